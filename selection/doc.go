@@ -1,0 +1,3 @@
+// Package selection corrects for picking winners. It controls error across a [Family] of hypotheses, and gives
+// estimates and intervals that allow for the fact that a result was reported because it was large.
+package selection
