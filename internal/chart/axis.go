@@ -1,0 +1,100 @@
+package chart
+
+import (
+	"math"
+	"slices"
+	"strconv"
+
+	"gonum.org/v1/plot"
+)
+
+// An Axis spans the data unless Min < Max.
+type Axis struct {
+	Label    string
+	Min, Max float64
+	Decades  bool     // values are base-10 logarithms, so that an e-value of 1e5000 has a place; ticks name the powers
+	Rows     []string // names of the positions 0, 1, 2…, which run downward
+}
+
+// The largest magnitude that leaves room for margins and clipping.
+const largest = 1e300
+
+func (a Axis) apply(axis *plot.Axis, values []float64) {
+	axis.Label.Text = a.Label
+	axis.Label.TextStyle, axis.Tick.Label = lettering(axis.Label.TextStyle), lettering(axis.Tick.Label)
+	axis.Label.Padding, axis.Padding, axis.Tick.Length = 5, 0, 4
+	axis.Color, axis.Tick.Color = Muted, Muted
+	axis.Min, axis.Max = a.span(values)
+	switch {
+	case a.Rows != nil:
+		ticks := make(plot.ConstantTicks, len(a.Rows))
+		for i, name := range a.Rows {
+			ticks[i] = plot.Tick{Value: float64(i), Label: name}
+		}
+		axis.Tick.Marker, axis.Scale = ticks, plot.InvertedScale{Normalizer: plot.LinearScale{}}
+	case a.Decades:
+		axis.Tick.Marker = roundTicks(axis.Min, axis.Max, 1, powerLabel)
+	default:
+		axis.Tick.Marker = roundTicks(axis.Min, axis.Max, 0, numberLabel)
+	}
+}
+
+func (a Axis) span(values []float64) (lo, hi float64) {
+	if a.Rows != nil {
+		return -0.6, float64(len(a.Rows)) - 0.4
+	}
+	lo, hi = a.Min, a.Max
+	if !(lo < hi) {
+		values = slices.DeleteFunc(values, func(v float64) bool { return !finite(v) })
+		if len(values) == 0 {
+			return 0, 1
+		}
+		lo, hi = slices.Min(values), slices.Max(values)
+		margin := hi/25 - lo/25
+		lo, hi = lo-margin, hi+margin
+	}
+	lo, hi = min(max(lo, -largest), largest), min(max(hi, -largest), largest)
+	// Ticks need more room than the rounding error of the ends.
+	if size := max(math.Abs(lo), math.Abs(hi)); hi-lo <= max(1e-13*size, 1/largest) {
+		margin := max(1, size/10)
+		return lo - margin, hi + margin
+	}
+	return lo, hi
+}
+
+// roundTicks marks multiples of 1, 2 or 5 times a power of ten. The library's own choice of three ticks often
+// leaves out zero, which is the value that a reader of these charts looks for first.
+func roundTicks(lo, hi, leastStep float64, label func(v, step float64) string) plot.ConstantTicks {
+	const mostSteps = 6
+	decade := math.Pow(10, math.Floor(math.Log10((hi-lo)/mostSteps)))
+	step := 10 * decade
+	for _, multiple := range []float64{5, 2, 1} {
+		if (hi-lo)/(multiple*decade) <= mostSteps {
+			step = multiple * decade
+		}
+	}
+	step = max(step, leastStep)
+	var ticks plot.ConstantTicks
+	for i := math.Ceil(lo / step); i*step <= hi; i++ {
+		ticks = append(ticks, plot.Tick{Value: i * step, Label: label(i*step, step)})
+	}
+	return ticks
+}
+
+func numberLabel(v, step float64) string {
+	if v == 0 {
+		return "0"
+	}
+	decimals := int(math.Ceil(-math.Log10(step) - 1e-9))
+	if decimals > 6 || decimals < -6 {
+		return strconv.FormatFloat(v, 'g', max(1, int(math.Log10(math.Abs(v)))+decimals+1), 64)
+	}
+	return strconv.FormatFloat(v, 'f', max(decimals, 0), 64)
+}
+
+func powerLabel(exponent, _ float64) string {
+	if math.Abs(exponent) <= 3 {
+		return strconv.FormatFloat(math.Pow10(int(exponent)), 'f', -1, 64)
+	}
+	return "1e" + strconv.FormatFloat(exponent, 'f', 0, 64)
+}
