@@ -1,0 +1,129 @@
+package config
+
+// Monitor is one question asked of a stream. It holds no secret, and survives a round trip through JSON.
+type Monitor struct {
+	Name       string              `json:"name" required:"true" doc:"Letters, digits, - and _."`
+	Source     string              `json:"source,omitzero" doc:"The stream it reads. Default: its name."`
+	By         []string            `json:"by,omitempty" doc:"A hypothesis for each distinct value of these fields."`
+	Fields     Fields              `json:"fields,omitzero" doc:"Which column or JSON member holds what."`
+	Where      map[string][]string `json:"where,omitempty" doc:"Only rows in which each field has one of the listed values are for this monitor."`
+	Window     *Window             `json:"window,omitzero" doc:"Makes one outcome of a unit's events."`
+	Arms       *Arms               `json:"arms,omitzero" doc:"The arms to compare. Leave out for one sample."`
+	Model      Model               `json:"model" required:"true" doc:"What kind of outcome the value is."`
+	Collection Collection          `json:"collection,omitzero" doc:"How evidence is weighed."`
+	Test       Test                `json:"test,omitzero" doc:"The hypothesis and its error rate."`
+	Family     Family              `json:"family,omitzero" doc:"How the monitor's hypotheses share error."`
+	Selection  Selection           `json:"selection,omitzero" doc:"How an estimate is adjusted for having been selected."`
+	Loss       *Loss               `json:"loss,omitzero" doc:"The loss that risk bounds are about."`
+	Detect     *Detect             `json:"detect,omitzero" doc:"In place of test: raise an alarm when the stream changes."`
+	Blinded    bool                `json:"blinded,omitzero" doc:"Hides all results by arm from callers without the unblinded role."`
+	Combine    []string            `json:"combine,omitempty" doc:"In place of a source: the monitors whose evidence this one multiplies."`
+	Earlier    []Study             `json:"earlier,omitempty" doc:"Finished studies whose evidence this monitor continues."`
+	Expire     Duration            `json:"expire,omitzero" doc:"Drops a key that has been idle this long."`
+	MaxKeys    int                 `json:"max_keys,omitzero" doc:"Rows for keys beyond this many are refused. Default: 2000000."`
+	Notify     []string            `json:"notify,omitempty" doc:"The receivers of its decisions."`
+	Gate       *Gate               `json:"gate,omitzero" doc:"What its verdicts mean for a release."`
+	Partition  *int                `json:"partition,omitzero" doc:"In a cluster, the partition that runs it."`
+	Shards     int                 `json:"shards,omitzero" doc:"In a cluster, over how many partitions its keys and its alpha are split."`
+}
+
+// Fields names the columns or JSON members that a monitor reads.
+type Fields struct {
+	Value       string `json:"value,omitzero" doc:"The outcome. Default: value."`
+	Arm         string `json:"arm,omitzero" doc:"The arm's label. Default: arm."`
+	ID          string `json:"id,omitzero" doc:"A repeat of an id is counted once."`
+	Time        string `json:"time,omitzero" doc:"When the observation was made."`
+	Unit        string `json:"unit,omitzero" doc:"Who was randomised. Each unit contributes once."`
+	Count       string `json:"count,omitzero" doc:"The row stands for this many observations, and value is their sum. For poisson, the exposure."`
+	Duration    string `json:"duration,omitzero" doc:"For logrank: the time to the event (value 1) or to censoring (value 0)."`
+	Covariate   string `json:"covariate,omitzero" doc:"A measure from before randomisation, which reduces variance."`
+	Denominator string `json:"denominator,omitzero" doc:"Makes the metric the ratio of the sums of value and of this."`
+}
+
+// Window makes one outcome of a unit's events.
+type Window struct {
+	Length    Duration `json:"length" required:"true" doc:"How long after a unit's first event its outcome is settled."`
+	Grace     Duration `json:"grace,omitzero" doc:"How much longer to wait for events that arrive late."`
+	Aggregate string   `json:"aggregate,omitzero" enum:"max,sum,first,last" doc:"How the events' values are combined. Default: max for bernoulli, else sum."`
+}
+
+// Arms names the arms of a comparison. Labels compare as text.
+type Arms struct {
+	Control    string   `json:"control" required:"true" doc:"The label of the control arm."`
+	Treatment  []string `json:"treatment" required:"true" doc:"The label of the treatment arm, or a list with a hypothesis for each."`
+	Allocation float64  `json:"allocation,omitzero" doc:"The share of units that get a treatment, split equally among them. Default: all arms equal."`
+}
+
+// Model says what kind of outcome the value is.
+type Model struct {
+	Type    string             `json:"type" required:"true" enum:"gaussian,t,bernoulli,poisson,exponential,bounded,mean,quantile,logrank,multinomial,simple,rank" doc:"The model."`
+	SD      float64            `json:"sd,omitzero" doc:"gaussian: the known standard deviation."`
+	Success []string           `json:"success,omitempty" doc:"bernoulli: the labels that mean 1."`
+	Failure []string           `json:"failure,omitempty" doc:"bernoulli: the labels that mean 0."`
+	Min     *float64           `json:"min,omitzero" doc:"bounded: the least possible value."`
+	Max     *float64           `json:"max,omitzero" doc:"bounded: the greatest possible value."`
+	Q       float64            `json:"q,omitzero" doc:"quantile: which one, such as 0.5 for the median."`
+	Shares  map[string]float64 `json:"shares,omitempty" doc:"multinomial: each label's share under the null."`
+}
+
+// Collection chooses the e-collection.
+type Collection struct {
+	Type  string  `json:"type,omitzero" enum:"mixture,savage-dickey,two-point,likelihood-ratio,bbw" doc:"Default: mixture."`
+	Prior Prior   `json:"prior,omitzero" doc:"savage-dickey: the prior."`
+	N     int64   `json:"n,omitzero" doc:"two-point: the sample size it is tuned for. bbw: the fixed sample size."`
+	C     float64 `json:"c,omitzero" doc:"two-point: the log e-value it is tuned to reach."`
+}
+
+// Prior is a normal, beta or gamma distribution.
+type Prior struct {
+	Mean  float64 `json:"mean,omitzero" doc:"Of a normal prior."`
+	SD    float64 `json:"sd,omitzero" doc:"Of a normal prior."`
+	A     float64 `json:"a,omitzero" doc:"Of a beta prior."`
+	B     float64 `json:"b,omitzero" doc:"Of a beta prior."`
+	Shape float64 `json:"shape,omitzero" doc:"Of a gamma prior."`
+	Rate  float64 `json:"rate,omitzero" doc:"Of a gamma prior."`
+}
+
+// Test states the hypothesis.
+type Test struct {
+	NullValue   *float64 `json:"null_value,omitzero" doc:"The value to test against. Default: no effect for two arms, 0 for gaussian and t."`
+	Scale       string   `json:"scale,omitzero" enum:"difference,ratio" doc:"How two arms are compared. Default: difference; ratio for logrank."`
+	Alternative string   `json:"alternative,omitzero" enum:"two-sided,greater,less" doc:"Default: two-sided."`
+	Alpha       float64  `json:"alpha,omitzero" doc:"The chance of ever rejecting a true null. Default: 0.05."`
+	Effect      float64  `json:"effect,omitzero" doc:"The expected distance from the null. It tunes the default collection."`
+	Margin      float64  `json:"margin,omitzero" doc:"Smaller effects don't matter. Allows the verdicts equivalent and futile."`
+	Horizon     int64    `json:"horizon,omitzero" doc:"The largest n."`
+}
+
+// Family says how the hypotheses of one monitor share error.
+type Family struct {
+	Error string `json:"error,omitzero" enum:"fdr,fwer,none" doc:"Default: fdr."`
+	Size  int    `json:"size,omitzero" doc:"The number of hypotheses, if known."`
+}
+
+// Selection says how an estimate is adjusted for having been selected.
+type Selection struct {
+	Method string  `json:"method,omitzero" enum:"auto,jeffreys,matching,prior,empirical-bayes" doc:"Default: auto."`
+	Level  float64 `json:"level,omitzero" doc:"Of the adjusted interval. Default: 1 - alpha."`
+}
+
+// Loss is what risk bounds are about.
+type Loss struct {
+	Type      string  `json:"type,omitzero" enum:"squared,absolute,kl,table" doc:"Default: squared."`
+	Posterior string  `json:"posterior,omitzero" enum:"capped,dampened,raw" doc:"The form of the e-posterior. Default: capped."`
+	Gamma     float64 `json:"gamma,omitzero" doc:"dampened: the weight on the evidence. Default: 0.5."`
+	Budget    float64 `json:"budget,omitzero" doc:"The expected loss that can be borne. It sets the safe stake."`
+}
+
+// Detect turns a monitor into a change detector.
+type Detect struct {
+	FalseAlarmEvery float64  `json:"false_alarm_every,omitzero" doc:"The mean number of observations between false alarms. Default: 10000."`
+	Direction       string   `json:"direction,omitzero" enum:"both,above,below" doc:"Which changes matter. Default: both."`
+	Effect          float64  `json:"effect,omitzero" doc:"The size of change to be quickest at."`
+	Season          Duration `json:"season,omitzero" doc:"rank: the period of a daily or weekly pattern, such as 1d."`
+}
+
+// Study is a finished study.
+type Study struct {
+	Name string `json:"name,omitzero" doc:"What to call it in reports."`
+}

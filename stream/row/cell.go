@@ -1,0 +1,67 @@
+package row
+
+import (
+	"bytes"
+	"errors"
+	"math"
+	"strconv"
+)
+
+// Kind is the type that a cell had in its input.
+type Kind uint8
+
+// The kinds of cell.
+const (
+	Missing Kind = iota // absent, null or blank
+	Text
+	Number
+	Bool
+	Other // an object or an array
+)
+
+// Cell is one field of a row.
+type Cell struct {
+	Kind Kind
+	Text []byte // unescaped and trimmed; a number or a Boolean as it was written
+}
+
+// The errors of Float and Time complete a sentence that starts with the field and its text.
+var (
+	errMissing   = errors.New("is missing")
+	errNotNumber = errors.New("is not a number")
+	errComma     = errors.New("is not a number: write it with a decimal point and no thousands separator, or say how the file writes numbers with --decimal")
+	errNotFinite = errors.New("is not a finite number")
+)
+
+// Float returns the finite number that the cell holds, as a JSON number or as text.
+func (c Cell) Float() (float64, error) {
+	text := c.Text
+	if c.Kind == Missing {
+		return 0, errMissing
+	}
+	if len(text) == 1 && isDigit(text[0]) {
+		return float64(text[0] - '0'), nil
+	}
+	x, err := strconv.ParseFloat(string(text), 64)
+	switch {
+	case math.IsNaN(x) || math.IsInf(x, 0):
+		return 0, errNotFinite
+	case err != nil && bytes.ContainsRune(text, ','):
+		return 0, errComma
+	case err != nil, c.Kind == Text && !isDecimal(text):
+		return 0, errNotNumber
+	}
+	return x, nil
+}
+
+// isDecimal rules out what only Go takes for a number: hexadecimal, and digits grouped by underscores.
+func isDecimal(number []byte) bool {
+	for _, b := range number {
+		if b > '9' && b|0x20 != 'e' {
+			return false
+		}
+	}
+	return true
+}
+
+func isDigit(b byte) bool { return b-'0' <= 9 }
