@@ -1,0 +1,177 @@
+// Package stream is monitord's use of NATS: the embedded server, the layout of
+// the JetStream streams, and reading and publishing exactly once.
+package stream
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+)
+
+// Subject prefixes. A source's or a monitor's name follows.
+const (
+	ObservationPrefix     = "monitord.obs."
+	DecisionPrefix        = "monitord.decisions."
+	RejectedPrefix        = "monitord.rejected."
+	BlindedDecisionPrefix = "monitord.blinded.decisions."
+	BlindedRejectedPrefix = "monitord.blinded.rejected."
+)
+
+// Stream names.
+const (
+	Observations     = "MONITORD_OBSERVATIONS"
+	Decisions        = "MONITORD_DECISIONS"
+	Rejected         = "MONITORD_REJECTED"
+	BlindedDecisions = "MONITORD_BLINDED_DECISIONS"
+	BlindedRejected  = "MONITORD_BLINDED_REJECTED"
+)
+
+const (
+	// controlSubject carries what the daemon itself adds to the observation stream.
+	controlSubject = "monitord.control"
+	identityKey    = "monitord_id"
+	requestTimeout = 5 * time.Second
+)
+
+// Limits sizes the streams. A size of 0 is no limit.
+type Limits struct {
+	Replicas int
+	// ObservationBytes is where publishers are pushed back: nothing old is dropped to make room.
+	ObservationBytes int64
+	// DecisionBytes and RejectedBytes are where the oldest records are dropped.
+	DecisionBytes, RejectedBytes int64
+}
+
+// Bus is the daemon's connection to NATS.
+type Bus struct {
+	js      jetstream.JetStream
+	blinded jetstream.JetStream // another account of the embedded server; js on an outside one
+	groups  groups
+}
+
+// Dial connects to an outside NATS, and keeps reconnecting for as long as it takes.
+func Dial(urls string, options ...nats.Option) (*Bus, error) {
+	js, err := dial(urls, options...)
+	if err != nil {
+		return nil, err
+	}
+	return &Bus{js: js, blinded: js}, nil
+}
+
+func dial(urls string, options ...nats.Option) (jetstream.JetStream, error) {
+	conn, err := nats.Connect(urls, append(options,
+		nats.Name("monitord"),
+		nats.MaxReconnects(-1),
+		nats.IgnoreAuthErrorAbort(),
+		nats.ReconnectWait(250*time.Millisecond),
+		nats.PingInterval(2*time.Second),
+		// A publish during an outage fails, instead of landing after its caller was told that it had not.
+		nats.ReconnectBufSize(-1),
+		// Only deliveries can overflow, and their reader notices and asks again.
+		nats.ErrorHandler(func(*nats.Conn, *nats.Subscription, error) {}),
+	)...)
+	if err != nil {
+		return nil, fmt.Errorf("connect to NATS: %w", err)
+	}
+	return jetstream.New(conn, jetstream.WithDefaultTimeout(requestTimeout), jetstream.WithPublishAsyncTimeout(requestTimeout))
+}
+
+// Close ends the connection.
+func (b *Bus) Close() {
+	b.js.Conn().Close()
+	b.blinded.Conn().Close()
+}
+
+// Conn is the connection that the observation stream is reached by.
+func (b *Bus) Conn() *nats.Conn { return b.js.Conn() }
+
+// Log opens a stream by name, ours or a user's.
+func (b *Bus) Log(name string) Log { return &jetLog{js: b.account(name), name: name} }
+
+func (b *Bus) account(stream string) jetstream.JetStream {
+	if stream == BlindedDecisions || stream == BlindedRejected {
+		return b.blinded
+	}
+	return b.js
+}
+
+// Prepare creates the streams, or gives them the limits. A new observation stream takes
+// nothing from publishers until Admit, so that the config can be its first message.
+func (b *Bus) Prepare(ctx context.Context, limits Limits) error {
+	for _, want := range []jetstream.StreamConfig{
+		{Name: Observations, Subjects: []string{controlSubject}, MaxBytes: limits.ObservationBytes, Discard: jetstream.DiscardNew},
+		{Name: Decisions, Subjects: []string{DecisionPrefix + ">"}, MaxBytes: limits.DecisionBytes},
+		{Name: Rejected, Subjects: []string{RejectedPrefix + ">"}, MaxBytes: limits.RejectedBytes},
+		{Name: BlindedDecisions, Subjects: []string{BlindedDecisionPrefix + ">"}, MaxBytes: limits.DecisionBytes},
+		{Name: BlindedRejected, Subjects: []string{BlindedRejectedPrefix + ">"}, MaxBytes: limits.RejectedBytes},
+	} {
+		want.Replicas = limits.Replicas
+		if err := ensure(ctx, b.account(want.Name), want); err != nil {
+			return fmt.Errorf("prepare stream %s: %w", want.Name, err)
+		}
+	}
+	return nil
+}
+
+func ensure(ctx context.Context, js jetstream.JetStream, want jetstream.StreamConfig) error {
+	found, err := js.Stream(ctx, want.Name)
+	if errors.Is(err, jetstream.ErrStreamNotFound) {
+		want.Metadata = map[string]string{identityKey: rand.Text()}
+		want.DenyDelete = true
+		// NATS compares message ids across subjects, so it would drop one source's id 1 for
+		// another's. This is the shortest window that it allows; the engine finds repeats.
+		want.Duplicates = 100 * time.Millisecond
+		if _, err = js.CreateStream(ctx, want); errors.Is(err, jetstream.ErrStreamNameAlreadyInUse) {
+			return nil // another worker was first
+		}
+	}
+	if err != nil {
+		return err
+	}
+	if found == nil {
+		return nil
+	}
+	config := found.CachedInfo().Config
+	if max(config.MaxBytes, 0) == want.MaxBytes && config.Discard == want.Discard && config.Replicas >= want.Replicas {
+		return nil
+	}
+	// NATS meets a lower limit by dropping the oldest messages, read or not.
+	if held := found.CachedInfo().State.Bytes; want.Discard == jetstream.DiscardNew && want.MaxBytes > 0 && held > uint64(want.MaxBytes) {
+		return fmt.Errorf("it holds %d bytes, more than the new limit of %d: lower what retention keeps first, then the limit", held, want.MaxBytes)
+	}
+	config.MaxBytes, config.Discard, config.Replicas = want.MaxBytes, want.Discard, max(config.Replicas, want.Replicas)
+	_, err = js.UpdateStream(ctx, config)
+	return err
+}
+
+// Admit opens the observation stream to publishers.
+func (b *Bus) Admit(ctx context.Context) error {
+	found, err := b.js.Stream(ctx, Observations)
+	if err != nil {
+		return err
+	}
+	config := found.CachedInfo().Config
+	if len(config.Subjects) > 1 {
+		return nil
+	}
+	config.Subjects = []string{ObservationPrefix + ">", controlSubject}
+	_, err = b.js.UpdateStream(ctx, config)
+	return err
+}
+
+// Trim drops the observation stream's messages before seq.
+func (b *Bus) Trim(ctx context.Context, seq uint64) error {
+	if seq <= 1 {
+		return nil // NATS takes 0 to mean everything
+	}
+	found, err := b.js.Stream(ctx, Observations)
+	if err != nil {
+		return err
+	}
+	return found.Purge(ctx, jetstream.WithPurgeSequence(seq))
+}

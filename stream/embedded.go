@@ -1,0 +1,190 @@
+package stream
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"strconv"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/nats-io/nats-server/v2/server"
+	"github.com/nats-io/nats.go"
+)
+
+// maxBody is the largest body that the embedded server takes.
+const maxBody = 8 << 20
+
+// ServerOptions configures the embedded server.
+type ServerOptions struct {
+	// Dir must be locked by the caller: NATS doesn't.
+	Dir    string
+	Listen string
+	TLS    *tls.Config
+	// Authorize returns the rights of a client's token or password, which may be empty.
+	Authorize func(secret string) (Rights, bool)
+	// Subjects are further subjects that clients with the ingest right may publish on.
+	Subjects []string
+	Log      *slog.Logger
+}
+
+// Server is the embedded nats-server. It syncs each write before it acknowledges it.
+type Server struct {
+	options ServerOptions
+	keys    accountKeys
+	running atomic.Pointer[server.Server]
+
+	mu        sync.Mutex // held while the server is started or stopped
+	listening bool
+	logger    *serverLog
+}
+
+// StartServer starts the server for this process alone; Listen lets clients in.
+func StartServer(options ServerOptions) (*Server, error) {
+	s := &Server{options: options, keys: newAccountKeys()}
+	return s, s.start()
+}
+
+func (s *Server) start() error {
+	host, portText, err := net.SplitHostPort(s.options.Listen)
+	if err != nil {
+		return err
+	}
+	port, err := strconv.Atoi(portText)
+	if err != nil {
+		return fmt.Errorf("the port of %s is not a number", s.options.Listen)
+	}
+	if port == 0 {
+		port = server.RANDOM_PORT
+	}
+	door := &doorkeeper{keys: s.keys, authorize: s.options.Authorize}
+	inner, err := server.NewServer(&server.Options{
+		ServerName: "monitord", Host: host, Port: port, DontListen: true, NoSigs: true,
+		TLSConfig: s.options.TLS, CustomClientAuthentication: door,
+		MaxPayload: maxBody + entryOverhead,
+		JetStream:  true, StoreDir: s.options.Dir, SyncAlways: true,
+		// The streams have their own limits. The default depends on the disk's free space at start.
+		JetStreamMaxStore: 1 << 50, JetStreamMaxMemory: 64 << 20,
+		// Room for a burst of publishes that don't wait for their acks.
+		StreamMaxBufferedMsgs: 1 << 20, StreamMaxBufferedSize: 256 << 20,
+	})
+	if err != nil {
+		return fmt.Errorf("embedded NATS: %w", err)
+	}
+	s.logger = &serverLog{log: s.options.Log.With("component", "nats")}
+	inner.SetLogger(s.logger, false, false)
+	inner.Start()
+	if err = s.logger.fatal(); err == nil {
+		err = door.createAccounts(inner, s.options.Subjects)
+	}
+	if err != nil {
+		inner.Shutdown()
+		return fmt.Errorf("embedded NATS: %w", err)
+	}
+	s.running.Store(inner)
+	return nil
+}
+
+// Listen opens the server's port.
+func (s *Server) Listen() error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.listening = true
+	return s.listen()
+}
+
+func (s *Server) listen() error {
+	inner := s.running.Load()
+	inner.AcceptLoop(nil)
+	if err := s.logger.fatal(); err != nil {
+		return fmt.Errorf("embedded NATS: %w", err)
+	}
+	s.options.Listen = inner.Addr().String()
+	return nil
+}
+
+// URL is where clients reach the server, once it listens.
+func (s *Server) URL() string { return s.running.Load().ClientURL() }
+
+// InProcessConn implements nats.InProcessConnProvider across restarts.
+func (s *Server) InProcessConn() (net.Conn, error) { return s.running.Load().InProcessConn() }
+
+// Connect returns the daemon's own connection.
+func (s *Server) Connect() (*Bus, error) {
+	js, err := dial("", nats.InProcessServer(s), nats.Token(s.keys.open))
+	if err != nil {
+		return nil, err
+	}
+	blinded, err := dial("", nats.InProcessServer(s), nats.Token(s.keys.blinded))
+	if err != nil {
+		js.Conn().Close()
+		return nil, err
+	}
+	return &Bus{js: js, blinded: blinded}, nil
+}
+
+// Supervise restarts the server whenever it is unhealthy, until ctx ends. After a failed
+// write, as on a full disk, NATS refuses all further ones until it has read its files again.
+func (s *Server) Supervise(ctx context.Context) {
+	pulse := time.NewTicker(2 * time.Second)
+	defer pulse.Stop()
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-pulse.C:
+		}
+		inner := s.running.Load()
+		health := inner.Healthz(nil)
+		if health.Error == "" && inner.JetStreamEnabled() {
+			continue
+		}
+		s.options.Log.Error("restarting the embedded NATS", "cause", health.Error)
+		if err := s.restart(); err != nil {
+			s.options.Log.Error("the embedded NATS did not start", "error", err)
+		}
+	}
+}
+
+func (s *Server) restart() error {
+	s.Close()
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if err := s.start(); err != nil || !s.listening {
+		return err
+	}
+	return s.listen()
+}
+
+// Close stops the server.
+func (s *Server) Close() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	inner := s.running.Load()
+	inner.Shutdown()
+	inner.WaitForShutdown()
+}
+
+// serverLog passes the server's log to slog, and keeps the error that would have ended the process.
+type serverLog struct {
+	log  *slog.Logger
+	last atomic.Pointer[string]
+}
+
+func (l *serverLog) Noticef(format string, v ...any) { l.log.Debug(fmt.Sprintf(format, v...)) }
+func (l *serverLog) Warnf(format string, v ...any)   { l.log.Warn(fmt.Sprintf(format, v...)) }
+func (l *serverLog) Errorf(format string, v ...any)  { l.log.Error(fmt.Sprintf(format, v...)) }
+func (l *serverLog) Debugf(string, ...any)           {}
+func (l *serverLog) Tracef(string, ...any)           {}
+func (l *serverLog) Fatalf(format string, v ...any)  { l.last.Store(new(fmt.Sprintf(format, v...))) }
+
+func (l *serverLog) fatal() error {
+	if text := l.last.Load(); text != nil {
+		return errors.New(*text)
+	}
+	return nil
+}

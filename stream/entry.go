@@ -1,0 +1,142 @@
+package stream
+
+import (
+	"bytes"
+	"encoding/binary"
+	"errors"
+	"net/url"
+	"strings"
+)
+
+// Kind is what an entry of the observation stream asks for.
+type Kind uint8
+
+// The kinds of entry. Their numbers are stored.
+const (
+	Observed  Kind = iota // Body holds observations of Source
+	Changed               // Body holds a change of monitors, and Key names the request
+	Ticked                // time has passed
+	Oversized             // a message of Source was too large to relay; Body is its start
+	Passed                // only From moves
+)
+
+// Entry is one input of the engine. A publisher's message is one entry; the
+// daemon packs many of its own into a message, which then share one sync.
+type Entry struct {
+	Kind   Kind
+	Source string
+	// Key is set when the publisher asked that a repeat be counted once.
+	Key  string
+	Body []byte
+	// From is the entry's place in the user's stream that it was relayed from.
+	From Position
+}
+
+// packMagic starts a packed message, and holds the version of its layout.
+const packMagic = "\x00monitord\x01"
+
+var errNotPacked = errors.New("a message on " + controlSubject + " was not written by this version of monitord")
+
+func (e *Entry) appendTo(b []byte) []byte {
+	b = append(b, byte(e.Kind))
+	for _, s := range []string{e.Source, e.Key, e.From.Stream} {
+		b = append(binary.AppendUvarint(b, uint64(len(s))), s...)
+	}
+	for _, n := range []uint64{e.From.Epoch, e.From.Seq, uint64(e.From.Time), e.From.Hash, uint64(len(e.Body))} {
+		b = binary.AppendUvarint(b, n)
+	}
+	return append(b, e.Body...)
+}
+
+// Pack makes the message that holds the entries.
+func Pack(entries ...Entry) Message {
+	data := []byte(packMagic)
+	for i := range entries {
+		data = entries[i].appendTo(data)
+	}
+	return Message{Subject: controlSubject, Data: data}
+}
+
+// AppendEntries appends the entries of a message of the observation stream. They alias m.Data.
+func (m *Message) AppendEntries(entries []Entry) ([]Entry, error) {
+	if source, ok := strings.CutPrefix(m.Subject, ObservationPrefix); ok {
+		return append(entries, Entry{Source: source, Key: Key(m.Header), Body: m.Data}), nil
+	}
+	rest, ok := bytes.CutPrefix(m.Data, []byte(packMagic))
+	u, before := unpacker{rest: rest, ok: ok}, len(entries)
+	for u.ok && len(u.rest) > 0 {
+		e := Entry{Kind: Kind(u.number()), Source: string(u.bytes()), Key: string(u.bytes())}
+		e.From = Position{Stream: string(u.bytes()), Epoch: u.number(), Seq: u.number(), Time: int64(u.number()), Hash: u.number()}
+		e.Body = u.bytes()
+		u.ok = u.ok && e.Kind <= Passed
+		entries = append(entries, e)
+	}
+	if !u.ok {
+		return entries[:before], errNotPacked
+	}
+	return entries, nil
+}
+
+type unpacker struct {
+	rest []byte
+	ok   bool
+}
+
+func (u *unpacker) number() uint64 {
+	n, size := binary.Uvarint(u.rest)
+	if size <= 0 {
+		u.ok = false
+		return 0
+	}
+	u.rest = u.rest[size:]
+	return n
+}
+
+func (u *unpacker) bytes() []byte {
+	n := u.number()
+	if n > uint64(len(u.rest)) {
+		u.ok = false
+		return nil
+	}
+	b := u.rest[:n]
+	u.rest = u.rest[n:]
+	return b
+}
+
+// Key returns the idempotency key that NATS or HTTP headers ask for, or "": Idempotency-Key,
+// else the source and id of a binary-mode CloudEvent, else Nats-Msg-Id.
+func Key(header map[string][]string) string {
+	var key, messageID, eventSource, eventID string
+	for name, values := range header {
+		// NATS keeps the case of header names, and publishers differ.
+		switch is := func(want string) bool { return strings.EqualFold(name, want) }; {
+		case len(values) == 0:
+		case is("Idempotency-Key"):
+			key = max(key, values[0])
+		case is("Nats-Msg-Id"):
+			messageID = max(messageID, values[0])
+		case is("ce-source"):
+			eventSource = max(eventSource, values[0])
+		case is("ce-id"):
+			eventID = max(eventID, values[0])
+		}
+	}
+	switch {
+	case key != "":
+		return key
+	case eventID != "":
+		return eventAttribute(eventSource) + "\x00" + eventAttribute(eventID)
+	}
+	return messageID
+}
+
+// eventAttribute undoes the quoting and the percent-encoding of a CloudEvents header.
+func eventAttribute(value string) string {
+	if len(value) >= 2 && value[0] == '"' && value[len(value)-1] == '"' {
+		value = value[1 : len(value)-1]
+	}
+	if decoded, err := url.PathUnescape(value); err == nil {
+		return decoded
+	}
+	return value
+}
