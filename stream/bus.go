@@ -7,6 +7,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"strconv"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -35,17 +36,23 @@ const (
 	// controlSubject carries what the daemon itself adds to the observation stream.
 	controlSubject = "monitord.control"
 	identityKey    = "monitord_id"
+	partitionsKey  = "monitord_partitions"
 	requestTimeout = 5 * time.Second
 )
 
 // Limits sizes the streams. A size of 0 is no limit.
 type Limits struct {
 	Replicas int
+	// Partitions is recorded with the streams, and can't change.
+	Partitions int
 	// ObservationBytes is where publishers are pushed back: nothing old is dropped to make room.
 	ObservationBytes int64
 	// DecisionBytes and RejectedBytes are where the oldest records are dropped.
 	DecisionBytes, RejectedBytes int64
 }
+
+// ErrMismatch says that an existing stream can't take the limits.
+var ErrMismatch = errors.New("the settings don't fit the existing stream")
 
 // Bus is the daemon's connection to NATS.
 type Bus struct {
@@ -111,38 +118,42 @@ func (b *Bus) Prepare(ctx context.Context, limits Limits) error {
 		{Name: BlindedRejected, Subjects: []string{BlindedRejectedPrefix + ">"}, MaxBytes: limits.RejectedBytes},
 	} {
 		want.Replicas = limits.Replicas
+		want.Metadata = map[string]string{identityKey: rand.Text(), partitionsKey: strconv.Itoa(limits.Partitions)}
 		if err := ensure(ctx, b.account(want.Name), want); err != nil {
 			return fmt.Errorf("prepare stream %s: %w", want.Name, err)
 		}
 	}
-	return nil
+	_, err := b.js.ObjectStore(ctx, snapshotBucket)
+	if errors.Is(err, jetstream.ErrBucketNotFound) {
+		_, err = b.js.CreateObjectStore(ctx, jetstream.ObjectStoreConfig{Bucket: snapshotBucket, Replicas: limits.Replicas})
+	}
+	return err
 }
 
 func ensure(ctx context.Context, js jetstream.JetStream, want jetstream.StreamConfig) error {
 	found, err := js.Stream(ctx, want.Name)
 	if errors.Is(err, jetstream.ErrStreamNotFound) {
-		want.Metadata = map[string]string{identityKey: rand.Text()}
 		want.DenyDelete = true
 		// NATS compares message ids across subjects, so it would drop one source's id 1 for
 		// another's. This is the shortest window that it allows; the engine finds repeats.
 		want.Duplicates = 100 * time.Millisecond
-		if _, err = js.CreateStream(ctx, want); errors.Is(err, jetstream.ErrStreamNameAlreadyInUse) {
-			return nil // another worker was first
+		if found, err = js.CreateStream(ctx, want); errors.Is(err, jetstream.ErrStreamNameAlreadyInUse) {
+			found, err = js.Stream(ctx, want.Name) // another worker was first
 		}
 	}
 	if err != nil {
 		return err
 	}
-	if found == nil {
-		return nil
-	}
 	config := found.CachedInfo().Config
+	if have := config.Metadata[partitionsKey]; have != want.Metadata[partitionsKey] {
+		return fmt.Errorf("%w: it was made for %q partitions, not %s", ErrMismatch, have, want.Metadata[partitionsKey])
+	}
 	if max(config.MaxBytes, 0) == want.MaxBytes && config.Discard == want.Discard && config.Replicas >= want.Replicas {
 		return nil
 	}
 	// NATS meets a lower limit by dropping the oldest messages, read or not.
 	if held := found.CachedInfo().State.Bytes; want.Discard == jetstream.DiscardNew && want.MaxBytes > 0 && held > uint64(want.MaxBytes) {
-		return fmt.Errorf("it holds %d bytes, more than the new limit of %d: lower what retention keeps first, then the limit", held, want.MaxBytes)
+		return fmt.Errorf("%w: it holds %d bytes, more than the new limit of %d; lower retention.max_age first", ErrMismatch, held, want.MaxBytes)
 	}
 	config.MaxBytes, config.Discard, config.Replicas = want.MaxBytes, want.Discard, max(config.Replicas, want.Replicas)
 	_, err = js.UpdateStream(ctx, config)

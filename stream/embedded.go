@@ -99,7 +99,7 @@ func (s *Server) Listen() error {
 
 func (s *Server) listen() error {
 	inner := s.running.Load()
-	inner.AcceptLoop(nil)
+	inner.AcceptLoop(make(chan struct{}))
 	if err := s.logger.fatal(); err != nil {
 		return fmt.Errorf("embedded NATS: %w", err)
 	}

@@ -1,0 +1,90 @@
+package stream
+
+import (
+	"context"
+	"errors"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/nats-io/nats.go/jetstream"
+)
+
+const (
+	leaseBucket = "MONITORD_LEASES"
+	// LeaseTime is how long a silent worker keeps its partitions. It is the bucket's time to
+	// live, as an update would drop a key's own.
+	LeaseTime = 4 * time.Second
+)
+
+// ErrNoOwner says that no worker holds a partition's lease just now.
+var ErrNoOwner = errors.New("no worker holds the partition")
+
+// Leases shares partitions among workers. A lease only saves double work: what a worker
+// writes is fenced, so it is harmless for two to believe that they hold one.
+type Leases struct {
+	kv     jetstream.KeyValue
+	worker string
+}
+
+// Leases joins the cluster under a name that no other worker has.
+func (b *Bus) Leases(ctx context.Context, worker string, replicas int) (*Leases, error) {
+	kv, err := b.js.KeyValue(ctx, leaseBucket)
+	if errors.Is(err, jetstream.ErrBucketNotFound) {
+		kv, err = b.js.CreateKeyValue(ctx, jetstream.KeyValueConfig{Bucket: leaseBucket, TTL: LeaseTime, Replicas: replicas})
+	}
+	return &Leases{kv, worker}, err
+}
+
+func leaseKey(partition int) string { return "partition." + strconv.Itoa(partition) }
+
+// Announce says that this worker is alive, and returns how many are.
+func (l *Leases) Announce(ctx context.Context) (workers int, err error) {
+	if _, err := l.kv.Put(ctx, "worker."+l.worker, nil); err != nil {
+		return 0, err
+	}
+	keys, err := l.kv.Keys(ctx)
+	for _, key := range keys {
+		if strings.HasPrefix(key, "worker.") {
+			workers++
+		}
+	}
+	return max(workers, 1), err
+}
+
+// Hold takes a free lease or renews this worker's, and reports whether it now has it.
+func (l *Leases) Hold(ctx context.Context, partition int) (bool, error) {
+	entry, err := l.kv.Get(ctx, leaseKey(partition))
+	switch {
+	case errors.Is(err, jetstream.ErrKeyNotFound):
+		_, err = l.kv.Create(ctx, leaseKey(partition), []byte(l.worker))
+	case err == nil && string(entry.Value()) != l.worker:
+		return false, nil
+	case err == nil:
+		_, err = l.kv.Update(ctx, leaseKey(partition), []byte(l.worker), entry.Revision())
+	}
+	return err == nil, err
+}
+
+// Release frees a lease, if this worker still has it.
+func (l *Leases) Release(ctx context.Context, partition int) error {
+	entry, err := l.kv.Get(ctx, leaseKey(partition))
+	if err != nil || string(entry.Value()) != l.worker {
+		return err
+	}
+	return l.kv.Delete(ctx, leaseKey(partition), jetstream.LastRevision(entry.Revision()))
+}
+
+// Leave withdraws the announcement, so that the others take over this worker's share at once.
+func (l *Leases) Leave(ctx context.Context) error { return l.kv.Delete(ctx, "worker."+l.worker) }
+
+// Owner names the worker that holds a partition.
+func (l *Leases) Owner(ctx context.Context, partition int) (string, error) {
+	entry, err := l.kv.Get(ctx, leaseKey(partition))
+	if errors.Is(err, jetstream.ErrKeyNotFound) {
+		return "", ErrNoOwner
+	} else if err != nil {
+		return "", err
+	}
+	return string(entry.Value()), nil
+}

@@ -1,0 +1,132 @@
+package stream
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/nats-io/nats.go/jetstream"
+)
+
+const (
+	snapshotBucket = "MONITORD_SNAPSHOTS"
+	snapshotStream = "OBJ_" + snapshotBucket
+	chunkPrefix    = "$O." + snapshotBucket + ".C."
+	snapshotName   = "%s %d %d %d"
+	// abandonedAfter is how long an upload may stall before its chunks count as left behind by a crash.
+	abandonedAfter = 10 * time.Minute
+)
+
+// Snapshot names a copy of a partition's store. Each has a name of its own, so a paused
+// earlier owner can add an old one but never replace a newer.
+type Snapshot struct {
+	Partition int
+	At        Position // without Time and Hash
+	Taken     time.Time
+}
+
+func (s Snapshot) name() string {
+	return fmt.Sprintf(snapshotName, s.At.Stream, s.Partition, s.At.Epoch, s.At.Seq)
+}
+
+// Snapshots lists a partition's snapshots, the furthest along first.
+func (b *Bus) Snapshots(ctx context.Context, partition int) ([]Snapshot, error) {
+	objects, err := b.objects(ctx)
+	var list []Snapshot
+	for _, object := range objects {
+		s := Snapshot{Taken: object.ModTime}
+		_, err := fmt.Sscanf(object.Name, snapshotName, &s.At.Stream, &s.Partition, &s.At.Epoch, &s.At.Seq)
+		if err == nil && s.Partition == partition {
+			list = append(list, s)
+		}
+	}
+	slices.SortFunc(list, func(a, b Snapshot) int {
+		return cmp.Or(cmp.Compare(b.At.Epoch, a.At.Epoch), cmp.Compare(b.At.Seq, a.At.Seq))
+	})
+	return list, err
+}
+
+func (b *Bus) objects(ctx context.Context) ([]*jetstream.ObjectInfo, error) {
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	bucket, err := b.js.ObjectStore(ctx, snapshotBucket)
+	if err != nil {
+		return nil, err
+	}
+	objects, err := bucket.List(ctx)
+	if errors.Is(err, jetstream.ErrNoObjectsFound) {
+		return nil, nil
+	}
+	return objects, err
+}
+
+// PutSnapshot stores a snapshot, and removes all but the partition's newest two.
+func (b *Bus) PutSnapshot(ctx context.Context, s Snapshot, content io.Reader) error {
+	bucket, err := b.js.ObjectStore(ctx, snapshotBucket)
+	if err != nil {
+		return err
+	}
+	meta := jetstream.ObjectMeta{Name: s.name(), Opts: &jetstream.ObjectMetaOptions{ChunkSize: uint32(min(512<<10, b.MaxBody()))}}
+	if _, err := bucket.Put(ctx, meta, content); err != nil {
+		return err
+	}
+	list, err := b.Snapshots(ctx, s.Partition)
+	if err != nil {
+		return err
+	}
+	objects, err := b.js.Stream(ctx, snapshotStream)
+	if err != nil {
+		return err
+	}
+	for _, old := range list[min(2, len(list)):] {
+		if err := bucket.Delete(ctx, old.name()); err != nil {
+			return err
+		}
+	}
+	return b.sweep(ctx, objects)
+}
+
+// sweep removes what the object store itself never does: the chunks of an upload that was
+// cut short, and the marker of each deleted object.
+func (b *Bus) sweep(ctx context.Context, objects jetstream.Stream) error {
+	info, err := objects.Info(ctx, jetstream.WithSubjectFilter(">"))
+	if err != nil {
+		return err
+	}
+	live, err := b.objects(ctx)
+	if err != nil {
+		return err
+	}
+	for subject := range info.State.Subjects {
+		if slices.ContainsFunc(live, func(o *jetstream.ObjectInfo) bool { return subject == chunkPrefix+o.NUID }) {
+			continue
+		}
+		last, err := objects.GetLastMsgForSubject(ctx, subject)
+		if errors.Is(err, ErrNoMessage) {
+			continue
+		} else if err != nil {
+			return err
+		}
+		chunk := strings.HasPrefix(subject, chunkPrefix)
+		if chunk && info.TimeStamp.Sub(last.Time) > abandonedAfter || !chunk && strings.Contains(string(last.Data), `"deleted":true`) {
+			if err := objects.Purge(ctx, jetstream.WithPurgeSubject(subject), jetstream.WithPurgeSequence(last.Sequence+1)); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// OpenSnapshot reads a snapshot. The last read fails if its digest is wrong.
+func (b *Bus) OpenSnapshot(ctx context.Context, s Snapshot) (io.ReadCloser, error) {
+	bucket, err := b.js.ObjectStore(ctx, snapshotBucket)
+	if err != nil {
+		return nil, err
+	}
+	return bucket.Get(ctx, s.name())
+}
