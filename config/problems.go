@@ -69,11 +69,18 @@ func (p problems) item(i int) problems {
 
 // add reports a mistake in a key, or with "" in this path itself. The text should name the likely fix.
 func (p problems) add(key, format string, args ...any) {
-	if len(p.list) < maxProblems {
+	if !p.full() {
 		at := p.in(key)
 		p.list = append(p.list, Problem{at.line(), at.path, fmt.Sprintf(format, args...)})
 	}
 }
+
+func (p problems) full() bool { return len(p.list) >= maxProblems }
+
+func (p problems) setLine(line int) { p.lines[p.path] = line }
+
+// given reports whether the file has the key, which tells a written 0 from a default.
+func (p problems) given(key string) bool { return p.lines[p.in(key).path] > 0 }
 
 // line returns the line of the path or, if the file leaves that out, of its nearest parent.
 func (p problems) line() int {
