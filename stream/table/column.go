@@ -1,0 +1,81 @@
+package table
+
+import (
+	"cmp"
+	"fmt"
+
+	"github.com/monitord/monitord/stream/row"
+)
+
+// column rewrites the numbers and dates of one column as a JSON sender would write them.
+type column struct {
+	name      string
+	decimal   Decimal
+	dates     DateOrder
+	ambiguity error // why its numbers can't be read
+	rewritten []byte
+}
+
+func newColumns(l layout, rows []sampleRow, options Options) []column {
+	names := l.header.cells
+	for names[len(names)-1] == "" {
+		names = names[:len(names)-1]
+	}
+	numbers, dates := make([]decimalEvidence, len(names)), make([]dateEvidence, len(names))
+	for _, r := range rows {
+		for i, cell := range r.cells[:min(len(r.cells), len(names))] {
+			if r.line > l.header.line {
+				numbers[i].add(cell, r.line)
+				dates[i].add(cell)
+			}
+		}
+	}
+	var file decimalEvidence
+	for _, e := range numbers {
+		file.points += e.points
+		file.commas += e.commas
+	}
+	columns := make([]column, len(names))
+	for i, name := range names {
+		e := numbers[i]
+		c := column{name: name, decimal: cmp.Or(options.Decimal, e.mark(file, l.separator)), dates: cmp.Or(options.Dates, dates[i].order())}
+		if c.decimal == 0 && e.ambiguous != "" {
+			c.ambiguity = fmt.Errorf("line %d: %s in column %q could have a decimal mark or a thousands separator: pass --decimal point or --decimal comma", e.line, e.ambiguous, name)
+		}
+		columns[i] = c
+	}
+	return columns
+}
+
+func (c *column) cell(text []byte) row.Cell {
+	cell := row.TextCell(text)
+	if cell.Kind == row.Missing || c.isPlain(cell.Text) {
+		return cell
+	}
+	var ok bool
+	if c.decimal != 0 {
+		if c.rewritten, ok = c.decimal.appendPlain(c.rewritten[:0], cell.Text); ok {
+			return row.TextCell(c.rewritten)
+		}
+	}
+	if date, ok := parseYearLast(cell.Text); ok && c.dates != 0 {
+		c.rewritten = date.appendISO(c.rewritten[:0], c.dates)
+		return row.TextCell(c.rewritten)
+	}
+	return cell
+}
+
+// isPlain lets most cells pass at a glance: words, and numbers that are already as JSON has them.
+func (c *column) isPlain(text []byte) bool {
+	if first := text[0]; first > '9' && first != "−"[0] {
+		return true
+	}
+	if text[0] == '-' {
+		text = text[1:]
+	}
+	_, text = cutDigits(text)
+	if len(text) > 0 && text[0] == '.' && c.decimal != Comma {
+		_, text = cutDigits(text[1:])
+	}
+	return len(text) == 0
+}

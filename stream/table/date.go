@@ -1,0 +1,74 @@
+package table
+
+import "bytes"
+
+// DateOrder says how to read a date such as 01/02/2024.
+type DateOrder uint8
+
+// The orders of a date that ends in its year. The zero DateOrder is neither.
+const (
+	DayFirst DateOrder = iota + 1
+	MonthFirst
+)
+
+// yearLast is a date such as 31/12/2024 or 12-31-24, and the time that may follow it.
+type yearLast struct {
+	first, second, year, clock []byte
+	separator                  byte
+}
+
+func parseYearLast(text []byte) (d yearLast, ok bool) {
+	if d.first, text = cutDigits(text); len(text) == 0 {
+		return d, false
+	}
+	d.separator = text[0]
+	if d.second, text = cutDigits(text[1:]); len(text) == 0 || text[0] != d.separator {
+		return d, false
+	}
+	d.year, d.clock = cutDigits(text[1:])
+	isShort := func(digits []byte) bool { return len(digits) == 1 || len(digits) == 2 }
+	// 1.2.10 is more likely a version, and 10-11-12 a code.
+	plausibleYear := len(d.year) == 4 && d.separator >= '-' && d.separator <= '/' || len(d.year) == 2 && d.separator == '/'
+	return d, isShort(d.first) && isShort(d.second) && plausibleYear && (len(d.clock) == 0 || d.clock[0] == ' ' || d.clock[0] == ',')
+}
+
+// appendISO appends the date with its year first. Years of two digits run from 1969 to 2068, as in POSIX.
+func (d yearLast) appendISO(dst []byte, order DateOrder) []byte {
+	if len(d.year) == 2 {
+		century := "20"
+		if string(d.year) >= "69" {
+			century = "19"
+		}
+		dst = append(dst, century...)
+	}
+	dst = append(dst, d.year...)
+	month, day := d.first, d.second
+	if order == DayFirst {
+		month, day = day, month
+	}
+	for _, part := range [][]byte{month, day} {
+		dst = append(append(dst, "-0"[:3-len(part)]...), part...)
+	}
+	return append(dst, bytes.TrimPrefix(d.clock, []byte(","))...)
+}
+
+// dateEvidence is what a column's cells say about the order of its dates.
+type dateEvidence struct{ dayFirst, monthFirst bool }
+
+func (e *dateEvidence) add(cell string) {
+	if d, ok := parseYearLast([]byte(cell)); ok {
+		pastDecember := func(digits []byte) bool { return len(digits) == 2 && string(digits) > "12" }
+		e.dayFirst = e.dayFirst || pastDecember(d.first) || d.separator == '.'
+		e.monthFirst = e.monthFirst || pastDecember(d.second)
+	}
+}
+
+func (e dateEvidence) order() DateOrder {
+	switch {
+	case e.dayFirst == e.monthFirst:
+		return 0
+	case e.dayFirst:
+		return DayFirst
+	}
+	return MonthFirst
+}
