@@ -72,12 +72,15 @@ func findLayout(sample []byte, headerLine int) (layout, error) {
 			best, mostFitting = layout{separator, header}, fitting
 		}
 	}
-	if mostFitting >= 0 {
+	if mostFitting > 0 {
 		return best, nil
 	}
 	rows := splitSample(sample, noSeparator, layoutRows+headerLine)
 	if i := findHeader(rows, headerLine); i >= 0 && !strings.ContainsAny(rows[i].cells[0], "\t;,|") {
 		return layout{noSeparator, rows[i]}, nil
+	}
+	if mostFitting == 0 {
+		return best, nil
 	}
 	if headerLine > 0 {
 		return best, fmt.Errorf("there is no header on line %d", headerLine)

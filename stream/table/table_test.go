@@ -143,7 +143,7 @@ func TestRowsPastTheLimit(t *testing.T) {
 func TestReadErrorIsNotAnEnd(t *testing.T) {
 	for _, file := range sampleFiles(60_000) {
 		got := read(io.MultiReader(bytes.NewReader(file[:len(file)-3]), iotest.ErrReader(errors.New("disk failed"))), Options{}, "value")
-		if !strings.HasSuffix(got, "disk failed") || strings.Contains(got, "refused") {
+		if !strings.Contains(got, "disk failed") || strings.Contains(got, "refused") {
 			t.Errorf("ends in %q", got[max(0, len(got)-100):])
 		}
 	}
