@@ -105,14 +105,23 @@ type Family struct {
 type Selection struct {
 	Method string  `json:"method,omitzero" enum:"auto,jeffreys,matching,prior,empirical-bayes" doc:"Default: auto."`
 	Level  float64 `json:"level,omitzero" doc:"Of the adjusted interval. Default: 1 - alpha."`
+	Prior  Normal  `json:"prior,omitzero" doc:"For the method prior: where effects like this one lie. Default: a normal collection.prior."`
+}
+
+// Normal is a normal distribution.
+type Normal struct {
+	Mean float64 `json:"mean,omitzero" doc:"Default: 0."`
+	SD   float64 `json:"sd" required:"true" doc:"The standard deviation."`
 }
 
 // Loss is what risk bounds are about.
 type Loss struct {
-	Type      string  `json:"type,omitzero" enum:"squared,absolute,kl,table" doc:"Default: squared."`
-	Posterior string  `json:"posterior,omitzero" enum:"capped,dampened,raw" doc:"The form of the e-posterior. Default: capped."`
-	Gamma     float64 `json:"gamma,omitzero" doc:"dampened: the weight on the evidence. Default: 0.5."`
-	Budget    float64 `json:"budget,omitzero" doc:"The expected loss that can be borne. It sets the safe stake."`
+	Type      string               `json:"type,omitzero" enum:"squared,absolute,kl,table" doc:"Default: squared."`
+	Cuts      []float64            `json:"cuts,omitempty" doc:"table: the rising values of θ that part its regions."`
+	Actions   map[string][]float64 `json:"actions,omitempty" doc:"table: each action's loss in each region. A gain is a negative loss."`
+	Posterior string               `json:"posterior,omitzero" enum:"capped,dampened,raw" doc:"The form of the e-posterior. Default: capped."`
+	Gamma     float64              `json:"gamma,omitzero" doc:"dampened: the weight on the evidence. Default: 0.5."`
+	Budget    float64              `json:"budget,omitzero" doc:"The expected loss that can be borne. It sets the safe stake."`
 }
 
 // Detect turns a monitor into a change detector.

@@ -1,11 +1,11 @@
 package config
 
 import (
-"os"
-"reflect"
-"strings"
+	"os"
+	"reflect"
+	"strings"
 
-"go.yaml.in/yaml/v4"
+	"go.yaml.in/yaml/v4"
 )
 
 // Secret is a password, token or key. A config gives it as text, as {env: NAME} or as {file: PATH}.

@@ -1,0 +1,194 @@
+package config
+
+import (
+	"maps"
+	"slices"
+	"strings"
+)
+
+// Limits on one monitor.
+const (
+	maxBy     = 16
+	maxArms   = 100
+	maxShards = 1024
+	mostKeys  = 100_000_000
+)
+
+// check fills in the defaults and reports what is wrong with the monitor on its own.
+func (m *Monitor) check(p problems) {
+	m.checkNumbers(p)
+	m.fillDefaults()
+	checkName(p, "name", m.Name)
+	if p.given("source") {
+		checkName(p, "source", m.Source)
+	}
+	m.checkApplicable(p)
+	m.checkFields(p)
+	m.checkLabels(p)
+	m.checkFamily(p)
+	if m.Gate != nil {
+		m.Gate.check(p.in("gate"), m)
+	}
+}
+
+// checkNumbers runs before the defaults, which would hide a written 0.
+func (m *Monitor) checkNumbers(p problems) {
+	share := func(key string, x float64, example string) {
+		if p.given(key) && (x <= 0 || x >= 1) {
+			p.add(key, "is %v, but must lie between 0 and 1, as in %s", x, example)
+		}
+	}
+	positive := func(key string, x float64) {
+		if p.given(key) && x <= 0 {
+			p.add(key, "must be above 0: raise it, or remove it")
+		}
+	}
+	share("test.alpha", m.Test.Alpha, "0.05 for 5%")
+	share("selection.level", m.Selection.Level, "0.95 for 95%")
+	positive("selection.prior.sd", m.Selection.Prior.SD)
+	positive("test.margin", m.Test.Margin)
+	positive("test.horizon", float64(m.Test.Horizon))
+	positive("family.size", float64(m.Family.Size))
+	positive("max_keys", float64(m.MaxKeys))
+	positive("expire", float64(m.Expire))
+	if m.Arms != nil {
+		share("arms.allocation", m.Arms.Allocation, "0.5 for 1:1")
+	}
+	if m.Window != nil {
+		positive("window.length", float64(m.Window.Length))
+	}
+	if m.Loss != nil {
+		share("loss.gamma", m.Loss.Gamma, "0.5")
+		positive("loss.budget", m.Loss.Budget)
+	}
+	if m.Detect != nil {
+		positive("detect.false_alarm_every", m.Detect.FalseAlarmEvery)
+	}
+	if m.MaxKeys > mostKeys {
+		p.add("max_keys", "can be at most %d", mostKeys)
+	}
+	if m.Shards > maxShards {
+		p.add("shards", "can be at most %d", maxShards)
+	}
+}
+
+// checkApplicable refuses keys that would have no effect, since whoever wrote them expects one.
+func (m *Monitor) checkApplicable(p problems) {
+	only := func(applies bool, condition string, keys ...string) {
+		for _, key := range keys {
+			if !applies && p.given(key) {
+				p.add(key, "applies only %s: remove it, or change that", condition)
+			}
+		}
+	}
+	forModel := func(model string, keys ...string) {
+		only(m.Model.Type == model, "to model.type "+model, keys...)
+	}
+	forModel("gaussian", "model.sd")
+	forModel("bernoulli", "model.success", "model.failure")
+	forModel("bounded", "model.min", "model.max")
+	forModel("quantile", "model.q")
+	forModel("multinomial", "model.shares")
+	forModel("logrank", "fields.duration")
+	forModel("rank", "detect.season")
+	only(m.Model.Type != "rank", "to a model with a null; rank learns its own baseline", "test.null_value")
+	only(m.Fields.Count == "", "without fields.count, since value is then a sum", "model.success", "model.failure")
+	only(m.Arms != nil, "to a monitor with arms", "fields.arm")
+	only(m.Arms != nil || m.Test.Scale == "difference", "to a monitor with arms", "test.scale")
+	only(m.Detect == nil, "to a test, and this monitor has detect",
+		"test.alternative", "test.alpha", "test.effect", "test.margin", "test.horizon", "collection", "family", "selection", "loss", "combine", "earlier")
+	only(len(m.Combine) == 0, "to a monitor that reads a source, and this one has combine",
+		"source", "fields", "where", "window", "earlier", "expire", "shards")
+	only(len(m.By) > 0, "to a monitor with by", "expire", "shards")
+	only(m.HasParameter() || m.Detect != nil, "to a model with a numeric parameter", "test.margin", "loss")
+	only(m.Collection.Type == "savage-dickey", "to collection.type savage-dickey", "collection.prior")
+	only(m.Collection.Type == "two-point" || m.fixedSize(), "to collection.type two-point and to those of a fixed size", "collection.n")
+	only(m.Selection.Method == "prior", "to selection.method prior", "selection.prior")
+	if m.Loss != nil {
+		only(m.Loss.Posterior == "dampened", "to loss.posterior dampened", "loss.gamma")
+		only(m.Loss.Type == "table", "to loss.type table", "loss.cuts", "loss.actions")
+	}
+}
+
+func (m *Monitor) checkFields(p problems) {
+	if m.Window != nil && m.Fields.Unit == "" {
+		p.add("window", "needs to know whose events belong together: set fields.unit")
+	}
+	if m.Window != nil && m.Model.Type == "bernoulli" && m.Window.Aggregate == "sum" && m.Fields.Count == "" {
+		p.add("window.aggregate", "a sum of 0s and 1s is not bernoulli: use max for whether it happened at all, or model.type mean for how often")
+	}
+	if m.Model.Type == "logrank" && m.Fields.Duration == "" && m.Fields.Unit == "" && len(m.Combine) == 0 {
+		p.add("fields", "logrank needs fields.duration for a row per participant, or fields.unit for live entry, event and censored messages")
+	}
+	if len(m.By) > maxBy {
+		p.add("by", "can list at most %d fields", maxBy)
+	}
+	for i, field := range m.By {
+		at := p.in("by").item(i)
+		switch {
+		case slices.Contains(m.By[:i], field):
+			at.add("", "%q is listed twice: remove one", field)
+		case field == m.Fields.Value:
+			at.add("", "%q is the outcome, so each hypothesis would see one value of it: remove it", field)
+		case m.Arms != nil && (field == m.Fields.Arm || field == "arm" && len(m.Arms.Treatment) > 1):
+			at.add("", "%q is the arm, so no hypothesis would see both arms: remove it", field)
+		}
+	}
+	if m.Fields.Arm != "" && m.Fields.Arm == m.Fields.Value {
+		p.add("fields.arm", "%q is also fields.value: name the column that holds the arm", m.Fields.Arm)
+	}
+	if m.Fields.Covariate != "" && m.Fields.Covariate == m.Fields.Value {
+		p.add("fields.covariate", "%q is also fields.value: name a measure from before randomisation", m.Fields.Value)
+	}
+	for _, field := range slices.Sorted(maps.Keys(m.Where)) {
+		if len(m.Where[field]) == 0 {
+			p.in("where").add(field, "lists no value, so no row would count: list some, or remove it")
+		}
+	}
+}
+
+func (m *Monitor) checkLabels(p problems) {
+	if m.Arms != nil {
+		if n := len(m.Arms.Treatment); n == 0 || n > maxArms {
+			p.add("arms.treatment", "must list from 1 to %d labels", maxArms)
+		}
+		checkDistinct(p, "arms.treatment", append([]string{m.Arms.Control}, m.Arms.Treatment...))
+	}
+	checkDistinct(p, "model.failure", slices.Concat(m.Model.Success, m.Model.Failure))
+	checkDistinct(p, "model.shares", slices.Sorted(maps.Keys(m.Model.Shares)))
+	checkDistinct(p, "combine", append([]string{m.Name}, m.Combine...))
+	checkDistinct(p, "notify", m.Notify)
+}
+
+func checkDistinct(p problems, key string, labels []string) {
+	seen := map[string]bool{}
+	for _, label := range labels {
+		if trimmed := strings.TrimSpace(label); seen[trimmed] {
+			p.add(key, "%q stands for two things: remove one of them", label)
+		} else if trimmed == "" {
+			p.add(key, "a label can't be blank")
+		} else {
+			seen[trimmed] = true
+		}
+	}
+}
+
+func (m *Monitor) checkFamily(p problems) {
+	if m.Expire > 0 && m.Detect == nil && (m.Family.Size > 0 || m.Family.Error == "none") {
+		p.add("expire", "a key that came back would get fresh alpha: remove family.size and family.error none, so that each new key takes a share of what is left")
+	}
+	if m.Family.Size > 0 && m.Family.Size < m.HypothesesPerKey() {
+		p.add("family.size", "is less than the %d treatments, each of which is a hypothesis", m.HypothesesPerKey())
+	}
+	if len(m.Combine) > 0 && m.HypothesesPerKey() > 1 {
+		p.add("arms.treatment", "a combination has one treatment: list one")
+	}
+}
+
+// HypothesesPerKey is the number of treatments, or 1 for one sample.
+func (m *Monitor) HypothesesPerKey() int {
+	if m.Arms == nil {
+		return 1
+	}
+	return len(m.Arms.Treatment)
+}

@@ -1,0 +1,100 @@
+package config
+
+import "cmp"
+
+// The defaults that are numbers.
+const (
+	DefaultAlpha           = 0.05
+	DefaultMaxKeys         = 2_000_000
+	DefaultFalseAlarmEvery = 10_000
+	defaultGamma           = 0.5
+)
+
+func orDefault[T comparable](value *T, fallback T) { *value = cmp.Or(*value, fallback) }
+
+func (m *Monitor) fillDefaults() {
+	orDefault(&m.MaxKeys, DefaultMaxKeys)
+	if len(m.Combine) == 0 {
+		orDefault(&m.Source, m.Name)
+		orDefault(&m.Fields.Value, "value")
+		if m.Arms != nil {
+			orDefault(&m.Fields.Arm, "arm")
+		}
+	}
+	if m.Arms != nil {
+		treatments := float64(len(m.Arms.Treatment))
+		orDefault(&m.Arms.Allocation, treatments/(treatments+1))
+	}
+	if m.Window != nil {
+		if m.Model.Type == "bernoulli" {
+			orDefault(&m.Window.Aggregate, "max")
+		}
+		orDefault(&m.Window.Aggregate, "sum")
+	}
+	if m.Model.Type == "logrank" {
+		orDefault(&m.Test.Scale, "ratio")
+	} else if m.Arms != nil {
+		orDefault(&m.Test.Scale, "difference")
+	}
+	if m.Test.NullValue == nil {
+		m.Test.NullValue = m.naturalNull()
+	}
+	if m.Detect != nil {
+		orDefault(&m.Detect.FalseAlarmEvery, DefaultFalseAlarmEvery)
+		orDefault(&m.Detect.Direction, "both")
+		return
+	}
+	m.fillTestDefaults()
+}
+
+func (m *Monitor) fillTestDefaults() {
+	orDefault(&m.Collection.Type, "mixture")
+	orDefault(&m.Test.Alternative, "two-sided")
+	orDefault(&m.Test.Alpha, DefaultAlpha)
+	if m.fixedSize() {
+		orDefault(&m.Collection.N, m.Test.Horizon)
+		orDefault(&m.Test.Horizon, m.Collection.N)
+	}
+	orDefault(&m.Family.Error, "fdr")
+	orDefault(&m.Selection.Method, "auto")
+	orDefault(&m.Selection.Level, 1-m.Test.Alpha)
+	if m.Selection.Method == "prior" {
+		orDefault(&m.Selection.Prior, Normal{m.Collection.Prior.Mean, m.Collection.Prior.SD})
+	}
+	if m.Loss != nil {
+		m.Loss.fillDefaults()
+	}
+}
+
+func (l *Loss) fillDefaults() {
+	if len(l.Actions) > 0 {
+		orDefault(&l.Type, "table")
+	}
+	orDefault(&l.Type, "squared")
+	orDefault(&l.Posterior, "capped")
+	if l.Posterior == "dampened" {
+		orDefault(&l.Gamma, defaultGamma)
+	}
+}
+
+func (m *Monitor) naturalNull() *float64 {
+	switch {
+	case m.Model.Type == "rank":
+		return nil
+	case m.Test.Scale == "ratio":
+		return new(1.0)
+	case m.Arms != nil, m.Model.Type == "gaussian", m.Model.Type == "t", !m.HasParameter():
+		return new(0.0)
+	}
+	return nil
+}
+
+// HasParameter reports whether the monitor is about a number θ, which can be estimated.
+func (m *Monitor) HasParameter() bool {
+	return m.Model.Type != "multinomial" && m.Model.Type != "simple" && m.Model.Type != "rank"
+}
+
+// fixedSize reports whether the collection is valid only at a sample size chosen in advance.
+func (m *Monitor) fixedSize() bool {
+	return m.Collection.Type == "bbw" || m.Collection.Type == "kiefer" || m.Collection.Type == "vovk"
+}

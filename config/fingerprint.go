@@ -1,0 +1,32 @@
+package config
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"slices"
+
+	"github.com/go-json-experiment/json"
+)
+
+// Fingerprint identifies the design: all that may not change once there is data. That leaves out the name,
+// the loss (but not the form of the posterior), notify, gate and max_keys.
+func (m *Monitor) Fingerprint() string {
+	design := *m
+	design.Name, design.Notify, design.Gate, design.MaxKeys, design.Loss = "", nil, nil, 0, nil
+	if m.Loss != nil && m.Loss.Posterior != "capped" {
+		design.Loss = &Loss{Posterior: m.Loss.Posterior, Gamma: m.Loss.Gamma}
+	}
+	design.Where = map[string][]string{}
+	for field, values := range m.Where {
+		design.Where[field] = sorted(values)
+	}
+	design.Model.Success, design.Model.Failure = sorted(m.Model.Success), sorted(m.Model.Failure)
+	canonical, err := json.Marshal(design, json.Deterministic(true))
+	if err != nil {
+		panic(err) // a checked monitor is plain, finite data
+	}
+	sum := sha256.Sum256(canonical)
+	return hex.EncodeToString(sum[:8])
+}
+
+func sorted(labels []string) []string { return slices.Sorted(slices.Values(labels)) }
