@@ -1,0 +1,106 @@
+// Command monitord watches streams of observations and says what is true as soon as the evidence allows.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"runtime/debug"
+	"syscall"
+
+	"github.com/alecthomas/kong"
+)
+
+// commands is the command line. Each command has a file, and a method Run(context.Context, *console) error.
+type commands struct {
+	Version kong.VersionFlag `help:"Print the version."`
+
+	// Start here.
+	Check checkCommand `cmd:"" group:"Start here" help:"Check a config, and say what each monitor will test and promise."`
+
+	// Design and analysis: plan, decide.
+
+	// Finished tables: adjust.
+
+	// Reports: report.
+
+	// Talk to a daemon.
+
+	// Run a daemon: serve, cluster, backup, restore, verify.
+}
+
+// The exit statuses.
+const (
+	exitFailure = 1
+	exitUsage   = 2
+)
+
+// version is set by the linker in a release.
+var version string
+
+func buildVersion() string {
+	if info, ok := debug.ReadBuildInfo(); ok && version == "" {
+		return info.Main.Version
+	}
+	return version
+}
+
+// usageError is a mistake on the command line that only a command can find.
+type usageError struct{ error }
+
+func usagef(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }
+
+func main() {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	context.AfterFunc(ctx, stop) // a second signal ends a stop that takes too long
+	os.Exit(run(ctx, os.Args[1:], newConsole()))
+}
+
+func newParser(c *console) *kong.Kong {
+	return kong.Must(&commands{},
+		kong.Name("monitord"),
+		kong.Description("Watches streams of observations and says, as soon as the evidence allows, what is true, how large the effect is and what acting on it risks."),
+		kong.Writers(c.out, c.err),
+		kong.ConfigureHelp(kong.HelpOptions{Compact: true, NoExpandSubcommands: true, WrapUpperBound: 120}),
+		kong.Vars{"version": "monitord " + buildVersion(), "default_address": defaultAddress},
+	)
+}
+
+func run(ctx context.Context, args []string, c *console) int {
+	parser := newParser(c)
+	command, err := parser.Parse(args)
+	if mistake, ok := errors.AsType[*kong.ParseError](err); ok {
+		if len(args) == 0 {
+			parser.Stdout = c.err
+			_ = mistake.Context.PrintUsage(false)
+			return exitUsage
+		}
+		return c.wrongUsage(err, mistake.Context)
+	}
+	if err == nil {
+		command.BindTo(ctx, (*context.Context)(nil))
+		err = command.Run(c)
+	}
+	c.endProgress()
+	switch _, wrongUsage := errors.AsType[usageError](err); {
+	case err == nil:
+		return 0
+	case wrongUsage:
+		return c.wrongUsage(err, command)
+	case ctx.Err() != nil && errors.Is(err, context.Canceled):
+		err = errors.New("interrupted")
+	}
+	c.notef("monitord: %v", err)
+	return exitFailure
+}
+
+func (c *console) wrongUsage(err error, command *kong.Context) int {
+	name := "monitord"
+	if node := command.Selected(); node != nil {
+		name = node.FullPath()
+	}
+	c.notef("monitord: %v\nSee %s --help.", err, name)
+	return exitUsage
+}
