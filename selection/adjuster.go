@@ -1,0 +1,182 @@
+package selection
+
+import (
+	"math"
+	"sync"
+
+	"github.com/monitord/monitord/eprocess"
+	"github.com/monitord/monitord/internal/numeric"
+)
+
+// Method names a way to adjust an estimate.
+type Method string
+
+// The methods that a Design can ask for, and that an Adjusted names.
+const (
+	// Auto is EmpiricalBayes in a large family, else Jeffreys with a horizon, else Stagewise.
+	Auto Method = "auto"
+	// Stagewise is the median-unbiased estimate of a test with no horizon. Jeffreys and Matching need a horizon, and
+	// fall back to it.
+	Stagewise Method = "stagewise"
+	// Jeffreys is the median of the selective Jeffreys posterior, with the conditional interval.
+	Jeffreys Method = "jeffreys"
+	// Matching is the median of the probability-matching posterior, with the conditional interval.
+	Matching Method = "matching"
+	// GivenPrior is the posterior mean and credible interval under the Design's prior.
+	GivenPrior Method = "prior"
+	// EmpiricalBayes is the posterior mean and credible interval under a prior fitted to the family.
+	EmpiricalBayes Method = "empirical-bayes"
+	// Unadjusted is the plain estimate with the interval that holds at any time, for data with no standard error.
+	Unadjusted Method = "unadjusted"
+)
+
+// Design is what an [Adjuster] needs to know of a test.
+type Design struct {
+	Model *eprocess.Model
+	// Horizon is the largest n, or 0 for none.
+	Horizon int64
+	// Method is Auto when empty.
+	Method Method
+	// Level is the coverage of the intervals, such as 0.95.
+	Level float64
+	// Prior and Regime are for GivenPrior. The prior is that of θ, or of ln θ when θ is a ratio of two arms.
+	Prior  Normal
+	Regime Regime
+}
+
+// Adjusted is an estimate of θ and an interval that allow for selection.
+type Adjusted struct {
+	Method           Method
+	Estimate, Lo, Hi float64
+	Level            float64
+}
+
+// An Adjuster adjusts the rejections of one design. Its results depend only on their arguments, and it is safe for
+// concurrent use.
+type Adjuster struct {
+	design Design
+	// boundaries holds a func() *Boundary for each table that has been needed.
+	boundaries sync.Map
+}
+
+// NewAdjuster is cheap: a table is built when it is first needed.
+func NewAdjuster(d Design) *Adjuster { return &Adjuster{design: d} }
+
+// Stopped adjusts a process as it was when it was rejected at level alpha, after n observations as the horizon
+// counts them.
+func (a *Adjuster) Stopped(p eprocess.Process, n int64, alpha float64) Adjusted {
+	d := a.design
+	w, ok := d.Model.Walk(p)
+	if !ok {
+		return a.unadjusted(p)
+	}
+	var s standardised
+	limited := d.Horizon > 0
+	switch d.Model.Design().Collection {
+	case eprocess.BBW, eprocess.Kiefer, eprocess.Vovk:
+		s, limited = a.lookedAtOnce(p, w, alpha), true
+	default:
+		s = a.crossed(p, w, float64(max(n, 1)), alpha)
+	}
+
+	if d.Method == GivenPrior {
+		prior := a.priorOfDrift(w)
+		if d.Regime == Random || !limited {
+			return a.updated(GivenPrior, w, Mixture{{prior, 1}})
+		}
+		posterior := s.Update(Normal{prior.Mean / s.unit, prior.SD / math.Abs(s.unit)}, Fixed)
+		return a.adjusted(GivenPrior, w, s.unit, posterior.Mean(), Credible(posterior, d.Level))
+	}
+	switch interval := s.Interval(d.Level); {
+	case !limited:
+		return a.adjusted(Stagewise, w, s.unit, s.Matching(), interval)
+	case d.Method == Matching:
+		return a.adjusted(Matching, w, s.unit, s.Matching(), interval)
+	default:
+		return a.adjusted(Jeffreys, w, s.unit, s.Jeffreys().Quantile(0.5), interval)
+	}
+}
+
+// standardised is a rejection as one upwards. A θ of 1 in it stands for a drift of unit in the process's walk.
+type standardised struct {
+	Selected
+	unit float64
+}
+
+// lookedAtOnce is for a test at a fixed sample size, which selects beyond the half-width of its own interval.
+func (a *Adjuster) lookedAtOnce(p eprocess.Process, w eprocess.Walk, alpha float64) standardised {
+	side, z := a.design.Model.Design().Alternative, math.Abs(w.Drift)*math.Sqrt(w.Time)
+	share := solve(func(share float64) float64 {
+		return p.Evidence(w.Theta((1-share)*w.Drift), side) + math.Log(alpha)
+	}, 0, 1)
+	return standardised{Beyond(share * z).Select(Estimate{z, 1}), math.Copysign(1/math.Sqrt(w.Time), w.Drift)}
+}
+
+// Boundaries are tabulated for the log thresholds ln 20 × 1.1^rung, from about 0.6 to 220.
+const (
+	rungRatio               = 1.1
+	lowestRung, highestRung = -16, 45
+)
+
+type table struct {
+	eprocess.Boundary
+	sign, logThreshold float64
+}
+
+func (t table) logE(time, mean float64) float64 { return t.LogE(time, t.sign*mean) }
+
+func (a *Adjuster) crossed(p eprocess.Process, w eprocess.Walk, n, alpha float64) standardised {
+	test, mean := a.design.Model.Design(), math.Abs(w.Drift)
+	t := table{Boundary: w.Boundary, sign: math.Copysign(1, w.Drift)}
+
+	// A real e-value differs from the Gaussian one, most of all in small samples and in a product. Moving the
+	// threshold by the difference puts the Gaussian boundary where the real one is at the stop.
+	overshoot := max(p.Evidence(test.Null, test.Alternative)+math.Log(alpha), 0)
+	rung := math.Round(math.Log(max(t.logE(w.Time, mean)-overshoot, 0)/math.Log(20)) / math.Log(rungRatio))
+	if !(rung <= highestRung && mean > 0) {
+		return standardised{Above(math.Inf(-1)).Select(Estimate{mean, 1 / math.Sqrt(w.Time)}), t.sign}
+	}
+	t.logThreshold = math.Log(20) * math.Pow(rungRatio, max(rung, lowestRung))
+	build, _ := a.boundaries.LoadOrStore(t, sync.OnceValue(func() *Boundary { return NewBoundary(t.logE, t.logThreshold) }))
+
+	// Stretch the walk, by a few per cent, so that it overshoots the tabulated boundary as it did its own.
+	stretched := solve(func(mean float64) float64 { return t.logE(w.Time, mean) - overshoot - t.logThreshold }, mean/2, 2*mean)
+	step := w.Time / n
+	selected := build.(func() *Boundary)().stopped(step, w.Time, stretched, step*float64(a.design.Horizon))
+	return standardised{selected, w.Drift / stretched}
+}
+
+// priorOfDrift matches the design's prior at the quantiles one standard deviation from its mean.
+func (a *Adjuster) priorOfDrift(w eprocess.Walk) Normal {
+	prior, test := a.design.Prior, a.design.Model.Design()
+	drift := func(theta float64) float64 {
+		if test.Ratio || test.Model == eprocess.Logrank {
+			theta = math.Exp(theta)
+		}
+		const furthest = 1e6
+		return math.Sinh(numeric.Root(func(x float64) float64 { return w.Theta(math.Sinh(x)) - theta }, -math.Asinh(furthest), math.Asinh(furthest)))
+	}
+	lo, hi := drift(prior.Mean-prior.SD), drift(prior.Mean+prior.SD)
+	return Normal{(lo + hi) / 2, max((hi-lo)/2, 1e-9/math.Sqrt(w.Time))}
+}
+
+// updated is the adjustment in the random regime, from a prior of the drift.
+func (a *Adjuster) updated(method Method, w eprocess.Walk, prior Mixture) Adjusted {
+	posterior := prior.Update(estimateOf(w))
+	return a.adjusted(method, w, 1, posterior.Mean(), Credible(posterior, a.design.Level))
+}
+
+func estimateOf(w eprocess.Walk) Estimate { return Estimate{w.Drift, 1 / math.Sqrt(w.Time)} }
+
+// adjusted carries drifts back to θ. The interval is widened, if need be, to hold the estimate.
+func (a *Adjuster) adjusted(method Method, w eprocess.Walk, unit, estimate float64, interval Interval) Adjusted {
+	theta, lo, hi := w.Theta(unit*estimate), w.Theta(unit*interval.Lo), w.Theta(unit*interval.Hi)
+	return Adjusted{method, theta, min(lo, hi, theta), max(lo, hi, theta), a.design.Level}
+}
+
+// unadjusted is for data with no standard error, such as a constant. The interval that holds at any time also holds
+// at the stop.
+func (a *Adjuster) unadjusted(p eprocess.Process) Adjusted {
+	lo, hi := eprocess.Interval(p, eprocess.Both, 1-a.design.Level)
+	return Adjusted{Unadjusted, p.Summary().Estimate, lo, hi, a.design.Level}
+}

@@ -1,0 +1,73 @@
+package selection
+
+import (
+	"math"
+
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/optimize"
+)
+
+// Sets returns the optimal confidence set of each selected z-value, and nil for the others. A set is valid only if its
+// own z-value had no part in choosing the prior, so the z-values are dealt into folds, and each fold gets the prior
+// that fit finds in the rest. For fit use [Screen.Parametric] or [Screen.Nonparametric]; with a known prior, call
+// [Screen.Optimal] instead. It takes at least two folds and two z-values, in an order that does not depend on them.
+func (s Screen) Sets(z []float64, level float64, folds int, fit func(Screen, []float64) Mixture) []Set {
+	sets := make([]Set, len(z))
+	for fold := range folds {
+		var others []float64
+		for i, y := range z {
+			if i%folds != fold {
+				others = append(others, y)
+			}
+		}
+		spending := s.Optimal(fit(s, others), level)
+		for i := fold; i < len(z); i += folds {
+			if Beyond(s.Threshold).Contains(z[i]) {
+				sets[i] = spending.Set(z[i])
+			}
+		}
+	}
+	return sets
+}
+
+// Nonparametric fits a prior by predictive recursion. In the random regime it takes all the z-values, selected or
+// not; in the fixed regime all are selected.
+func (s Screen) Nonparametric(z []float64) Mixture {
+	members := make([]Estimate, len(z))
+	for i, y := range z {
+		members[i] = Estimate{y, 1}
+	}
+	if s.Regime == Random {
+		return PredictiveRecursion(members)
+	}
+	return recurse(members, s.chance)
+}
+
+// Parametric fits a [TwoGroups] prior by maximum marginal likelihood, to the same z-values as [Screen.Nonparametric].
+func (s Screen) Parametric(z []float64) Mixture {
+	prior := func(x []float64) Mixture {
+		return TwoGroups(normalCDF(min(max(x[0], -5), 5)), math.Exp(min(max(x[1], -3), 10)))
+	}
+	largest := max(floats.Max(z), -floats.Min(z), 1)
+	knots := sinhGrid(-largest, largest, 0, 4, 0.1)
+	deviance := func(x []float64) float64 {
+		marginal := s.equivalent(prior(x))
+		logMarginal := tabulate(knots, func(z float64) float64 { return marginal.logMarginal(Estimate{z, 1}) })
+		seen, sum := 0.0, 0.0
+		for _, c := range marginal {
+			if s.Regime == Fixed {
+				seen += c.Weight * s.chance(c.Normal)
+			} else {
+				seen += c.Weight
+			}
+		}
+		for _, y := range z {
+			sum -= cubic(knots, logMarginal, y)
+		}
+		return sum + float64(len(z))*math.Log(seen)
+	}
+	settings := &optimize.Settings{Converger: &optimize.FunctionConverge{Absolute: 0.01, Iterations: 8}}
+	// A search that ends early still gives valid sets, only longer ones.
+	best, _ := optimize.Minimize(optimize.Problem{Func: deviance}, []float64{-1, 0.5}, settings, &optimize.NelderMead{SimplexSize: 0.5})
+	return prior(best.X)
+}

@@ -1,0 +1,91 @@
+package selection
+
+import (
+	"math"
+	"math/rand/v2"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+)
+
+const (
+	// maxKernels bounds the cost of a fit, whatever the range of the estimates.
+	maxKernels = 100
+	// Each sweep visits the members in a new order. The fit is the mean over all sweeps but the first.
+	sweeps = 6
+	// strangers is how many members' worth of weight stays with the first guess, for effects unlike any seen so far.
+	strangers = 2
+)
+
+// PredictiveRecursion fits the prior of a family to the estimates of all its members, selected or not, with 0 as
+// "no effect". Members may differ in precision, and may have been stopped early: the likelihood ignores stopping.
+// Each member in turn moves the prior a step towards its own posterior. The orders are fixed, so the fit repeats.
+func PredictiveRecursion(members []Estimate) Mixture {
+	return recurse(members, func(Normal) float64 { return 1 })
+}
+
+// recurse fits to members that are seen only with a chance that depends on their effect.
+func recurse(members []Estimate, chance func(Normal) float64) Mixture {
+	prior := firstGuess(members)
+	k := len(prior)
+	guess, chances := make([]float64, k), make([]float64, k)
+	for j, c := range prior {
+		guess[j], chances[j] = c.Weight, chance(c.Normal)
+	}
+	likelihoods := make([][]float64, len(members))
+	for i, e := range members {
+		likelihoods[i] = make([]float64, k)
+		for j, c := range prior {
+			sd := math.Hypot(c.SD, e.StdErr)
+			if z := (e.Value - c.Mean) / sd; math.Abs(z) < 8 {
+				likelihoods[i][j] = math.Exp(-z*z/2) * e.StdErr / (sd * chances[j])
+			}
+		}
+	}
+
+	weights, sum := slices.Clone(guess), make([]float64, k)
+	rng := rand.New(rand.NewPCG(1, 2))
+	visits := 0.0
+	for sweep := range sweeps {
+		for _, i := range rng.Perm(len(members)) {
+			visits++
+			step := math.Pow(visits+10, -0.67)
+			gain := step / floats.Dot(weights, likelihoods[i])
+			for j, l := range likelihoods[i] {
+				weights[j] *= 1 - step + gain*l
+			}
+			if sweep > 0 {
+				floats.Add(sum, weights)
+			}
+		}
+	}
+	for j := range prior {
+		prior[j].Weight = sum[j]/(sweeps-1) + strangers*guess[j]
+	}
+	return prior.normalised()
+}
+
+// firstGuess has a spike at 0, a row of overlapping kernels across the estimates, and ever wider normals around them,
+// so that an effect far from all the others is left where it is.
+func firstGuess(members []Estimate) Mixture {
+	values, errs := make([]float64, len(members)), make([]float64, len(members))
+	for i, e := range members {
+		values[i], errs[i] = e.Value, e.StdErr
+	}
+	slices.Sort(values)
+	slices.Sort(errs)
+	centre, fine := values[len(values)/2], errs[len(errs)/10]
+	lo, hi, scale := values[0]-fine, values[len(values)-1]+fine, 4*fine
+	span := math.Asinh((hi-centre)/scale) - math.Asinh((lo-centre)/scale)
+	grid := sinhGrid(lo, hi, centre, scale, max(0.12, span/maxKernels))
+
+	guess := Mixture{{Normal{0, fine / 20}, 0.25}}
+	for i, at := range grid {
+		gap := max(at-grid[max(i-1, 0)], grid[min(i+1, len(grid)-1)]-at)
+		guess = append(guess, Component{Normal{at, 0.7 * gap}, 0.6 / float64(len(grid))})
+	}
+	for i := range 10 {
+		guess = append(guess, Component{Normal{centre, (hi - lo) * math.Pow(8, float64(i))}, 0.1 / math.Pow(3, float64(i))})
+	}
+	return guess.normalised()
+}

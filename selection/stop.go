@@ -1,0 +1,79 @@
+package selection
+
+import (
+	"math"
+
+	"gonum.org/v1/gonum/mathext"
+)
+
+// stop is the event that a walk crossed its boundary by the horizon, or at all.
+type stop struct {
+	seen    Estimate
+	horizon float64
+	// share is the part of the data that a walk with the mean seen needs to reach the boundary. It is below 1 after
+	// an overshoot, as when one row brings thousands of observations.
+	share float64
+	// early and late are the crossings before and after that time.
+	early, late passages
+	// lastZ is the boundary at the horizon.
+	lastZ float64
+	// met is the boundary at the time that parts early from late.
+	met passage
+}
+
+// reach leaves out what is e^−24 times rarer than a crossing with no drift at the time seen.
+func (s *stop) reach() float64 { return math.Hypot(s.seen.Value/s.seen.StdErr*math.Sqrt(s.share), 7) }
+
+// crossings sums over the early and the late ones.
+func (s *stop) crossings(theta float64) (chance, score, square float64) {
+	chance, score, square = s.early.sums(theta, s.reach())
+	lateChance, lateScore, lateSquare := s.late.sums(theta, s.reach())
+	return chance + lateChance, score + lateScore, square + lateSquare
+}
+
+// given uses that the information, E[τ] + ∂² ln φ given selection, is the variance of the score given selection.
+func (s *stop) given(theta float64) (logChance, information float64) {
+	if s.horizon == 0 {
+		return 0, math.NaN()
+	}
+	up, upScore, upSquare := s.crossings(theta)
+	down, downScore, downSquare := s.crossings(-theta)
+	chance := up + down
+	score := (upScore - downScore) / chance
+	// A drift too steep for the table still ends beyond the boundary.
+	atLeast := max(chance, normalCDF(math.Abs(theta)*math.Sqrt(s.horizon)-s.lastZ))
+	return math.Log(atLeast), (upSquare+downSquare)/chance - score*score
+}
+
+// tail orders results stagewise: the earlier the crossing, the higher. What an overshoot adds was not selected on,
+// and joins in as an independent z-value, weighted by the root of its share.
+func (s *stop) tail(theta float64) float64 {
+	higher, _, _ := s.early.sums(theta, s.reach())
+	higher = max(higher, normalCDF(theta*s.met.rootTime-s.met.z)) // as in given
+	lower := 1 - higher
+	if s.horizon > 0 || theta > s.seen.Value && higher > 0.9 {
+		lower, _, _ = s.late.sums(theta, s.reach())
+	}
+	if s.horizon > 0 {
+		down, _, _ := s.crossings(-theta)
+		lower += down
+	}
+	crossing := mathext.NormalQuantile(max(min(higher, lower)/(higher+lower), 1e-300))
+	if lower < higher {
+		crossing = -crossing
+	}
+	return normalCDF(math.Sqrt(s.share)*crossing + (1-s.share)*(theta-s.seen.Value)/s.seen.StdErr)
+}
+
+// grid runs across the null, where φ is least, and is finest there, where φ changes on the scale of the horizon.
+func (s *stop) grid(e Estimate) []float64 {
+	lo := min(e.Value-7*e.StdErr, max(-3*e.StdErr, e.Value-furthestZ*e.StdErr))
+	hi := max(e.Value+7*e.StdErr, min(3*e.StdErr, e.Value+furthestZ*e.StdErr))
+	finest := 0.5 / math.Sqrt(s.horizon)
+	grid := []float64{lo}
+	for theta := lo; theta < hi; {
+		theta += min(0.5*e.StdErr, 0.2*math.Hypot(theta, finest))
+		grid = append(grid, theta)
+	}
+	return grid
+}
