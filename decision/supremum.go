@@ -1,0 +1,140 @@
+package decision
+
+import (
+	"math"
+	"slices"
+
+	"github.com/monitord/monitord/internal/numeric"
+)
+
+// weigh is posterior × loss, where 0 × ∞ is 0. Gains count as 0: without a sure gain, they never
+// decide a supremum.
+func weigh(posterior, loss float64) float64 {
+	if posterior == 0 || !(loss > 0) {
+		return 0
+	}
+	return posterior * loss
+}
+
+// assessFunc returns the risk of the action with this loss.
+func (s *surface) assessFunc(post Posterior, loss func(float64) float64) (Risk, error) {
+	risk := riskFrom(post, func(p Posterior) float64 { return s.supremum(p, loss, s.whole(), nil) })
+	if !slices.ContainsFunc(s.points, func(p point) bool { return loss(p.theta) >= 0 }) {
+		return Risk{}, ErrSureGain
+	}
+	return risk, nil
+}
+
+// An objective is posterior × loss on a region of a surface.
+type objective struct {
+	*surface
+	post   Posterior
+	loss   func(theta float64) float64
+	region span
+}
+
+// A sample is an objective at one point.
+type sample struct {
+	point
+	posterior, loss, value float64
+}
+
+// supremum returns the supremum of posterior × loss over a region, and shows each of the objective's
+// peaks to onPeak, if there is one. The objective of an estimate has a peak on each side of it, and
+// may have more, so the points are first made dense wherever a peak could hide, and then every
+// peak among them is climbed.
+func (s *surface) supremum(post Posterior, loss func(float64) float64, region span, onPeak func(point)) float64 {
+	o := objective{s, post, loss, region}
+	samples, best := o.sample(nil)
+	for !s.discrete && len(s.points) < maxPoints && o.subdivide(samples, best) {
+		samples, best = o.sample(samples[:0])
+	}
+	for i, peak := range samples {
+		left, right := samples[max(i-1, 0)], samples[min(i+1, len(samples)-1)]
+		if !s.discrete && (peak.value < left.value || peak.value < right.value) || peak.value == 0 {
+			continue
+		}
+		level := peak.value <= min(left.value, right.value)*(1+flat)
+		switch {
+		case s.discrete || level || math.IsInf(best, 1) || peak.value < best*promising:
+		case i == 0 && math.IsInf(region.lo, -1), i == len(samples)-1 && math.IsInf(region.hi, 1):
+			if peak.value == best {
+				best = math.Inf(1)
+			}
+		default:
+			peak = o.climb(left, peak, right)
+			best = max(best, peak.value)
+		}
+		if onPeak != nil {
+			onPeak(peak.point)
+		}
+	}
+	return best
+}
+
+const (
+	// maxPoints stops the search on a collection that is rough everywhere.
+	maxPoints = 2000
+	// coarse is the ratio between neighbouring posteriors above which a peak may hide between them.
+	coarse = 4
+	// promising is the share of the best value below which a peak among dense points can't overtake it.
+	promising = 0.2
+)
+
+func (o objective) at(p point) sample {
+	posterior, loss := o.post.of(p.logE), o.loss(p.theta)
+	return sample{p, posterior, loss, weigh(posterior, loss)}
+}
+
+func (o objective) sample(samples []sample) (_ []sample, best float64) {
+	points := o.within(o.region)
+	samples = slices.Grow(samples, len(points))
+	for _, p := range points {
+		s := o.at(p)
+		samples, best = append(samples, s), max(best, s.value)
+	}
+	return samples, best
+}
+
+// subdivide splits each gap over which the posterior changes much, unless even the larger posterior
+// of its ends times the larger loss falls short of the best value. It reports whether it added a point.
+func (o objective) subdivide(samples []sample, best float64) (added bool) {
+	for i := 1; i < len(samples); i++ {
+		a, b := samples[i-1], samples[i]
+		high, low := max(a.posterior, b.posterior), min(a.posterior, b.posterior)
+		if high > coarse*low && weigh(high, max(a.loss, b.loss)) > best*(1+flat) {
+			added = o.add(o.between(a.theta, b.theta)) || added
+		}
+	}
+	return added
+}
+
+// between splits a gap in the middle, or, far from the centre, in the middle of its orders of magnitude.
+func (s *surface) between(a, b float64) float64 {
+	da, db := a-s.centre, b-s.centre
+	if ratio := db / da; da != 0 && (ratio > 4 || ratio > 0 && ratio < 0.25) {
+		return s.centre + da*math.Sqrt(ratio)
+	}
+	return a + (b-a)/2
+}
+
+// climb finds the top of the peak between two neighbours, and keeps it as a point.
+func (o objective) climb(left, peak, right sample) sample {
+	if peak.theta == left.theta || peak.theta == right.theta {
+		// At the end of a region, the top is the end itself unless the objective rises inwards.
+		inside := peak.theta + 1e-7*(left.theta+right.theta-2*peak.theta)
+		if o.at(point{inside, o.collection.LogE(inside)}).value <= peak.value {
+			return peak
+		}
+	}
+	top := peak
+	numeric.Climb(func(theta float64) float64 {
+		s := o.at(point{theta, o.collection.LogE(theta)})
+		if s.value > top.value {
+			top = s
+		}
+		return s.value
+	}, left.theta, peak.theta, right.theta, peak.value, 1e-5)
+	o.add(top.theta)
+	return top
+}
