@@ -50,6 +50,8 @@ type Design struct {
 	Q float64
 	// Shares are multinomial's under the null. An observation's Value is an index into them.
 	Shares []float64
+	// Pair is the two distributions of simple.
+	Pair Pair
 
 	// TwoArms makes θ treatment less control, or with Ratio treatment over control.
 	TwoArms bool
@@ -75,6 +77,17 @@ type Design struct {
 	// N is also the sample size of the collections that need one.
 	N int64
 	C float64
+	// W is the weight of H1 in simple's [SavageDickey] and [BBW]. 0 means a half.
+	W float64
+	// Starred replaces the collection by S* of Grünwald's equation (35), which holds only at the sample size N.
+	Starred bool
+}
+
+// Pair is two members of a family, by their means. θ is 0 under H0 and 1 under H1.
+type Pair struct {
+	// Family is [Gaussian] (with the design's SD), [Bernoulli], [Poisson] or [Exponential].
+	Family Kind
+	H0, H1 float64
 }
 
 // Prior is a distribution of θ. Set one group of fields.

@@ -1,0 +1,211 @@
+package detect
+
+import (
+	"math"
+
+	"github.com/monitord/monitord/eprocess"
+	"github.com/monitord/monitord/internal/numeric"
+)
+
+// A family is a one-parameter exponential family, given by its KL divergence between two means.
+type family func(a, b float64) float64
+
+// ratio returns the log likelihood ratio of one mean to another, which is linear in the data.
+func (d family) ratio(mean, null float64) likelihoodRatio {
+	cost := d(null, mean)
+	return likelihoodRatio{null: null, slope: (cost + d(mean, null)) / (mean - null), cost: cost}
+}
+
+type likelihoodRatio struct{ null, slope, cost float64 }
+
+func (r likelihoodRatio) log(row level) float64 {
+	return r.slope*(row.sum-row.count*r.null) - row.count*r.cost
+}
+
+// A bet stakes on the mean having moved from its null to one alternative.
+type bet struct {
+	likelihoodRatio
+	family      family
+	alternative float64
+	weight      float64
+	label       int // multinomial: the label whose share it is about; otherwise noLabel
+}
+
+const noLabel = -1
+
+func (b *bet) read(o eprocess.Observation) level {
+	switch {
+	case b.label == noLabel:
+		return level{o.Value, size(o)}
+	case b.label == int(o.Value):
+		return level{1, 1}
+	}
+	return level{0, 1}
+}
+
+// mostLabels limits a multinomial detector, whose work per observation grows with them.
+const mostLabels = 100
+
+// placeBets returns nil for a model that is not one sample of an exponential family.
+func (m *Model) placeBets() (bets []bet, err error) {
+	switch d := m.null.Design(); {
+	case d.TwoArms || d.Covariate || d.Denominator:
+		return nil, nil
+	case d.Model == eprocess.Gaussian, d.Model == eprocess.Bernoulli, d.Model == eprocess.Poisson, d.Model == eprocess.Exponential:
+		bets = m.ladder(m.null, d.Null, noLabel)
+	case d.Model == eprocess.Simple:
+		members, err := eprocess.New(eprocess.Design{Model: d.Pair.Family, SD: d.SD, Null: d.Pair.H0})
+		if err != nil {
+			return nil, err
+		}
+		f := family(members.Divergence())
+		bets = []bet{{f.ratio(d.Pair.H1, d.Pair.H0), f, d.Pair.H1, 1, noLabel}}
+	case d.Model == eprocess.Multinomial:
+		if len(d.Shares) > mostLabels {
+			return nil, refuse("model.shares", "a detector takes at most %d labels: pool the rare ones", mostLabels)
+		}
+		members, err := eprocess.New(eprocess.Design{Model: eprocess.Bernoulli, Null: 0.5})
+		if err != nil {
+			return nil, err
+		}
+		for label, share := range d.Shares {
+			bets = append(bets, m.ladder(members, share, label)...)
+		}
+	default:
+		return nil, nil
+	}
+	if len(bets) == 0 {
+		return nil, refuse("test.null_value", "leaves no room for a change in that direction: move it inside the parameter's range")
+	}
+	total := 0.0
+	for _, b := range bets {
+		total += b.weight
+	}
+	for i := range bets {
+		bets[i].weight /= total
+	}
+	return bets, nil
+}
+
+// ladder places bets at halving distances from the null, measured as √(2 KL). The smallest is one
+// that takes about as long to show as a false alarm does.
+func (m *Model) ladder(members *eprocess.Model, null float64, label int) (bets []bet) {
+	f := family(members.Divergence())
+	smallest := 2 / math.Sqrt(m.design.FalseAlarmEvery)
+	if m.null.Design().Counts {
+		smallest /= 256
+	}
+	lo, hi := members.Range()
+	place := func(alternative, weight float64) {
+		if r := f.ratio(alternative, null); alternative > lo && alternative < hi && r.cost > 0 && !math.IsInf(r.slope, 0) {
+			bets = append(bets, bet{r, f, alternative, weight, label})
+		}
+	}
+	for _, side := range sides(m.design.Direction) {
+		end, rungs := hi, 0.0
+		if side == eprocess.Below {
+			end = lo
+		}
+		for distance := 4.0; distance >= smallest; distance /= 2 {
+			place(f.meanAt(null, distance*distance/2, end), 1)
+			rungs++
+		}
+		if m.design.Effect > 0 {
+			place(null+float64(side)*m.design.Effect, rungs)
+		}
+	}
+	return bets
+}
+
+// meanAt returns the mean between null and end whose divergence from null is as given, or end if there is none.
+func (d family) meanAt(null, divergence, end float64) float64 {
+	excess := func(mean float64) float64 { return d(mean, null) - divergence }
+	near, far := null, end
+	if math.IsInf(end, 0) {
+		step := math.Copysign(max(math.Abs(null)*1e-12, 1e-100), end)
+		for far = null + step; excess(far) < 0; far = null + step {
+			near, step = far, step*4
+		}
+	} else if far = end + (null-end)*1e-9; !(excess(far) > 0) {
+		return end
+	}
+	return numeric.Root(excess, near, far)
+}
+
+// betting detects changes in an exponential family: a likelihood ratio for each bet is started at
+// every observation, and one recursion keeps their sum.
+type betting struct {
+	model   *Model
+	tallies []tally
+	levels  []level // of the rows since each tally's onset
+
+	leader   int // the bet that raised the alarm
+	recovery recovery
+}
+
+func newBetting(m *Model) watcher {
+	return &betting{model: m, tallies: make([]tally, len(m.bets)), levels: make([]level, len(m.bets))}
+}
+
+func (w *betting) weight(i int) float64 { return w.model.bets[i].weight }
+
+func (w *betting) watch(o eprocess.Observation, now moment) bool {
+	total := 0.0
+	for i := range w.tallies {
+		b, t := &w.model.bets[i], &w.tallies[i]
+		row := b.read(o)
+		if t.run == 0 {
+			w.levels[i] = level{}
+		}
+		w.levels[i] = w.levels[i].plus(row)
+		t.add(b.log(row), now)
+		total += b.weight * t.sum
+	}
+	if total < w.model.design.FalseAlarmEvery {
+		return false
+	}
+	w.leader = leading(w.tallies)
+	w.recovery.changed = w.levels[w.leader]
+	return true
+}
+
+// follow bets on the null against the level of the change so far. That level is kept within two
+// standard errors of a row, so that a change that has only shrunk is not taken for a recovery.
+func (w *betting) follow(o eprocess.Observation, _ moment) ending {
+	b := &w.model.bets[w.leader]
+	row := b.read(o)
+	reach := b.alternative - b.null
+	share := min(max((w.recovery.mean()-b.null)/reach, 0.25), 1, math.Sqrt(2/(b.cost*row.count)))
+	if changed := b.null + share*reach; changed != b.null {
+		w.recovery.add(-b.family.ratio(changed, b.null).log(row), row)
+	}
+	if w.recovery.run >= w.model.logThreshold {
+		return recovered
+	}
+	return ongoing
+}
+
+func (w *betting) change() Change {
+	b := &w.model.bets[w.leader]
+	c := w.tallies[w.leader].onset.change(sideOf(b.slope))
+	c.Size, c.Sized, c.Label = w.recovery.mean()-b.null, true, max(b.label, 0)
+	return c
+}
+
+func (w *betting) restart(ending) {
+	clear(w.tallies)
+	w.recovery = recovery{}
+}
+
+func (w *betting) logEvidence() float64 { return logSum(w.tallies, w.weight) }
+
+func (w *betting) level() (float64, bool) { return w.model.bets[w.leader].null, true }
+
+func (w *betting) code(c *codec, _ bool) {
+	for i := range w.tallies {
+		w.tallies[i].code(c)
+		w.levels[i].code(c)
+	}
+	c.index(&w.leader, len(w.tallies))
+	w.recovery.code(c)
+}

@@ -1,0 +1,192 @@
+package detect
+
+import (
+	"math"
+	"math/bits"
+
+	"github.com/monitord/monitord/eprocess"
+)
+
+// staggered detects changes under any model, with the model's own e-process. It starts one at every
+// row and drops most of them soon: the one that starts at a row whose number has k trailing zero bits
+// runs for 4·2ᵏ rows. So about 30 run at once, and one of them began near any recent row.
+//
+// Each start has a weight, and the weights of the first n starts sum to at most n. The weighted
+// sum of the e-values is then an e-detector; the alarm waits for its largest term.
+type staggered struct {
+	model *Model
+	rows  int64 // since the last alarm or recovery
+	lanes [2*octaves + 1]lane
+
+	// While firing, the lanes test for recovery instead.
+	firing    bool
+	direction eprocess.Side
+	alarmLogE float64
+	changed   lane    // from the onset on
+	halfway   float64 // recovery is evidence that θ is on the null's side of this
+}
+
+// octaves is the number of lifetimes: the longest is 65,536 rows.
+const octaves = 15
+
+type lane struct {
+	process eprocess.Process // nil until its first start
+	start   moment
+}
+
+// firstLane starts at the first row and runs for good, since a stream is often bad from the start.
+const firstLane = 2 * octaves
+
+// leastEvidence is the e-value that any alarm or recovery needs, however heavy its start.
+const leastEvidence = 100
+
+func newStaggered(m *Model) watcher { return &staggered{model: m} }
+
+// logWeight: of n rows, at most (n + 2ᵏ)/2ᵏ⁺¹ have k trailing zeros, and none unless 2ᵏ ≤ n. So weights of
+// 2ᵏ⁺¹ sum to less than (octaves + 2)·n, and one more share is left for the first lane.
+func logWeight(lane int) float64 {
+	if lane == firstLane {
+		return logShare
+	}
+	return float64(lane/2+1)*math.Ln2 + logShare
+}
+
+var (
+	logShare         = -math.Log(octaves + 3)
+	logLeastEvidence = math.Log(leastEvidence)
+)
+
+func (w *staggered) cappedLogWeight(lane int) float64 {
+	return min(logWeight(lane), w.model.logThreshold-logLeastEvidence)
+}
+
+// advance feeds a row to every lane, and reports whether one that is due for a look passes the test.
+func (w *staggered) advance(o eprocess.Observation, now moment, test func(i int, p eprocess.Process) bool) (found bool) {
+	w.rows++
+	if w.rows == 1 {
+		w.lanes[firstLane] = lane{w.model.null.NewProcess(), now}
+	}
+	if k := bits.TrailingZeros64(uint64(w.rows)); k < octaves {
+		l := &w.lanes[2*k+int(w.rows>>(k+1)&1)]
+		if l.start = now; l.process == nil || l.process.UnmarshalBinary(w.model.blank) != nil {
+			l.process = w.model.null.NewProcess()
+		}
+	}
+	for i := range w.lanes {
+		if l := &w.lanes[i]; l.process != nil {
+			l.process.Observe(o)
+			// An old process moves slowly, so it is looked at each time its age has grown by 3 to 6%.
+			age := uint64(now.n - l.start.n + 1)
+			found = found || age&(1<<max(0, bits.Len64(age)-5)-1) == 0 && test(i, l.process)
+		}
+	}
+	return found
+}
+
+func (w *staggered) watch(o eprocess.Observation, now moment) bool {
+	null, side := w.model.design.Null, w.model.design.Direction
+	if !w.advance(o, now, func(i int, p eprocess.Process) bool {
+		return p.Reaches(null, side, w.model.logThreshold-w.cappedLogWeight(i))
+	}) {
+		return false
+	}
+	w.alarmLogE = w.logEvidence()
+	most := math.Inf(-1)
+	for _, l := range w.lanes {
+		if l.process == nil {
+			continue
+		}
+		if logE := l.process.Evidence(null, side); logE > most {
+			most, w.changed = logE, l
+		}
+	}
+	if w.direction = side; side == eprocess.Both {
+		w.direction = sideOf(w.changed.process.Evidence(null, eprocess.Above) - w.changed.process.Evidence(null, eprocess.Below))
+	}
+	w.halfway = w.findHalfway()
+	w.firing, w.rows, w.lanes = true, 0, [len(w.lanes)]lane{}
+	return true
+}
+
+// findHalfway is half of the way from the null to the change, but within one standard deviation of
+// a row, so that a change that has only shrunk is not taken for a recovery.
+func (w *staggered) findHalfway() float64 {
+	null, sign := w.model.design.Null, float64(w.direction)
+	s := w.changed.process.Summary()
+	distance := sign * (s.Estimate - null) / 2
+	if !s.Known || !(distance > 0) {
+		// With no estimate, as for a ratio to nothing, the near end of the interval stands in.
+		lo, hi := eprocess.Interval(w.changed.process, w.direction, 0.5)
+		if distance = lo - null; w.direction == eprocess.Below {
+			distance = null - hi
+		}
+	}
+	if s.StdErr > 0 {
+		distance = min(distance, s.StdErr*math.Sqrt(float64(s.N)))
+	}
+	return null + sign*min(max(distance, 0), eprocess.MaxValue)
+}
+
+func (w *staggered) follow(o eprocess.Observation, now moment) ending {
+	w.changed.process.Observe(o)
+	threshold := max(logLeastEvidence, w.model.logThreshold/2)
+	if w.advance(o, now, func(_ int, p eprocess.Process) bool {
+		return p.Reaches(w.halfway, -w.direction, threshold) && !p.Reaches(w.model.design.Null, w.direction, 0)
+	}) {
+		return recovered
+	}
+	return ongoing
+}
+
+func (w *staggered) change() Change {
+	c := w.changed.start.change(w.direction)
+	if s := w.changed.process.Summary(); s.Known {
+		c.Size, c.Sized = s.Estimate-w.model.design.Null, true
+	}
+	return c
+}
+
+func (w *staggered) restart(ending) { *w = staggered{model: w.model} }
+
+func (w *staggered) logEvidence() (logE float64) {
+	if w.firing {
+		return w.alarmLogE
+	}
+	for i, l := range w.lanes {
+		if l.process != nil {
+			logE = max(logE, w.cappedLogWeight(i)+l.process.Evidence(w.model.design.Null, w.model.design.Direction))
+		}
+	}
+	return min(logE, mostLogGain)
+}
+
+func (w *staggered) level() (float64, bool) { return w.model.design.Null, true }
+
+func (w *staggered) code(c *codec, firing bool) {
+	codeInt(c, &w.rows)
+	for i := range w.lanes {
+		w.codeLane(c, &w.lanes[i])
+	}
+	if !firing {
+		return
+	}
+	if c.reading {
+		w.firing = true
+	}
+	codeInt(c, &w.direction)
+	c.floats(&w.alarmLogE, &w.halfway)
+	w.codeLane(c, &w.changed)
+	c.require(w.changed.process != nil)
+}
+
+func (w *staggered) codeLane(c *codec, l *lane) {
+	started := l.process != nil
+	if c.flag(&started); !started {
+		return
+	}
+	if c.reading {
+		l.process = w.model.null.NewProcess()
+	}
+	l.start.code(c)
+	c.nested(l.process)
+}

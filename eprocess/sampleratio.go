@@ -1,0 +1,91 @@
+package eprocess
+
+import (
+	"fmt"
+	"math"
+	"math/bits"
+	"slices"
+	"strings"
+)
+
+// SampleRatioAlpha is the chance that the sample-ratio guard ever fires on a sound randomisation.
+const SampleRatioAlpha = 0.001
+
+var sampleRatioThreshold = -math.Log(SampleRatioAlpha)
+
+// SampleRatio is the guard that compares the arms' sizes with the planned shares: a multinomial
+// e-process on which arm each unit went to. It holds the design alone; each key has its own [Split].
+type SampleRatio struct {
+	shares  []float64
+	batched bool
+}
+
+// NewSampleRatio returns the guard for positive shares that sum to 1. With batched, each row counts
+// many units of one arm, and the arms are compared once each has reported.
+func NewSampleRatio(shares []float64, batched bool) *SampleRatio {
+	return &SampleRatio{shares: slices.Clone(shares), batched: batched}
+}
+
+// NewSplit returns the state for one key.
+func (g *SampleRatio) NewSplit() Split { return newSplit(len(g.shares), g.batched) }
+
+// Add counts units in an arm, numbered as in the shares. A batched row may have a count of 0.
+func (g *SampleRatio) Add(s *Split, arm int, count float64) {
+	var total float64
+	if s.wide == nil {
+		s.pair[arm] += count
+		total = s.pair[0] + s.pair[1]
+	} else {
+		s.wide.add(arm, count, g.shares[arm])
+		total = s.wide.total
+	}
+	// An e-process may be looked at as seldom as one likes: here, each time the total has grown by 1 or 2%.
+	n := uint64(total)
+	if !s.fired && (g.batched || n&(1<<max(0, bits.Len64(n)-7)-1) == 0) {
+		s.fired = g.mismatched(s)
+	}
+}
+
+func (g *SampleRatio) mismatched(s *Split) bool {
+	var countSpace, shareSpace [8]float64
+	counts, shares, threshold := s.counts(), g.shares, sampleRatioThreshold
+	switch w := s.wide; {
+	case !g.batched:
+	case !w.ragged && len(w.order) < len(counts):
+		// In the first round, the arms that have reported are compared among themselves. The k-th
+		// such look spends 1/(k(k−1)) of half of alpha, and all later ones share the other half.
+		counts, shares = countSpace[:0], shareSpace[:0]
+		for _, arm := range w.order {
+			counts, shares = append(counts, w.counts[arm]), append(shares, g.shares[arm])
+		}
+		reported := totalOf(shares)
+		for i := range shares {
+			shares[i] /= reported
+		}
+		threshold += math.Log(2 * float64(max(1, len(counts)*(len(counts)-1))))
+	case w.midRound():
+		return false
+	default:
+		counts = w.comparable(shares, countSpace[:0])
+		if len(counts) > 2 {
+			threshold += math.Ln2
+		}
+	}
+	return pearson(counts, shares) >= threshold && dirichletMixtureLogE(counts, shares) >= threshold
+}
+
+// Settled is false in the middle of a round of batched rows, when some arms' rows are still to come.
+func (g *SampleRatio) Settled(s *Split) bool { return !g.batched || !s.wide.midRound() }
+
+// Counts returns each arm's size. The caller must not change it.
+func (g *SampleRatio) Counts(s *Split) []float64 { return s.counts() }
+
+// Reason explains a guard that has fired, given the arms' names.
+func (g *SampleRatio) Reason(s *Split, arms []string) string {
+	sizes, total := make([]string, len(arms)), totalOf(s.counts())
+	for i, count := range s.counts() {
+		sizes[i] = fmt.Sprintf("%s has %.0f where %.0f were expected", arms[i], count, total*g.shares[i])
+	}
+	return "sample ratio mismatch: " + strings.Join(sizes, ", ") +
+		"; check arms.allocation, the randomisation and lost rows, and that the file is in order of arrival, not sorted by arm"
+}
