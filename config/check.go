@@ -56,11 +56,18 @@ func (c *Config) checkMonitors(p problems) {
 		p.add("monitors", "there are more than %d: use by to make many hypotheses of one monitor", MaxMonitors)
 		return
 	}
-	seen := names{}
+	seen, byName := names{}, map[string]*Monitor{}
 	for i := range c.Monitors {
 		m, at := &c.Monitors[i], p.in("monitors").item(i)
 		seen.add(at, m.Name)
-		m.check(at)
+		if byName[m.Name] = m; len(m.Combine) == 0 {
+			m.check(at)
+		}
+	}
+	for i := range c.Monitors {
+		if m := &c.Monitors[i]; len(m.Combine) > 0 && len(p.list) == 0 {
+			m.checkCombination(p.in("monitors").item(i), byName)
+		}
 	}
 }
 

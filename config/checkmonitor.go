@@ -15,7 +15,9 @@ const (
 )
 
 // check fills in the defaults and reports what is wrong with the monitor on its own.
-func (m *Monitor) check(p problems) {
+// Parts are the monitors that it combines, where they are known.
+func (m *Monitor) check(p problems, parts ...*Monitor) {
+	before := len(p.list)
 	m.checkNumbers(p)
 	m.fillDefaults()
 	checkName(p, "name", m.Name)
@@ -29,40 +31,33 @@ func (m *Monitor) check(p problems) {
 	if m.Gate != nil {
 		m.Gate.check(p.in("gate"), m)
 	}
+	if len(p.list) == before {
+		m.compile(p, parts)
+	}
 }
 
 // checkNumbers runs before the defaults, which would hide a written 0.
 func (m *Monitor) checkNumbers(p problems) {
-	share := func(key string, x float64, example string) {
-		if p.given(key) && (x <= 0 || x >= 1) {
-			p.add(key, "is %v, but must lie between 0 and 1, as in %s", x, example)
-		}
-	}
-	positive := func(key string, x float64) {
-		if p.given(key) && x <= 0 {
-			p.add(key, "must be above 0: raise it, or remove it")
-		}
-	}
-	share("test.alpha", m.Test.Alpha, "0.05 for 5%")
-	share("selection.level", m.Selection.Level, "0.95 for 95%")
-	positive("selection.prior.sd", m.Selection.Prior.SD)
-	positive("test.margin", m.Test.Margin)
-	positive("test.horizon", float64(m.Test.Horizon))
-	positive("family.size", float64(m.Family.Size))
-	positive("max_keys", float64(m.MaxKeys))
-	positive("expire", float64(m.Expire))
+	p.share("test.alpha", m.Test.Alpha, "0.05 for 5%")
+	p.share("selection.level", m.Selection.Level, "0.95 for 95%")
+	p.positive("selection.prior.sd", m.Selection.Prior.SD)
+	p.positive("test.margin", m.Test.Margin)
+	p.positive("test.horizon", float64(m.Test.Horizon))
+	p.positive("family.size", float64(m.Family.Size))
+	p.positive("max_keys", float64(m.MaxKeys))
+	p.positive("expire", float64(m.Expire))
 	if m.Arms != nil {
-		share("arms.allocation", m.Arms.Allocation, "0.5 for 1:1")
+		p.share("arms.allocation", m.Arms.Allocation, "0.5 for 1:1")
 	}
 	if m.Window != nil {
-		positive("window.length", float64(m.Window.Length))
+		p.positive("window.length", float64(m.Window.Length))
 	}
+	p.share("collection.w", m.Collection.W, "0.5")
 	if m.Loss != nil {
-		share("loss.gamma", m.Loss.Gamma, "0.5")
-		positive("loss.budget", m.Loss.Budget)
+		m.Loss.checkNumbers(p.in("loss"))
 	}
 	if m.Detect != nil {
-		positive("detect.false_alarm_every", m.Detect.FalseAlarmEvery)
+		p.positive("detect.false_alarm_every", m.Detect.FalseAlarmEvery)
 	}
 	if m.MaxKeys > mostKeys {
 		p.add("max_keys", "can be at most %d", mostKeys)
@@ -84,33 +79,35 @@ func (m *Monitor) checkApplicable(p problems) {
 	forModel := func(model string, keys ...string) {
 		only(m.Model.Type == model, "to model.type "+model, keys...)
 	}
-	forModel("gaussian", "model.sd")
+	only(m.Model.Type == "gaussian" || m.Model.Family == "gaussian", "to model.type gaussian", "model.sd")
+	forModel("simple", "model.family", "model.h0", "model.h1", "collection.w")
 	forModel("bernoulli", "model.success", "model.failure")
 	forModel("bounded", "model.min", "model.max")
 	forModel("quantile", "model.q")
 	forModel("multinomial", "model.shares")
 	forModel("logrank", "fields.duration")
-	forModel("rank", "detect.season")
+	forModel("rank", "detect.season", "detect.period", "detect.accept_after")
 	only(m.Model.Type != "rank", "to a model with a null; rank learns its own baseline", "test.null_value")
 	only(m.Fields.Count == "", "without fields.count, since value is then a sum", "model.success", "model.failure")
 	only(m.Arms != nil, "to a monitor with arms", "fields.arm")
 	only(m.Arms != nil || m.Test.Scale == "difference", "to a monitor with arms", "test.scale")
 	only(m.Detect == nil, "to a test, and this monitor has detect",
-		"test.alternative", "test.alpha", "test.effect", "test.margin", "test.horizon", "collection", "family", "selection", "loss", "combine", "earlier")
+		"test.alternative", "test.alpha", "test.effect", "test.margin", "test.horizon", "collection", "family", "selection", "combine", "earlier")
 	only(len(m.Combine) == 0, "to a monitor that reads a source, and this one has combine",
 		"source", "fields", "where", "window", "earlier", "expire", "shards")
 	only(len(m.By) > 0, "to a monitor with by", "expire", "shards")
-	only(m.HasParameter() || m.Detect != nil, "to a model with a numeric parameter", "test.margin", "loss")
+	only(m.HasParameter() || m.Detect != nil, "to a model with a numeric parameter", "test.margin", "selection")
 	only(m.Collection.Type == "savage-dickey", "to collection.type savage-dickey", "collection.prior")
-	only(m.Collection.Type == "two-point" || m.fixedSize(), "to collection.type two-point and to those of a fixed size", "collection.n")
+	only(m.Collection.Type == "two-point" || m.FixedSize(), "to collection.type two-point and to those of a fixed size", "collection.n")
 	only(m.Selection.Method == "prior", "to selection.method prior", "selection.prior")
-	if m.Loss != nil {
-		only(m.Loss.Posterior == "dampened", "to loss.posterior dampened", "loss.gamma")
-		only(m.Loss.Type == "table", "to loss.type table", "loss.cuts", "loss.actions")
-	}
 }
 
 func (m *Monitor) checkFields(p problems) {
+	if model := m.Model; len(m.Combine) == 0 && model.Type == "bounded" && (model.Min == nil || model.Max == nil) {
+		p.add("model", "bounded needs both limits, as in {type: bounded, min: 0, max: 10}")
+	} else if model.Type == "simple" && (model.Family == "" || model.H0 == nil || model.H1 == nil) {
+		p.add("model", "simple needs its two distributions, as in {type: simple, family: bernoulli, h0: 0.5, h1: 0.6}")
+	}
 	if m.Window != nil && m.Fields.Unit == "" {
 		p.add("window", "needs to know whose events belong together: set fields.unit")
 	}

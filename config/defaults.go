@@ -51,7 +51,7 @@ func (m *Monitor) fillTestDefaults() {
 	orDefault(&m.Collection.Type, "mixture")
 	orDefault(&m.Test.Alternative, "two-sided")
 	orDefault(&m.Test.Alpha, DefaultAlpha)
-	if m.fixedSize() {
+	if m.FixedSize() {
 		orDefault(&m.Collection.N, m.Test.Horizon)
 		orDefault(&m.Test.Horizon, m.Collection.N)
 	}
@@ -63,17 +63,6 @@ func (m *Monitor) fillTestDefaults() {
 	}
 	if m.Loss != nil {
 		m.Loss.fillDefaults()
-	}
-}
-
-func (l *Loss) fillDefaults() {
-	if len(l.Actions) > 0 {
-		orDefault(&l.Type, "table")
-	}
-	orDefault(&l.Type, "squared")
-	orDefault(&l.Posterior, "capped")
-	if l.Posterior == "dampened" {
-		orDefault(&l.Gamma, defaultGamma)
 	}
 }
 
@@ -94,7 +83,7 @@ func (m *Monitor) HasParameter() bool {
 	return m.Model.Type != "multinomial" && m.Model.Type != "simple" && m.Model.Type != "rank"
 }
 
-// fixedSize reports whether the collection is valid only at a sample size chosen in advance.
-func (m *Monitor) fixedSize() bool {
-	return m.Collection.Type == "bbw" || m.Collection.Type == "kiefer" || m.Collection.Type == "vovk"
+// FixedSize reports whether the collection is valid only at a sample size chosen in advance.
+func (m *Monitor) FixedSize() bool {
+	return m.Collection.Starred || m.Collection.Type == "bbw" || m.Collection.Type == "kiefer" || m.Collection.Type == "vovk"
 }

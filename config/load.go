@@ -60,7 +60,7 @@ func LoadMonitors(path string) ([]Monitor, error) {
 // ParseMonitor reads and checks one monitor, in YAML or JSON, and fills in its defaults.
 func ParseMonitor(content []byte) (*Monitor, error) {
 	var m Monitor
-	if err := new(decoder).parse("", content, &m, m.check); err != nil {
+	if err := new(decoder).parse("", content, &m, func(p problems) { m.check(p) }); err != nil {
 		return nil, err
 	}
 	return &m, nil

@@ -64,14 +64,19 @@ type Model struct {
 	Max     *float64           `json:"max,omitzero" doc:"bounded: the greatest possible value."`
 	Q       float64            `json:"q,omitzero" doc:"quantile: which one, such as 0.5 for the median."`
 	Shares  map[string]float64 `json:"shares,omitempty" doc:"multinomial: each label's share under the null."`
+	Family  string             `json:"family,omitzero" enum:"gaussian,bernoulli,poisson,exponential" doc:"simple: the kind of both distributions."`
+	H0      *float64           `json:"h0,omitzero" doc:"simple: the mean under the null, where θ is 0."`
+	H1      *float64           `json:"h1,omitzero" doc:"simple: the mean under the alternative, where θ is 1."`
 }
 
 // Collection chooses the e-collection.
 type Collection struct {
-	Type  string  `json:"type,omitzero" enum:"mixture,savage-dickey,two-point,likelihood-ratio,bbw" doc:"Default: mixture."`
-	Prior Prior   `json:"prior,omitzero" doc:"savage-dickey: the prior."`
-	N     int64   `json:"n,omitzero" doc:"two-point: the sample size it is tuned for. bbw: the fixed sample size."`
-	C     float64 `json:"c,omitzero" doc:"two-point: the log e-value it is tuned to reach."`
+	Type    string  `json:"type,omitzero" enum:"mixture,savage-dickey,two-point,likelihood-ratio,bbw,kiefer,vovk" doc:"Default: mixture."`
+	Prior   Prior   `json:"prior,omitzero" doc:"savage-dickey: the prior."`
+	N       int64   `json:"n,omitzero" doc:"two-point: the sample size it is tuned for. bbw, kiefer, vovk and starred: the fixed sample size."`
+	C       float64 `json:"c,omitzero" doc:"two-point: the log e-value it is tuned to reach."`
+	W       float64 `json:"w,omitzero" doc:"For model.type simple: the prior weight of h1. Default: 0.5."`
+	Starred bool    `json:"starred,omitzero" doc:"Uses S*, which is sharper but holds only at the sample size n."`
 }
 
 // Prior is a normal, beta or gamma distribution.
@@ -130,9 +135,23 @@ type Detect struct {
 	Direction       string   `json:"direction,omitzero" enum:"both,above,below" doc:"Which changes matter. Default: both."`
 	Effect          float64  `json:"effect,omitzero" doc:"The size of change to be quickest at."`
 	Season          Duration `json:"season,omitzero" doc:"rank: the period of a daily or weekly pattern, such as 1d."`
+	Period          int64    `json:"period,omitzero" doc:"rank: the period of a pattern in observations, for a series with no times."`
+	AcceptAfter     int64    `json:"accept_after,omitzero" doc:"rank: after how many observations a lasting change becomes the baseline. Default: 288."`
 }
 
-// Study is a finished study.
+// Study is a finished study: its totals, its totals by arm, or its estimate.
 type Study struct {
-	Name string `json:"name,omitzero" doc:"What to call it in reports."`
+	Name      string  `json:"name,omitzero" doc:"What to call it in reports."`
+	N         float64 `json:"n,omitzero" doc:"One sample: the number of observations. For poisson, the exposure."`
+	Sum       float64 `json:"sum,omitzero" doc:"One sample: the sum of the outcomes."`
+	Control   Totals  `json:"control,omitzero" doc:"Two arms: the totals of the control arm."`
+	Treatment Totals  `json:"treatment,omitzero" doc:"Two arms: the totals of the treatment arm."`
+	Estimate  float64 `json:"estimate,omitzero" doc:"In place of totals: the estimate of θ."`
+	StdErr    float64 `json:"std_err,omitzero" doc:"The standard error of the estimate or, for a ratio, of its logarithm."`
+}
+
+// Totals sums up one arm of a finished study.
+type Totals struct {
+	N   float64 `json:"n" required:"true" doc:"The number of observations. For poisson, the exposure."`
+	Sum float64 `json:"sum" required:"true" doc:"The sum of the outcomes."`
 }

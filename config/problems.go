@@ -98,3 +98,17 @@ func (p problems) err(file string) error {
 	slices.SortStableFunc(p.list, func(a, b Problem) int { return cmp.Compare(a.Line, b.Line) })
 	return &Error{file, p.list}
 }
+
+// share refuses a written number that is not strictly between 0 and 1.
+func (p problems) share(key string, x float64, example string) {
+	if p.given(key) && (x <= 0 || x >= 1) {
+		p.add(key, "is %v, but must lie between 0 and 1, as in %s", x, example)
+	}
+}
+
+// positive refuses a written number that is not above 0.
+func (p problems) positive(key string, x float64) {
+	if p.given(key) && x <= 0 {
+		p.add(key, "must be above 0: raise it, or remove it")
+	}
+}

@@ -1,0 +1,56 @@
+package describe
+
+import (
+	"fmt"
+
+	"github.com/monitord/monitord/config"
+	"github.com/monitord/monitord/internal/plain"
+)
+
+func assumes(m *config.Monitor) string {
+	if len(m.Combine) > 0 {
+		return "The combined monitors see different observations, their own assumptions hold, and they share one true value."
+	}
+	var t text
+	if assumption := modelAssumption(m.Model); assumption != "" {
+		t.add("%s", assumption)
+	}
+	switch {
+	case m.Model.Type == "rank":
+	case m.Fields.Unit != "":
+		t.add("One %s says nothing about another.", m.Fields.Unit)
+	default:
+		t.add("Rows are independent: if one user or patient can give several, set fields.unit.")
+	}
+	if m.Arms != nil {
+		treatment, _ := arms(m)
+		t.add("Arms are assigned at random, %s to %s, and rows are not sorted by arm; a split that strays from this makes the verdict invalid.",
+			plain.Percent(m.Arms.Allocation), treatment)
+	}
+	t.addIf(m.Fields.Covariate != "", "Nothing after randomisation affects %s.", m.Fields.Covariate)
+	t.addIf(len(m.By) > 0 && m.Detect == nil && m.Family.Error == "fdr", "One key's past doesn't predict another's future.")
+	return t.String()
+}
+
+// modelAssumption is empty for a model that assumes nothing of the outcome's distribution.
+func modelAssumption(model config.Model) string {
+	switch model.Type {
+	case "gaussian":
+		return fmt.Sprintf("Outcomes are normal, with a standard deviation of %s.", Exact(model.SD))
+	case "t":
+		return "Outcomes are normal, with any standard deviation."
+	case "poisson":
+		return "Outcomes are counts of events that happen independently."
+	case "exponential":
+		return "Outcomes are exponential waiting times."
+	case "bounded":
+		return fmt.Sprintf("Outcomes lie between %s and %s; others are refused.", Exact(*model.Min), Exact(*model.Max))
+	case "logrank":
+		return "Hazards are proportional, and censoring says nothing about a participant's risk."
+	case "simple":
+		return "One of the two distributions is the true one."
+	case "rank":
+		return "Once the season and the pull of recent values are allowed for, the series behaves as in its baseline."
+	}
+	return ""
+}
