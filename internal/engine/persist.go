@@ -1,0 +1,132 @@
+package engine
+
+import (
+	"maps"
+	"slices"
+)
+
+// A chunk is a run of entries, each a tag and its fields. A later entry replaces an earlier one about
+// the same thing, so a snapshot and the changes after it are read alike. This is the stored format.
+const (
+	entryEngine     = 'E'
+	entrySelect     = 'S' // the monitor that the entries after it are about
+	entryDefinition = 'D' // selects too
+	entryProgress   = 'P'
+	entryPrior      = 'R'
+	entryGroup      = 'G'
+	entryExpired    = 'X'
+)
+
+// snapshotChunkBytes is about the size of each chunk of a snapshot.
+const snapshotChunkBytes = 1 << 20
+
+// AppendChanges appends one chunk: everything that has changed since the last call, or since Snapshot.
+func (e *Engine) AppendChanges(b []byte) []byte {
+	b = e.appendEngine(b)
+	for _, m := range e.monitors {
+		switch {
+		case m.redefined:
+			b = m.appendDefinition(b)
+		case m.dirty:
+			b = appendBytes(append(b, entrySelect), m.Config.Name)
+		default:
+			continue
+		}
+		b = m.appendProgress(b)
+		if m.priors.changed {
+			b = m.appendPrior(b)
+		}
+		for _, key := range m.expired {
+			b = appendBytes(append(b, entryExpired), key)
+		}
+		for _, g := range m.changed {
+			if g.dirty {
+				b = m.appendGroup(b, g)
+			}
+		}
+		m.markStored()
+	}
+	return b
+}
+
+// Snapshot returns the whole state as chunks, which replace all earlier ones.
+func (e *Engine) Snapshot() [][]byte {
+	var chunks [][]byte
+	b := e.appendEngine(nil)
+	for _, m := range e.monitors {
+		b = m.appendPrior(m.appendProgress(m.appendDefinition(b)))
+		for _, g := range m.groups {
+			if len(b) >= snapshotChunkBytes {
+				chunks = append(chunks, b)
+				b = appendBytes(append(make([]byte, 0, snapshotChunkBytes+4096), entrySelect), m.Config.Name)
+			}
+			b = m.appendGroup(b, g)
+		}
+		m.markStored()
+	}
+	return append(chunks, b)
+}
+
+func (m *monitor) markStored() {
+	for _, g := range m.changed {
+		g.dirty = false
+	}
+	clear(m.changed)
+	m.changed, m.expired = m.changed[:0], nil
+	m.redefined, m.dirty, m.priors.changed = false, false, false
+}
+
+func (e *Engine) appendEngine(b []byte) []byte {
+	b = appendInt(appendInt(append(b, entryEngine), e.options.Partition), e.options.Partitions)
+	return appendInt(appendInt(appendInt(b, e.spaces), e.clock.last), e.clock.elapsed)
+}
+
+func (m *monitor) appendDefinition(b []byte) []byte {
+	return appendBytes(appendInt(append(b, entryDefinition), m.space), mustMarshal(m.Definition))
+}
+
+func (m *monitor) appendPrior(b []byte) []byte {
+	return appendBytes(appendInt(append(b, entryPrior), m.priors.decisionAt), mustMarshal(m.priors.decision))
+}
+
+// progress lists the monitor's running numbers in their stored order.
+func (m *monitor) progress() []*int64 {
+	c, q := &m.counts, &m.windows
+	return []*int64{
+		&c.Accepted, &c.Duplicates, &c.Filtered, &c.RepeatedMessages, &c.ExpiredKeys, &m.lastSeen, &m.latest, (*int64)(&m.sweptAt),
+		&q.nextChunk, &q.endChunk, &q.opened, &q.closed, &q.watermark, (*int64)(&q.watermarkAt),
+	}
+}
+
+func (m *monitor) appendProgress(b []byte) []byte {
+	b = append(b, entryProgress)
+	for _, number := range m.progress() {
+		b = appendInt(b, *number)
+	}
+	b = appendBool(appendInt(appendInt(b, m.arrived), m.family.Rejected()), m.offered)
+	b = appendBytes(appendBytes(b, m.windows.head), m.windows.tail)
+	b = appendInt(b, len(m.counts.Refused))
+	for _, code := range slices.Sorted(maps.Keys(m.counts.Refused)) {
+		b = appendInt(appendBytes(b, code), m.counts.Refused[code])
+	}
+	return b
+}
+
+func (m *monitor) appendGroup(b []byte, g *group) []byte {
+	b = appendInt(appendBytes(append(b, entryGroup), g.key), g.ordinal)
+	b = appendInt(appendInt(b, g.seenAt), g.open)
+	if m.design.ratio != nil {
+		b = appendState(b, &g.split)
+	}
+	for i := range g.hypotheses {
+		h := &g.hypotheses[i]
+		b = appendBool(appendInt(appendInt(b, h.n), h.points), h.candidate)
+		b = appendBool(appendState(b, h.state()), h.outcome != nil)
+		if o := h.outcome; o != nil {
+			b = appendInt(appendInt(appendBytes(b, o.ID), int(o.Verdict)), int(o.Direction))
+			b = appendInt(appendInt(appendBytes(b, o.Reason), o.N), nanos(o.Time))
+			b = appendBytes(appendBytes(appendFloat(b, o.Alpha), o.Frozen), o.Ends)
+		}
+	}
+	return b
+}

@@ -1,0 +1,287 @@
+package engine
+
+import (
+	"maps"
+	"math"
+	"slices"
+	"time"
+	"unicode/utf8"
+
+	"github.com/monitord/monitord/config"
+	"github.com/monitord/monitord/eprocess"
+	"github.com/monitord/monitord/stream/row"
+)
+
+// MaxLabelBytes is the longest key, id or unit.
+const MaxLabelBytes = 1024
+
+// event is a row that a monitor has understood.
+type event struct {
+	eprocess.Observation
+	arm      int // 0 for control or one sample, then the treatments; absent if a window may supply it
+	at       time.Time
+	id, unit []byte
+	empty    bool // a count of zero
+	opens    bool // the first of its window
+}
+
+// reader turns the cells of a row into an event.
+type reader struct {
+	design *design
+	names  config.Fields
+	// Positions among the cells.
+	value, arm, id, time, unit, count, duration, covariate, denominator int
+	by                                                                  []int
+	where                                                               []filter
+
+	arms     *labelSet
+	outcomes *labelSet // for values that are labels
+	numbers  []float64 // what each outcome stands for
+}
+
+type filter struct {
+	cell   int
+	values *labelSet
+}
+
+// entry stands among the outcomes for joining a risk set.
+const entry = -1
+
+func newReader(c *config.Monitor, d *design, position func(field string) int) *reader {
+	f := c.Fields
+	r := &reader{
+		design: d, names: f, value: position(f.Value), arm: absent, id: position(f.ID), time: position(f.Time),
+		unit: position(f.Unit), count: position(f.Count), duration: position(f.Duration),
+		covariate: position(f.Covariate), denominator: position(f.Denominator),
+	}
+	for _, field := range c.By {
+		r.by = append(r.by, position(field))
+	}
+	for _, field := range slices.Sorted(maps.Keys(c.Where)) {
+		r.where = append(r.where, filter{position(field), newLabelSet(c.Where[field])})
+	}
+	if c.Arms != nil {
+		r.arm = position(f.Arm)
+		r.arms = newLabelSet(d.armLabels())
+	}
+	var outcomes []string
+	add := func(number float64, labels ...string) {
+		outcomes = append(outcomes, labels...)
+		r.numbers = append(r.numbers, slices.Repeat([]float64{number}, len(labels))...)
+	}
+	switch {
+	case c.Model.Type == "multinomial":
+		for i, label := range d.Labels {
+			add(float64(i), label)
+		}
+	case c.Model.Type == "logrank":
+		add(1, "1", "event", "true", "yes")
+		add(0, "0", "censored", "censoring", "censor", "false", "no")
+		if d.live {
+			add(entry, "entry")
+		}
+	case c.Model.Type == "bernoulli" && f.Count == "":
+		// Labels of the user's own replace the usual ones, and win where they clash: 1 may mean failure.
+		add(1, c.Model.Success...)
+		add(0, c.Model.Failure...)
+		if len(c.Model.Success) == 0 {
+			add(1, "1", "true", "yes")
+		}
+		if len(c.Model.Failure) == 0 {
+			add(0, "0", "false", "no")
+		}
+	}
+	if outcomes != nil {
+		r.outcomes = newLabelSet(outcomes)
+	}
+	return r
+}
+
+func (r *reader) selects(in *row.Row) bool {
+	for _, f := range r.where {
+		if f.values.index(in.Cells[f.cell].Text) == absent {
+			return false
+		}
+	}
+	return true
+}
+
+// key appends the values of the `by` fields, each after its length.
+func (r *reader) key(key []byte, in *row.Row) ([]byte, *fault) {
+	for i, cell := range r.by {
+		value, f := label(in.Cells[cell], r.design.config.By[i])
+		if f != nil {
+			return key, f
+		}
+		if !utf8.Valid(value) {
+			return key, faultf(ReasonBadValue, "%s is not UTF-8 text", r.design.config.By[i])
+		}
+		key = appendBytes(key, value)
+	}
+	if len(key) > MaxLabelBytes+2*len(r.by) {
+		return key, faultf(ReasonLimit, "the key is longer than %d bytes", MaxLabelBytes)
+	}
+	return key, nil
+}
+
+func (r *reader) read(ev *event, in *row.Row) (f *fault) {
+	cells := in.Cells
+	if f = r.readValue(ev, cells[r.value]); f != nil {
+		return f
+	}
+	if r.arm != absent {
+		if f = r.readArm(ev, cells[r.arm]); f != nil {
+			return f
+		}
+	}
+	if r.count != absent {
+		if ev.Count, f = number(cells[r.count], r.names.Count); f != nil {
+			return f
+		}
+		if ev.empty = ev.Count == 0; ev.empty && ev.Value != 0 && r.outcomes == nil {
+			return faultf(ReasonBadValue, "%s is 0, so %s must be 0 too", r.names.Count, r.names.Value)
+		}
+	}
+	if r.duration != absent {
+		if ev.Duration, f = number(cells[r.duration], r.names.Duration); f != nil {
+			return f
+		}
+	}
+	if r.covariate != absent {
+		if ev.Covariate, f = number(cells[r.covariate], r.names.Covariate); f != nil {
+			return f
+		}
+	}
+	if r.denominator != absent {
+		if ev.Denominator, f = number(cells[r.denominator], r.names.Denominator); f != nil {
+			return f
+		}
+	}
+	if f = r.readIdentity(ev, in); f != nil || ev.empty || r.design.config.Window != nil {
+		return f
+	}
+	return r.design.check(ev.Observation)
+}
+
+func (r *reader) readIdentity(ev *event, in *row.Row) (f *fault) {
+	ev.id = in.EventID
+	if r.id != absent {
+		if ev.id, f = label(in.Cells[r.id], r.names.ID); f != nil {
+			return f
+		}
+	}
+	if len(ev.id) > MaxLabelBytes {
+		return faultf(ReasonLimit, "the event's source and id are longer than %d bytes", MaxLabelBytes)
+	}
+	if r.unit != absent {
+		if ev.unit, f = label(in.Cells[r.unit], r.names.Unit); f != nil {
+			return f
+		}
+	}
+	if r.time == absent {
+		return nil
+	}
+	cell := in.Cells[r.time]
+	if cell.Kind == row.Missing {
+		return missing(r.names.Time)
+	}
+	var err error
+	if ev.at, err = cell.Time(); err != nil {
+		return faultf(ReasonBadTime, "%s %.60q %v", r.names.Time, cell.Text, err)
+	}
+	// Times are kept as Unix nanoseconds, with room for a window's length on either side.
+	if year := ev.at.Year(); year < 1700 || year > 2200 {
+		return faultf(ReasonBadTime, "%s %.60q is not between the years 1700 and 2200", r.names.Time, cell.Text)
+	}
+	return nil
+}
+
+func (r *reader) readValue(ev *event, cell row.Cell) (f *fault) {
+	if r.outcomes == nil {
+		ev.Value, f = number(cell, r.names.Value)
+		return f
+	}
+	if cell.Kind == row.Missing {
+		return missing(r.names.Value)
+	}
+	i := r.outcomes.index(cell.Text)
+	if i == absent {
+		// Spreadsheets and data frames write 1 as 1.0.
+		if x, err := cell.Float(); err == nil && x == math.Trunc(x) && x >= 0 && x <= 9 {
+			i = r.outcomes.index([]byte{'0' + byte(x)})
+		}
+	}
+	switch {
+	case i == absent && r.design.config.Model.Type == "bernoulli":
+		return faultf(ReasonBadValue, "%s %.60q is not one of %s; model.success and model.failure name other labels",
+			r.names.Value, cell.Text, r.outcomes)
+	case i == absent:
+		return faultf(ReasonBadValue, "%s %.60q is not one of %s", r.names.Value, cell.Text, r.outcomes)
+	case r.numbers[i] == entry:
+		ev.Entry = true
+	default:
+		ev.Value = r.numbers[i]
+	}
+	return nil
+}
+
+func (r *reader) readArm(ev *event, cell row.Cell) *fault {
+	if cell.Kind == row.Missing {
+		if ev.arm = absent; r.design.config.Window != nil {
+			return nil
+		}
+		return missing(r.names.Arm)
+	}
+	if ev.arm = r.arms.index(cell.Text); ev.arm == absent {
+		return faultf(ReasonUnknownArm, "%s %.60q is not one of the arms %s; `where` leaves rows out on purpose",
+			r.names.Arm, cell.Text, r.arms)
+	}
+	ev.Arm = armOf(ev.arm)
+	return nil
+}
+
+func armOf(index int) eprocess.Arm {
+	if index > 0 {
+		return eprocess.Treatment
+	}
+	return eprocess.Control
+}
+
+// check applies the model's own limits to an outcome.
+func (d *design) check(o eprocess.Observation) *fault {
+	var err error
+	if d.Detector != nil {
+		err = d.Detector.Check(o)
+	} else {
+		err = d.Model.Check(o)
+	}
+	if err != nil {
+		return &fault{ReasonBadValue, d.config.Fields.Value + ": " + err.Error()}
+	}
+	return nil
+}
+
+func missing(field string) *fault { return &fault{ReasonMissing, field + " is missing"} }
+
+func number(cell row.Cell, field string) (float64, *fault) {
+	if cell.Kind == row.Missing {
+		return 0, missing(field)
+	}
+	x, err := cell.Float()
+	if err != nil {
+		return 0, faultf(ReasonBadValue, "%s %.60q %v", field, cell.Text, err)
+	}
+	return x, nil
+}
+
+func label(cell row.Cell, field string) ([]byte, *fault) {
+	switch {
+	case cell.Kind == row.Missing:
+		return nil, missing(field)
+	case cell.Kind == row.Other:
+		return nil, faultf(ReasonBadValue, "%s is an object or an array, not a label", field)
+	case len(cell.Text) > MaxLabelBytes:
+		return nil, faultf(ReasonLimit, "%s is longer than %d bytes", field, MaxLabelBytes)
+	}
+	return cell.Text, nil
+}
