@@ -130,6 +130,10 @@ func valueOf(x *float64) float64 {
 
 func (m *Monitor) test() decision.Test {
 	t := m.Test
+	if m.Model.Type == "simple" && t.Alternative != "less" {
+		// The margin is h1 itself, so ruling h1 out ends the test as futile.
+		t.Alternative, t.Margin = "greater", 1
+	}
 	return decision.Test{
 		Null: valueOf(t.NullValue), Alternative: sides[t.Alternative], Alpha: t.Alpha,
 		Margin: t.Margin, Horizon: t.Horizon, Ratio: t.Scale == "ratio",
@@ -147,6 +151,9 @@ func (m *Monitor) modelDesign() eprocess.Design {
 		Null: test.Null, Alternative: test.Alternative, Effect: math.Abs(m.Test.Effect),
 		Collection: eprocess.CollectionKind(c.Type), N: c.N, C: c.C, W: c.W, Starred: c.Starred,
 		Prior: eprocess.Prior{Mean: c.Prior.Mean, SD: c.Prior.SD, A: c.Prior.A, B: c.Prior.B, Shape: c.Prior.Shape, Rate: c.Prior.Rate},
+	}
+	if d.C == 0 && (d.Collection == eprocess.Kiefer || d.Collection == eprocess.Vovk) {
+		d.C = -math.Log(test.Alpha)
 	}
 	for _, label := range slices.Sorted(maps.Keys(m.Model.Shares)) {
 		d.Shares = append(d.Shares, m.Model.Shares[label])
@@ -187,6 +194,9 @@ func (m *Monitor) checkTest(p problems, d *Design) {
 		p.add("test.alternative", "the parameter can't be %s than %v: change test.null_value", m.Test.Alternative, t.Null)
 	case t.Margin > 0 && (t.Alternative != eprocess.Above && below <= lo || t.Alternative != eprocess.Below && above >= hi):
 		p.add("test.margin", "reaches beyond the parameter's range of %v to %v: lower it; it is in the parameter's units, so 0.01 is one point of a rate", lo, hi)
+	}
+	if m.Collection.Type == "kiefer" && m.Collection.C == 0 && len(m.By) > 0 && m.Family.Error != "none" {
+		p.add("collection.c", "kiefer's e-value is never above 1/alpha, which is too little in a family: set it to ln(keys/alpha), or use vovk")
 	}
 	if m.FixedSize() && m.Test.Horizon != m.Collection.N {
 		p.add("test.horizon", "this collection holds only at collection.n, which is %d: remove test.horizon, or use the mixture to stop at any time", m.Collection.N)

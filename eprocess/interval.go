@@ -19,6 +19,9 @@ func Interval(p Process, side Side, alpha float64) (lo, hi float64) {
 	}
 	logThreshold := -math.Log(alpha)
 	excess := func(theta float64) float64 { return p.Evidence(theta, side) - logThreshold }
+	if support := supportOf(p); support != nil {
+		return hull(support, excess)
+	}
 	centre, step := startingPoint(s)
 	inside := excess(centre)
 	if inside >= 0 {

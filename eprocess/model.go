@@ -10,6 +10,8 @@ import (
 // and fills in the Model.
 var builders = map[Kind]func(*Model) error{
 	Gaussian: buildGaussian,
+
+	Multinomial: buildMultinomial,
 }
 
 // Model is a checked design. It never changes, so any number of processes and goroutines can share one.
@@ -30,6 +32,9 @@ func New(d Design) (*Model, error) {
 	build, ok := builders[d.Model]
 	if !ok {
 		return nil, refuse("model.type", "there is no model %q", d.Model)
+	}
+	if d.FixedSize() && d.Model != Simple {
+		build = buildFixedSize
 	}
 	d.Collection = cmp.Or(d.Collection, Mixture)
 	d.Allocation = cmp.Or(d.Allocation, 0.5)

@@ -72,10 +72,9 @@ func (a *Adjuster) Stopped(p eprocess.Process, n int64, alpha float64) Adjusted 
 	}
 	var s standardised
 	limited := d.Horizon > 0
-	switch d.Model.Design().Collection {
-	case eprocess.BBW, eprocess.Kiefer, eprocess.Vovk:
+	if d.Model.Design().FixedSize() {
 		s, limited = a.lookedAtOnce(p, w, alpha), true
-	default:
+	} else {
 		s = a.crossed(p, w, float64(max(n, 1)), alpha)
 	}
 

@@ -1,0 +1,154 @@
+package eprocess
+
+import (
+	"fmt"
+	"math"
+)
+
+// MaxFixedSize is the largest sample size of a collection that needs a fixed one.
+const MaxFixedSize = 1_000_000
+
+// FixedSize reports whether the collection is no e-process, and so speaks only at the sample size N.
+func (d Design) FixedSize() bool {
+	return d.Collection == BBW || d.Collection == Kiefer || d.Collection == Vovk || d.Starred
+}
+
+func (t *totalsModel) fixSize() error {
+	if n := t.design.N; n < 1 || n > MaxFixedSize {
+		return refuse("collection.n", "this collection holds only at a sample size fixed in advance, from 1 to %d; "+
+			"to look at any time, use the default collection", MaxFixedSize)
+	}
+	t.size = float64(t.design.N)
+	check := t.checkValue
+	t.checkValue = func(o Observation) error {
+		switch {
+		case t.family != Poisson && o.count() > t.size:
+			return fmt.Errorf("a count of %v is more than the whole sample of %v", o.count(), t.size)
+		case check == nil:
+			return nil
+		}
+		return check(o)
+	}
+	return nil
+}
+
+// buildFixedSize is the builder for the mean of an exponential family at a fixed sample size.
+func buildFixedSize(m *Model) error {
+	d := m.design
+	switch {
+	case d.Collection == BBW:
+		return refuse("collection.type", "bbw decides between two distributions: use model.type simple, or collection.type kiefer for a mean")
+	case !isExponentialFamily(d.Model):
+		return refuse("collection.type", "a fixed-size collection needs model.type gaussian, bernoulli, poisson, exponential or simple; "+
+			"for %s, use the default collection with a test.horizon", d.Model)
+	case d.Starred && (d.Collection == Kiefer || d.Collection == Vovk):
+		return refuse("collection.starred", "applies to an e-process, which %s is not: remove it", d.Collection)
+	case !d.Starred && !(d.C > 0 && d.C < 600):
+		return refuse("collection.c", "%s needs the log e-value that it is to reach, ln(1/alpha)", d.Collection)
+	}
+	inner := Design{}
+	if d.Starred {
+		inner = d
+		inner.Starred = false
+	}
+	t, members, err := newTotalsModel(m, d.Model, d.Null, inner)
+	if err != nil {
+		return err
+	}
+	m.lo, m.hi, m.divergence = members.lo, members.hi, members.divergence
+	t.estimate = func(s sample, into *Summary) {
+		into.Estimate = t.centre + s.excess/s.count
+		into.StdErr = t.law(s, into.Estimate).stdDev() / s.count
+	}
+	switch d.Collection {
+	case Kiefer:
+		t.evidence = t.kiefer
+	case Vovk:
+		t.evidence = t.vovk
+	default:
+		t.evidence = func(s sample, theta float64, side Side) float64 {
+			p := members.NewProcess()
+			p.Observe(Observation{Value: t.sum(s), Count: s.count})
+			return p.Evidence(theta, side)
+		}
+		t.star(func(theta float64) float64 { return theta })
+	}
+	return t.fixSize()
+}
+
+func (t *totalsModel) logPValue(s sample, theta float64, side Side) float64 {
+	return math.Log(max(t.law(s, min(max(theta, t.lo), t.hi)).pValue(t.sum(s), side), 1e-300))
+}
+
+// kiefer is the confidence estimator whose partition has one cell: the exact interval at the error e⁻ᶜ.
+func (t *totalsModel) kiefer(s sample, theta float64, side Side) float64 {
+	if t.logPValue(s, theta, side) <= -t.design.C {
+		return t.design.C
+	}
+	return logZero
+}
+
+// vovk is a confidence estimator whose error depends on the data: the widest exact interval that
+// leaves out the null, with the error 1/f(p), where p is the null's p-value and f(p) = κp^(κ−1). A θ
+// outside has a p-value of at most p, so its e-value is at most f of its own p-value, whose mean is 1.
+func (t *totalsModel) vovk(s sample, theta float64, side Side) float64 {
+	kappa := 1 / (t.design.C + 2)
+	logP := t.logPValue(s, t.design.Null, side)
+	if logE := math.Log(kappa) + (kappa-1)*logP; logE > 0 && t.logPValue(s, theta, side) <= logP {
+		return logE
+	}
+	return logZero
+}
+
+// star turns the evidence S into S* = max(S, 1)/E[max(S, 1)], equation (35). The mean of S is at
+// most 1, so the divisor is taken as 1 + E[(1 − S)⁺], whose integrand is bounded.
+func (t *totalsModel) star(meanOf func(theta float64) float64) {
+	const cells = 400
+	plain := t.evidence
+	t.evidence = func(s sample, theta float64, side Side) float64 {
+		logE := plain(s, theta, side)
+		if math.IsInf(logE, 1) {
+			return logE
+		}
+		law := t.law(s, meanOf(min(max(theta, t.lo), t.hi)))
+		lo, hi := law.bulk()
+		width, middle := (hi-lo)/cells, (hi-lo)/cells/2
+		if law.discrete() {
+			width = math.Ceil((hi - lo + 1) / cells)
+			middle = math.Floor(width / 2)
+		}
+		divisor := 2.0
+		below, _ := law.tails(lo)
+		for cell := range cells {
+			from := lo + float64(cell)*width
+			if from > hi {
+				break
+			}
+			next, _ := law.tails(from + width)
+			there := sample{s.count, min(from+middle, hi) - s.count*t.centre}
+			divisor -= (next - below) * math.Exp(min(0, plain(there, theta, side)))
+			below = next
+		}
+		return max(logE, 0) - math.Log(divisor)
+	}
+}
+
+// ConfidenceSet is any confidence estimator of Kiefer's or Vovk's kind, as a collection: the e-value
+// is 1/Alpha outside the interval from Lo to Hi and 0 inside. Alpha may depend on the data, provided that
+// the mean of 1{θ is outside}/Alpha is at most 1, which is equation (33).
+type ConfidenceSet struct {
+	Lo, Hi, Alpha float64
+	// Data describes the sample, and gives the range of θ.
+	Data Summary
+}
+
+// LogE is the log e-value against theta.
+func (c ConfidenceSet) LogE(theta float64) float64 {
+	if theta < c.Lo || theta > c.Hi {
+		return -math.Log(c.Alpha)
+	}
+	return logZero
+}
+
+// Summary returns Data.
+func (c ConfidenceSet) Summary() Summary { return c.Data }
