@@ -18,7 +18,8 @@ type commands struct {
 	Version kong.VersionFlag `help:"Print the version."`
 
 	// Start here.
-	Check checkCommand `cmd:"" group:"Start here" help:"Check a config, and say what each monitor will test and promise."`
+	Check  checkCommand  `cmd:"" group:"Start here" help:"Check a config, and say what each monitor will test and promise."`
+	Replay replayCommand `cmd:"" group:"Start here" help:"Run monitors over a file, with no server."`
 
 	// Design and analysis: plan, decide.
 
@@ -29,6 +30,10 @@ type commands struct {
 	// Talk to a daemon.
 
 	// Run a daemon: serve, cluster, backup, restore, verify.
+
+	// Set up.
+	Schema     schemaCommand     `cmd:"" group:"Set up an editor or shell" help:"Print the config's JSON Schema."`
+	Completion completionCommand `cmd:"" group:"Set up an editor or shell" help:"Print a completion script: source <(monitord completion bash)."`
 }
 
 // The exit statuses.
@@ -70,6 +75,7 @@ func newParser(c *console) *kong.Kong {
 
 func run(ctx context.Context, args []string, c *console) int {
 	parser := newParser(c)
+	answerShell(parser)
 	command, err := parser.Parse(args)
 	if mistake, ok := errors.AsType[*kong.ParseError](err); ok {
 		if len(args) == 0 {

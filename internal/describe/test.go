@@ -54,7 +54,7 @@ func promises(m *config.Monitor) string {
 	family := forEachKey(m) != ""
 	switch {
 	case !family:
-		t.add("If that is not so, the chance of saying that it is stays within %s, %s.", alpha, when)
+		t.add("The chance of a false finding stays within %s, %s.", alpha, when)
 	case m.Family.Error == "none":
 		t.add("Each hypothesis has its own chance of at most %s of a false finding, %s. Among many, expect some false ones.", alpha, when)
 	case m.Family.Error == "fwer":

@@ -1,0 +1,146 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/mitchellh/go-wordwrap"
+
+	"github.com/monitord/monitord/config"
+	"github.com/monitord/monitord/decision"
+	"github.com/monitord/monitord/internal/describe"
+	"github.com/monitord/monitord/internal/engine"
+	"github.com/monitord/monitord/internal/plain"
+)
+
+// title names a record's hypothesis: "checkout (country=fr)".
+func title(r engine.Record) string {
+	if len(r.Key) == 0 {
+		return r.Monitor
+	}
+	return fmt.Sprintf("%s (%s)", r.Monitor, r.Key)
+}
+
+// printDecision says in words what was decided. The monitor may be nil if its design is not known.
+func (c *console) printDecision(m *config.Monitor, r engine.Record) error {
+	var sentences []string
+	if m != nil {
+		sentences = append(sentences, engine.Sentence(m, r))
+	}
+	if risk := r.Risk; risk != nil && risk.Action.Name == "" && risk.Bound != nil {
+		sentences = append(sentences, fmt.Sprintf("The safest estimate under %s loss is %s, with a risk bound of %s.",
+			risk.Loss, plain.Number(risk.Action.Number), plain.Number(*risk.Bound)))
+	}
+	text := printable(fmt.Sprintf("%s: %s at n = %s.", title(r), verdictOf(r), plain.Count(r.N)))
+	for line := range strings.Lines(wordwrap.WrapString(printable(strings.Join(sentences, " ")), 98)) {
+		text += "\n  " + strings.TrimSpace(line)
+	}
+	return c.sayf("%s", text)
+}
+
+func verdictOf(r engine.Record) string {
+	return strings.TrimSpace(r.Verdict.String() + " " + r.Direction)
+}
+
+// printStates prints a table of a monitor's hypotheses.
+func (c *console) printStates(m *config.Monitor, states []engine.Record) error {
+	header := []string{"KEY", "N", "VERDICT", "E-VALUE", "CONTROL", "TREATMENT", "ESTIMATE", "INTERVAL", "ADJUSTED", "SAFEST ACTION", "RISK BOUND", "NOTE"}
+	rows := make([][]string, len(states))
+	for i, r := range states {
+		rows[i] = append([]string{r.Key.String(), plain.Count(r.N)}, findingCells(m, r)...)
+	}
+	return c.printTable(header, rows)
+}
+
+func findingCells(m *config.Monitor, r engine.Record) []string {
+	if r.Finding == nil {
+		return append([]string{"blinded"}, make([]string, 9)...)
+	}
+	verdict := verdictOf(r)
+	if r.Verdict != decision.Undecided && r.DecidedAt > 0 {
+		verdict += " at " + plain.Count(r.DecidedAt)
+	}
+	var control, treatment, estimate, interval, adjusted, action, bound string
+	if r.Arms != nil {
+		control, treatment = armCell(r.Arms.Control), armCell(r.Arms.Treatment)
+	}
+	if m.Detect == nil && m.HasParameter() {
+		estimate, interval = estimateCell(r.Estimate, r.Interval), plain.Range(r.Interval[0], r.Interval[1])
+	}
+	if r.Adjusted != nil {
+		adjusted = estimateCell(r.Adjusted.Estimate, r.Adjusted.Interval)
+	}
+	if r.Risk != nil {
+		if action, bound = r.Risk.Action.Name, "none yet"; action == "" {
+			action = estimateCell(&r.Risk.Action.Number, r.Interval)
+		}
+		if r.Risk.Bound != nil {
+			bound = plain.Number(*r.Risk.Bound)
+		}
+	}
+	return []string{verdict, plain.Evidence(r.LogE), control, treatment, estimate, interval, adjusted, action, bound, r.Reason}
+}
+
+func armCell(arm engine.Arm) string {
+	return fmt.Sprintf("%s (n %s)", estimateCell(arm.Mean, engine.Interval{}), plain.Count(arm.N))
+}
+
+// estimateCell gives as many digits as the interval makes meaningful.
+func estimateCell(x *float64, within engine.Interval) string {
+	switch {
+	case x == nil:
+		return "-"
+	case within[0] == nil || within[1] == nil:
+		return plain.Number(*x)
+	}
+	return plain.Within(*x, *within[1]-*within[0])
+}
+
+// printMonitor prints a monitor's counts above a table of some of its hypotheses.
+func (c *console) printMonitor(s engine.Status, states []engine.Record, more bool) error {
+	if err := c.sayf("%s: %s\n%s.", s.Config.Name, printable(describe.Parameter(s.Config)), countsOf(s.Counts, s.OpenWindows)); err != nil {
+		return err
+	}
+	if err := c.printStates(s.Config, states); err != nil || !more {
+		return err
+	}
+	return c.sayf("These are %s of %s (%s); --json prints them all.",
+		plain.Count(len(states)), plain.Counted(s.Hypotheses, "hypothesis"), cmp.Or(tally(s.Verdicts), "blinded"))
+}
+
+func countsOf(counts engine.Counts, openWindows int64) string {
+	text := plain.Counted(counts.Accepted, "row") + " accepted"
+	for _, part := range []struct {
+		n    int64
+		what string
+	}{
+		{counts.Duplicates, "dropped as duplicates"}, {counts.Filtered, "left out by where"},
+		{total(counts.Refused), "refused (" + tally(counts.Refused) + ")"}, {openWindows, "windows still open"},
+	} {
+		if part.n > 0 {
+			text += ", " + plain.Count(part.n) + " " + part.what
+		}
+	}
+	return text
+}
+
+// tally gives "3 reject, 20 undecided".
+func tally[K decision.Verdict | engine.Reason](counts map[K]int64) string {
+	var parts []string
+	for _, kind := range slices.Sorted(maps.Keys(counts)) {
+		if counts[kind] > 0 {
+			parts = append(parts, fmt.Sprint(plain.Count(counts[kind]), " ", kind))
+		}
+	}
+	return strings.Join(parts, ", ")
+}
+
+func total(refused map[engine.Reason]int64) (n int64) {
+	for _, count := range refused {
+		n += count
+	}
+	return n
+}

@@ -1,0 +1,141 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/monitord/monitord/config"
+	"github.com/monitord/monitord/internal/engine"
+	"github.com/monitord/monitord/internal/plain"
+	"github.com/monitord/monitord/internal/replay"
+)
+
+// tableRows is how many hypotheses of a monitor people are shown.
+const tableRows = 40
+
+type replayCommand struct {
+	Data   string `arg:"" predictor:"file" help:"A CSV, TSV, JSON Lines or JSON file, or - for standard input."`
+	Config string `short:"c" required:"" predictor:"file" placeholder:"FILE" help:"The config."`
+	jsonFlag
+	replayFlags
+}
+
+// replayFlags are for a command that runs monitors over a file.
+type replayFlags struct {
+	Source       string `placeholder:"NAME" help:"Run only the monitors of this source."`
+	CloseWindows bool   `help:"The file holds every event: close the windows that are open at its end."`
+	fileFlags
+}
+
+// replay runs the monitors over a file. The caller closes the result, and ends with its refusedRows.
+func (f replayFlags) replay(ctx context.Context, c *console, path string, options replay.Options) (*replay.Result, error) {
+	file, err := f.open(ctx, c, path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	options.Source, options.CloseWindows = f.Source, f.CloseWindows
+	result, err := replay.Run(ctx, options, file)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", file.name, err)
+	}
+	for _, s := range result.Engine.Monitors() {
+		if s.OpenWindows > 0 {
+			c.notef("%s: %s still open when the file ends, and not counted. If the file holds all their events, pass --close-windows.",
+				s.Config.Name, plain.Counted(s.OpenWindows, "window"))
+		}
+		if s.Accepted == 0 && s.Filtered > 0 && total(s.Refused) == 0 {
+			c.notef("%s: no row matches its where.", s.Config.Name)
+		}
+	}
+	return result, nil
+}
+
+// refusedRows returns an error that names the first refused rows, if there were any.
+func refusedRows(result *replay.Result) error {
+	if result.RefusedRows == 0 {
+		return nil
+	}
+	return listRefusals(fmt.Sprintf("refused %s of %s", plain.Count(result.RefusedRows), plain.Counted(result.Rows, "row")), result.Refusals, result.RefusedRows)
+}
+
+func listRefusals(summary string, first []engine.Refusal, rows int64) error {
+	lines := map[int]bool{}
+	for _, r := range first {
+		lines[r.Line] = true
+		summary += fmt.Sprintf("\n  line %d: %s", r.Line, printable(r.Reason))
+		if r.Monitor != "" {
+			summary += " (" + r.Monitor + ")"
+		}
+	}
+	if more := rows - int64(len(lines)); more > 0 {
+		summary += "\n  and " + plain.Count(more) + " more"
+	}
+	return errors.New(summary)
+}
+
+func (r *replayCommand) Run(ctx context.Context, c *console) error {
+	monitors, err := config.LoadMonitors(r.Config)
+	if err != nil {
+		return err
+	}
+	byName := map[string]*config.Monitor{}
+	for i := range monitors {
+		byName[monitors[i].Name] = &monitors[i]
+	}
+	decided := false
+	result, err := r.replay(ctx, c, r.Data, replay.Options{Monitors: monitors, OnDecision: func(record engine.Record) error {
+		if decided = true; r.JSON {
+			return printJSON(c, record)
+		}
+		return c.printDecision(byName[record.Monitor], record)
+	}})
+	if err != nil {
+		return err
+	}
+	defer result.Close()
+	for i, status := range result.Engine.Monitors() {
+		if r.JSON {
+			err = printAllStates(ctx, c, result, status.Config.Name)
+		} else {
+			err = printSomeStates(c, result, status, decided || i > 0)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return refusedRows(result)
+}
+
+func printAllStates(ctx context.Context, c *console, result *replay.Result, monitor string) error {
+	for page, err := range result.States(monitor) {
+		if err := errors.Join(err, ctx.Err()); err != nil {
+			return err
+		}
+		if err := printJSON(c, page...); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// printSomeStates prints all of a small monitor, and of a large one the hypotheses with the most evidence.
+func printSomeStates(c *console, result *replay.Result, status engine.Status, afterBlankLine bool) error {
+	query := engine.Query{Monitor: status.Config.Name, Limit: tableRows, Order: engine.ByKey}
+	if status.Hypotheses > tableRows {
+		query.Order, query.Descending = engine.ByEvidence, true
+	}
+	view, err := result.Engine.Query(query)
+	if err != nil {
+		return err
+	}
+	states, err := result.Renderer.States(view)
+	if err == nil && afterBlankLine {
+		err = c.sayf("")
+	}
+	if err != nil {
+		return err
+	}
+	return c.printMonitor(status, states, view.Next != "")
+}
