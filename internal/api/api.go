@@ -1,0 +1,104 @@
+// Package api holds the bodies of the HTTP API, which the server and its client share.
+// internal/web/openapi.yaml describes the routes.
+package api
+
+import (
+	"time"
+
+	"github.com/monitord/monitord/internal/engine"
+)
+
+// MaxBodyBytes is the most that a request's body may hold, once decompressed. It fits one NATS message.
+const MaxBodyBytes = 1_000_000
+
+// Error is the body of every answer that is not a success.
+type Error struct {
+	Error string `json:"error"`
+}
+
+// Stored answers a body of observations, once it is on disk.
+type Stored struct {
+	Stored bool `json:"stored"`
+	// Counted says that the sender asked to wait, and that results now reflect the body.
+	Counted bool `json:"counted"`
+}
+
+// Health is how the daemon is doing. It holds nothing that depends on a monitor's results.
+type Health struct {
+	Version string    `json:"version"`
+	Started time.Time `json:"started"`
+	// Ready is false while the daemon starts, or can't store or count observations.
+	Ready bool `json:"ready"`
+	// Problems says, in plain words, what needs an operator.
+	Problems []string `json:"problems"`
+	// Lag is the number of stored messages that are not counted yet.
+	Lag uint64 `json:"lag"`
+}
+
+// Monitor is a monitor's design and counts.
+type Monitor struct {
+	Name string `json:"name"`
+	// Blinded says that the count of verdicts is withheld.
+	Blinded bool `json:"blinded,omitzero"`
+	engine.Status
+}
+
+// Monitors lists every monitor, archived ones too.
+type Monitors struct {
+	Monitors []Monitor `json:"monitors"`
+}
+
+// Hypotheses is a page of states. Next is the cursor of the next page, and empty on the last.
+type Hypotheses struct {
+	Hypotheses []engine.Record `json:"hypotheses"`
+	Next       string          `json:"next"`
+}
+
+// Position says where a page of a log ends.
+type Position struct {
+	// Next is the cursor of the next page, and empty on the last.
+	Next string `json:"next"`
+	// Resume is a cursor even on the last page, from which to ask later for what is new.
+	Resume string `json:"resume"`
+}
+
+// Decisions is a page of decisions.
+type Decisions struct {
+	Decisions []engine.Record `json:"decisions"`
+	Position
+}
+
+// Refusals is a page of refused observations.
+type Refusals struct {
+	Refusals []engine.Refusal `json:"refusals"`
+	Position
+}
+
+// Audit is a page of the audit log.
+type Audit struct {
+	Entries []engine.AuditEntry `json:"entries"`
+	Position
+}
+
+// GateVerdict is what a monitor's verdicts mean for a release.
+type GateVerdict string
+
+// The answers of a gate.
+const (
+	Pass      GateVerdict = "pass"
+	Fail      GateVerdict = "fail"
+	Undecided GateVerdict = "undecided"
+)
+
+// Gate is a gate's answer.
+type Gate struct {
+	Verdict GateVerdict `json:"verdict"`
+	Reason  string      `json:"reason"`
+	// N counts the observations of the hypotheses that were looked at.
+	N int64 `json:"n"`
+}
+
+// BlindedDetail is all that is left of an engine.Detail for a caller who may not see it.
+type BlindedDetail struct {
+	Record engine.Record `json:"record"`
+}

@@ -1,0 +1,75 @@
+package web
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/monitord/monitord/config"
+	"github.com/monitord/monitord/internal/engine"
+	"github.com/monitord/monitord/internal/results"
+)
+
+// reader is the caller's way to results.
+func (c *call) reader() results.Reader {
+	return results.Reader{Source: c.backend, Renderer: c.renderer, Sees: c.sees}
+}
+
+// blindReader is for a call that has no need of blinded results, whoever makes it.
+func (c *call) blindReader() results.Reader {
+	r := c.reader()
+	r.Sees = func(_ context.Context, m *config.Monitor) (bool, error) { return !m.Blinded, nil }
+	return r
+}
+
+func (c *call) sees(_ context.Context, m *config.Monitor) (bool, error) {
+	if !m.Blinded || !c.unblind {
+		return !m.Blinded, nil
+	}
+	err := c.putOnRecord(m.Name)
+	return err == nil, err
+}
+
+// putOnRecord logs this call as an unblinded view of each monitor, once. Anyone who may read can read the audit
+// log, so the entry names the kind of view, and not the key or the filter that drew the viewer's eye.
+func (c *call) putOnRecord(monitors ...string) error {
+	for _, name := range monitors {
+		if slices.Contains(c.viewed, name) {
+			continue
+		}
+		if err := c.backend.Change(c.ctx, engine.Change{Action: engine.View, Actor: c.token.Name, Name: name, Note: c.r.Pattern}); err != nil {
+			return fmt.Errorf("nothing unblinded is shown unless the audit log can record it: %w", err)
+		}
+		c.viewed = append(c.viewed, name)
+	}
+	return nil
+}
+
+// blindedMonitors names the blinded monitors that match.
+func (c *call) blindedMonitors(match func(*config.Monitor) bool) (names []string, err error) {
+	statuses, err := c.backend.Monitors(c.ctx)
+	for _, s := range statuses {
+		if s.Config.Blinded && match(s.Config) {
+			names = append(names, s.Config.Name)
+		}
+	}
+	return names, err
+}
+
+// guardBlind keeps an admin from reading a blinded monitor's data through an open one: by a new monitor on its
+// source, by combining it, or by starting it again without its blind.
+func (c *call) guardBlind(m *config.Monitor) error {
+	if m.Blinded {
+		return nil
+	}
+	exposed, err := c.blindedMonitors(func(blinded *config.Monitor) bool {
+		return blinded.Name == m.Name || m.Source != "" && blinded.Source == m.Source || slices.Contains(m.Combine, blinded.Name)
+	})
+	if err != nil || len(exposed) == 0 {
+		return err
+	}
+	if err := c.need(config.RoleUnblinded, fmt.Sprintf("an open monitor on the data of the blinded monitor %q", exposed[0])); err != nil {
+		return err
+	}
+	return c.putOnRecord(exposed...)
+}

@@ -1,0 +1,101 @@
+package web
+
+import (
+	"bytes"
+	"errors"
+	"net/http"
+
+	"github.com/monitord/monitord/config"
+	"github.com/monitord/monitord/internal/api"
+	"github.com/monitord/monitord/internal/engine"
+)
+
+const maxNote = 1024
+
+// listMonitors is blinded for everyone: tools list monitors in passing, and that should not count as a look.
+func (c *call) listMonitors() error {
+	monitors, err := c.blindReader().Monitors(c.ctx)
+	if err != nil {
+		return err
+	}
+	return c.reply(api.Monitors{Monitors: monitors})
+}
+
+func (c *call) getMonitor() error {
+	m, err := c.reader().Monitor(c.ctx, c.r.PathValue("name"))
+	if err != nil {
+		return err
+	}
+	return c.reply(m)
+}
+
+func (c *call) createMonitor() error {
+	m, err := c.design(true)
+	if err != nil {
+		return err
+	}
+	if _, err := c.blindReader().Monitor(c.ctx, m[0].Name); err == nil {
+		return refuse(http.StatusConflict, "there is already a monitor named %q: PUT changes it", m[0].Name)
+	} else if !errors.Is(err, engine.ErrNotFound) {
+		return err
+	}
+	return c.change(http.StatusCreated, engine.Change{Action: engine.Put, Name: m[0].Name, Monitors: m})
+}
+
+func (c *call) putMonitor() error     { return c.redesign(engine.Put) }
+func (c *call) restartMonitor() error { return c.redesign(engine.Restart) }
+
+func (c *call) redesign(action engine.Action) error {
+	m, err := c.design(action == engine.Put)
+	if err != nil {
+		return err
+	}
+	return c.change(http.StatusOK, engine.Change{Action: action, Name: c.r.PathValue("name"), Monitors: m})
+}
+
+func (c *call) archiveMonitor() error {
+	return c.change(http.StatusOK, engine.Change{Action: engine.Archive, Name: c.r.PathValue("name")})
+}
+
+// design reads the monitor in the body, as a list of one, or of none where it may be left out.
+func (c *call) design(required bool) ([]config.Monitor, error) {
+	body, err := c.body()
+	if err != nil || !required && len(bytes.TrimSpace(body)) == 0 {
+		return nil, err
+	}
+	m, err := config.ParseMonitor(body)
+	if err != nil {
+		return nil, err
+	}
+	if name := c.r.PathValue("name"); name != "" && name != m.Name {
+		return nil, refuse(http.StatusBadRequest, "the body names the monitor %q, but the path names %.80q", m.Name, name)
+	}
+	if err := c.backend.Config().CheckMonitor(m); err != nil {
+		return nil, err
+	}
+	return []config.Monitor{*m}, c.guardBlind(m)
+}
+
+func (c *call) change(status int, change engine.Change) error {
+	change.Actor, change.Note = c.token.Name, c.query.Get("note")
+	if !config.ValidName(change.Name) {
+		return refuse(http.StatusNotFound, "%.80q is not the name of a monitor", change.Name)
+	} else if len(change.Note) > maxNote {
+		return refuse(http.StatusBadRequest, "the note is longer than %d bytes", maxNote)
+	}
+	if err := c.backend.Change(c.ctx, change); err != nil {
+		return err
+	}
+	m, err := c.blindReader().Monitor(c.ctx, change.Name)
+	if err != nil {
+		return err
+	}
+	return c.replyWith(status, m)
+}
+
+func (c *call) reload() error {
+	if err := c.backend.Reload(c.ctx, c.token.Name); err != nil {
+		return err
+	}
+	return c.listMonitors()
+}

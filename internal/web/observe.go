@@ -1,0 +1,47 @@
+package web
+
+import (
+	"bytes"
+	"net/http"
+	"strings"
+
+	"github.com/monitord/monitord/config"
+	"github.com/monitord/monitord/internal/api"
+	"github.com/monitord/monitord/stream"
+)
+
+const maxIdempotencyKey = 1024
+
+// observe leaves the body's rows to the engine, which keeps each bad one with its reason. That covers CloudEvents
+// too: the decoder knows a structured one by its members, and a binary one is its data with a key in the headers.
+func (c *call) observe() error {
+	source, key := c.r.PathValue("source"), stream.Key(c.r.Header)
+	wait, err := c.flag("wait")
+	switch {
+	case err != nil:
+		return err
+	case !config.ValidName(source):
+		return refuse(http.StatusNotFound, "%.80q is not the name of a source", source)
+	case len(key) > maxIdempotencyKey:
+		return refuse(http.StatusBadRequest, "the idempotency key is longer than %d bytes", maxIdempotencyKey)
+	case isTable(c.r.Header.Get("Content-Type")):
+		return refuse(http.StatusUnsupportedMediaType, "the body must be JSON: send a CSV or TSV file with `monitord send`")
+	}
+	body, err := c.body()
+	if err != nil {
+		return err
+	} else if len(bytes.TrimSpace(body)) == 0 {
+		return refuse(http.StatusBadRequest, "the body is empty: send a JSON object, an array of them, or JSON Lines")
+	}
+	if err := c.backend.Ingest(c.ctx, source, key, body); err != nil {
+		return err
+	}
+	// The body is stored, so an error from here on would only make its sender count it twice.
+	return c.reply(api.Stored{Stored: true, Counted: wait && c.sync() == nil})
+}
+
+func isTable(contentType string) bool {
+	contentType = strings.ToLower(contentType)
+	return strings.HasPrefix(contentType, "text/csv") || strings.HasPrefix(contentType, "text/tab-separated-values") ||
+		strings.HasPrefix(contentType, "multipart/")
+}
