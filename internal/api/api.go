@@ -80,6 +80,20 @@ type Audit struct {
 	Position
 }
 
+// Verification is what a check of one partition found, over its messages From to To.
+type Verification struct {
+	Partition int      `json:"partition"`
+	From      uint64   `json:"from"`
+	To        uint64   `json:"to"`
+	Decisions int      `json:"decisions"`
+	Problems  []string `json:"problems"`
+}
+
+// Verifications has the check of every partition.
+type Verifications struct {
+	Partitions []Verification `json:"partitions"`
+}
+
 // GateVerdict is what a monitor's verdicts mean for a release.
 type GateVerdict string
 

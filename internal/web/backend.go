@@ -48,6 +48,8 @@ type Backend interface {
 
 	// Backup writes an archive that `monitord restore` reads.
 	Backup(ctx context.Context, w io.Writer) error
+	// Verify checks the stores, and computes every decision again from the retained stream.
+	Verify(ctx context.Context) ([]api.Verification, error)
 }
 
 // LogQuery selects entries of a log.

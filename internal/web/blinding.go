@@ -56,6 +56,18 @@ func (c *call) blindedMonitors(match func(*config.Monitor) bool) (names []string
 	return names, err
 }
 
+// viewEverything is for a call that can't be blinded, and so is a view of every blinded monitor.
+func (c *call) viewEverything(what string) error {
+	blinded, err := c.blindedMonitors(func(*config.Monitor) bool { return true })
+	if err != nil || len(blinded) == 0 {
+		return err
+	}
+	if err := c.need(config.RoleUnblinded, what+" of blinded monitors"); err != nil {
+		return err
+	}
+	return c.putOnRecord(blinded...)
+}
+
 // guardBlind keeps an admin from reading a blinded monitor's data through an open one: by a new monitor on its
 // source, by combining it, or by starting it again without its blind.
 func (c *call) guardBlind(m *config.Monitor) error {

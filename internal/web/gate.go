@@ -11,7 +11,11 @@ import (
 	"github.com/monitord/monitord/internal/engine"
 )
 
-const maxRelease = 256
+const (
+	maxRelease = 256
+	// Both controllers give up on an answer after 10 seconds.
+	gatePatience = 3 * time.Second
+)
 
 // lookAtGate answers for the run as it is, and changes nothing.
 func (c *call) lookAtGate() error {
@@ -79,12 +83,11 @@ func (c *call) gate(release string) (api.Gate, error) {
 		err = c.backend.Change(c.ctx, engine.Change{
 			Action: engine.Restart, Actor: c.token.Name, Name: m.Name, Release: release, Note: "for the release " + release,
 		})
-	default:
-		err = c.sync()
 	}
 	if err != nil {
 		return api.Gate{}, err
 	}
+	current := c.caughtUp(gatePatience)
 	page, err := reader.States(c.ctx, q)
 	switch {
 	case err != nil:
@@ -92,5 +95,9 @@ func (c *call) gate(release string) (api.Gate, error) {
 	case page.Config.Gate == nil, page.ArchivedBy == "" && release != "" && release != page.Release:
 		return api.Gate{Verdict: api.Undecided, Reason: "the monitor has just been changed, or is gating another release"}, nil
 	}
-	return judgeRelease(page, q.Key, time.Now()), nil
+	answer := judgeRelease(page, q.Key, time.Now())
+	if answer.Verdict == api.Pass && !current {
+		answer.Verdict, answer.Reason = api.Undecided, "it would pass, but some stored observations are not counted yet"
+	}
+	return answer, nil
 }

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"net/http"
 	"strings"
+	"time"
 
 	"github.com/monitord/monitord/config"
 	"github.com/monitord/monitord/internal/api"
@@ -37,7 +38,7 @@ func (c *call) observe() error {
 		return err
 	}
 	// The body is stored, so an error from here on would only make its sender count it twice.
-	return c.reply(api.Stored{Stored: true, Counted: wait && c.sync() == nil})
+	return c.reply(api.Stored{Stored: true, Counted: wait && c.caughtUp(time.Minute)})
 }
 
 func isTable(contentType string) bool {

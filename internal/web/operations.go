@@ -7,7 +7,6 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/monitord/monitord/config"
 	"github.com/monitord/monitord/internal/api"
 )
 
@@ -36,37 +35,42 @@ func (c *call) metrics() error {
 	return nil
 }
 
-const longestSync = time.Minute
-
-// sync waits until everything stored so far is counted.
-func (c *call) sync() error {
-	ctx, cancel := context.WithTimeout(c.ctx, longestSync)
+// caughtUp waits, for no longer than its patience, until everything stored so far is counted.
+func (c *call) caughtUp(patience time.Duration) bool {
+	ctx, cancel := context.WithTimeout(c.ctx, patience)
 	defer cancel()
-	if err := c.backend.Sync(ctx); err != nil {
-		return fmt.Errorf("the stored observations are not all counted yet: %w", err)
-	}
-	return nil
+	return c.backend.Sync(ctx) == nil
 }
 
-// backup holds every observation with its arm, so it is a view of each blinded monitor.
+// backup holds every observation with its arm.
 func (c *call) backup() error {
-	blinded, err := c.blindedMonitors(func(*config.Monitor) bool { return true })
-	if err != nil {
-		return err
-	}
-	if len(blinded) > 0 {
-		if err := c.need(config.RoleUnblinded, "a backup of blinded monitors"); err != nil {
-			return err
-		}
-	}
-	if err := c.putOnRecord(blinded...); err != nil {
+	if err := c.viewEverything("a backup"); err != nil {
 		return err
 	}
 	return c.download("application/octet-stream", "monitord.backup", func(w io.Writer) error { return c.backend.Backup(c.ctx, w) })
 }
 
+// verify counts the decisions, and names any that are wrong.
+func (c *call) verify() error {
+	if err := c.viewEverything("verification"); err != nil {
+		return err
+	}
+	c.takeTime()
+	partitions, err := c.backend.Verify(c.ctx)
+	if err != nil {
+		return err
+	}
+	return c.reply(api.Verifications{Partitions: partitions})
+}
+
+// takeTime lifts the server's limit on how long an answer may take.
+func (c *call) takeTime() {
+	_ = http.NewResponseController(c.w).SetWriteDeadline(time.Time{}) // fails only where there are no deadlines
+}
+
 // download streams a file of any size. One that fails midway is cut off, so that it can't pass for whole.
 func (c *call) download(contentType, name string, write func(io.Writer) error) error {
+	c.takeTime()
 	out := &downloadWriter{call: c, contentType: contentType, name: name}
 	err := write(out)
 	if err != nil && out.begun {
@@ -88,6 +92,5 @@ func (d *downloadWriter) Write(p []byte) (int, error) {
 		d.w.Header().Set("Content-Type", d.contentType)
 		d.w.Header().Set("Content-Disposition", fmt.Sprintf("attachment; filename=%q", d.name))
 	}
-	_ = http.NewResponseController(d.w).SetWriteDeadline(time.Now().Add(time.Minute)) // fails only where there are no deadlines
 	return d.w.Write(p)
 }

@@ -40,6 +40,7 @@ var routes = []route{
 	{pattern: "GET /metrics", serve: (*call).metrics, roles: read},
 	{pattern: "GET /api/v1/status", serve: (*call).status, roles: read},
 	{pattern: "GET /api/v1/backup", serve: (*call).backup, roles: admin},
+	{pattern: "POST /api/v1/verify", serve: (*call).verify, roles: admin},
 	{pattern: "POST /api/v1/reload", serve: (*call).reload, roles: admin},
 
 	{pattern: "POST /api/v1/sources/{source}/observations", serve: (*call).observe, roles: ingest, parameters: []string{"wait"}, bulk: true},
