@@ -6,13 +6,17 @@ import (
 	"strconv"
 
 	"gonum.org/v1/plot"
+
+	"github.com/monitord/monitord/internal/plain"
 )
 
 // An Axis spans the data unless Min < Max.
 type Axis struct {
 	Label    string
+	Whole    bool     // values are counts
 	Min, Max float64
 	Decades  bool     // values are base-10 logarithms, so that an e-value of 1e5000 has a place; ticks name the powers
+	Ratios   bool     // values are base-10 logarithms of ratios near 1; ticks name the ratios
 	Rows     []string // names of the positions 0, 1, 2…, which run downward
 }
 
@@ -32,8 +36,12 @@ func (a Axis) apply(axis *plot.Axis, values []float64) {
 			ticks[i] = plot.Tick{Value: float64(i), Label: name}
 		}
 		axis.Tick.Marker, axis.Scale = ticks, plot.InvertedScale{Normalizer: plot.LinearScale{}}
-	case a.Decades:
+	case a.Ratios && axis.Max-axis.Min <= 4:
+		axis.Tick.Marker = ratioTicks(axis.Min, axis.Max)
+	case a.Decades, a.Ratios:
 		axis.Tick.Marker = roundTicks(axis.Min, axis.Max, 1, powerLabel)
+	case a.Whole:
+		axis.Tick.Marker = roundTicks(axis.Min, axis.Max, 1, numberLabel)
 	default:
 		axis.Tick.Marker = roundTicks(axis.Min, axis.Max, 0, numberLabel)
 	}
@@ -81,6 +89,29 @@ func roundTicks(lo, hi, leastStep float64, label func(v, step float64) string) p
 	return ticks
 }
 
+// ratioTicks marks round ratios on an axis of their logarithms.
+func ratioTicks(lo, hi float64) (ticks plot.ConstantTicks) {
+	if hi-lo < 0.8 {
+		ticks = roundTicks(math.Pow(10, lo), math.Pow(10, hi), 0, numberLabel)
+		for i := range ticks {
+			ticks[i].Value = math.Log10(ticks[i].Value)
+		}
+		return ticks
+	}
+	multiples := []float64{1, 2, 5}
+	if hi-lo > 2.2 {
+		multiples = multiples[:1]
+	}
+	for decade := math.Floor(lo); decade <= hi && len(ticks) < 10; decade++ {
+		for _, multiple := range multiples {
+			if at := decade + math.Log10(multiple); lo <= at && at <= hi {
+				ticks = append(ticks, plot.Tick{Value: at, Label: strconv.FormatFloat(math.Pow(10, at), 'g', 3, 64)})
+			}
+		}
+	}
+	return ticks
+}
+
 func numberLabel(v, step float64) string {
 	if v == 0 {
 		return "0"
@@ -89,7 +120,10 @@ func numberLabel(v, step float64) string {
 	if decimals > 6 || decimals < -6 {
 		return strconv.FormatFloat(v, 'g', max(1, int(math.Log10(math.Abs(v)))+decimals+1), 64)
 	}
-	return strconv.FormatFloat(v, 'f', max(decimals, 0), 64)
+	if decimals <= 0 {
+		return plain.Within(v, step)
+	}
+	return strconv.FormatFloat(v, 'f', decimals, 64)
 }
 
 func powerLabel(exponent, _ float64) string {

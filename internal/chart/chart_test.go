@@ -38,7 +38,9 @@ func TestTicks(t *testing.T) {
 		want []string
 	}{
 		{Axis{Min: -0.013, Max: 0.031}, []string{"-0.01", "0", "0.01", "0.02", "0.03"}},
-		{Axis{Min: 0, Max: 19435}, []string{"0", "5000", "10000", "15000"}},
+		{Axis{Min: 0, Max: 19435}, []string{"0", "5,000", "10,000", "15,000"}},
+		{Axis{Min: -0.2, Max: 0.1, Ratios: true}, []string{"0.8", "1.0", "1.2"}},
+		{Axis{Min: -0.8, Max: 0.4, Ratios: true}, []string{"0.2", "0.5", "1", "2"}},
 		{Axis{Min: 1e9, Max: 1e9 + 0.5}, []string{"1000000000.1", "1000000000.4"}},
 		{Axis{Min: -1.2, Max: 2.1, Decades: true}, []string{"0.1", "1", "10", "100"}},
 		{Axis{Min: 0, Max: 5000, Decades: true}, []string{"1", "1e1000", "1e5000"}},

@@ -185,18 +185,10 @@ func pool(view engine.View) []engine.Record {
 	m := view.Definition.Config
 	records := make([]engine.Record, len(view.Snapshots))
 	for i, s := range view.Snapshots {
-		r := engine.Record{
-			Type: engine.TypeState, Monitor: m.Name, Run: view.Definition.Run, Hypothesis: s.ID,
-			Key: maps.Clone(s.Key), N: s.N, Blinded: true,
-		}
-		if m.HypothesesPerKey() > 1 {
-			delete(r.Key, "arm")
-			r.N = 0
-			for _, n := range s.Split {
-				r.N += n
-			}
-		}
-		records[i] = r
+		records[i] = engine.Record{
+			Type: engine.TypeState, Monitor: m.Name, Run: view.Definition.Run, Hypothesis: s.ID, Key: s.Key, N: s.N,
+			Finding: &engine.Finding{Split: s.Split},
+		}.Blind()
 	}
 	return records
 }
