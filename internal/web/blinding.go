@@ -37,7 +37,7 @@ func (c *call) putOnRecord(monitors ...string) error {
 		if slices.Contains(c.viewed, name) {
 			continue
 		}
-		if err := c.backend.Change(c.ctx, engine.Change{Action: engine.View, Actor: c.token.Name, Name: name, Note: c.r.Pattern}); err != nil {
+		if err := c.backend.Change(c.ctx, engine.Change{Action: engine.Look, Actor: c.token.Name, Name: name, Note: c.r.Pattern}); err != nil {
 			return fmt.Errorf("nothing unblinded is shown unless the audit log can record it: %w", err)
 		}
 		c.viewed = append(c.viewed, name)
