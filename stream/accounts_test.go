@@ -19,7 +19,7 @@ func client(t *testing.T, s *Server, secret string) jetstream.JetStream {
 func withRecords(t *testing.T) (*Server, *Bus) {
 	s, bus := start(t, Limits{})
 	for name, prefix := range map[string]string{Decisions: DecisionPrefix, Rejected: RejectedPrefix, BlindedDecisions: BlindedDecisionPrefix} {
-		ok(NewOutlet(bus.Log(name), "0", Cursor{}).Publish(t.Context(), []Record{{ID: "1", Subject: prefix + "m", Data: []byte(name)}}))
+		ok(NewOutlet(bus.Log(name), 0, Cursor{}).Publish(t.Context(), []Record{{ID: "1", Subject: prefix + "m", Data: []byte(name)}}))
 	}
 	return s, bus
 }
@@ -48,7 +48,7 @@ func TestAnonymousClientsPublishAndConsumeAsUsual(t *testing.T) {
 
 	live := must(js.Conn().SubscribeSync(DecisionPrefix + ">"))
 	ok(js.Conn().Flush())
-	ok(NewOutlet(bus.Log(Decisions), "0", Cursor{}).Publish(t.Context(), []Record{{ID: "2", Subject: DecisionPrefix + "m"}}))
+	ok(NewOutlet(bus.Log(Decisions), 0, Cursor{}).Publish(t.Context(), []Record{{ID: "2", Subject: DecisionPrefix + "m"}}))
 	must(live.NextMsg(time.Minute))
 }
 

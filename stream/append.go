@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"strings"
 	"sync"
-	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
 )
@@ -42,7 +41,7 @@ func (b *Bus) MaxBody() int { return int(b.Conn().MaxPayload()) - entryOverhead 
 
 // Append stores the entries in the observation stream, all or none, and returns the sequence
 // of the message that holds them.
-func (b *Bus) Append(entries ...Entry) (uint64, error) {
+func (b *Bus) Append(ctx context.Context, entries ...Entry) (uint64, error) {
 	data, limit := Pack(entries...).Data, int(b.Conn().MaxPayload())
 	if len(data) > limit {
 		return 0, fmt.Errorf("%w: the limit is %d bytes", ErrTooLarge, b.MaxBody())
@@ -61,7 +60,8 @@ func (b *Bus) Append(entries ...Entry) (uint64, error) {
 	defer close(g.done)
 
 	// The deadline starts in the queue, so that an outage doesn't pile one wait on another.
-	ctx, cancel := context.WithDeadline(context.Background(), time.Now().Add(2*requestTimeout))
+	// Others share the write, so this caller's leaving doesn't end it.
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), requestTimeout)
 	defer cancel()
 	gs.writing.Lock()
 	defer gs.writing.Unlock()

@@ -7,6 +7,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"time"
 
@@ -47,12 +48,23 @@ type Limits struct {
 	Partitions int
 	// ObservationBytes is where publishers are pushed back: nothing old is dropped to make room.
 	ObservationBytes int64
-	// DecisionBytes and RejectedBytes are where the oldest records are dropped.
-	DecisionBytes, RejectedBytes int64
+	// OutputBytes is where a stream of decisions or refusals drops its oldest.
+	OutputBytes int64
 }
 
-// ErrMismatch says that an existing stream can't take the limits.
-var ErrMismatch = errors.New("the settings don't fit the existing stream")
+// errMismatch says that an existing stream can't take the limits.
+var errMismatch = errors.New("the settings don't fit the existing stream")
+
+// Transient reports whether an error may pass by itself, as while a cluster elects a leader.
+func Transient(err error) bool {
+	if refusal, ok := errors.AsType[*jetstream.APIError](err); ok {
+		const unavailable, noPeers = 10008, 10005
+		return refusal.ErrorCode == unavailable || refusal.ErrorCode == noPeers
+	}
+	return slices.ContainsFunc([]error{
+		context.DeadlineExceeded, nats.ErrTimeout, nats.ErrReconnectBufExceeded, nats.ErrConnectionReconnecting, jetstream.ErrNoStreamResponse,
+	}, func(kind error) bool { return errors.Is(err, kind) })
+}
 
 // Bus is the daemon's connection to NATS.
 type Bus struct {
@@ -98,7 +110,9 @@ func (b *Bus) Close() {
 func (b *Bus) Conn() *nats.Conn { return b.js.Conn() }
 
 // Log opens a stream by name, ours or a user's.
-func (b *Bus) Log(name string) Log { return &jetLog{js: b.account(name), name: name} }
+func (b *Bus) Log(name string) Log { return b.log(name) }
+
+func (b *Bus) log(name string) *jetLog { return &jetLog{js: b.account(name), name: name} }
 
 func (b *Bus) account(stream string) jetstream.JetStream {
 	if stream == BlindedDecisions || stream == BlindedRejected {
@@ -112,14 +126,17 @@ func (b *Bus) account(stream string) jetstream.JetStream {
 func (b *Bus) Prepare(ctx context.Context, limits Limits) error {
 	for _, want := range []jetstream.StreamConfig{
 		{Name: Observations, Subjects: []string{controlSubject}, MaxBytes: limits.ObservationBytes, Discard: jetstream.DiscardNew},
-		{Name: Decisions, Subjects: []string{DecisionPrefix + ">"}, MaxBytes: limits.DecisionBytes},
-		{Name: Rejected, Subjects: []string{RejectedPrefix + ">"}, MaxBytes: limits.RejectedBytes},
-		{Name: BlindedDecisions, Subjects: []string{BlindedDecisionPrefix + ">"}, MaxBytes: limits.DecisionBytes},
-		{Name: BlindedRejected, Subjects: []string{BlindedRejectedPrefix + ">"}, MaxBytes: limits.RejectedBytes},
+		{Name: Decisions, Subjects: []string{DecisionPrefix + ">"}, MaxBytes: limits.OutputBytes},
+		{Name: Rejected, Subjects: []string{RejectedPrefix + ">"}, MaxBytes: limits.OutputBytes},
+		{Name: BlindedDecisions, Subjects: []string{BlindedDecisionPrefix + ">"}, MaxBytes: limits.OutputBytes},
+		{Name: BlindedRejected, Subjects: []string{BlindedRejectedPrefix + ">"}, MaxBytes: limits.OutputBytes},
 	} {
 		want.Replicas = limits.Replicas
 		want.Metadata = map[string]string{identityKey: rand.Text(), partitionsKey: strconv.Itoa(limits.Partitions)}
 		if err := ensure(ctx, b.account(want.Name), want); err != nil {
+			if errors.Is(err, nats.ErrNoResponders) {
+				err = errors.New("this NATS has no JetStream for monitord's account: start it with -js")
+			}
 			return fmt.Errorf("prepare stream %s: %w", want.Name, err)
 		}
 	}
@@ -146,14 +163,14 @@ func ensure(ctx context.Context, js jetstream.JetStream, want jetstream.StreamCo
 	}
 	config := found.CachedInfo().Config
 	if have := config.Metadata[partitionsKey]; have != want.Metadata[partitionsKey] {
-		return fmt.Errorf("%w: it was made for %q partitions, not %s", ErrMismatch, have, want.Metadata[partitionsKey])
+		return fmt.Errorf("%w: it was made for %q partitions, not %s", errMismatch, have, want.Metadata[partitionsKey])
 	}
 	if max(config.MaxBytes, 0) == want.MaxBytes && config.Discard == want.Discard && config.Replicas >= want.Replicas {
 		return nil
 	}
 	// NATS meets a lower limit by dropping the oldest messages, read or not.
 	if held := found.CachedInfo().State.Bytes; want.Discard == jetstream.DiscardNew && want.MaxBytes > 0 && held > uint64(want.MaxBytes) {
-		return fmt.Errorf("%w: it holds %d bytes, more than the new limit of %d; lower retention.max_age first", ErrMismatch, held, want.MaxBytes)
+		return fmt.Errorf("%w: it holds %d bytes, more than the new limit of %d; lower retention.max_age first", errMismatch, held, want.MaxBytes)
 	}
 	config.MaxBytes, config.Discard, config.Replicas = want.MaxBytes, want.Discard, max(config.Replicas, want.Replicas)
 	_, err = js.UpdateStream(ctx, config)

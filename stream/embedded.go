@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"log/slog"
 	"net"
+	"slices"
 	"strconv"
 	"sync"
 	"sync/atomic"
@@ -151,19 +152,45 @@ func (s *Server) Supervise(ctx context.Context) {
 }
 
 func (s *Server) restart() error {
-	s.Close()
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	s.stop()
 	if err := s.start(); err != nil || !s.listening {
 		return err
 	}
 	return s.listen()
 }
 
+// Reconfigure makes every client prove its rights again. With other subjects, it restarts the server.
+func (s *Server) Reconfigure(subjects []string) error {
+	s.mu.Lock()
+	same := slices.Equal(subjects, s.options.Subjects)
+	s.options.Subjects = subjects
+	s.mu.Unlock()
+	if !same {
+		return s.restart()
+	}
+	inner := s.running.Load()
+	clients, err := inner.Connz(&server.ConnzOptions{Limit: server.DEFAULT_MAX_CONNECTIONS})
+	if err != nil {
+		return err
+	}
+	for _, client := range clients.Conns {
+		if client.IP != "" { // not in this process
+			_ = inner.DisconnectClientByID(client.Cid) // it may have left
+		}
+	}
+	return nil
+}
+
 // Close stops the server.
 func (s *Server) Close() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	s.stop()
+}
+
+func (s *Server) stop() {
 	inner := s.running.Load()
 	inner.Shutdown()
 	inner.WaitForShutdown()

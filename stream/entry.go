@@ -14,7 +14,7 @@ type Kind uint8
 // The kinds of entry. Their numbers are stored.
 const (
 	Observed  Kind = iota // Body holds observations of Source
-	Changed               // Body holds a change of monitors, and Key names the request
+	Changed               // Body holds a change of monitors
 	Ticked                // time has passed
 	Oversized             // a message of Source was too large to relay; Body is its start
 	Passed                // only From moves
@@ -33,9 +33,16 @@ type Entry struct {
 }
 
 // packMagic starts a packed message, and holds the version of its layout.
-const packMagic = "\x00monitord\x01"
+const (
+	packMark  = "\x00monitord"
+	packMagic = packMark + "\x01"
+)
 
-var errNotPacked = errors.New("a message on " + controlSubject + " was not written by this version of monitord")
+// Errors of AppendEntries.
+var (
+	ErrForeign = errors.New("only monitord may publish on " + controlSubject)
+	ErrNewer   = errors.New("it was written by a newer monitord: upgrade this one")
+)
 
 func (e *Entry) appendTo(b []byte) []byte {
 	b = append(b, byte(e.Kind))
@@ -62,6 +69,9 @@ func (m *Message) AppendEntries(entries []Entry) ([]Entry, error) {
 	if source, ok := strings.CutPrefix(m.Subject, ObservationPrefix); ok {
 		return append(entries, Entry{Source: source, Key: Key(m.Header), Body: m.Data}), nil
 	}
+	if !bytes.HasPrefix(m.Data, []byte(packMark)) {
+		return entries, ErrForeign
+	}
 	rest, ok := bytes.CutPrefix(m.Data, []byte(packMagic))
 	u, before := unpacker{rest: rest, ok: ok}, len(entries)
 	for u.ok && len(u.rest) > 0 {
@@ -72,7 +82,7 @@ func (m *Message) AppendEntries(entries []Entry) ([]Entry, error) {
 		entries = append(entries, e)
 	}
 	if !u.ok {
-		return entries[:before], errNotPacked
+		return entries[:before], ErrNewer
 	}
 	return entries, nil
 }

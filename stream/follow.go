@@ -92,6 +92,25 @@ func (r *Reader) Follow(ctx context.Context, handle func(*Message) error) error 
 	}
 }
 
+var errArrived = errors.New("arrived")
+
+// FollowTo is Follow up to and including the message last, which must exist.
+func (r *Reader) FollowTo(ctx context.Context, last uint64, handle func(*Message) error) error {
+	if r.At.Seq >= last {
+		return nil
+	}
+	err := r.Follow(ctx, func(m *Message) error {
+		if err := handle(m); err != nil || m.Seq < last {
+			return err
+		}
+		return errArrived
+	})
+	if errors.Is(err, errArrived) {
+		return nil
+	}
+	return err
+}
+
 // Check returns a *Break unless the stream continues from r.At.
 func (r *Reader) Check(ctx context.Context) error {
 	state, err := r.Log.State(ctx)

@@ -72,13 +72,19 @@ func (l *jetLog) State(ctx context.Context) (State, error) {
 	return State{ID: id, First: max(info.State.FirstSeq, 1), Last: info.State.LastSeq, Bytes: info.State.Bytes}, nil
 }
 
+const anySubject = ">"
+
 func (l *jetLog) Next(ctx context.Context, seq uint64) (*Message, error) {
+	return l.next(ctx, seq, anySubject)
+}
+
+func (l *jetLog) next(ctx context.Context, seq uint64, subject string) (*Message, error) {
 	if l.handle.Load() == nil {
 		if _, err := l.State(ctx); err != nil {
 			return nil, err
 		}
 	}
-	m, err := (*l.handle.Load()).GetMsg(ctx, max(seq, 1), jetstream.WithGetMsgSubject(">"))
+	m, err := (*l.handle.Load()).GetMsg(ctx, max(seq, 1), jetstream.WithGetMsgSubject(subject))
 	if err != nil {
 		return nil, err
 	}

@@ -3,6 +3,7 @@ package stream
 import (
 	"context"
 	"errors"
+	"strconv"
 
 	"github.com/nats-io/nats.go"
 )
@@ -19,6 +20,14 @@ type Record struct {
 	Data    []byte
 }
 
+// WrittenBy reports whether the message is a record of that partition.
+func (m *Message) WrittenBy(partition int) bool {
+	return m.Header.Get(writerHeader) == strconv.Itoa(partition)
+}
+
+// RecordID is the ID of the record that the message is.
+func (m *Message) RecordID() string { return m.Header.Get(recordHeader) }
+
 // Cursor is how much of a stream an Outlet has accounted for: none of its
 // records that are still to come is stored at or before Seq.
 type Cursor struct {
@@ -30,17 +39,17 @@ type Cursor struct {
 // message that it has seen, and has then seen every id that was stored since its cursor. So
 // neither a crash, nor a lost ack, nor a paused earlier owner can store a record twice.
 type Outlet struct {
-	log    Log
-	writer string
-	cursor Cursor
-	seen   uint64            // the last sequence that was looked at
-	synced bool              // whether seen was the stream's end, when last heard of
-	stored map[string]uint64 // ids found after the cursor, and where
+	log       Log
+	partition int
+	cursor    Cursor
+	seen      uint64            // the last sequence that was looked at
+	synced    bool              // whether seen was the stream's end, when last heard of
+	stored    map[string]uint64 // ids found after the cursor, and where
 }
 
 // NewOutlet resumes from a cursor that was saved together with the list of unpublished records.
-func NewOutlet(log Log, partition string, cursor Cursor) *Outlet {
-	return &Outlet{log: log, writer: partition, cursor: cursor, seen: cursor.Seq, stored: map[string]uint64{}}
+func NewOutlet(log Log, partition int, cursor Cursor) *Outlet {
+	return &Outlet{log: log, partition: partition, cursor: cursor, seen: cursor.Seq, stored: map[string]uint64{}}
 }
 
 // Cursor is what to save once the records given so far are no longer listed as unpublished.
@@ -57,7 +66,7 @@ func (o *Outlet) Publish(ctx context.Context, records []Record) error {
 	var messages []Message
 	for _, r := range records {
 		if o.stored[r.ID] == 0 {
-			messages = append(messages, Message{Subject: r.Subject, Data: r.Data, Header: nats.Header{recordHeader: {r.ID}, writerHeader: {o.writer}}})
+			messages = append(messages, Message{Subject: r.Subject, Data: r.Data, Header: nats.Header{recordHeader: {r.ID}, writerHeader: {strconv.Itoa(o.partition)}}})
 		}
 	}
 	if len(messages) > 0 {
@@ -93,8 +102,8 @@ func (o *Outlet) sync(ctx context.Context) error {
 		} else if err != nil {
 			return err
 		}
-		if o.seen = m.Seq; m.Header.Get(writerHeader) == o.writer {
-			o.stored[m.Header.Get(recordHeader)] = m.Seq
+		if o.seen = m.Seq; m.WrittenBy(o.partition) {
+			o.stored[m.RecordID()] = m.Seq
 		}
 	}
 	o.synced = true

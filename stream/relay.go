@@ -39,27 +39,47 @@ func (b *Bus) RelayStream(ctx context.Context, source, subject string, from *Rea
 	})
 }
 
-// RelaySubject copies plain NATS messages to the observation stream until ctx ends. Nothing
+// Subscription holds plain NATS messages until they are relayed.
+type Subscription struct {
+	source string
+	sub    *nats.Subscription
+}
+
+// Subscribe starts listening for a source. Workers that do the same share the messages.
+func (b *Bus) Subscribe(source, subject string) (*Subscription, error) {
+	sub, err := b.Conn().QueueSubscribeSync(subject, "monitord."+source)
+	if err == nil && b.Conn().IsConnected() {
+		_ = b.Conn().FlushTimeout(requestTimeout) // a reconnect subscribes again
+	}
+	return &Subscription{source, sub}, err
+}
+
+// drainTime is how long a relay that is told to stop may take to store what it has received.
+const drainTime = 2 * time.Second
+
+// RelaySubject copies a subscription's messages to the observation stream until ctx ends. Nothing
 // stores such a message, so lost is told how many a backlog has cost. The entries are numbered as
 // a stream of their own, so that a retried write is counted once.
-func (b *Bus) RelaySubject(ctx context.Context, source, subject string, lost func(int)) error {
-	sub, err := b.Conn().QueueSubscribeSync(subject, "monitord."+source)
-	if err != nil {
-		return err
-	}
-	defer sub.Unsubscribe() //nolint:errcheck // fails only once the connection is closed
+func (b *Bus) RelaySubject(ctx context.Context, s *Subscription, lost func(int)) error {
+	defer s.sub.Unsubscribe() //nolint:errcheck // fails only once it has ended
+	draining, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	defer cancel()
+	defer context.AfterFunc(ctx, func() {
+		_ = s.sub.Drain()
+		time.AfterFunc(drainTime, cancel)
+	})()
 	at := Position{Stream: rand.Text()}
-	return b.relay(ctx, func(send func(Entry) error) error {
+	return b.relay(draining, func(send func(Entry) error) error {
 		for reported := 0; ; {
-			m, err := sub.NextMsgWithContext(ctx)
+			m, err := s.sub.NextMsgWithContext(draining)
 			if errors.Is(err, nats.ErrSlowConsumer) {
-				dropped, _ := sub.Dropped()
+				dropped, _ := s.sub.Dropped()
 				lost(dropped - reported)
 				reported = dropped
 				continue
 			}
 			if err == nil {
-				e := b.relayed(source, m.Header, m.Data)
+				e := b.relayed(s.source, m.Header, m.Data)
 				at.Seq++
 				e.From = at
 				err = send(e)
@@ -90,7 +110,7 @@ func (b *Bus) relay(ctx context.Context, read func(send func(Entry) error) error
 	size := 0
 	flush := func() {
 		for len(batch) > 0 && ctx.Err() == nil {
-			if _, err := b.Append(batch...); err == nil {
+			if _, err := b.Append(ctx, batch...); err == nil {
 				batch, size = batch[:0], 0
 			} else {
 				time.Sleep(retryPause)

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"slices"
 	"strings"
 	"time"
@@ -65,7 +66,30 @@ func (b *Bus) objects(ctx context.Context) ([]*jetstream.ObjectInfo, error) {
 	return objects, err
 }
 
-// PutSnapshot stores a snapshot, and removes all but the partition's newest two.
+// Covered returns the last message of a stream that a snapshot of every partition includes, or 0.
+func (b *Bus) Covered(ctx context.Context, streamID string, partitions int) (uint64, error) {
+	covered := uint64(math.MaxUint64)
+	for partition := range partitions {
+		list, err := b.Snapshots(ctx, partition)
+		if err != nil || len(list) == 0 || list[0].At.Stream != streamID {
+			return 0, err
+		}
+		covered = min(covered, list[0].At.Seq)
+	}
+	return covered, nil
+}
+
+// Oldest returns the earliest of a partition's snapshots from which the stream leads to the newest.
+func Oldest(list []Snapshot, state State) (Snapshot, bool) {
+	for _, s := range slices.Backward(list) {
+		if s.At.Stream == state.ID && s.At.Epoch == list[0].At.Epoch && s.At.Seq+1 >= state.First {
+			return s, true
+		}
+	}
+	return Snapshot{}, false
+}
+
+// PutSnapshot stores a snapshot. It removes all but the partition's newest two and the Oldest.
 func (b *Bus) PutSnapshot(ctx context.Context, s Snapshot, content io.Reader) error {
 	bucket, err := b.js.ObjectStore(ctx, snapshotBucket)
 	if err != nil {
@@ -83,7 +107,15 @@ func (b *Bus) PutSnapshot(ctx context.Context, s Snapshot, content io.Reader) er
 	if err != nil {
 		return err
 	}
+	state, err := b.Log(Observations).State(ctx)
+	if err != nil {
+		return err
+	}
+	oldest, _ := Oldest(list, state)
 	for _, old := range list[min(2, len(list)):] {
+		if old == oldest {
+			continue
+		}
 		if err := bucket.Delete(ctx, old.name()); err != nil {
 			return err
 		}

@@ -190,7 +190,7 @@ func TestConcurrentAppendsShareMessagesAndAllArrive(t *testing.T) {
 	var wg sync.WaitGroup
 	bus.groups.writing.Lock() // a write is under way
 	for i := range n {
-		wg.Go(func() { must(bus.Append(Entry{Source: "s", Key: strconv.Itoa(i), Body: []byte("{}")})) })
+		wg.Go(func() { must(bus.Append(t.Context(), Entry{Source: "s", Key: strconv.Itoa(i), Body: []byte("{}")})) })
 	}
 	for waiting := 0; waiting < n; time.Sleep(time.Millisecond) {
 		bus.groups.mu.Lock()
@@ -214,9 +214,9 @@ func TestFullStreamPushesBackAndDropsNothing(t *testing.T) {
 	t.Parallel()
 	_, bus := start(t, Limits{ObservationBytes: 2500})
 	entry := Entry{Body: make([]byte, 1000)}
-	must(bus.Append(entry))
-	must(bus.Append(entry))
-	if _, err := bus.Append(entry); !errors.Is(err, ErrFull) {
+	must(bus.Append(t.Context(), entry))
+	must(bus.Append(t.Context(), entry))
+	if _, err := bus.Append(t.Context(), entry); !errors.Is(err, ErrFull) {
 		t.Fatalf("got %v, want ErrFull", err)
 	}
 	if err := bus.Prepare(t.Context(), Limits{ObservationBytes: 1500}); err == nil {
@@ -226,8 +226,8 @@ func TestFullStreamPushesBackAndDropsNothing(t *testing.T) {
 		t.Fatalf("the stream starts at %d", first)
 	}
 	ok(bus.Trim(t.Context(), 2))
-	must(bus.Append(entry))
-	if _, err := bus.Append(Entry{Body: make([]byte, maxBody+entryOverhead)}); !errors.Is(err, ErrTooLarge) {
+	must(bus.Append(t.Context(), entry))
+	if _, err := bus.Append(t.Context(), Entry{Body: make([]byte, maxBody+entryOverhead)}); !errors.Is(err, ErrTooLarge) {
 		t.Fatalf("got %v, want ErrTooLarge", err)
 	}
 }
@@ -240,16 +240,14 @@ func TestRivalOutletsStoreEachRecordOnceAndInOrder(t *testing.T) {
 		records = append(records, Record{ID: strconv.Itoa(i), Subject: DecisionPrefix + "m"})
 	}
 	var wg sync.WaitGroup
-	for size, partition := range []string{1: "0", 2: "0", 7: "0", 8: "1"} {
-		if partition != "" {
-			wg.Go(func() {
-				outlet := NewOutlet(bus.Log(Decisions), partition, Cursor{})
-				for batch := range slices.Chunk(records, size) {
-					for outlet.Publish(t.Context(), batch) != nil {
-					}
+	for size, partition := range map[int]int{1: 0, 2: 0, 7: 0, 8: 1} {
+		wg.Go(func() {
+			outlet := NewOutlet(bus.Log(Decisions), partition, Cursor{})
+			for batch := range slices.Chunk(records, size) {
+				for outlet.Publish(t.Context(), batch) != nil {
 				}
-			})
-		}
+			}
+		})
 	}
 	wg.Wait()
 	next, log := map[string]int{}, bus.Log(Decisions)

@@ -82,6 +82,8 @@ type Request struct {
 	Query        url.Values
 	Header       http.Header
 	Body         []byte
+	// Slow waits for the answer however long it takes.
+	Slow bool
 }
 
 // Open makes a call and returns the body of a successful answer, which the caller closes.
@@ -101,7 +103,13 @@ func (c *Client) Open(ctx context.Context, r Request) (io.ReadCloser, error) {
 	if c.token != "" {
 		request.Header.Set("Authorization", "Bearer "+c.token)
 	}
-	answer, err := c.http.Do(request)
+	caller := *c.http
+	if r.Slow {
+		patient := caller.Transport.(*http.Transport).Clone()
+		patient.ResponseHeaderTimeout = 0
+		caller.Transport = patient
+	}
+	answer, err := caller.Do(request)
 	if err != nil {
 		return nil, fmt.Errorf("no answer from %s (is monitord serve running there? --url names another address): %w", c.base.Redacted(), errors.Unwrap(err))
 	}
