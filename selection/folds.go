@@ -2,6 +2,7 @@ package selection
 
 import (
 	"math"
+	"math/rand/v2"
 
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/optimize"
@@ -10,20 +11,21 @@ import (
 // Sets returns the optimal confidence set of each selected z-value, and nil for the others. A set is valid only if its
 // own z-value had no part in choosing the prior, so the z-values are dealt into folds, and each fold gets the prior
 // that fit finds in the rest. For fit use [Screen.Parametric] or [Screen.Nonparametric]; with a known prior, call
-// [Screen.Optimal] instead. It takes at least two folds and two z-values, in an order that does not depend on them.
+// [Screen.Optimal] instead. It takes at least two folds and two z-values.
 func (s Screen) Sets(z []float64, level float64, folds int, fit func(Screen, []float64) Mixture) []Set {
 	sets := make([]Set, len(z))
+	deal := rand.New(rand.NewPCG(3, 4)).Perm(len(z)) // in turn would put a sorted value's neighbours in the other folds
 	for fold := range folds {
 		var others []float64
 		for i, y := range z {
-			if i%folds != fold {
+			if deal[i]%folds != fold {
 				others = append(others, y)
 			}
 		}
 		spending := s.Optimal(fit(s, others), level)
-		for i := fold; i < len(z); i += folds {
-			if Beyond(s.Threshold).Contains(z[i]) {
-				sets[i] = spending.Set(z[i])
+		for i, y := range z {
+			if deal[i]%folds == fold && Beyond(s.Threshold).Contains(y) {
+				sets[i] = spending.Set(y)
 			}
 		}
 	}

@@ -1,6 +1,7 @@
 package selection
 
 import (
+	"cmp"
 	"math"
 	"math/rand/v2"
 	"slices"
@@ -9,8 +10,8 @@ import (
 )
 
 const (
-	// maxKernels bounds the cost of a fit, whatever the range of the estimates.
-	maxKernels = 100
+	// These bound the cost of a fit, whatever the range and number of the estimates.
+	maxKernels, mostMembers = 100, 100_000
 	// Each sweep visits the members in a new order. The fit is the mean over all sweeps but the first.
 	sweeps = 6
 	// strangers is how many members' worth of weight stays with the first guess, for effects unlike any seen so far.
@@ -20,12 +21,14 @@ const (
 // PredictiveRecursion fits the prior of a family to the estimates of all its members, selected or not, with 0 as
 // "no effect". Members may differ in precision, and may have been stopped early: the likelihood ignores stopping.
 // Each member in turn moves the prior a step towards its own posterior. The orders are fixed, so the fit repeats.
+// It takes at least one member.
 func PredictiveRecursion(members []Estimate) Mixture {
 	return recurse(members, func(Normal) float64 { return 1 })
 }
 
 // recurse fits to members that are seen only with a chance that depends on their effect.
 func recurse(members []Estimate, chance func(Normal) float64) Mixture {
+	members = thinned(members)
 	prior := firstGuess(members)
 	k := len(prior)
 	guess, chances := make([]float64, k), make([]float64, k)
@@ -65,14 +68,25 @@ func recurse(members []Estimate, chance func(Normal) float64) Mixture {
 	return prior.normalised()
 }
 
-// firstGuess has a spike at 0, a row of overlapping kernels across the estimates, and ever wider normals around them,
+// thinned sorts the members, so that their order has no effect, and takes at most mostMembers evenly.
+func thinned(members []Estimate) []Estimate {
+	sorted := slices.SortedFunc(slices.Values(members), func(a, b Estimate) int {
+		return cmp.Or(cmp.Compare(a.Value, b.Value), cmp.Compare(a.StdErr, b.StdErr))
+	})
+	kept := make([]Estimate, min(len(sorted), mostMembers))
+	for i := range kept {
+		kept[i] = sorted[int((float64(i)+0.5)*float64(len(sorted))/float64(len(kept)))]
+	}
+	return kept
+}
+
+// firstGuess has a spike at 0, a row of overlapping kernels across the sorted estimates, and ever wider normals around them,
 // so that an effect far from all the others is left where it is.
 func firstGuess(members []Estimate) Mixture {
 	values, errs := make([]float64, len(members)), make([]float64, len(members))
 	for i, e := range members {
 		values[i], errs[i] = e.Value, e.StdErr
 	}
-	slices.Sort(values)
 	slices.Sort(errs)
 	centre, fine := values[len(values)/2], errs[len(errs)/10]
 	lo, hi, scale := values[0]-fine, values[len(values)-1]+fine, 4*fine
