@@ -48,15 +48,16 @@ func (p Prior) mixture() Mixture {
 // Member returns the effect in a process, in standard deviations of one observation. It returns false if there are
 // too few data, or the design's method fits no prior.
 func (a *Adjuster) Member(p eprocess.Process) (Estimate, bool) {
-	if a.fewestMembers() == 0 {
+	if a.design.Method.FewestMembers() == 0 {
 		return Estimate{}, false
 	}
 	w, ok := a.design.Model.Walk(p)
 	return estimateOf(w), ok && estimateOf(w).valid()
 }
 
-func (a *Adjuster) fewestMembers() int {
-	switch a.design.Method {
+// FewestMembers is the size of family from which a method fits a prior, or 0 if it never does.
+func (m Method) FewestMembers() int {
+	switch m {
 	case Auto, "":
 		return autoMembers
 	case EmpiricalBayes:
@@ -68,7 +69,7 @@ func (a *Adjuster) fewestMembers() int {
 // FitPrior fits a prior to the members of a family, rejected or not. It returns false when they are too few, and
 // [Adjuster.Stopped] is then the adjustment to use.
 func (a *Adjuster) FitPrior(members []Estimate) (Prior, bool) {
-	if fewest := a.fewestMembers(); fewest == 0 || len(members) < fewest {
+	if fewest := a.design.Method.FewestMembers(); fewest == 0 || len(members) < fewest {
 		return Prior{}, false
 	}
 	return pack(PredictiveRecursion(members)), true

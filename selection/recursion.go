@@ -15,7 +15,9 @@ const (
 	// Each sweep visits the members in a new order. The fit is the mean over all sweeps but the first.
 	sweeps = 6
 	// strangers is how many members' worth of weight stays with the first guess, for effects unlike any seen so far.
-	strangers = 2
+	strangers = 4
+	// The step after k visits is k^−decay. Any decay between a half and 1 converges; a greater one is smoother.
+	decay = 0.75
 )
 
 // PredictiveRecursion fits the prior of a family to the estimates of all its members, selected or not, with 0 as
@@ -52,7 +54,7 @@ func recurse(members []Estimate, chance func(Normal) float64) Mixture {
 	for sweep := range sweeps {
 		for _, i := range rng.Perm(len(members)) {
 			visits++
-			step := math.Pow(visits+10, -0.67)
+			step := math.Pow(visits+10, -decay)
 			gain := step / floats.Dot(weights, likelihoods[i])
 			for j, l := range likelihoods[i] {
 				weights[j] *= 1 - step + gain*l

@@ -3,6 +3,7 @@ package selection
 import (
 	"errors"
 	"math"
+	"slices"
 
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
@@ -12,71 +13,111 @@ import (
 // E[θ | z] = z + (ln f)′(z) and Var(θ | z) = 1 + (ln f)″(z) (Efron, 2011). The z-values must share one fixed sample
 // size; for stopped ones, use [PredictiveRecursion].
 type Tweedie struct {
-	centre, scale float64
-	// coefficients are those of ln f in powers of (z − centre)/scale.
+	// ln f is the sum of the coefficients times the terms.
+	terms        []func(z float64) float64
 	coefficients []float64
 }
 
-const lindseyBins = 120
+// ErrNoFit says that the z-values are too few, too alike or too far apart for a smooth density.
+var ErrNoFit = errors.New("selection: the z-values do not determine a smooth density")
 
-// ErrNoFit says that the z-values are too few, or too alike, for a polynomial of the degree asked for.
-var ErrNoFit = errors.New("selection: the z-values do not determine a log density of this degree")
-
-// FitTweedie estimates ln f by Lindsey's method: a Poisson regression of histogram counts on a polynomial.
-// Degrees 5 to 7 are usual.
+// FitTweedie takes ln f for a polynomial. Degrees 5 to 7 are usual. A polynomial swings at the very ends of the
+// data, where [FitTweedieSpline] is steadier.
 func FitTweedie(z []float64, degree int) (*Tweedie, error) {
-	if degree < 2 || len(z) <= degree {
+	return lindsey(z, degree, func(lo, hi float64, power int) func(float64) float64 {
+		return func(z float64) float64 { return math.Pow((2*z-lo-hi)/(hi-lo), float64(power)) }
+	})
+}
+
+// FitTweedieSpline takes ln f for a natural cubic spline with so many degrees of freedom, which is straight at its
+// ends. Its knots are even in the bulk of the z-values, and spread out in long tails.
+func FitTweedieSpline(z []float64, freedom int) (*Tweedie, error) {
+	if len(z) == 0 {
 		return nil, ErrNoFit
 	}
-	lo, hi := floats.Min(z), floats.Max(z)
-	t := &Tweedie{centre: (lo + hi) / 2, scale: (hi - lo) / 2}
-	if floats.HasNaN(z) || !(t.scale > 0 && t.scale < math.Inf(1)) {
+	median := slices.Sorted(slices.Values(z))[len(z)/2]
+	return lindsey(z, freedom, func(lo, hi float64, term int) func(float64) float64 {
+		if term < 2 {
+			return func(z float64) float64 { return math.Pow((z-lo)/(hi-lo), float64(term)) }
+		}
+		const bulk = 4
+		from, to := math.Asinh((lo-median)/bulk), math.Asinh((hi-median)/bulk)
+		// Beyond hi, where both have the same curvature, the difference of two of these is straight.
+		ramp := func(z float64, knot int) float64 {
+			at := median + bulk*math.Sinh(from+(to-from)*float64(knot)/float64(freedom))
+			return (math.Pow(max(z-at, 0), 3) - math.Pow(max(z-hi, 0), 3)) / (hi - at) / ((hi - lo) * (hi - lo))
+		}
+		return func(z float64) float64 { return ramp(z, term-2) - ramp(z, freedom-1) }
+	})
+}
+
+// lindsey estimates ln f by a Poisson regression of histogram counts on the terms 0 to last.
+func lindsey(z []float64, last int, term func(lo, hi float64, i int) func(float64) float64) (*Tweedie, error) {
+	const binWidth, widest = 0.1, 200
+	if last < 2 || len(z) <= last || floats.HasNaN(z) {
 		return nil, ErrNoFit
 	}
-	counts := make([]float64, lindseyBins)
+	// That nothing lies just beyond the extremes is data too. Without those empty bins the density bends up at its ends.
+	const margin = 0.5
+	lo, hi := floats.Min(z)-margin, floats.Max(z)+margin
+	if !(hi-lo > 4*margin && hi-lo < widest) {
+		return nil, ErrNoFit
+	}
+	bins := max(int((hi-lo)/binWidth), 4*last)
+	counts := make([]float64, bins)
 	for _, y := range z {
-		counts[min(int((y-lo)/(hi-lo)*lindseyBins), lindseyBins-1)]++
+		counts[min(int((y-lo)/(hi-lo)*float64(bins)), bins-1)]++
 	}
+	t, design := &Tweedie{}, mat.NewDense(bins, last+1, nil)
+	for i := range last + 1 {
+		t.terms = append(t.terms, term(lo, hi, i))
+		for bin := range bins {
+			design.Set(bin, i, t.terms[i](lo+(hi-lo)*(float64(bin)+0.5)/float64(bins)))
+		}
+	}
+	if t.coefficients = poissonRegression(design, counts); t.coefficients == nil {
+		return nil, ErrNoFit
+	}
+	return t, nil
+}
 
-	// Iteratively reweighted least squares, from the counts themselves.
+// poissonRegression runs iteratively reweighted least squares from the counts themselves. It returns nil if that
+// does not settle.
+func poissonRegression(design *mat.Dense, counts []float64) []float64 {
 	logRate := tabulate(counts, func(count float64) float64 { return math.Log(count + 0.5) })
-	design, target := mat.NewDense(lindseyBins, degree+1, nil), mat.NewVecDense(lindseyBins, nil)
-	binCentre := func(bin int) float64 { return (2*float64(bin)+1)/lindseyBins - 1 }
+	var weighted mat.Dense
+	var fit, fitted mat.VecDense
 	for range 100 {
-		for bin, count := range counts {
-			root := math.Exp(max(logRate[bin], -200) / 2)
-			target.SetVec(bin, root*(logRate[bin]-1)+count/root)
-			for power := range degree + 1 {
-				design.Set(bin, power, root*math.Pow(binCentre(bin), float64(power)))
-			}
+		roots := tabulate(logRate, func(l float64) float64 { return math.Exp(max(l, -200) / 2) })
+		target := mat.NewVecDense(len(counts), nil)
+		for bin, root := range roots {
+			target.SetVec(bin, root*(logRate[bin]-1)+counts[bin]/root)
 		}
-		var fit mat.VecDense
-		if fit.SolveVec(design, target) != nil {
-			break
+		weighted.Apply(func(bin, _ int, x float64) float64 { return roots[bin] * x }, design)
+		if fit.SolveVec(&weighted, target) != nil {
+			return nil
 		}
-		t.coefficients = fit.RawVector().Data
-		change := 0.0
-		for bin, old := range logRate {
-			logRate[bin], _, _ = t.polynomial(binCentre(bin))
-			change = max(change, math.Abs(logRate[bin]-old))
+		fitted.MulVec(design, &fit)
+		if floats.EqualApprox(logRate, fitted.RawVector().Data, 1e-7) {
+			return fit.RawVector().Data
 		}
-		if change < 1e-8 {
-			return t, nil
-		}
+		copy(logRate, fitted.RawVector().Data)
 	}
-	return nil, ErrNoFit
+	return nil
 }
 
-func (t *Tweedie) polynomial(x float64) (value, slope, curvature float64) {
-	for i := len(t.coefficients) - 1; i >= 0; i-- {
-		value, slope, curvature = value*x+t.coefficients[i], slope*x+value, curvature*x+2*slope
+func (t *Tweedie) logDensity(z float64) float64 {
+	sum := 0.0
+	for i, term := range t.terms {
+		sum += t.coefficients[i] * term(z)
 	}
-	return value, slope, curvature
+	return sum
 }
 
-// Posterior returns the mean and variance of θ for a z within the range of those fitted. Where the polynomial bends
-// more than any mixture of unit normals can, the variance is 0.
+// Posterior returns the mean and variance of θ for a z within the range of those fitted. Where the fit bends more
+// than any mixture of unit normals can, the variance is 0.
 func (t *Tweedie) Posterior(z float64) (mean, variance float64) {
-	_, slope, curvature := t.polynomial((z - t.centre) / t.scale)
-	return z + slope/t.scale, max(1+curvature/(t.scale*t.scale), 0)
+	const h = 1e-3
+	below, at, above := t.logDensity(z-h), t.logDensity(z), t.logDensity(z+h)
+	return z + (above-below)/(2*h), max(1+(above-2*at+below)/(h*h), 0)
 }

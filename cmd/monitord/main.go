@@ -23,7 +23,8 @@ type commands struct {
 
 	// Design and analysis: plan, decide.
 
-	// Finished tables: adjust.
+	// Finished tables.
+	Adjust adjustCommand `cmd:"" group:"Design and analysis" help:"Correct a finished table of estimates for the selection of its winners."`
 
 	// Reports: report.
 

@@ -1,0 +1,120 @@
+package adjust
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/monitord/monitord/stream/row"
+)
+
+// Columns names the columns of a table. One that is left empty is found by its usual names.
+type Columns struct {
+	Name                            string
+	Estimate, StdErr                string
+	Z                               string
+	Successes, Trials               string
+	ControlSuccesses, ControlTrials string
+}
+
+// A form is a set of columns from which estimates can be made.
+type form struct {
+	describes string
+	roles     []role
+	entry     func(numbers []float64) (entry, error)
+}
+
+// A role is the part that a column plays.
+type role struct {
+	flag, given string
+	usual       []string
+}
+
+// forms lists the forms in order of preference.
+func (c Columns) forms() []form {
+	successes := role{"--successes", c.Successes, []string{"successes", "treatment_successes", "conversions", "clicks", "events"}}
+	trials := role{"--trials", c.Trials, []string{"trials", "treatment_trials", "impressions", "visitors", "n"}}
+	return []form{
+		{"estimate", []role{
+			{"--estimate", c.Estimate, []string{"estimate", "effect", "beta", "coef", "mean"}},
+			{"--se", c.StdErr, []string{"se", "std_err", "std_error", "stderr", "standard_error"}},
+		}, fromEstimate},
+		{"z-value", []role{{"--z", c.Z, []string{"z", "z_value", "z_score", "zscore"}}}, fromZ},
+		{"difference in rates", []role{
+			successes, trials,
+			{"--control-successes", c.ControlSuccesses, []string{"control_successes", "control_conversions", "control_clicks", "control_events"}},
+			{"--control-trials", c.ControlTrials, []string{"control_trials", "control_impressions", "control_visitors", "control_n"}},
+		}, fromTwoArms},
+		{"rate", []role{successes, trials}, fromCounts},
+	}
+}
+
+var usualLabels = []string{"name", "id", "key", "label", "arm", "variant", "gene"}
+
+// canonical lets "Std. Error" match std_error.
+func canonical(name string) string {
+	words := strings.FieldsFunc(string(row.Fold(nil, []byte(name))), func(r rune) bool { return strings.ContainsRune(" ._-", r) })
+	return strings.Join(words, "_")
+}
+
+func find(header []string, names ...string) string {
+	for _, name := range names {
+		if i := slices.IndexFunc(header, func(column string) bool { return canonical(column) == name }); i >= 0 {
+			return header[i]
+		}
+	}
+	return ""
+}
+
+// choose returns the first form that takes every column named and has all that it needs, and its columns.
+func (c Columns) choose(header []string) (form, []string, error) {
+	named := 0
+	for _, name := range []string{c.Estimate, c.StdErr, c.Z, c.Successes, c.Trials, c.ControlSuccesses, c.ControlTrials} {
+		if name != "" {
+			named++
+		}
+	}
+	problem := errors.New("the columns named don't go together")
+	for _, f := range c.forms() {
+		var columns, missing []string
+		taken, found := 0, 0
+		for i, r := range f.roles {
+			column := r.given
+			if column != "" {
+				taken++
+			} else if column = find(header, r.usual...); column == "" {
+				missing = append(missing, r.flag)
+			} else if i >= 2 {
+				found++
+			}
+			columns = append(columns, column)
+		}
+		switch {
+		case taken < named:
+		case len(missing) == 0:
+			return f, columns, nil
+		case found > 0: // half of a control arm must not pass for none
+			return form{}, nil, fmt.Errorf("a column of the control arm is missing: name it with %s", strings.Join(missing, " and "))
+		case named > 0:
+			problem = fmt.Errorf("a column is missing: name it with %s", strings.Join(missing, " and "))
+		default:
+			problem = errors.New("no estimates found: name their columns with --estimate and --se, with --z, or with --successes and --trials")
+		}
+	}
+	return form{}, nil, fmt.Errorf("%w (the columns are %s)", problem, strings.Join(header, ", "))
+}
+
+// label returns the column that names the rows, if there is one: by default one with a usual name, or the first unused.
+func (c Columns) label(header, used []string) string {
+	if c.Name != "" {
+		return c.Name
+	}
+	free := slices.DeleteFunc(slices.Clone(header), func(column string) bool {
+		return column == "" || slices.ContainsFunc(used, func(u string) bool { return canonical(u) == canonical(column) })
+	})
+	if column := find(free, usualLabels...); column != "" || len(free) == 0 {
+		return column
+	}
+	return free[0]
+}

@@ -1,0 +1,67 @@
+package adjust
+
+import "math"
+
+// leads replaces each entry by its lead over the rest of its group, and returns the winner of each group.
+//
+// The rest are pooled by precision. The lead is then independent of the differences among them, so given those, an
+// entry wins exactly when its lead passes that of the runner-up.
+func (s *sheet) leads(rule Rule) (winners []winner) {
+	var order []string
+	groups := map[string][]entry{}
+	for _, e := range s.entries {
+		if groups[e.group] == nil {
+			order = append(order, e.group)
+		}
+		groups[e.group] = append(groups[e.group], e)
+	}
+	s.entries = s.entries[:0]
+	for _, name := range order {
+		group := groups[name]
+		if len(group) == 1 {
+			s.refusals = append(s.refusals, Refusal{group[0].line, "it is alone in its group"})
+			continue
+		}
+		best, runnerUp := rule.rank(group, 1)
+		for i, rest := range others(group) {
+			e := group[i]
+			if e.trials > 0 {
+				e.compare(rest.mean(), rest.weight)
+			} else {
+				e.Value, e.StdErr = e.Value-rest.mean(), math.Sqrt(e.StdErr*e.StdErr+1/rest.weight)
+			}
+			s.entries = append(s.entries, e)
+			if i == best[0] {
+				lead := &s.entries[len(s.entries)-1]
+				winners = append(winners, winner{lead, rule.past(lead.scaled(runnerUp - rest.mean())), 1 / float64(len(group))})
+			}
+		}
+	}
+	return winners
+}
+
+type pool struct{ sum, weight float64 }
+
+func (p pool) mean() float64 { return p.sum / p.weight }
+
+func (p pool) with(e *entry) pool {
+	if e.trials > 0 {
+		return pool{p.sum + e.successes, p.weight + e.trials}
+	}
+	precision := 1 / (e.StdErr * e.StdErr)
+	return pool{p.sum + precision*e.Value, p.weight + precision}
+}
+
+// others pools all but each entry. It adds from both ends, since taking a precise entry off the total would cancel.
+func others(group []entry) []pool {
+	pools := make([]pool, len(group))
+	for i := 1; i < len(group); i++ {
+		pools[i] = pools[i-1].with(&group[i-1])
+	}
+	var after pool
+	for i := len(group) - 1; i >= 0; i-- {
+		pools[i] = pool{pools[i].sum + after.sum, pools[i].weight + after.weight}
+		after = after.with(&group[i])
+	}
+	return pools
+}

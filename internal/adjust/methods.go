@@ -1,0 +1,209 @@
+package adjust
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/monitord/monitord/selection"
+)
+
+// The methods that a table has beside those of a monitor.
+const (
+	// Tweedie is Tweedie's formula on the z-values, with Lindsey's method.
+	Tweedie selection.Method = "tweedie"
+	// BoundedJeffreys is Jeffreys for an effect within a few standard errors of its estimate. Without the bound, a
+	// row that barely passes a one-sided rule is taken for a fluke of an arbitrarily low effect.
+	BoundedJeffreys selection.Method = "bounded-jeffreys"
+)
+
+// IntervalKind says what an adjusted interval promises.
+type IntervalKind string
+
+// The kinds of interval. The empty one is that which suits the method.
+const (
+	// Credible covers on average over the rows, if the prior is right.
+	Credible IntervalKind = "credible"
+	// Conditional covers each effect given that it was selected, with equal tails.
+	Conditional IntervalKind = "conditional"
+	// Optimal covers as Conditional does, and is the shortest on average under a prior fitted to the other rows.
+	Optimal IntervalKind = "optimal"
+	// Widened is the plain interval with alpha cut by the share selected. It covers on average over those selected.
+	Widened IntervalKind = "widened"
+)
+
+const (
+	splineFreedom = 7
+	// Tweedie takes at least tweedieRows. Auto picks it for autoTweedieRows or more with one standard error, and
+	// with z-values that span at most autoTweedieRange: a spline is unsteady where they are sparse.
+	tweedieRows, autoTweedieRows, autoTweedieRange = 200, 1000, 15
+	folds                                          = 5
+	// thresholdBound is the bound of BoundedJeffreys under a threshold. Under a ranking it is the Widened interval.
+	thresholdBound = 4
+)
+
+// methods holds what has been chosen and fitted for a table.
+type methods struct {
+	Options
+	method selection.Method
+	kind   IntervalKind
+
+	prior   selection.Mixture
+	tweedie *selection.Tweedie
+	sets    map[*entry]selection.Set
+}
+
+func newMethods(entries []entry, o Options, complete bool) (*methods, error) {
+	m := &methods{Options: o, method: o.Method, kind: o.Interval}
+	m.choose(len(entries), complete)
+	z, estimates := make([]float64, len(entries)), make([]selection.Estimate, len(entries))
+	for i, e := range entries {
+		z[i], estimates[i] = e.z(), e.Estimate
+	}
+	if m.method == Tweedie || m.method == selection.EmpiricalBayes {
+		if !complete {
+			return nil, fmt.Errorf("%s needs the rows that were not selected, too: for a table of winners, use --method jeffreys", m.method)
+		}
+		m.prior = selection.PredictiveRecursion(estimates)
+		if err := m.fitTweedie(entries, z); err != nil {
+			return nil, err
+		}
+	}
+	if m.kind == Optimal {
+		return m, m.findSets(entries, z, complete)
+	}
+	return m, nil
+}
+
+// fitTweedie fits a density if it was asked for, or if Auto finds that it suits the table.
+func (m *methods) fitTweedie(entries []entry, z []float64) error {
+	alike := !slices.ContainsFunc(entries, func(e entry) bool { return math.Abs(e.StdErr/entries[0].StdErr-1) > 0.1 })
+	suits := m.Method == selection.Auto && m.Rule.BestIn == "" && len(z) >= autoTweedieRows && slices.Max(z)-slices.Min(z) <= autoTweedieRange
+	switch asked := m.Method == Tweedie; {
+	case asked && !alike:
+		return errors.New("tweedie needs rows of about equal precision: use --method empirical-bayes")
+	case asked || suits && alike:
+		var err error
+		if m.tweedie, err = selection.FitTweedieSpline(z, splineFreedom); err == nil && len(z) >= tweedieRows {
+			m.method = Tweedie
+		} else if asked {
+			return fmt.Errorf("tweedie needs at least %d z-values, with no wide gap among them: use --method empirical-bayes", tweedieRows)
+		}
+	}
+	return nil
+}
+
+func (m *methods) choose(rows int, complete bool) {
+	if m.method == selection.Auto || m.method == selection.EmpiricalBayes && complete {
+		switch region := m.Rule.Region; {
+		case complete && rows >= m.method.FewestMembers():
+			m.method = selection.EmpiricalBayes
+		case region != nil && !math.IsInf(region.Above-region.Below, 0):
+			m.method = selection.Jeffreys
+		default:
+			m.method = BoundedJeffreys
+		}
+	}
+	switch {
+	case m.kind != "":
+	case m.method == BoundedJeffreys && m.Rule.Region == nil:
+		m.kind = Widened
+	case m.method == BoundedJeffreys, m.method == selection.Jeffreys, m.method == selection.Matching:
+		m.kind = Conditional
+	default:
+		m.kind = Credible
+	}
+}
+
+func (m *methods) findSets(entries []entry, z []float64, complete bool) error {
+	const highest = 20
+	region := m.Rule.Region
+	if !m.Rule.OnZ || region.Above != -region.Below || region.Above > highest {
+		return fmt.Errorf("optimal intervals need the rule --z-beyond, with a threshold of at most %d", highest)
+	}
+	screen := selection.Screen{Threshold: region.Above, Regime: selection.Random}
+	if !complete {
+		screen.Regime = selection.Fixed
+	}
+	var seen []*entry
+	var seenZ []float64
+	for i := range entries {
+		if complete || region.Contains(z[i]) {
+			seen, seenZ = append(seen, &entries[i]), append(seenZ, z[i])
+		}
+	}
+	if len(seen) < folds {
+		return errors.New("optimal intervals need more rows, to fit a prior to")
+	}
+	m.sets = map[*entry]selection.Set{}
+	for i, set := range screen.Sets(seenZ, m.Level, folds, selection.Screen.Nonparametric) {
+		for j := range set {
+			set[j] = selection.Interval{Lo: set[j].Lo * seen[i].StdErr, Hi: set[j].Hi * seen[i].StdErr}
+		}
+		m.sets[seen[i]] = set
+	}
+	return nil
+}
+
+func (m *methods) row(w winner) Row {
+	plain := selection.Normal{Mean: w.Value, SD: w.StdErr}
+	widened := selection.Credible(plain, 1-(1-m.Level)*w.share)
+	estimate, posterior := m.estimate(w, widened)
+	a := Adjusted{Method: m.method, Estimate: w.printed(estimate), IntervalKind: m.kind, Level: m.Level}
+
+	var interval selection.Interval
+	switch set := m.sets[w.entry]; {
+	case m.kind == Credible:
+		interval = selection.Credible(posterior, m.Level)
+	case m.kind == Widened:
+		interval = widened
+	case len(set) == 0:
+		interval = w.selected().Interval(m.Level)
+	default:
+		interval = selection.Interval{Lo: set[0].Lo, Hi: set[len(set)-1].Hi}
+		for i := 0; len(set) > 1 && i < len(set); i++ {
+			a.Parts = append(a.Parts, w.interval(set[i]))
+		}
+	}
+	if m.kind != Optimal {
+		interval = selection.Interval{Lo: min(interval.Lo, estimate), Hi: max(interval.Hi, estimate)}
+	}
+	a.Interval = w.interval(interval)
+	return Row{w.line, w.group, w.name, w.z(), w.plain(), w.interval(selection.Credible(plain, m.Level)), a}
+}
+
+type distribution interface{ Quantile(p float64) float64 }
+
+// estimate returns the adjusted estimate, and the posterior behind it where credible intervals can be had.
+func (m *methods) estimate(w winner, widened selection.Interval) (float64, distribution) {
+	switch m.method {
+	case selection.EmpiricalBayes:
+		posterior := m.prior.Update(w.Estimate)
+		return posterior.Mean(), posterior
+	case Tweedie:
+		// The fitted variance is a second derivative, and too rough for an interval at the extremes.
+		mean, _ := m.tweedie.Posterior(w.z())
+		return mean * w.StdErr, m.prior.Update(w.Estimate)
+	case selection.GivenPrior:
+		posterior := w.selected().Update(w.scaledPrior(m.Prior), m.Regime)
+		return posterior.Mean(), posterior
+	case selection.Matching:
+		return w.selected().Matching(), nil
+	case selection.Jeffreys:
+		return w.selected().Jeffreys().Quantile(0.5), nil
+	}
+	bound := float64(thresholdBound)
+	if w.share > 0 {
+		bound = (widened.Hi - w.Value) / w.StdErr
+	}
+	return w.selected().JeffreysWithin(bound).Quantile(0.5), nil
+}
+
+// scaledPrior matches a prior at one standard deviation from its mean, or at the end of a rate's range.
+func (e *entry) scaledPrior(prior selection.Normal) selection.Normal {
+	lowest, highest := e.printed(math.Inf(-1)), e.printed(math.Inf(1))
+	at := func(x float64) float64 { return e.scaled(min(max(x, lowest), highest-1e-15)) }
+	lo, hi := at(prior.Mean-prior.SD), at(prior.Mean+prior.SD)
+	return selection.Normal{Mean: (lo + hi) / 2, SD: max((hi-lo)/2, 1e-9*e.StdErr)}
+}
