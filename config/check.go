@@ -83,6 +83,9 @@ func (c *Config) checkPlace(p problems, m *Monitor) {
 	if m.Blinded && len(c.Access.Tokens) == 0 {
 		p.add("blinded", "anyone could read its results: add access.tokens, and give the unblinded role only to those who may see them")
 	}
+	if m.Blinded && len(m.Notify) > 0 {
+		p.add("notify", "a notification would reveal a blinded monitor's verdict: remove notify or blinded")
+	}
 	var receivers []string
 	for _, r := range c.Receivers {
 		receivers = append(receivers, r.Name)

@@ -101,7 +101,7 @@ func archiveFile(archive *tar.Writer, name string, file *os.File) error {
 // Restore replaces the closed store in dir, if there is one, by a backup, and returns the backup's checkpoint.
 // The old store stays as it is unless the whole backup is sound.
 func Restore(dir string, backup io.Reader) (Checkpoint, error) {
-	lock, err := lockFolder(dir)
+	lock, err := Lock(dir)
 	if err != nil {
 		return Checkpoint{}, err
 	}

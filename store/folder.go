@@ -2,15 +2,14 @@ package store
 
 import (
 	"crypto/rand"
-	"errors"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"runtime"
 	"slices"
 
-	bolt "go.etcd.io/bbolt"
-	bolterrors "go.etcd.io/bbolt/errors"
+	"github.com/gofrs/flock"
 )
 
 const (
@@ -21,17 +20,20 @@ const (
 	scratchSuffix = ".scratch"
 )
 
-// lockFolder locks a file of its own, because compaction and Restore replace the database.
-// An empty bbolt database is a lock that works on every system.
-func lockFolder(dir string) (*bolt.DB, error) {
+// Lock claims a folder, which it creates if need be, or fails at once with ErrLocked.
+// The claim ends with Close or with the process.
+func Lock(dir string) (io.Closer, error) {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, err
 	}
-	lock, err := openBolt(filepath.Join(dir, lockName), true)
-	if errors.Is(err, bolterrors.ErrTimeout) {
+	// The lock has a file of its own, because compaction and Restore replace the database.
+	lock := flock.New(filepath.Join(dir, lockName))
+	if locked, err := lock.TryLock(); err != nil {
+		return nil, err
+	} else if !locked {
 		return nil, fmt.Errorf("%s: %w", dir, ErrLocked)
 	}
-	return lock, err
+	return lock, nil
 }
 
 func scratchPath(dir string) string { return filepath.Join(dir, rand.Text()+scratchSuffix) }
@@ -76,7 +78,7 @@ func (o Options) syncFolder(dir string) error {
 // Discard moves the closed store in dir to the subfolder "discarded", in place of any that lies there,
 // so that the next Open starts empty.
 func Discard(dir string) error {
-	lock, err := lockFolder(dir)
+	lock, err := Lock(dir)
 	if err != nil {
 		return err
 	}

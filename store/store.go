@@ -10,6 +10,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"sync"
@@ -36,9 +37,7 @@ func damaged(format string, args ...any) error {
 
 // Checkpoint names the last message that the stored state includes. It is zero in a new store.
 type Checkpoint struct {
-	Sequence      uint64    `json:"sequence"`
-	StreamCreated time.Time `json:"stream_created"`
-	LastHash      uint64    `json:"last_hash"`
+	Sequence uint64 `json:"sequence"`
 }
 
 // Step is a point at which a test can make the store fail.
@@ -74,7 +73,7 @@ func (o Options) fault(step Step) error {
 type Store struct {
 	dir     string
 	options Options
-	lock    *bolt.DB
+	lock    io.Closer
 	ledger  *Ledger
 
 	writing      sync.Mutex // held by a commit; taken before swapping
@@ -97,7 +96,7 @@ type published struct {
 
 // Open opens the store in dir, and creates it where there is none. It does not wait for another user of the folder.
 func Open(dir string, options Options) (*Store, error) {
-	lock, err := lockFolder(dir)
+	lock, err := Lock(dir)
 	if err != nil {
 		return nil, err
 	}
