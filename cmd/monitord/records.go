@@ -24,12 +24,17 @@ func title(r engine.Record) string {
 	return fmt.Sprintf("%s (%s)", r.Monitor, r.Key)
 }
 
-// printDecision says in words what was decided. The monitor may be nil if its design is not known.
-func (c *console) printDecision(m *config.Monitor, r engine.Record) error {
-	var sentences []string
-	if m != nil {
-		sentences = append(sentences, engine.Sentence(m, r))
+func byName(monitors []config.Monitor) map[string]*config.Monitor {
+	named := map[string]*config.Monitor{}
+	for i := range monitors {
+		named[monitors[i].Name] = &monitors[i]
 	}
+	return named
+}
+
+// printDecision says in words what was decided.
+func (c *console) printDecision(m *config.Monitor, r engine.Record) error {
+	sentences := []string{engine.Sentence(m, r)}
 	if risk := r.Risk; risk != nil && risk.Action.Name == "" && risk.Bound != nil {
 		sentences = append(sentences, fmt.Sprintf("The safest estimate under %s loss is %s, with a risk bound of %s.",
 			risk.Loss, plain.Number(risk.Action.Number), plain.Number(*risk.Bound)))

@@ -80,16 +80,12 @@ func (r *replayCommand) Run(ctx context.Context, c *console) error {
 	if err != nil {
 		return err
 	}
-	byName := map[string]*config.Monitor{}
-	for i := range monitors {
-		byName[monitors[i].Name] = &monitors[i]
-	}
-	decided := false
+	designs, decided := byName(monitors), false
 	result, err := r.replay(ctx, c, r.Data, replay.Options{Monitors: monitors, OnDecision: func(record engine.Record) error {
 		if decided = true; r.JSON {
 			return printJSON(c, record)
 		}
-		return c.printDecision(byName[record.Monitor], record)
+		return c.printDecision(designs[record.Monitor], record)
 	}})
 	if err != nil {
 		return err
