@@ -29,6 +29,12 @@ type commands struct {
 	// Reports: report.
 
 	// Talk to a daemon.
+	Send      sendCommand      `cmd:"" group:"Talk to a daemon" help:"Send a file's rows. It is safe to run again after a failure."`
+	Status    statusCommand    `cmd:"" group:"Talk to a daemon" help:"Show the evidence as it stands."`
+	Decisions decisionsCommand `cmd:"" group:"Talk to a daemon" help:"List the decisions."`
+	Refusals  refusalsCommand  `cmd:"" group:"Talk to a daemon" help:"List the refused observations, with their reasons."`
+	Audit     auditCommand     `cmd:"" group:"Talk to a daemon" help:"List the changes to monitors and the looks at blinded results."`
+	Monitors  monitorsCommand  `cmd:"" group:"Talk to a daemon" help:"List, create, update, archive, restart or reload monitors."`
 
 	// Run a daemon: serve, cluster, backup, restore, verify.
 

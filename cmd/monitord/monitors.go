@@ -1,0 +1,175 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"net/http"
+	"net/url"
+	"slices"
+	"strconv"
+
+	"github.com/go-json-experiment/json"
+
+	"github.com/monitord/monitord/config"
+	"github.com/monitord/monitord/internal/api"
+	"github.com/monitord/monitord/internal/client"
+	"github.com/monitord/monitord/internal/plain"
+	"github.com/monitord/monitord/internal/suggest"
+)
+
+type monitorsCommand struct {
+	List    listMonitors   `cmd:"" default:"withargs" help:"List the monitors, archived ones too."`
+	Create  createMonitor  `cmd:"" help:"Create a monitor from a config."`
+	Update  updateMonitor  `cmd:"" help:"Change a monitor's loss or routes or, while it has no data, its design."`
+	Archive archiveMonitor `cmd:"" help:"Stop a monitor from reading. Its results stay."`
+	Restart restartMonitor `cmd:"" help:"Begin a new run of a monitor, with no data."`
+	Reload  reloadMonitors `cmd:"" help:"Make the daemon read its config again, all or nothing."`
+}
+
+type listMonitors struct {
+	jsonFlag
+	daemonFlags
+}
+
+func (l *listMonitors) Run(ctx context.Context, c *console) error {
+	return l.printList(ctx, c, client.Request{Method: http.MethodGet, Path: "/monitors"})
+}
+
+type reloadMonitors struct{ listMonitors }
+
+func (r *reloadMonitors) Run(ctx context.Context, c *console) error {
+	return r.printList(ctx, c, client.Request{Method: http.MethodPost, Path: "/reload"})
+}
+
+func (l *listMonitors) printList(ctx context.Context, c *console, request client.Request) error {
+	daemon, err := l.client()
+	if err != nil {
+		return err
+	}
+	list, err := client.Do[api.Monitors](ctx, daemon, request)
+	switch {
+	case err != nil:
+		return err
+	case l.JSON:
+		return printJSON(c, list.Monitors...)
+	case len(list.Monitors) == 0:
+		return c.sayf("There are no monitors.")
+	}
+	var rows [][]string
+	for _, m := range list.Monitors {
+		state, verdicts := "active", tally(m.Verdicts)
+		if m.ArchivedBy != "" {
+			state = "archived"
+		}
+		if m.Blinded {
+			verdicts = "blinded"
+		}
+		rows = append(rows, []string{
+			m.Name, state, strconv.Itoa(m.Run), m.Config.Source, m.Config.Model.Type, m.Fingerprint,
+			plain.Count(m.Accepted), plain.Count(total(m.Refused)), verdicts,
+		})
+	}
+	return c.printTable([]string{"MONITOR", "STATE", "RUN", "SOURCE", "MODEL", "DESIGN", "ACCEPTED", "REFUSED", "VERDICTS"}, rows)
+}
+
+// changeFlags are for a command that changes one monitor.
+type changeFlags struct {
+	Note string `placeholder:"TEXT" help:"Why, for the audit log."`
+	jsonFlag
+	daemonFlags
+}
+
+// change makes the call, with a design if there is one, and says that it was done.
+func (f changeFlags) change(ctx context.Context, c *console, done, method, path string, design *config.Monitor) error {
+	daemon, err := f.client()
+	if err != nil {
+		return err
+	}
+	request := client.Request{Method: method, Path: path}
+	if f.Note != "" {
+		request.Query = url.Values{"note": {f.Note}}
+	}
+	if design != nil {
+		if request.Body, err = json.Marshal(design); err != nil {
+			return err
+		}
+	}
+	m, err := client.Do[api.Monitor](ctx, daemon, request)
+	switch {
+	case err != nil:
+		return err
+	case f.JSON:
+		return printJSON(c, m)
+	}
+	return c.sayf("%s %s (run %d, design %s).", done, m.Name, m.Run, m.Fingerprint)
+}
+
+// designFrom returns the named monitor of a config, or with no name its only one.
+func designFrom(path, name string) (*config.Monitor, error) {
+	monitors, err := config.LoadMonitors(path)
+	if err != nil {
+		return nil, err
+	}
+	var names []string
+	for _, m := range monitors {
+		names = append(names, m.Name)
+	}
+	if name == "" && len(names) > 1 {
+		return nil, usagef("%s has several monitors, so name one: %s", path, suggest.Fix("", names))
+	}
+	i := slices.Index(names, cmp.Or(name, names[0]))
+	if i < 0 {
+		return nil, fmt.Errorf("%s has no monitor named %q: %s", path, name, suggest.Fix(name, names))
+	}
+	return &monitors[i], nil
+}
+
+type createMonitor struct {
+	Name   string `arg:"" optional:"" help:"Which monitor of the config, if it has several."`
+	Config string `short:"c" required:"" predictor:"file" placeholder:"FILE" help:"The config."`
+	changeFlags
+}
+
+func (m *createMonitor) Run(ctx context.Context, c *console) error {
+	design, err := designFrom(m.Config, m.Name)
+	if err != nil {
+		return err
+	}
+	return m.change(ctx, c, "Created", http.MethodPost, "/monitors", design)
+}
+
+type updateMonitor struct{ createMonitor }
+
+func (m *updateMonitor) Run(ctx context.Context, c *console) error {
+	design, err := designFrom(m.Config, m.Name)
+	if err != nil {
+		return err
+	}
+	return m.change(ctx, c, "Updated", http.MethodPut, client.Path("monitors", design.Name), design)
+}
+
+type archiveMonitor struct {
+	Name string `arg:"" help:"The monitor."`
+	changeFlags
+}
+
+func (m *archiveMonitor) Run(ctx context.Context, c *console) error {
+	return m.change(ctx, c, "Archived", http.MethodPost, client.Path("monitors", m.Name, "archive"), nil)
+}
+
+type restartMonitor struct {
+	Name   string `arg:"" help:"The monitor."`
+	Config string `short:"c" predictor:"file" placeholder:"FILE" help:"A config with the new run's design. Default: the same design."`
+	changeFlags
+}
+
+func (m *restartMonitor) Run(ctx context.Context, c *console) (err error) {
+	var design *config.Monitor
+	if m.Config != "" {
+		if design, err = designFrom(m.Config, m.Name); err != nil {
+			return err
+		}
+	}
+	return m.change(ctx, c, "Restarted", http.MethodPost, client.Path("monitors", m.Name, "restart"), design)
+}

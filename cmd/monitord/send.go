@@ -1,0 +1,137 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/monitord/monitord/config"
+	"github.com/monitord/monitord/internal/api"
+	"github.com/monitord/monitord/internal/client"
+	"github.com/monitord/monitord/internal/plain"
+	"github.com/monitord/monitord/internal/replay"
+)
+
+type sendCommand struct {
+	Data     string        `arg:"" predictor:"file" help:"A CSV, TSV, JSON Lines or JSON file, or - for standard input."`
+	Source   string        `required:"" placeholder:"NAME" help:"The source that the monitors read."`
+	Name     string        `placeholder:"TEXT" help:"The same rows under the same name count once. Default: the file's name."`
+	Patience time.Duration `default:"1m" help:"How long to go on trying while the daemon is busy or away."`
+	jsonFlag
+	daemonFlags
+	fileFlags
+}
+
+// sent is what send --json prints.
+type sent struct {
+	Type       string `json:"type"`
+	Source     string `json:"source"`
+	Rows       int64  `json:"rows"`
+	Unreadable int64  `json:"unreadable"`
+}
+
+func (s *sendCommand) Run(ctx context.Context, c *console) error {
+	daemon, err := s.client()
+	if err != nil {
+		return err
+	}
+	before, err := s.readers(ctx, daemon)
+	if err != nil {
+		return err
+	}
+	upload, err := s.prepare(ctx, c, before)
+	if err != nil {
+		return err
+	}
+	defer upload.Close()
+	err = daemon.Send(ctx, s.Source, upload, s.Patience, func(batches int64) {
+		c.progressf("sent %d%% of %s", 100*batches/upload.Batches, plain.Counted(upload.Rows, "row"))
+	})
+	if err != nil {
+		return fmt.Errorf("%w\nIt is safe to run the same command again: rows that were stored will not count twice", err)
+	}
+	if s.JSON {
+		err = printJSON(c, sent{"sent", s.Source, upload.Rows, upload.UnreadableRows})
+	} else {
+		err = c.sayf("Sent %s to the source %s.", plain.Counted(upload.Rows, "row"), s.Source)
+	}
+	if err != nil {
+		return err
+	}
+	s.reportCounts(ctx, c, daemon, before, upload.Batches)
+	if n := upload.UnreadableRows; n > 0 {
+		return listRefusals(fmt.Sprintf("could not read %s of %s", plain.Count(n), plain.Counted(upload.Rows, "row")), upload.Unreadable, n)
+	}
+	return nil
+}
+
+// readers lists the active monitors of the source. It is empty for a token that may only ingest.
+func (s *sendCommand) readers(ctx context.Context, daemon *client.Client) ([]api.Monitor, error) {
+	list, err := client.Get[api.Monitors](ctx, daemon, "/monitors", nil)
+	if refusal, ok := errors.AsType[*client.Error](err); ok && (refusal.Status == http.StatusForbidden || refusal.Status >= http.StatusTooManyRequests) {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	var active []config.Monitor
+	for _, m := range list.Monitors {
+		if m.ArchivedBy == "" {
+			active = append(active, *m.Config)
+		}
+	}
+	return slices.DeleteFunc(list.Monitors, func(m api.Monitor) bool { return m.ArchivedBy != "" || m.Config.Source != s.Source }),
+		replay.CheckSource(active, s.Source)
+}
+
+func (s *sendCommand) prepare(ctx context.Context, c *console, readers []api.Monitor) (*client.Upload, error) {
+	file, err := s.open(ctx, c, s.Data)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	for _, m := range readers {
+		if err := replay.CheckColumns(m.Config, file); err != nil {
+			return nil, fmt.Errorf("%s: %w", file.name, err)
+		}
+	}
+	name := s.Name
+	if name == "" {
+		name = filepath.Base(s.Data)
+	}
+	upload, err := client.NewUpload(name, file)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w; nothing was sent", file.name, err)
+	}
+	return upload, nil
+}
+
+// reportCounts says what the monitors made of the source's rows meanwhile. The rows are stored, so it can't fail.
+func (s *sendCommand) reportCounts(ctx context.Context, c *console, daemon *client.Client, before []api.Monitor, batches int64) {
+	after, _ := s.readers(ctx, daemon)
+	refused := false
+	for _, m := range after {
+		i := slices.IndexFunc(before, func(b api.Monitor) bool { return b.Name == m.Name && b.Run == m.Run })
+		if i < 0 {
+			continue
+		}
+		m.Accepted -= before[i].Accepted
+		m.Duplicates -= before[i].Duplicates
+		m.Filtered -= before[i].Filtered
+		for reason, n := range before[i].Refused {
+			m.Refused[reason] -= n
+		}
+		refused = refused || total(m.Refused) > 0
+		if repeats := m.RepeatedMessages - before[i].RepeatedMessages; repeats >= batches && m.Accepted == 0 && batches > 0 {
+			c.notef("%s: had these rows already, and did not count them again. If they are new observations, give them another --name.", m.Name)
+		} else {
+			c.notef("%s: %s.", m.Name, countsOf(m.Counts, m.OpenWindows))
+		}
+	}
+	if refused {
+		c.notef("To see why rows were refused, run monitord refusals --source %s", s.Source)
+	}
+}
