@@ -17,8 +17,8 @@ import (
 	"github.com/nats-io/nats.go"
 )
 
-// maxBody is the largest body that the embedded server takes.
-const maxBody = 8 << 20
+// maxPayload is the largest message that the embedded server takes.
+const maxPayload = 8 << 20
 
 // ServerOptions configures the embedded server.
 type ServerOptions struct {
@@ -66,7 +66,7 @@ func (s *Server) start() error {
 	inner, err := server.NewServer(&server.Options{
 		ServerName: "monitord", Host: host, Port: port, DontListen: true, NoSigs: true,
 		TLSConfig: s.options.TLS, CustomClientAuthentication: door,
-		MaxPayload: maxBody + entryOverhead,
+		MaxPayload: maxPayload,
 		JetStream:  true, StoreDir: s.options.Dir, SyncAlways: true,
 		// The streams have their own limits. The default depends on the disk's free space at start.
 		JetStreamMaxStore: 1 << 50, JetStreamMaxMemory: 64 << 20,

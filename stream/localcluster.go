@@ -36,7 +36,7 @@ func StartLocalCluster(ctx context.Context, dir string, port int, log *slog.Logg
 	for i, l := range reserved {
 		name := "nats-" + strconv.Itoa(i)
 		options := &server.Options{
-			ServerName: name, Host: loopback, Port: server.RANDOM_PORT, NoSigs: true, MaxPayload: maxBody + entryOverhead,
+			ServerName: name, Host: loopback, Port: server.RANDOM_PORT, NoSigs: true, MaxPayload: maxPayload,
 			JetStream: true, StoreDir: filepath.Join(dir, name), JetStreamMaxStore: 1 << 50,
 			Cluster: server.ClusterOpts{Name: "monitord", Host: loopback, Port: l.Addr().(*net.TCPAddr).Port}, Routes: routes,
 		}

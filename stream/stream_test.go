@@ -227,7 +227,7 @@ func TestFullStreamPushesBackAndDropsNothing(t *testing.T) {
 	}
 	ok(bus.Trim(t.Context(), 2))
 	must(bus.Append(t.Context(), entry))
-	if _, err := bus.Append(t.Context(), Entry{Body: make([]byte, maxBody+entryOverhead)}); !errors.Is(err, ErrTooLarge) {
+	if _, err := bus.Append(t.Context(), Entry{Body: make([]byte, maxPayload)}); !errors.Is(err, ErrTooLarge) {
 		t.Fatalf("got %v, want ErrTooLarge", err)
 	}
 }

@@ -36,7 +36,12 @@ type commands struct {
 	Audit     auditCommand     `cmd:"" group:"Talk to a daemon" help:"List the changes to monitors and the looks at blinded results."`
 	Monitors  monitorsCommand  `cmd:"" group:"Talk to a daemon" help:"List, create, update, archive, restart or reload monitors."`
 
-	// Run a daemon: serve, cluster, backup, restore, verify.
+	// Run a daemon.
+	Serve   serveCommand   `cmd:"" group:"Run a daemon" help:"Run the daemon."`
+	Cluster clusterCommand `cmd:"" group:"Run a daemon" help:"Try out a cluster: three NATS nodes and two workers on this machine."`
+	Backup  backupCommand  `cmd:"" group:"Run a daemon" help:"Copy all of a running daemon's data to one file."`
+	Restore restoreCommand `cmd:"" group:"Run a daemon" help:"Load a backup into an empty data folder."`
+	Verify  verifyCommand  `cmd:"" group:"Run a daemon" help:"Check the store, and recompute every decision from the retained stream."`
 
 	// Set up.
 	Schema     schemaCommand     `cmd:"" group:"Set up an editor or shell" help:"Print the config's JSON Schema."`

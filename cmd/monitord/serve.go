@@ -1,0 +1,77 @@
+package main
+
+import (
+	"context"
+	"log/slog"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/monitord/monitord/internal/daemon"
+)
+
+// maxPartitions is far above the workers of any cluster: each partition reads the whole stream.
+const maxPartitions = 64
+
+type serveCommand struct {
+	Config     string   `short:"c" required:"" env:"MONITORD_CONFIG" placeholder:"FILE" help:"The config file. SIGHUP reads it again."`
+	Data       string   `default:"monitord-data" env:"MONITORD_DIR" placeholder:"DIR" help:"The data folder. Default: ${default}"`
+	Listen     string   `default:"${default_address}" placeholder:"HOST:PORT" help:"Where the API and the dashboard listen. Default: ${default}"`
+	NATSListen string   `name:"nats-listen" xor:"nats" placeholder:"HOST:PORT" help:"Where the embedded NATS listens. Default: 127.0.0.1:4222"`
+	NATS       string   `name:"nats" xor:"nats" placeholder:"URL" help:"An outside NATS with JetStream, in place of the embedded one. Daemons that share it form a cluster."`
+	Partitions int      `default:"1" placeholder:"N" help:"With --nats: into how many parts the monitors are divided among workers. It is fixed by the first start."`
+	Replicas   int      `default:"1" placeholder:"N" help:"With --nats: how many NATS servers keep each stream. Give 3 on a NATS cluster."`
+	AcceptLoss []string `placeholder:"CODE" help:"Carry on after the break in a stream whose error gave this code."`
+	loggingFlags
+}
+
+// loggingFlags are for a command that runs a daemon.
+type loggingFlags struct {
+	LogLevel  slog.Level `default:"info" placeholder:"LEVEL" help:"debug, info, warn or error. Default: ${default}"`
+	LogFormat string     `default:"text" enum:"text,json" placeholder:"FORMAT" help:"text or json. Default: ${default}"`
+}
+
+func (f loggingFlags) logger(c *console) *slog.Logger {
+	options := &slog.HandlerOptions{Level: f.LogLevel}
+	if f.LogFormat == "json" {
+		return slog.New(slog.NewJSONHandler(c.err, options))
+	}
+	return slog.New(slog.NewTextHandler(c.err, options))
+}
+
+func (s *serveCommand) Run(ctx context.Context, c *console) error {
+	switch {
+	case s.NATS == "" && (s.Partitions != 1 || s.Replicas != 1):
+		return usagef("--partitions and --replicas are for an outside NATS: add --nats")
+	case s.Partitions < 1 || s.Partitions > maxPartitions:
+		return usagef("--partitions must be between 1 and %d", maxPartitions)
+	case s.Replicas < 1 || s.Replicas > 5:
+		return usagef("--replicas must be between 1 and 5")
+	case s.NATSListen == "":
+		s.NATSListen = "127.0.0.1:4222"
+	}
+	hangups := make(chan os.Signal, 1)
+	signal.Notify(hangups, syscall.SIGHUP)
+	defer signal.Stop(hangups)
+
+	log := s.logger(c)
+	slog.SetDefault(log)
+	d, err := daemon.Start(ctx, daemon.Options{
+		ConfigFile: s.Config, Dir: s.Data, Listen: s.Listen, NATSListen: s.NATSListen, NATSURL: s.NATS,
+		Partitions: s.Partitions, Replicas: s.Replicas, AcceptLoss: s.AcceptLoss, Version: buildVersion(), Log: log,
+	})
+	if err != nil {
+		return err
+	}
+	for {
+		select {
+		case <-hangups:
+			go d.Reload(ctx, "SIGHUP") //nolint:errcheck // it logs its outcome
+			continue
+		case <-ctx.Done():
+		case <-d.Done():
+		}
+		defer log.Info("stopped")
+		return d.Close()
+	}
+}

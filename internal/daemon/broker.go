@@ -1,0 +1,93 @@
+package daemon
+
+import (
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/nats-io/nats.go"
+
+	"github.com/monitord/monitord/config"
+	"github.com/monitord/monitord/store"
+	"github.com/monitord/monitord/stream"
+)
+
+func natsDir(dir string) string { return filepath.Join(dir, "nats") }
+
+// connect locks the data folder, and starts the embedded NATS or dials the outside one.
+func (d *Daemon) connect(context.Context) error {
+	lock, err := store.Lock(d.options.Dir)
+	if err != nil {
+		return err
+	}
+	d.onClose(func() { lock.Close() })
+	os.RemoveAll(scratchDir(d.options.Dir)) // left by a crash
+	if d.options.NATSURL != "" {
+		d.bus, err = stream.Dial(d.options.NATSURL, natsOptions(d.Config().Access.NATS)...)
+	} else {
+		d.server, err = stream.StartServer(stream.ServerOptions{
+			Dir: natsDir(d.options.Dir), Listen: d.options.NATSListen, TLS: d.serverTLS(),
+			Authorize: d.authorize, Subjects: ownSubjects(d.Config()), Log: d.log,
+		})
+		if err != nil {
+			return err
+		}
+		d.onClose(d.server.Close)
+		d.bus, err = d.server.Connect()
+	}
+	if err == nil {
+		d.onClose(d.bus.Close)
+	}
+	return err
+}
+
+func (d *Daemon) authorize(secret string) (stream.Rights, bool) {
+	token, ok := d.Config().Access.Identify(secret)
+	return stream.Rights{Ingest: token.Can(config.RoleIngest), Read: token.Can(config.RoleRead), Unblinded: token.Can(config.RoleUnblinded)}, ok
+}
+
+// ownSubjects are those on which the embedded NATS takes observations for sources.
+func ownSubjects(c *config.Config) (subjects []string) {
+	for _, s := range c.Sources {
+		if s.Subject != "" && s.Stream == "" && s.Server == "" {
+			subjects = append(subjects, s.Subject)
+		}
+	}
+	slices.Sort(subjects)
+	return slices.Compact(subjects)
+}
+
+func natsOptions(c config.OutsideNATS) (options []nats.Option) {
+	if c.Credentials != "" {
+		options = append(options, nats.UserCredentials(string(c.Credentials)))
+	}
+	if c.CA != "" {
+		options = append(options, nats.RootCAs(string(c.CA)))
+	}
+	if c.TLS != nil {
+		options = append(options, nats.ClientCert(string(c.TLS.Cert), string(c.TLS.Key)))
+	}
+	return append(options, nats.UserInfo(c.User, c.Password.Reveal()), nats.Token(c.Token.Reveal()))
+}
+
+func (d *Daemon) prepareStreams(ctx context.Context) error {
+	retention := d.Config().Retention
+	limits := stream.Limits{Replicas: d.options.Replicas, Partitions: len(d.held), ObservationBytes: retention.Bytes()}
+	if !retention.KeepAll {
+		limits.OutputBytes = retention.Bytes() / outputShare
+	}
+	return patiently(ctx, func(ctx context.Context) error { return d.bus.Prepare(ctx, limits) })
+}
+
+// startPatience is how long a start waits for NATS to elect its leaders.
+const startPatience = 30 * time.Second
+
+func patiently(ctx context.Context, try func(context.Context) error) error {
+	giveUp := time.Now().Add(startPatience)
+	return retry(ctx, func(err error) bool {
+		return (stream.Transient(err) || errors.Is(err, stream.ErrFull)) && time.Now().Before(giveUp)
+	}, func() error { return try(ctx) })
+}

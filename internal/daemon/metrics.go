@@ -1,0 +1,196 @@
+package daemon
+
+import (
+	"context"
+	"net/http"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/collectors"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+
+	"github.com/monitord/monitord/internal/engine"
+	"github.com/monitord/monitord/stream"
+)
+
+// maxEvidenceSeries is the most hypotheses whose evidence a worker exports, shared equally by the monitors.
+const maxEvidenceSeries = 1000
+
+// metrics holds what is counted as it happens. The rest is read from the engines at each scrape.
+type metrics struct {
+	registry  *prometheus.Registry
+	commits   prometheus.Histogram
+	decisions *prometheus.CounterVec
+	lost      *prometheus.CounterVec
+	reloadOK  prometheus.Gauge
+}
+
+func newMetrics(d *Daemon) *metrics {
+	registry := prometheus.NewRegistry()
+	registry.MustRegister(collector{d}, collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	with := promauto.With(registry)
+	m := &metrics{
+		registry: registry,
+		commits: with.NewHistogram(prometheus.HistogramOpts{
+			Name: "monitord_commit_duration_seconds", Help: "Time taken by each routine commit.", Buckets: prometheus.ExponentialBuckets(0.001, 2, 14),
+		}),
+		decisions: with.NewCounterVec(prometheus.CounterOpts{
+			Name: "monitord_decisions_total", Help: "Decisions that this worker has published, without those of blinded monitors.",
+		}, []string{"monitor", "verdict"}),
+		lost: with.NewCounterVec(prometheus.CounterOpts{
+			Name: "monitord_source_lost_messages_total", Help: "Messages of a plain subject that arrived faster than they could be stored.",
+		}, []string{"source"}),
+		reloadOK: with.NewGauge(prometheus.GaugeOpts{Name: "monitord_config_last_reload_successful", Help: "Whether the last reload was applied."}),
+	}
+	m.reloadOK.Set(1)
+	return m
+}
+
+func (m *metrics) handler() http.Handler {
+	return promhttp.HandlerFor(m.registry, promhttp.HandlerOpts{})
+}
+
+func (m *metrics) timeCommit(took time.Duration) { m.commits.Observe(took.Seconds()) }
+
+func (m *metrics) countDecision(r engine.Record) {
+	m.decisions.WithLabelValues(r.Monitor, r.Verdict.String()).Inc()
+}
+
+func oneIf(b bool) float64 {
+	if b {
+		return 1
+	}
+	return 0
+}
+
+// series is a metric that is read at each scrape.
+type series struct {
+	desc *prometheus.Desc
+	kind prometheus.ValueType
+}
+
+func counter(name, help string, labels ...string) series {
+	return series{prometheus.NewDesc("monitord_"+name, help, labels, nil), prometheus.CounterValue}
+}
+
+func gauge(name, help string, labels ...string) series {
+	return series{counter(name, help, labels...).desc, prometheus.GaugeValue}
+}
+
+var (
+	observationsTotal = counter("observations_total", "Rows accepted in this run of the monitor.", "partition", "monitor")
+	duplicatesTotal   = counter("duplicates_total", "Rows that repeated an id.", "partition", "monitor")
+	refusalsTotal     = counter("refusals_total", "Rows refused.", "partition", "monitor", "reason")
+	hypothesesNow     = gauge("hypotheses", "Hypotheses by verdict. A blinded monitor's are all under the verdict blinded.", "partition", "monitor", "verdict")
+	openWindows       = gauge("open_windows", "Units whose window has not closed.", "partition", "monitor")
+	lastObservation   = gauge("last_observation_timestamp_seconds", "When the monitor last accepted a row.", "partition", "monitor")
+	logE              = gauge("log_e", "The natural log of a hypothesis's e-value, for the first hypotheses of each monitor.", "monitor", "key")
+	partitionUp       = gauge("partition_up", "Whether a partition that this worker holds is counting.", "partition")
+	lagMessages       = gauge("lag_messages", "Stored messages that are not counted yet.", "partition")
+	unpublished       = gauge("unpublished_records", "Decisions or refusals that wait to be published, without blinded ones.", "partition", "kind")
+	storeBytes        = gauge("store_bytes", "The size of the partition's store.", "partition")
+	streamBytes       = gauge("stream_bytes", "The size of the observation stream.")
+	streamLimit       = gauge("stream_limit_bytes", "The size at which the observation stream pushes back. Absent with keep_all.")
+	sourceUp          = gauge("source_up", "Whether a source has no known trouble.", "source")
+)
+
+// scrape sends one scrape's samples.
+type scrape chan<- prometheus.Metric
+
+func (out scrape) send(s series, value float64, labels ...string) {
+	if sample, err := prometheus.NewConstMetric(s.desc, s.kind, value, labels...); err == nil { // fails for a key that is not UTF-8
+		out <- sample
+	}
+}
+
+type collector struct{ *Daemon }
+
+// Describe says nothing, since the series come and go.
+func (collector) Describe(chan<- *prometheus.Desc) {}
+
+func (c collector) Collect(samples chan<- prometheus.Metric) {
+	out := scrape(samples)
+	ctx, cancel := context.WithTimeout(c.ctx, healthTimeout)
+	defer cancel()
+	state, unreachable := c.bus.Log(stream.Observations).State(ctx)
+	if unreachable == nil {
+		out.send(streamBytes, float64(state.Bytes))
+	}
+	if limit := c.Config().Retention.Bytes(); limit > 0 {
+		out.send(streamLimit, float64(limit))
+	}
+	for _, source := range c.Config().Sources {
+		out.send(sourceUp, oneIf(!c.troubles.has(sourcePart(source.Name))), source.Name)
+	}
+	for index := range c.held {
+		label := strconv.Itoa(index)
+		if c.held[index].Load() != nil {
+			out.send(partitionUp, oneIf(c.counting(index)), label)
+		}
+		s := c.shiftOf(index)
+		if s == nil {
+			continue
+		}
+		if unreachable == nil {
+			out.send(lagMessages, float64(state.Last-min(s.position().Seq, state.Last)), label)
+		}
+		out.send(storeBytes, float64(s.store.Size()), label)
+		out.send(unpublished, float64(s.store.Bounds(stream.Decisions).Len()), label, "decision")
+		out.send(unpublished, float64(s.store.Bounds(stream.Rejected).Len()), label, "refusal")
+		out.sendMonitors(s, maxEvidenceSeries/len(c.held))
+	}
+}
+
+func (out scrape) sendMonitors(s *shift, budget int) {
+	monitors, _ := askMonitors.answer(s, s.ctx, none{})
+	partition := strconv.Itoa(s.index)
+	var open []string
+	for _, m := range monitors {
+		if m.ArchivedBy != "" || !slices.Contains(m.Partitions(len(s.partition.held)), s.index) {
+			continue
+		}
+		name := m.Config.Name
+		out.send(observationsTotal, float64(m.Accepted), partition, name)
+		out.send(duplicatesTotal, float64(m.Duplicates), partition, name)
+		for reason, n := range m.Refused {
+			out.send(refusalsTotal, float64(n), partition, name, string(reason))
+		}
+		if m.Config.Window != nil {
+			out.send(openWindows, float64(m.OpenWindows), partition, name)
+		}
+		if !m.LastObservation.IsZero() {
+			out.send(lastObservation, float64(m.LastObservation.UnixMilli())/1000, partition, name)
+		}
+		if m.Config.Blinded {
+			out.send(hypothesesNow, float64(m.Hypotheses), partition, name, "blinded")
+			continue
+		}
+		for verdict, n := range m.Verdicts {
+			out.send(hypothesesNow, float64(n), partition, name, verdict.String())
+		}
+		open = append(open, name)
+	}
+	for _, name := range open[:min(len(open), budget)] {
+		out.sendEvidence(s, name, max(budget/len(open), 1))
+	}
+}
+
+func (out scrape) sendEvidence(s *shift, monitor string, limit int) {
+	evidence, _ := inspect(s.worker, func(r *replica) ([]engine.Evidence, error) {
+		if m, err := r.engine.Monitor(monitor); err != nil || m.Config.Blinded { // it may just have been restarted so
+			return nil, err
+		}
+		return r.engine.Evidence(monitor, limit), nil
+	})
+	// Two keys can read alike, and a repeated series would fail the whole scrape.
+	sent := map[string]bool{}
+	for _, e := range evidence {
+		if key := e.Key.String(); !sent[key] {
+			sent[key] = true
+			out.send(logE, e.LogE, monitor, key)
+		}
+	}
+}

@@ -1,0 +1,139 @@
+package daemon
+
+import (
+	"context"
+	"errors"
+	"reflect"
+	"slices"
+	"time"
+
+	"github.com/nats-io/nats.go"
+
+	"github.com/monitord/monitord/config"
+	"github.com/monitord/monitord/stream"
+)
+
+// source copies observations from where a config.Source has them into the observation stream.
+type source struct {
+	config config.Source
+	stop   func()
+}
+
+func sourcePart(name string) string { return "source " + name }
+
+// updateSources leaves alone those that have not changed. The caller holds d.reloading.
+func (d *Daemon) updateSources(wanted []config.Source) {
+	for name, running := range d.sources {
+		if !slices.ContainsFunc(wanted, func(c config.Source) bool { return reflect.DeepEqual(c, running.config) }) {
+			running.stop()
+			delete(d.sources, name)
+			d.troubles.forget(sourcePart(name))
+		}
+	}
+	for _, c := range wanted {
+		if d.sources[c.Name] != nil {
+			continue
+		}
+		stop, err := d.startSource(c)
+		if d.troubles.report(sourcePart(c.Name), err); err == nil {
+			d.sources[c.Name] = &source{c, stop}
+		}
+	}
+}
+
+func (d *Daemon) startSource(c config.Source) (stop func(), err error) {
+	origin, hangUp := d.bus, func() {}
+	if c.Server != "" {
+		report := func(err error) { d.troubles.report(sourcePart(c.Name), err) }
+		origin, err = stream.Dial(c.Server.Reveal(), append(natsOptions(d.Config().Access.NATS),
+			nats.RetryOnFailedConnect(true), nats.NoCallbacksAfterClientClose(),
+			nats.ReconnectErrHandler(func(_ *nats.Conn, err error) { report(err) }),
+			nats.ConnectHandler(func(*nats.Conn) { report(nil) }), nats.ReconnectHandler(func(*nats.Conn) { report(nil) }),
+		)...)
+		if err != nil {
+			return nil, err
+		}
+		hangUp = origin.Close
+	}
+	if c.Stream != "" {
+		stop = d.lead(c, func(ctx context.Context, s *shift) error { return d.relayStream(ctx, s, c, origin.Log(c.Stream)) })
+	} else if stop, err = d.relaySubject(c, origin); err != nil {
+		hangUp()
+		return nil, err
+	}
+	return func() { stop(); hangUp() }, nil
+}
+
+// relaySubject runs on every worker, so that none's failure leaves the subject unheard.
+func (d *Daemon) relaySubject(c config.Source, origin *stream.Bus) (stop func(), err error) {
+	subscription, err := origin.Subscribe(c.Name, c.Subject)
+	if err != nil {
+		return nil, err
+	}
+	lost := d.metrics.lost.WithLabelValues(c.Name)
+	return spawn(func(ctx context.Context) {
+		err := d.bus.RelaySubject(ctx, subscription, func(messages int) {
+			lost.Add(float64(messages))
+			d.log.Error("messages arrived faster than they could be stored, and are lost: publish them to a stream", "source", c.Name, "messages", messages)
+		})
+		if ctx.Err() == nil {
+			d.troubles.report(sourcePart(c.Name), err)
+		}
+	}), nil
+}
+
+// lead runs a source whenever this process has the first partition, and that has read all that is stored.
+func (d *Daemon) lead(c config.Source, run func(context.Context, *shift) error) (stop func()) {
+	part := sourcePart(c.Name)
+	during := func(ctx context.Context, s *shift) error {
+		ctx, cancel := context.WithCancel(ctx)
+		defer cancel()
+		defer context.AfterFunc(s.ctx, cancel)()
+		state, err := d.bus.Log(stream.Observations).State(ctx)
+		if err == nil {
+			err = s.reach(ctx, state.Last)
+		}
+		if err == nil {
+			err = run(ctx, s)
+		}
+		if ctx.Err() == nil {
+			d.troubles.report(part, err)
+		}
+		if _, broken := errors.AsType[*stream.Break](err); broken {
+			<-ctx.Done() // a stream that went backwards may later seem to continue
+		}
+		return err
+	}
+	return spawn(func(ctx context.Context) {
+		for ctx.Err() == nil {
+			if s := d.shiftOf(0); s == nil {
+				d.troubles.forget(part)
+				pause(ctx, 100*time.Millisecond)
+			} else if during(ctx, s) != nil {
+				pause(ctx, time.Second)
+			}
+		}
+	})
+}
+
+func (d *Daemon) relayStream(ctx context.Context, s *shift, c config.Source, log stream.Log) error {
+	at, err := inspect(s.worker, func(r *replica) (stream.Position, error) { return r.relayedFrom(c.Name), nil })
+	if err != nil {
+		return err
+	}
+	reader := &stream.Reader{Log: log, At: at, Sparse: true, Connected: func(err error) { d.troubles.report(sourcePart(c.Name), err) }}
+	for {
+		err := d.bus.RelayStream(ctx, c.Name, c.Subject, reader)
+		broken, ok := errors.AsType[*stream.Break](err)
+		if !ok {
+			return err
+		}
+		if !d.acceptsLoss(broken) {
+			return withWayOut(broken)
+		}
+		if err := reader.Skip(ctx); err != nil {
+			return err
+		}
+		d.log.Warn("carrying on after a loss", "source", c.Name, "loss", broken, "from", reader.At.Seq+1)
+	}
+}

@@ -1,0 +1,51 @@
+package daemon
+
+import (
+	"log/slog"
+	"maps"
+	"slices"
+	"sync"
+)
+
+// troubles holds what is wrong with each part of this process, and logs each start and end once.
+type troubles struct {
+	log *slog.Logger
+	mu  sync.Mutex
+	by  map[string]string
+}
+
+// report records a part's latest result, which is nil for success.
+func (t *troubles) report(part string, err error) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	switch before, had := t.by[part]; {
+	case err == nil && had:
+		delete(t.by, part)
+		t.log.Info("recovered", "part", part)
+	case err != nil && err.Error() != before:
+		t.by[part] = err.Error()
+		t.log.Error("failing", "part", part, "error", err)
+	}
+}
+
+// forget is for a part that no longer runs here.
+func (t *troubles) forget(part string) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	delete(t.by, part)
+}
+
+func (t *troubles) has(part string) bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.by[part] != ""
+}
+
+func (t *troubles) list() (problems []string) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	for _, part := range slices.Sorted(maps.Keys(t.by)) {
+		problems = append(problems, part+": "+t.by[part])
+	}
+	return problems
+}

@@ -1,0 +1,269 @@
+package daemon
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/monitord/monitord/internal/api"
+	"github.com/monitord/monitord/store"
+	"github.com/monitord/monitord/stream"
+)
+
+var askVerify = define("verify", func(s *shift, ctx context.Context, _ none) (api.Verification, error) {
+	if s.commit() != nil {
+		return api.Verification{}, errUnavailable
+	}
+	return s.partition.verify(ctx, s.store, s.index)
+})
+
+// Verify checks each partition's store, and recomputes its state and decisions from the retained stream.
+func (d *Daemon) Verify(ctx context.Context) ([]api.Verification, error) {
+	results := make([]api.Verification, len(d.held))
+	for partition := range results {
+		var err error
+		if results[partition], err = askVerify.ask(ctx, d, partition, none{}); err != nil {
+			return nil, err
+		}
+	}
+	return results, nil
+}
+
+// VerifyFolder is Verify for the data folder of a daemon that has stopped, and whose NATS was embedded.
+func VerifyFolder(ctx context.Context, dir string) ([]api.Verification, error) {
+	if _, err := os.Stat(natsDir(dir)); err != nil {
+		return nil, fmt.Errorf("%s is not the data folder of a daemon with an embedded NATS", dir)
+	}
+	d, err := offline(ctx, Options{Dir: dir})
+	if err != nil {
+		return nil, err
+	}
+	defer d.Close()
+	if _, err := os.Stat(partitionDir(dir, 0)); err != nil {
+		return nil, fmt.Errorf("%s has no store yet: serve builds it", dir)
+	}
+	st, err := store.Open(partitionDir(dir, 0), store.Options{})
+	if errors.Is(err, store.ErrDamaged) {
+		return []api.Verification{{Problems: []string{err.Error()}}}, nil
+	} else if err != nil {
+		return nil, err
+	}
+	defer st.Close()
+	result, err := d.verify(ctx, st, 0)
+	return []api.Verification{result}, err
+}
+
+// scratchDir holds the copies that a verification works on.
+func scratchDir(dir string) string { return filepath.Join(dir, "scratch") }
+
+func (d *Daemon) verify(ctx context.Context, st *store.Store, index int) (api.Verification, error) {
+	if err := os.MkdirAll(scratchDir(d.options.Dir), 0o700); err != nil {
+		return api.Verification{}, err
+	}
+	dir, err := os.MkdirTemp(scratchDir(d.options.Dir), "")
+	if err != nil {
+		return api.Verification{}, err
+	}
+	defer os.RemoveAll(dir)
+	v := &verifier{Daemon: d, dir: dir, result: api.Verification{Partition: index}}
+	err = v.run(ctx, st)
+	if _, broken := errors.AsType[*stream.Break](err); broken || isDamage(err) {
+		v.problemf("%v", err)
+		err = nil
+	}
+	return v.result, err
+}
+
+// verifier compares a copy of a store with a second worker, which starts as far back as the stream allows.
+type verifier struct {
+	*Daemon
+	dir    string
+	result api.Verification
+}
+
+func (v *verifier) problemf(format string, args ...any) {
+	const listed = 100
+	if len(v.result.Problems) < listed {
+		v.result.Problems = append(v.result.Problems, fmt.Sprintf(format, args...))
+	}
+}
+
+func (v *verifier) run(ctx context.Context, st *store.Store) error {
+	// A copy stands still, and making it reads every byte through its checksum.
+	copied := filepath.Join(v.dir, "stored")
+	err := pipe(
+		func(w io.Writer) error { _, err := st.Backup(w); return err },
+		func(r io.Reader) error { _, err := store.Restore(copied, r); return err })
+	if err != nil {
+		return errors.Join(st.Err(), err)
+	}
+	stored, err := v.open(copied)
+	if err != nil {
+		return err
+	}
+	defer stored.close()
+	again, err := v.rewind(ctx, stored.At)
+	if err != nil {
+		return err
+	}
+	defer again.close()
+	v.result.From, v.result.To = again.At.Seq+1, stored.At.Seq
+	if err := v.recompute(ctx, again, stored.At); err != nil {
+		return err
+	}
+	if again.At != stored.At || again.digest() != stored.digest() {
+		v.problemf("the stored state is not the one that the stream leads to")
+	}
+	for i, o := range again.outboxes {
+		if o.name == stream.Decisions || o.name == stream.BlindedDecisions {
+			if err := v.compareDecisions(ctx, o, stored.outboxes[i]); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (v *verifier) open(dir string) (*worker, error) {
+	st, err := store.Open(dir, store.Options{NoSync: true})
+	if err != nil {
+		return nil, err
+	}
+	return newWorker(st, v.result.Partition, len(v.held), v.bus.Log)
+}
+
+// rewind returns a worker at the earliest point from which the stream leads to a position.
+func (v *verifier) rewind(ctx context.Context, to stream.Position) (*worker, error) {
+	dir := filepath.Join(v.dir, "again")
+	state, err := v.bus.Log(stream.Observations).State(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if state.First > 1 || to.Epoch > 0 {
+		list, err := v.bus.Snapshots(ctx, v.result.Partition)
+		if err != nil {
+			return nil, err
+		}
+		oldest, ok := stream.Oldest(list, state)
+		if !ok {
+			return nil, &stream.Break{Problem: "it has been trimmed, and no snapshot covers what is gone"}
+		}
+		if err := restoreSnapshot(ctx, v.bus, oldest, dir); err != nil {
+			return nil, err
+		}
+	}
+	w, err := v.open(dir)
+	if err == nil && w.At.After(to) {
+		w.close()
+		return nil, errors.New("retention overtook the verification: run it again")
+	}
+	return w, err
+}
+
+func (v *verifier) recompute(ctx context.Context, w *worker, to stream.Position) error {
+	reader := &stream.Reader{Log: v.bus.Log(stream.Observations), At: to}
+	if err := reader.Check(ctx); err != nil { // or else the end might never come
+		return err
+	}
+	reader.At = w.At
+	commit := func() error {
+		batch, output, err := w.begin()
+		if batch == nil {
+			return err
+		}
+		output.Refusals = nil
+		enqueue(batch, output)
+		return w.store.Commit(batch)
+	}
+	read := 0
+	err := reader.FollowTo(ctx, to.Seq, func(m *stream.Message) error {
+		if err := w.take(reader.At, m); err != nil {
+			return err
+		}
+		if read += len(m.Data); read < 64<<20 && w.engine.Backlog() < maxUncommitted {
+			return nil
+		}
+		read = 0
+		return commit()
+	})
+	if err != nil {
+		return err
+	}
+	return commit()
+}
+
+type digest = [sha256.Size]byte
+
+// digest leaves the replica unfit for further commits.
+func (r *replica) digest() digest {
+	sum := sha256.New()
+	for _, chunk := range r.engine.Snapshot() {
+		sum.Write(chunk)
+	}
+	return digest(sum.Sum(nil))
+}
+
+// compareDecisions checks that what the store counts as published is in the stream once, to the byte.
+func (v *verifier) compareDecisions(ctx context.Context, again, stored *outbox) error {
+	if made, want := stored.bounds().Next, again.bounds().Next; made != want {
+		v.problemf("%s: %d decisions were made, but the stream leads to %d", stored.name, made-1, want-1)
+	}
+	expected := map[string]digest{}
+	var order []string
+	for ordinal := again.bounds().First; ordinal < min(stored.bounds().First, again.bounds().Next); ordinal++ {
+		entries, err := again.store.Read(again.name, ordinal, 1)
+		if err != nil {
+			return err
+		}
+		record, err := again.render(entries[0])
+		if err != nil {
+			return err
+		}
+		expected[record.ID], order = sha256.Sum256(record.Data), append(order, record.ID)
+	}
+	log, from, to := v.bus.Log(stored.name), again.outlet.Cursor(), stored.outlet.Cursor()
+	state, err := log.State(ctx)
+	if err != nil {
+		return err
+	}
+	if from.Stream != state.ID {
+		from.Seq = 0
+	}
+	aged := state.First > from.Seq+1 // the stream has dropped its oldest
+	reader := &stream.Reader{Log: log, At: stream.Position{Seq: max(from.Seq, state.First-1)}, Sparse: true}
+	err = reader.FollowTo(ctx, min(to.Seq, state.Last), func(m *stream.Message) error {
+		if !m.WrittenBy(v.result.Partition) {
+			return nil
+		}
+		id := m.RecordID()
+		want, ok := expected[id]
+		switch {
+		case !ok:
+			v.problemf("%s: decision %s is there twice, or does not follow from the stream", stored.name, id)
+		case want != sha256.Sum256(m.Data):
+			v.problemf("%s: decision %s is published with other figures than it has now", stored.name, id)
+		default:
+			v.result.Decisions++
+		}
+		if aged && ok {
+			for _, dropped := range order[:slices.Index(order, id)] {
+				delete(expected, dropped)
+			}
+			aged = false
+		}
+		delete(expected, id)
+		return nil
+	})
+	if err == nil && !aged {
+		for _, id := range slices.Sorted(maps.Keys(expected)) {
+			v.problemf("%s: decision %s is missing", stored.name, id)
+		}
+	}
+	return err
+}

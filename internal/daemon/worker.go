@@ -1,0 +1,237 @@
+package daemon
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/monitord/monitord/internal/engine"
+	"github.com/monitord/monitord/store"
+	"github.com/monitord/monitord/stream"
+)
+
+const (
+	// A decision is committed at once, other output within outputDelay, and mere progress within
+	// about commitEvery: the stream still has what a crash would undo.
+	outputDelay = 100 * time.Millisecond
+	commitEvery = time.Second
+	// maxUncommitted and maxUnpublished are the records in memory and in the store at which reading waits.
+	maxUncommitted = 4096
+	maxUnpublished = 250_000
+
+	auditQueue = "audit"
+)
+
+// worker moves one partition from the stream through the engine into its store.
+type worker struct {
+	index    int
+	store    *store.Store
+	outboxes []*outbox
+	decided  chan struct{}
+
+	mu sync.Mutex // guards the replica, the store's ledger and failure
+	*replica
+	failure error
+
+	committing sync.Mutex
+	committed  stream.Position
+	changes    []byte // reused by commit
+
+	// reading says that the stream was last seen to continue from the replica.
+	reading atomic.Bool
+	broken  atomic.Pointer[stream.Break]
+}
+
+// newWorker resumes from a store, which is then its to close. The function logs opens a stream by name.
+func newWorker(st *store.Store, index, partitions int, logs func(string) stream.Log) (*worker, error) {
+	r, err := loadReplica(st, index, partitions)
+	if err != nil {
+		st.Close()
+		return nil, err
+	}
+	w := &worker{index: index, store: st, replica: r, committed: r.At, decided: make(chan struct{}, 1)}
+	for _, name := range outputStreams {
+		o, err := newOutbox(st, index, name, logs(name))
+		if err != nil {
+			st.Close()
+			return nil, err
+		}
+		w.outboxes = append(w.outboxes, o)
+	}
+	return w, nil
+}
+
+// inspect lends out the replica, unless a failure may have left it wrong.
+func inspect[T any](w *worker, look func(*replica) (T, error)) (found T, err error) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.failure == nil {
+		found, err = look(w.replica)
+	}
+	if cmp.Or(w.failure, w.store.Ledger().Err()) != nil {
+		err = errUnavailable
+	}
+	return found, err
+}
+
+func (w *worker) position() stream.Position {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.At
+}
+
+// read counts the stream's messages until ctx ends, the stream breaks or the store fails.
+func (w *worker) read(ctx context.Context, reader *stream.Reader) error {
+	return reader.Follow(ctx, func(m *stream.Message) error {
+		w.mu.Lock()
+		err := w.take(reader.At, m)
+		w.failure = err
+		backlog, decided := w.engine.Backlog(), w.engine.HasDecisions()
+		w.mu.Unlock()
+		if err != nil || backlog == 0 {
+			return err
+		}
+		if decided {
+			select {
+			case w.decided <- struct{}{}:
+			default:
+			}
+		}
+		if backlog < maxUncommitted && !w.congested() {
+			return nil
+		}
+		if err := w.commit(); err != nil {
+			return err
+		}
+		return until(ctx, func() bool { return !w.congested() })
+	})
+}
+
+func (w *worker) congested() bool {
+	return slices.ContainsFunc(w.outboxes, func(o *outbox) bool { return o.bounds().Len() > maxUnpublished })
+}
+
+// keepCommitting tells timed how long each routine commit took. The others would show when a
+// blinded monitor decides.
+func (w *worker) keepCommitting(ctx context.Context, timed func(time.Duration)) error {
+	pulse := time.NewTicker(outputDelay)
+	defer pulse.Stop()
+	for due := time.Now().Add(commitEvery); ; {
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-w.store.Failed():
+			return w.store.Err()
+		case <-w.decided:
+		case <-pulse.C:
+		}
+		started := time.Now()
+		routine := started.After(due)
+		if !routine && !w.hasOutput() {
+			continue
+		}
+		if err := w.commit(); err != nil {
+			return err
+		}
+		if routine {
+			took := time.Since(started)
+			timed(took)
+			// A large state is written less often, so that a key's many updates share one write.
+			due = time.Now().Add(min(max(commitEvery, 10*took), 4*commitEvery))
+		}
+	}
+}
+
+func (w *worker) hasOutput() bool {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.engine.Backlog() > 0
+}
+
+// commit stores the state, its position and its output as one.
+func (w *worker) commit() error {
+	w.committing.Lock()
+	defer w.committing.Unlock()
+	batch, output, err := w.begin()
+	if batch == nil {
+		return err
+	}
+	enqueue(batch, output)
+	return w.store.Commit(batch)
+}
+
+// begin does the part of a commit that needs the engine. It returns no batch if nothing is new.
+func (w *worker) begin() (*store.Batch, engine.Output, error) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.failure != nil || w.At == w.committed {
+		return nil, engine.Output{}, cmp.Or(w.failure, w.store.Err())
+	}
+	w.committed = w.At
+	batch := w.store.Begin(store.Checkpoint{Sequence: w.At.Seq})
+	batch.SetValue(progressValue, mustMarshal(w.progress))
+	if w.store.SnapshotDue() {
+		w.changes = nil
+		batch.ReplaceState(w.engine.Snapshot()...)
+	} else {
+		w.changes = w.engine.AppendChanges(w.changes[:0])
+		batch.AppendState(w.changes)
+	}
+	return batch, w.engine.Drain(), nil
+}
+
+// close drops what was not committed.
+func (w *worker) close() error {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.failure = store.ErrClosed
+	return w.store.Close()
+}
+
+var (
+	errUnavailable = errors.New("the partition is starting or moving: try again")
+	errStopped     = errors.New("the partition has stopped")
+)
+
+// reach waits until the message seq has been counted.
+func (w *worker) reach(ctx context.Context, seq uint64) error {
+	err := until(ctx, func() bool {
+		return w.broken.Load() != nil || w.store.Err() != nil || w.reading.Load() && w.position().Seq >= seq
+	})
+	switch {
+	case w.broken.Load() != nil:
+		return errors.Join(errStopped, w.broken.Load())
+	case w.store.Err() != nil:
+		return errUnavailable
+	}
+	return err
+}
+
+// flush waits until the message seq has been counted, and all that came of it is stored and published.
+func (w *worker) flush(ctx context.Context, seq uint64) error {
+	if err := w.reach(ctx, seq); err != nil {
+		return err
+	}
+	if w.hasOutput() && w.commit() != nil {
+		return errUnavailable
+	}
+	w.committing.Lock() // one may be under way with output that it has taken
+	ends := make([]uint64, len(w.outboxes))
+	for i, o := range w.outboxes {
+		ends[i] = o.bounds().Next
+	}
+	w.committing.Unlock()
+	for i, o := range w.outboxes {
+		if err := until(ctx, func() bool { return w.store.Err() != nil || o.bounds().First >= ends[i] }); err != nil {
+			return err
+		}
+	}
+	if w.store.Err() != nil {
+		return errUnavailable
+	}
+	return nil
+}
