@@ -9,9 +9,6 @@ import (
 	"time"
 )
 
-// DefaultStaleAfter is how long a firing alarm may go without observations before that is reported.
-const DefaultStaleAfter = Duration(5 * time.Minute)
-
 // Receiver is a place that decisions and alarms are sent to.
 type Receiver struct {
 	Name         string        `json:"name" required:"true" doc:"What a monitor's notify calls it."`
@@ -23,6 +20,7 @@ type Receiver struct {
 type Alertmanager struct {
 	URL        []Secret          `json:"url" required:"true" doc:"Such as http://localhost:9093. For a cluster, list every peer, not a load balancer."`
 	Labels     map[string]string `json:"labels,omitempty" doc:"Added to every alert, for routing."`
+	Resend     Duration          `json:"resend,omitzero" doc:"How often firing alerts are sent again. Default: 1m."`
 	StaleAfter Duration          `json:"stale_after,omitzero" doc:"An alarm with no observation for this long raises a second alert that says so. Default: 5m."`
 	Dashboard  string            `json:"dashboard,omitzero" doc:"The URL at which people reach this monitord, for the link in an alert."`
 	Credentials
@@ -84,7 +82,11 @@ var labelName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
 var AlertLabels = []string{"alertname", "monitor", "verdict"}
 
 func (a *Alertmanager) check(p problems) {
-	orDefault(&a.StaleAfter, DefaultStaleAfter)
+	orDefault(&a.Resend, Duration(time.Minute))
+	orDefault(&a.StaleAfter, Duration(5*time.Minute))
+	if a.Resend < Duration(time.Second) || a.Resend > Duration(15*time.Minute) {
+		p.add("resend", "must be between 1s and 15m")
+	}
 	a.Credentials.check(p)
 	if len(a.URL) == 0 {
 		p.add("url", "is empty: give the address of each peer")

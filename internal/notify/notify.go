@@ -1,0 +1,118 @@
+// Package notify delivers decisions to Alertmanagers and webhooks, at least once each.
+//
+// Every receiver has an outbox in the store and every server a goroutine, so none waits for another.
+package notify
+
+import (
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"log/slog"
+	"sync/atomic"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/monitord/monitord/config"
+	"github.com/monitord/monitord/internal/engine"
+	"github.com/monitord/monitord/internal/outbound"
+	"github.com/monitord/monitord/store"
+)
+
+// Engine tells which alarms are firing in the partition whose store a Notifier has.
+type Engine interface {
+	Monitors(context.Context) ([]engine.Status, error)
+	States(context.Context, engine.Query) (records []engine.Record, next string, err error)
+}
+
+// Notifier empties the outboxes of one store.
+type Notifier struct {
+	store    *store.Store
+	engine   Engine
+	log      *slog.Logger
+	connect  func(config.Secret, config.Credentials) (*outbound.Client, error)
+	outboxes atomic.Pointer[[]*outbox]
+
+	// boards outlive a Run, so that an alarm that a reload ends is still resolved.
+	boards map[string]board
+}
+
+// New returns a Notifier that does nothing until it is run.
+func New(st *store.Store, e Engine, log *slog.Logger) *Notifier {
+	n := &Notifier{store: st, engine: e, log: log, connect: outbound.New}
+	n.outboxes.Store(new([]*outbox))
+	return n
+}
+
+// Run delivers until ctx ends, when it returns nil, or the store fails. It may be called again, with other receivers.
+func (n *Notifier) Run(ctx context.Context, receivers []config.Receiver) error {
+	var outboxes []*outbox
+	var senders []func(context.Context) error
+	boards := map[string]board{}
+	for _, r := range receivers {
+		box, err := n.openOutbox(r)
+		if err != nil {
+			return fmt.Errorf("receiver %s: %w", r.Name, err)
+		}
+		outboxes = append(outboxes, box)
+		for _, d := range box.destinations {
+			defer d.client.Close()
+			if r.Webhook != nil {
+				senders = append(senders, newWebhook(d, r.Webhook).run)
+				continue
+			}
+			if boards[d.id] = n.boards[d.id]; boards[d.id] == nil {
+				boards[d.id] = board{}
+			}
+			senders = append(senders, (&alertmanager{d, r.Alertmanager, n.engine, boards[d.id]}).run)
+		}
+	}
+	n.outboxes.Store(&outboxes)
+	n.boards = boards
+
+	group, ctx := errgroup.WithContext(ctx)
+	for _, send := range senders {
+		group.Go(func() error { return send(ctx) })
+	}
+	<-ctx.Done()
+	return group.Wait()
+}
+
+func (n *Notifier) openOutbox(r config.Receiver) (*outbox, error) {
+	box := &outbox{store: n.store, receiver: r.Name}
+	add := func(id string, address config.Secret, credentials config.Credentials) error {
+		client, err := n.connect(address, credentials)
+		if err == nil {
+			box.add(id, client, n.log.With("receiver", r.Name, "server", client.Host()))
+		}
+		return err
+	}
+	if r.Webhook != nil {
+		if err := add(r.Name, r.Webhook.URL, r.Webhook.Credentials); err != nil {
+			return nil, err
+		}
+		return box, box.load()
+	}
+	for _, peer := range r.Alertmanager.URL {
+		sum := sha256.Sum256([]byte(peer.Reveal()))
+		if err := add(fmt.Sprintf("%s/%x", r.Name, sum[:4]), peer, r.Alertmanager.Credentials); err != nil {
+			return nil, err
+		}
+	}
+	return box, box.load()
+}
+
+// Status is how a receiver is doing. With several peers, Pending and Failing are those of the worst.
+type Status struct {
+	Receiver  string
+	Pending   uint64
+	Abandoned uint64 // messages given up on since Run began
+	Failing   bool
+}
+
+// Status has an entry for each receiver of the latest Run. It is safe for concurrent use.
+func (n *Notifier) Status() (statuses []Status) {
+	for _, box := range *n.outboxes.Load() {
+		statuses = append(statuses, box.status())
+	}
+	return statuses
+}
