@@ -13,7 +13,7 @@ import (
 // A Batch is a list of writes that Commit applies in order, all or none. It keeps the slices that it is
 // given: leave them alone until Commit returns.
 //
-// The worker gets its batches from Begin. Anyone may use a zero Batch for queues, cursors and values.
+// The worker gets its batches from Begin. Anyone may use a zero Batch for queues and values.
 type Batch struct {
 	writes []func(*bolt.Tx, *head) error
 	ledger *ledgerChanges
@@ -68,14 +68,6 @@ func (b *Batch) Trim(queue string, before uint64) {
 	})
 }
 
-// SetCursor records a reader's position.
-func (b *Batch) SetCursor(name string, position uint64) {
-	b.writes = append(b.writes, func(_ *bolt.Tx, h *head) error {
-		h.Cursors[name] = position
-		return nil
-	})
-}
-
 // SetValue replaces a named value. An empty one removes it.
 func (b *Batch) SetValue(name string, value []byte) {
 	b.writes = append(b.writes, func(tx *bolt.Tx, h *head) error {
@@ -114,7 +106,7 @@ func (s *Store) write(b *Batch) error {
 	}
 	previous := s.latest.Load()
 	next := previous.head
-	next.Queues, next.Cursors = maps.Clone(next.Queues), maps.Clone(next.Cursors)
+	next.Queues = maps.Clone(next.Queues)
 	err := guard(func() error {
 		return s.db.Update(func(tx *bolt.Tx) error {
 			for _, write := range b.writes {

@@ -33,7 +33,6 @@ type head struct {
 	SnapshotBytes int64             `json:"snapshot_bytes"`
 	ChangeBytes   int64             `json:"change_bytes"`
 	Queues        map[string]Bounds `json:"queues"`
-	Cursors       map[string]uint64 `json:"cursors"`
 }
 
 func readHead(tx *bolt.Tx) (head, error) {

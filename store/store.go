@@ -298,9 +298,6 @@ func (s *Store) Wait(ctx context.Context, queue string, ordinal uint64) error {
 	}
 }
 
-// Cursor returns the position last given to Batch.SetCursor, or 0.
-func (s *Store) Cursor(name string) uint64 { return s.latest.Load().Cursors[name] }
-
 // Value returns what was last given to Batch.SetValue, or nil.
 func (s *Store) Value(name string) (value []byte, err error) {
 	err = s.view(func(tx *bolt.Tx, h head) (err error) {
