@@ -21,7 +21,7 @@ const (
 type Access struct {
 	Tokens []Token     `json:"tokens,omitzero" doc:"Who may call the API and connect to the embedded NATS. With none, both listen on loopback only."`
 	TLS    *TLS        `json:"tls,omitzero" doc:"The certificate of the API and the embedded NATS."`
-	NATS   OutsideNATS `json:"nats,omitzero" doc:"Credentials for the outside NATS of --nats."`
+	NATS   OutsideNATS `json:"nats,omitzero" doc:"Credentials for the outside NATS of --nats or, without that, for the servers of sources."`
 }
 
 // Token is one credential.

@@ -29,6 +29,8 @@ type Health struct {
 	Started time.Time `json:"started"`
 	// Ready is false while the daemon starts, or can't store or count observations.
 	Ready bool `json:"ready"`
+	// Stopped says that a stream no longer continues what was counted from it, so that nothing more is.
+	Stopped bool `json:"stopped,omitzero"`
 	// Problems says, in plain words, what needs an operator.
 	Problems []string `json:"problems"`
 	// Lag is the number of stored messages that are not counted yet.

@@ -176,7 +176,7 @@ type partitionStatus struct {
 }
 
 var askStatus = define("status", func(s *shift, _ context.Context, _ none) (partitionStatus, error) {
-	status := partitionStatus{Seq: s.position().Seq}
+	status := partitionStatus{Seq: s.counted.Load()}
 	if broken := s.broken.Load(); broken != nil {
 		status.Problem = withWayOut(broken).Error()
 	}
@@ -204,6 +204,7 @@ func (d *Daemon) Health(ctx context.Context) api.Health {
 		}
 		if d.held[index].Load() != nil {
 			health.Ready = health.Ready && d.counting(index)
+			health.Stopped = health.Stopped || err == nil && status.Problem != ""
 		} else if status.Problem != "" {
 			health.Problems = append(health.Problems, partitionPart(index)+": "+status.Problem)
 		}

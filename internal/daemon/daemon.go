@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/monitord/monitord/config"
+	"github.com/monitord/monitord/internal/engine"
 	"github.com/monitord/monitord/internal/web"
 	"github.com/monitord/monitord/store"
 	"github.com/monitord/monitord/stream"
@@ -50,6 +51,7 @@ type Daemon struct {
 	started  time.Time
 	troubles troubles
 	metrics  *metrics
+	renderer engine.Renderer
 
 	// ctx ends when the daemon is closed or can't go on.
 	ctx     context.Context

@@ -135,7 +135,7 @@ func (c collector) Collect(samples chan<- prometheus.Metric) {
 			continue
 		}
 		if unreachable == nil {
-			out.send(lagMessages, float64(state.Last-min(s.position().Seq, state.Last)), label)
+			out.send(lagMessages, float64(state.Last-min(s.counted.Load(), state.Last)), label)
 		}
 		out.send(storeBytes, float64(s.store.Size()), label)
 		out.send(unpublished, float64(s.store.Bounds(stream.Decisions).Len()), label, "decision")

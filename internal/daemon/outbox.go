@@ -51,18 +51,12 @@ type outbox struct {
 	store    *store.Store
 	name     string
 	outlet   *stream.Outlet
-	renderer engine.Renderer
+	renderer *engine.Renderer
 	// published, if set, is told of each decision.
 	published func(engine.Record)
 }
 
 func cursorValue(name string) string { return "cursor/" + name }
-
-func newOutbox(st *store.Store, partition int, name string, log stream.Log) (*outbox, error) {
-	var cursor stream.Cursor
-	err := loadValue(st, cursorValue(name), &cursor)
-	return &outbox{store: st, name: name, outlet: stream.NewOutlet(log, partition, cursor)}, err
-}
 
 func (o *outbox) bounds() store.Bounds { return o.store.Bounds(o.name) }
 

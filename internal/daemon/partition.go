@@ -73,7 +73,7 @@ func (p *partition) run(ctx context.Context) {
 	part := partitionPart(p.index)
 	defer p.troubles.forget(part)
 	for damaged := false; ; {
-		w, err := p.open(ctx, damaged)
+		w, err := p.site(partitionDir(p.options.Dir, p.index), p.index).resume(ctx, damaged)
 		if err == nil {
 			err = errors.Join(p.work(ctx, w), w.close())
 		}
@@ -85,61 +85,10 @@ func (p *partition) run(ctx context.Context) {
 			return
 		}
 		p.troubles.report(part, err)
-		again := damaged
-		if damaged = isDamage(err); damaged && !again {
-			continue
-		}
-		if !pause(ctx, time.Second) {
+		if damaged = isDamage(err); !pause(ctx, time.Second) {
 			return
 		}
 	}
-}
-
-func isDamage(err error) bool {
-	return errors.Is(err, store.ErrDamaged) || errors.Is(err, engine.ErrDamaged)
-}
-
-// open resumes from the local store or a snapshot, whichever is sound and further along.
-func (p *partition) open(ctx context.Context, damaged bool) (*worker, error) {
-	dir := partitionDir(p.options.Dir, p.index)
-	if damaged {
-		p.log.Warn("setting the damaged store aside, and rebuilding it from snapshot and stream", "folder", dir)
-		if err := store.Discard(dir); err != nil {
-			return nil, err
-		}
-	}
-	snapshots, err := p.bus.Snapshots(ctx, p.index)
-	if err != nil {
-		return nil, err
-	}
-	st, local, err := openStore(dir, p.options.store)
-	if err != nil {
-		return nil, err
-	}
-	for _, snapshot := range snapshots {
-		if !snapshot.At.After(local.At) {
-			break
-		}
-		st.Close()
-		failure := restoreSnapshot(ctx, p.bus, snapshot, dir)
-		if st, local, err = openStore(dir, p.options.store); err != nil {
-			return nil, err
-		}
-		if failure != nil && ctx.Err() == nil {
-			p.log.Warn("a snapshot could not be restored", "partition", p.index, "message", snapshot.At.Seq, "error", failure)
-		}
-	}
-	return newWorker(st, p.index, len(p.held), p.bus.Log)
-}
-
-func openStore(dir string, options store.Options) (st *store.Store, stored progress, err error) {
-	if st, err = store.Open(dir, options); err != nil {
-		return nil, stored, err
-	}
-	if err = loadValue(st, progressValue, &stored); err != nil {
-		st.Close()
-	}
-	return st, stored, err
 }
 
 // work runs everything that belongs to a worker, until ctx ends or any of it fails.
@@ -236,6 +185,7 @@ func (s *shift) skip(reader *stream.Reader, broken *stream.Break) error {
 	}
 	s.mu.Lock()
 	s.At = reader.At
+	s.counted.Store(s.At.Seq)
 	s.mu.Unlock()
 	return s.snapshot(s.ctx) // the earlier ones lead only to the break
 }

@@ -2,13 +2,11 @@ package daemon
 
 import (
 	"context"
-	"errors"
 	"io"
 	"sync"
 	"time"
 
 	"github.com/monitord/monitord/config"
-	"github.com/monitord/monitord/store"
 	"github.com/monitord/monitord/stream"
 )
 
@@ -142,13 +140,4 @@ func pipe(write func(io.Writer) error, read func(io.Reader) error) error {
 	defer writer.Wait()
 	defer r.Close()
 	return read(r)
-}
-
-func restoreSnapshot(ctx context.Context, bus *stream.Bus, snapshot stream.Snapshot, dir string) error {
-	content, err := bus.OpenSnapshot(ctx, snapshot)
-	if err != nil {
-		return err
-	}
-	_, err = store.Restore(dir, content)
-	return errors.Join(err, content.Close())
 }

@@ -45,7 +45,7 @@ func (d *Daemon) startSource(c config.Source) (stop func(), err error) {
 	origin, hangUp := d.bus, func() {}
 	if c.Server != "" {
 		report := func(err error) { d.troubles.report(sourcePart(c.Name), err) }
-		origin, err = stream.Dial(c.Server.Reveal(), append(natsOptions(d.Config().Access.NATS),
+		origin, err = stream.Dial(c.Server.Reveal(), append(d.sourceCredentials(),
 			nats.RetryOnFailedConnect(true), nats.NoCallbacksAfterClientClose(),
 			nats.ReconnectErrHandler(func(_ *nats.Conn, err error) { report(err) }),
 			nats.ConnectHandler(func(*nats.Conn) { report(nil) }), nats.ReconnectHandler(func(*nats.Conn) { report(nil) }),
@@ -62,6 +62,14 @@ func (d *Daemon) startSource(c config.Source) (stop func(), err error) {
 		return nil, err
 	}
 	return func() { stop(); hangUp() }, nil
+}
+
+// sourceCredentials never shows a source's server those that are meant for the daemon's own NATS.
+func (d *Daemon) sourceCredentials() []nats.Option {
+	if d.server == nil {
+		return natsOptions(config.OutsideNATS{CA: d.Config().Access.NATS.CA})
+	}
+	return natsOptions(d.Config().Access.NATS)
 }
 
 // relaySubject runs on every worker, so that none's failure leaves the subject unheard.

@@ -131,11 +131,9 @@ func (v *verifier) run(ctx context.Context, st *store.Store) error {
 }
 
 func (v *verifier) open(dir string) (*worker, error) {
-	st, err := store.Open(dir, store.Options{NoSync: true})
-	if err != nil {
-		return nil, err
-	}
-	return newWorker(st, v.result.Partition, len(v.held), v.bus.Log)
+	site := v.site(dir, v.result.Partition)
+	site.options = store.Options{NoSync: true}
+	return site.open()
 }
 
 // rewind returns a worker at the earliest point from which the stream leads to a position.
@@ -154,7 +152,7 @@ func (v *verifier) rewind(ctx context.Context, to stream.Position) (*worker, err
 		if !ok {
 			return nil, &stream.Break{Problem: "it has been trimmed, and no snapshot covers what is gone"}
 		}
-		if err := restoreSnapshot(ctx, v.bus, oldest, dir); err != nil {
+		if err := v.site(dir, v.result.Partition).restore(ctx, oldest); err != nil {
 			return nil, err
 		}
 	}

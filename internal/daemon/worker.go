@@ -43,26 +43,8 @@ type worker struct {
 
 	// reading says that the stream was last seen to continue from the replica.
 	reading atomic.Bool
+	counted atomic.Uint64 // At.Seq, for those who must not wait for the engine
 	broken  atomic.Pointer[stream.Break]
-}
-
-// newWorker resumes from a store, which is then its to close. The function logs opens a stream by name.
-func newWorker(st *store.Store, index, partitions int, logs func(string) stream.Log) (*worker, error) {
-	r, err := loadReplica(st, index, partitions)
-	if err != nil {
-		st.Close()
-		return nil, err
-	}
-	w := &worker{index: index, store: st, replica: r, committed: r.At, decided: make(chan struct{}, 1)}
-	for _, name := range outputStreams {
-		o, err := newOutbox(st, index, name, logs(name))
-		if err != nil {
-			st.Close()
-			return nil, err
-		}
-		w.outboxes = append(w.outboxes, o)
-	}
-	return w, nil
 }
 
 // inspect lends out the replica, unless a failure may have left it wrong.
@@ -91,6 +73,7 @@ func (w *worker) read(ctx context.Context, reader *stream.Reader) error {
 		err := w.take(reader.At, m)
 		w.failure = err
 		backlog, decided := w.engine.Backlog(), w.engine.HasDecisions()
+		w.counted.Store(w.At.Seq)
 		w.mu.Unlock()
 		if err != nil || backlog == 0 {
 			return err
@@ -200,7 +183,7 @@ var (
 // reach waits until the message seq has been counted.
 func (w *worker) reach(ctx context.Context, seq uint64) error {
 	err := until(ctx, func() bool {
-		return w.broken.Load() != nil || w.store.Err() != nil || w.reading.Load() && w.position().Seq >= seq
+		return w.broken.Load() != nil || w.store.Err() != nil || w.reading.Load() && w.counted.Load() >= seq
 	})
 	switch {
 	case w.broken.Load() != nil:

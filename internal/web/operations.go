@@ -12,7 +12,15 @@ import (
 
 const plainText = "text/plain; charset=utf-8"
 
-func (c *call) healthy() error { return c.send(http.StatusOK, plainText, []byte("healthy\n")) }
+// healthy fails only for what no wait will mend, so it doesn't wait for NATS.
+func (c *call) healthy() error {
+	ctx, cancel := context.WithTimeout(c.ctx, 250*time.Millisecond)
+	defer cancel()
+	if c.backend.Health(ctx).Stopped {
+		return c.send(http.StatusServiceUnavailable, plainText, []byte("unhealthy: see /api/v1/status\n"))
+	}
+	return c.send(http.StatusOK, plainText, []byte("healthy\n"))
+}
 
 // ready takes no token, so it leaves the reasons to status.
 func (c *call) ready() error {

@@ -1,0 +1,128 @@
+//go:build unix
+
+package daemon
+
+import (
+	"bufio"
+	"context"
+	"fmt"
+	"io"
+	"log/slog"
+	"math/rand/v2"
+	"net/http"
+	"os"
+	"os/exec"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/go-json-experiment/json"
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/monitord/monitord/internal/api"
+	"github.com/monitord/monitord/internal/testenv"
+	"github.com/monitord/monitord/stream"
+)
+
+// roleVariable makes the test binary a daemon or a NATS node, which a test can then kill.
+const roleVariable = "MONITORD_TEST_ROLE"
+
+type role struct {
+	Daemon *Options
+	Node   *nodeOptions
+}
+
+func TestMain(m *testing.M) {
+	encoded := os.Getenv(roleVariable)
+	if encoded == "" {
+		os.Exit(m.Run())
+	}
+	go func() { // don't outlive the test
+		_, _ = io.Copy(io.Discard, os.Stdin)
+		os.Exit(0)
+	}()
+	var r role
+	ok(json.Unmarshal([]byte(encoded), &r))
+	if r.Node != nil {
+		fmt.Println(startNode(*r.Node).ClientURL())
+	} else {
+		r.Daemon.Log = slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: slog.LevelWarn}))
+		d := must(Start(context.Background(), *r.Daemon))
+		fmt.Println(d.URL(), d.NATSURL())
+	}
+	select {}
+}
+
+type process struct {
+	*exec.Cmd
+	out  *bufio.Reader
+	kill func()
+}
+
+func launch(t testing.TB, r role) *process {
+	if r.Daemon != nil {
+		options := *r.Daemon
+		options.Log, r.Daemon = nil, &options
+	}
+	cmd := exec.Command(os.Args[0])
+	cmd.Env, cmd.Stderr = append(os.Environ(), roleVariable+"="+string(mustMarshal(r))), t.Output()
+	must(cmd.StdinPipe())
+	p := &process{Cmd: cmd, out: bufio.NewReader(must(cmd.StdoutPipe()))}
+	ok(cmd.Start())
+	p.kill = sync.OnceFunc(func() { _, _ = cmd.Process.Kill(), cmd.Wait() })
+	t.Cleanup(p.kill)
+	return p
+}
+
+// addresses waits until the process is ready.
+func (p *process) addresses(t testing.TB) (url, natsURL string) {
+	t.Helper()
+	line, err := p.out.ReadString('\n')
+	if err != nil {
+		t.Fatal("the process did not start: ", err)
+	}
+	url, natsURL, _ = strings.Cut(strings.TrimSpace(line), " ")
+	return url, natsURL
+}
+
+// publish sends the workload's i-th body, by NATS or by HTTP.
+func publish(ctx context.Context, url string, js jetstream.JetStream, i, rows int) (err error) {
+	if i%2 == 0 && url != "" {
+		_, _, err = request(ctx, http.MethodPost, url+"/api/v1/sources/s/observations", fmt.Sprint(i), batch(i, rows))
+	} else {
+		_, err = js.PublishMsg(ctx, &nats.Msg{Subject: stream.ObservationPrefix + "s", Data: batch(i, rows)}, jetstream.WithMsgID(fmt.Sprint(i)))
+	}
+	return err
+}
+
+func TestKillsLoseAndRepeatNothing(t *testing.T) {
+	t.Parallel()
+	const rows, yaml = 50, workload + "retention: {max_age: 1s}\n" // so that kills meet snapshots and trims too
+	options, random, sent := testOptions(t, yaml), rand.New(rand.NewPCG(1, 1)), 0
+	for kill := range testenv.Runs(3, 100) {
+		if kill%5 == 2 { // one more, while it recovers
+			p := launch(t, role{Daemon: &options})
+			time.Sleep(time.Duration(random.IntN(150)) * time.Millisecond)
+			p.kill()
+		}
+		p := launch(t, role{Daemon: &options})
+		url, natsURL := p.addresses(t)
+		js := natsClient(t, natsURL)
+		ctx, cancel := context.WithCancel(t.Context())
+		life := time.Duration(random.IntN(testenv.Runs(100, 1200))) * time.Millisecond
+		for first := sent; publish(ctx, url, js, sent, rows) == nil; sent++ {
+			if sent == first+10 {
+				time.AfterFunc(life, func() { p.kill(); cancel() })
+			}
+		}
+		cancel()
+		p.kill()
+		js.Conn().Close()
+	}
+	url, natsURL := launch(t, role{Daemon: &options}).addresses(t)
+	ok(publish(t.Context(), url, natsClient(t, natsURL), sent, rows)) // the last may or may not have been stored
+	matchReplay(t, url, yaml, sent+1, rows)
+	wantVerified(t, fetch[api.Verifications](t, http.MethodPost, url+"/api/v1/verify").Partitions)
+}

@@ -1,0 +1,457 @@
+package daemon
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/monitord/monitord/internal/engine"
+	"github.com/monitord/monitord/internal/testenv"
+	"github.com/monitord/monitord/store"
+	"github.com/monitord/monitord/stream"
+)
+
+// The simulation drives the real engine, store, reader and outlets, one step at a time, over a NATS
+// made of slices. It compares the end with one engine that saw each entry once and never failed.
+
+func TestSimulation(t *testing.T) {
+	t.Parallel()
+	happened := map[string]int{}
+	for seed := range testenv.Runs(12, 1000) {
+		if err := simulate(t, seed, "", happened); err != nil {
+			t.Fatalf("seed %d: %v", seed, err)
+		}
+	}
+	t.Log(happened)
+	for _, event := range []string{"crash", "redelivery", "failed write", "failed sync", "torn write", "rebuild", "lost ack", "takeover", "fenced", "trim"} {
+		if happened[event] == 0 {
+			t.Errorf("no seed had a %s", event)
+		}
+	}
+}
+
+// The bugs that TestSimulationCatchesPlantedFaults plants.
+const (
+	noFence        = "the decision stream takes writes from a stale owner"
+	stateLeftOut   = "a commit stores the position without the state"
+	outputLeftOut  = "a commit stores the position without the decisions"
+	countedAgain   = "a redelivered message is counted again"
+	cursorAhead    = "a new worker takes its predecessor's writes for others'"
+	idsForgotten   = "a restart forgets the ids"
+	trimmedTooSoon = "retention trims what no snapshot covers"
+)
+
+func TestSimulationCatchesPlantedFaults(t *testing.T) {
+	t.Parallel()
+planted:
+	for _, bug := range []string{noFence, stateLeftOut, outputLeftOut, countedAgain, cursorAhead, idsForgotten, trimmedTooSoon} {
+		for seed := range 100 {
+			if err := simulate(t, seed, bug, map[string]int{}); err != nil {
+				t.Logf("%s: caught by seed %d: %v", bug, seed, err)
+				continue planted
+			}
+		}
+		t.Errorf("not caught: %s", bug)
+	}
+}
+
+const simulated = workload + `
+  - {name: windowed, source: s, fields: {unit: key}, window: {length: 20s}, model: {type: gaussian, sd: 20}}
+`
+
+var simulatedRenderer engine.Renderer
+
+type simulation struct {
+	*rand.Rand
+	dir      string
+	bug      string
+	happened map[string]int
+	calm     bool // no more faults
+
+	logs      map[string]*fakeLog
+	snapshots []fakeSnapshot // newest first
+	// owners[0] has the lease. Any other has lost it, and doesn't know.
+	owners []*owner
+	sites  int
+
+	sent, relayed int
+	oracle        *engine.Engine
+}
+
+type fakeSnapshot struct {
+	stream.Snapshot
+	content []byte
+}
+
+type owner struct {
+	*worker
+	site    site
+	begun   *store.Batch
+	failing store.Step
+}
+
+func simulate(t *testing.T, seed int, bug string, happened map[string]int) error {
+	s := &simulation{
+		Rand: rand.New(rand.NewPCG(uint64(seed), 0)), dir: must(os.MkdirTemp(t.TempDir(), "")), bug: bug, happened: happened,
+		logs: map[string]*fakeLog{}, oracle: engine.New(engine.Options{History: true}),
+	}
+	defer os.RemoveAll(s.dir)
+	defer func() {
+		for _, o := range s.owners {
+			o.close()
+		}
+	}()
+	for _, name := range append(outputStreams, stream.Observations) {
+		s.logs[name] = &fakeLog{simulation: s, first: 1}
+	}
+	change := engine.Change{Action: engine.Reload, Monitors: parse(simulated).Monitors}
+	change.Time = s.store(stream.Pack(stream.Entry{Kind: stream.Changed, Body: mustMarshal(change)})).Time
+	ok(s.oracle.Apply(change))
+	err := s.takeOver()
+	for range 400 {
+		if err != nil {
+			return err
+		}
+		err = s.step(s.owners[s.IntN(len(s.owners))])
+	}
+	if err != nil {
+		return err
+	}
+	return s.finish()
+}
+
+func (s *simulation) chance(oneIn int, event string) bool {
+	if s.calm || s.IntN(oneIn) != 0 {
+		return false
+	}
+	s.happened[event]++
+	return true
+}
+
+func (s *simulation) step(o *owner) (err error) {
+	switch roll := s.IntN(100); {
+	case roll < 28:
+		s.publish()
+	case roll < 52:
+		err = s.read(o)
+	case roll < 72:
+		err = s.commit(o)
+	case roll < 94:
+		err = o.outboxes[2*s.IntN(3)%4].publish(context.Background()) // decisions twice as often as refusals
+		if errors.Is(err, errFenced) || errors.Is(err, errLostAck) {
+			err = nil
+		}
+	case roll < 96:
+		err = s.snapshot(o)
+	case roll < 97:
+		return s.takeOver()
+	default:
+		s.happened["crash"]++
+		return s.restart(o, nil)
+	}
+	if err != nil {
+		return s.restart(o, err)
+	}
+	return nil
+}
+
+func (s *simulation) store(m stream.Message) engine.Message {
+	log := s.logs[stream.Observations]
+	m.Seq = uint64(len(log.messages) + 1)
+	m.Time = int64(m.Seq) * int64(time.Second)
+	log.messages = append(log.messages, m)
+	return engine.Message{Seq: m.Seq, Time: time.Unix(0, m.Time), Source: "s"}
+}
+
+// publish stores a message as a publisher, a relay or the clock would. Either of the first two may repeat itself.
+func (s *simulation) publish() {
+	body := batch(s.sent, 4)
+	switch s.IntN(5) {
+	case 0:
+		s.oracle.Tick(s.store(stream.Pack(stream.Entry{Kind: stream.Ticked})).Time)
+		return
+	case 1:
+		s.relayed++
+		packed := stream.Pack(stream.Entry{Source: "s", Body: body, From: stream.Position{Stream: "theirs", Seq: uint64(s.relayed), Time: 1}})
+		m := s.store(packed)
+		m.Body = body
+		s.oracle.Observe(m)
+		if s.chance(4, "relayed twice") {
+			s.store(packed)
+		}
+	default:
+		key := fmt.Sprint(s.sent)
+		for again := true; again; again = s.chance(6, "sent twice") {
+			m := s.store(stream.Message{Subject: stream.ObservationPrefix + "s", Header: map[string][]string{"Nats-Msg-Id": {key}}, Data: body})
+			m.Key, m.Body = key, body
+			s.oracle.Observe(m)
+		}
+	}
+	s.sent++
+}
+
+func (s *simulation) read(o *owner) error {
+	ctx, cancel := context.WithCancel(context.Background())
+	defer cancel()
+	log := s.logs[stream.Observations]
+	log.hangUp = cancel
+	reader := &stream.Reader{Log: log, At: o.At}
+	if s.bug == countedAgain && o.At.Seq > log.first && s.chance(10, "bug") {
+		reader.At.Seq, reader.At.Hash = o.At.Seq-1, 0
+	}
+	if err := o.read(ctx, reader); !errors.Is(err, context.Canceled) {
+		return err
+	}
+	return nil
+}
+
+// commit does half of one, since reading and publishing go on between the halves.
+func (s *simulation) commit(o *owner) error {
+	if batch := o.begun; batch != nil {
+		o.begun = nil
+		if s.chance(40, "failed write") {
+			o.failing = store.StepWrite
+		} else if s.chance(40, "failed sync") {
+			o.failing = store.StepSync
+		}
+		return o.store.Commit(batch)
+	}
+	if s.bug == stateLeftOut && s.chance(5, "bug") {
+		o.engine.AppendChanges(nil)
+	} else if s.bug == outputLeftOut && s.chance(5, "bug") {
+		o.engine.Drain()
+	}
+	batch, output, err := o.begin()
+	if o.begun = batch; batch != nil {
+		enqueue(batch, output)
+	}
+	return err
+}
+
+func (s *simulation) snapshot(o *owner) error {
+	var content bytes.Buffer
+	checkpoint, err := o.store.Backup(&content)
+	if err != nil {
+		return err
+	}
+	s.snapshots = append(s.snapshots, fakeSnapshot{stream.Snapshot{At: stream.Position{Seq: checkpoint.Sequence}}, content.Bytes()})
+	slices.SortStableFunc(s.snapshots, func(a, b fakeSnapshot) int { return int(b.At.Seq) - int(a.At.Seq) })
+	if log := s.logs[stream.Observations]; s.bug == trimmedTooSoon {
+		log.first = max(log.first, o.At.Seq)
+	} else if s.chance(2, "trim") {
+		log.first = max(log.first, s.snapshots[0].At.Seq)
+	}
+	return nil
+}
+
+func (s *simulation) takeOver() error {
+	s.happened["takeover"] += min(len(s.owners), 1)
+	s.sites++
+	o := &owner{}
+	o.site = site{
+		dir: filepath.Join(s.dir, fmt.Sprint(s.sites)), partitions: 1, broker: s, renderer: &simulatedRenderer, log: slog.New(slog.DiscardHandler),
+		options: store.Options{NoSync: true, LedgerMemory: 8 << 10, Fault: func(step store.Step) error {
+			if step != store.StepRun && step == o.failing {
+				return errDisk
+			}
+			return nil
+		}},
+	}
+	if len(s.owners) == 2 {
+		s.owners[1].close()
+		s.owners = s.owners[:1]
+	}
+	err := s.resume(o, false)
+	if err == nil {
+		s.owners = slices.Insert(s.owners, 0, o)
+	}
+	return err
+}
+
+var errDisk = errors.New("the disk failed")
+
+// restart fails for any cause but one that the simulation itself gave.
+func (s *simulation) restart(o *owner, cause error) error {
+	_, broken := errors.AsType[*stream.Break](cause)
+	overtaken := broken && len(s.snapshots) > 0 && s.snapshots[0].At.After(o.At)
+	if cause != nil && !overtaken && !isDamage(cause) && !errors.Is(cause, errDisk) {
+		return cause
+	}
+	o.close()
+	if s.chance(3, "torn write") {
+		s.tear(o.site.dir)
+	}
+	return s.resume(o, isDamage(cause))
+}
+
+// tear cuts a file of the store short, or zeroes or garbles a sector of it.
+func (s *simulation) tear(dir string) {
+	path := filepath.Join(dir, "store.db")
+	if runs := must(filepath.Glob(filepath.Join(dir, "*.run"))); s.IntN(4) == 0 && len(runs) > 0 {
+		path = runs[0]
+	}
+	content := must(os.ReadFile(path))
+	at := int(s.Float64()*float64(len(content))) &^ 511
+	switch sector := content[at:min(at+512, len(content))]; s.IntN(3) {
+	case 0:
+		content = content[:at]
+	case 1:
+		clear(sector)
+	default:
+		for i := range sector {
+			sector[i] ^= byte(i + 1)
+		}
+	}
+	ok(os.WriteFile(path, content, 0o600))
+}
+
+func (s *simulation) resume(o *owner, damaged bool) error {
+	o.begun, o.failing = nil, ""
+	w, err := o.site.resume(context.Background(), damaged)
+	if err != nil {
+		return err
+	}
+	o.worker = w
+	if discarded := filepath.Join(o.site.dir, "discarded"); len(must(filepath.Glob(discarded))) > 0 {
+		s.happened["rebuild"]++
+		ok(os.RemoveAll(discarded))
+	}
+	switch s.bug {
+	case idsForgotten:
+		o.store.Ledger().Drop(1)
+	case cursorAhead:
+		log := s.logs[stream.Decisions]
+		o.outboxes[0].outlet = stream.NewOutlet(log, 0, stream.Cursor{Stream: fakeID, Seq: uint64(len(log.messages))})
+	}
+	return nil
+}
+
+// finish lets the owner catch up, and compares what it then has on disk.
+func (s *simulation) finish() error {
+	s.calm = true
+	o := s.owners[0]
+	for range 2 {
+		for cause, drained := error(nil), false; !drained; drained = cause == nil {
+			if err := s.restart(o, cause); err != nil {
+				return err
+			}
+			cause = s.drain(o)
+		}
+	}
+	if o.digest() != (&replica{engine: s.oracle}).digest() {
+		return errors.New("the state differs")
+	}
+	want, output := map[string][]string{}, s.oracle.Drain()
+	for _, pending := range output.Decisions {
+		want[stream.Decisions] = append(want[stream.Decisions], string(mustMarshal(must(simulatedRenderer.Decision(pending)))))
+	}
+	for _, refusal := range output.Refusals {
+		want[stream.Rejected] = append(want[stream.Rejected], string(mustMarshal(refusal)))
+	}
+	for _, name := range outputStreams {
+		s.happened[name] += len(want[name])
+		got := s.logs[name].messages
+		if !slices.EqualFunc(got, want[name], func(m stream.Message, data string) bool { return string(m.Data) == data }) {
+			return fmt.Errorf("%s differs: it has %d records, and should have %d", name, len(got), len(want[name]))
+		}
+	}
+	return nil
+}
+
+func (s *simulation) drain(o *owner) error {
+	if err := s.read(o); err != nil {
+		return err
+	}
+	if err := o.commit(); err != nil {
+		return err
+	}
+	for _, box := range o.outboxes {
+		for box.bounds().Len() > 0 {
+			if err := box.publish(context.Background()); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (s *simulation) Log(name string) stream.Log { return s.logs[name] }
+
+func (s *simulation) Snapshots(context.Context, int) (list []stream.Snapshot, err error) {
+	for _, snapshot := range s.snapshots {
+		list = append(list, snapshot.Snapshot)
+	}
+	return list, nil
+}
+
+func (s *simulation) OpenSnapshot(_ context.Context, wanted stream.Snapshot) (io.ReadCloser, error) {
+	i := slices.IndexFunc(s.snapshots, func(have fakeSnapshot) bool { return have.Snapshot == wanted })
+	return io.NopCloser(bytes.NewReader(s.snapshots[i].content)), nil
+}
+
+const fakeID = "fake"
+
+var (
+	errFenced  = errors.New("wrong last sequence")
+	errLostAck = errors.New("no ack")
+)
+
+// fakeLog does the worst that JetStream's promises allow.
+type fakeLog struct {
+	*simulation
+	messages []stream.Message
+	first    uint64
+	hangUp   func()
+}
+
+func (l *fakeLog) State(context.Context) (stream.State, error) {
+	return stream.State{ID: fakeID, First: l.first, Last: uint64(len(l.messages))}, nil
+}
+
+func (l *fakeLog) Next(_ context.Context, seq uint64) (*stream.Message, error) {
+	if seq = max(seq, l.first); seq > uint64(len(l.messages)) {
+		return nil, stream.ErrNoMessage
+	}
+	return &l.messages[seq-1], nil
+}
+
+func (l *fakeLog) Deliver(_ context.Context, seq uint64, check func() error, handle func(*stream.Message) error) error {
+	if err := check(); err != nil {
+		return err
+	}
+	for seq = max(seq, l.first); seq <= uint64(len(l.messages)) && !l.chance(8, "interruption"); seq++ {
+		if err := handle(&l.messages[seq-1]); err != nil {
+			return err
+		}
+		if l.chance(8, "redelivery") {
+			seq = max(seq-min(seq, 1+l.Uint64N(3)), l.first-1)
+		}
+	}
+	l.hangUp()
+	return nil
+}
+
+func (l *fakeLog) Extend(_ context.Context, last uint64, messages []stream.Message) error {
+	if last != uint64(len(l.messages)) && l.bug != noFence {
+		l.happened["fenced"]++
+		return errFenced
+	}
+	var err error
+	if l.chance(5, "lost ack") {
+		messages, err = messages[:l.IntN(len(messages)+1)], errLostAck
+	}
+	for _, m := range messages {
+		m.Seq = uint64(len(l.messages) + 1)
+		l.messages = append(l.messages, m)
+	}
+	return err
+}
