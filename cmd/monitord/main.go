@@ -26,7 +26,7 @@ type commands struct {
 	// Finished tables.
 	Adjust adjustCommand `cmd:"" group:"Design and analysis" help:"Correct a finished table of estimates for the selection of its winners."`
 
-	// Reports: report.
+	Report reportCommand `cmd:"" group:"Design and analysis" help:"Write an open or closed report for a committee, from a data file or a daemon."`
 
 	// Talk to a daemon.
 	Send      sendCommand      `cmd:"" group:"Talk to a daemon" help:"Send a file's rows. It is safe to run again after a failure."`

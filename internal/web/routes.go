@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/monitord/monitord/config"
+	"github.com/monitord/monitord/internal/report"
 )
 
 type route struct {
@@ -27,9 +28,10 @@ var (
 	admin   = []config.Role{config.RoleAdmin}
 	release = []config.Role{config.RoleIngest, config.RoleRead}
 
-	filters = []string{keyParameter, "search", "verdict"}
-	paged   = slices.Concat(filters, []string{"order", "desc", "limit", "cursor"})
-	noted   = []string{"note"}
+	filters  = []string{keyParameter, "search", "verdict"}
+	paged    = slices.Concat(filters, []string{"order", "desc", "limit", "cursor"})
+	reported = []string{"monitor", "closed", "title"}
+	noted    = []string{"note"}
 )
 
 func logOf(name string) []string { return []string{name, "newest", "limit", "cursor"} }
@@ -53,6 +55,7 @@ var routes = []route{
 	{pattern: "POST /api/v1/monitors/{name}/restart", serve: (*call).restartMonitor, roles: admin, parameters: noted},
 
 	{pattern: "GET /api/v1/monitors/{name}/hypotheses", serve: (*call).listHypotheses, roles: read, parameters: paged},
+	{pattern: "GET /api/v1/monitors/{name}/hypotheses.csv", serve: (*call).hypothesesCSV, roles: read, parameters: append([]string{"blinded"}, filters...)},
 	{pattern: "GET /api/v1/monitors/{name}/hypotheses/{number}", serve: (*call).getHypothesis, roles: read},
 	{pattern: "POST /api/v1/monitors/{name}/decide", serve: (*call).decide, roles: read, parameters: paged},
 
@@ -64,4 +67,21 @@ var routes = []route{
 	{pattern: "GET /api/v1/decisions", serve: (*call).listDecisions, roles: read, parameters: logOf("monitor")},
 	{pattern: "GET /api/v1/refusals", serve: (*call).listRefusals, roles: read, parameters: logOf("source")},
 	{pattern: "GET /api/v1/audit", serve: (*call).listAudit, roles: read, parameters: logOf("monitor")},
+
+	{pattern: "GET /api/v1/report", serve: (*call).reportHTML, roles: read, parameters: reported},
+	{pattern: "GET /api/v1/report.csv", serve: (*call).reportCSV, roles: read, parameters: reported},
+	{pattern: "GET /api/v1/openapi.yaml", serve: asset("application/yaml", openAPI)},
+	{pattern: "/api/", serve: (*call).notFound},
+
+	{pattern: "GET /{$}", serve: (*call).overviewPage, roles: read, page: true},
+	{pattern: "GET /monitors/{name}", serve: (*call).monitorPage, roles: read, page: true},
+	{pattern: "GET /monitors/{name}/{number}", serve: (*call).hypothesisPage, roles: read, page: true},
+	{pattern: "GET /monitors/{name}/{number}/loss", serve: (*call).lossPage, roles: read, page: true},
+	{pattern: "GET /decisions", serve: (*call).decisionsPage, roles: read, page: true},
+	{pattern: "GET /refusals", serve: (*call).refusalsPage, roles: read, page: true},
+	{pattern: "GET /audit", serve: (*call).auditPage, roles: read, page: true},
+	{pattern: "GET /static/dashboard.css", serve: asset("text/css; charset=utf-8", []byte(report.Style+dashboardStyle))},
+	{pattern: "GET /static/dashboard.js", serve: asset("text/javascript; charset=utf-8", dashboardScript)},
+	{pattern: "GET /static/icon.svg", serve: asset("image/svg+xml", icon)},
+	{pattern: "/", serve: (*call).notFound, page: true},
 }

@@ -107,7 +107,7 @@ func (c *call) serve(route route) (err error) {
 	}
 	defer done()
 	// A page is blinded until its reader asks, since it may be on a shared screen.
-	c.unblind = c.token.Can(config.RoleUnblinded) && (!route.page || c.query.Has("unblind"))
+	c.unblind = c.token.Can(config.RoleUnblinded) && (!route.page || c.query.Get("unblind") == "true")
 	return route.serve(c)
 }
 
