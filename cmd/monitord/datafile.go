@@ -15,7 +15,7 @@ type fileFlags struct {
 	Encoding   string `group:"Reading the file" placeholder:"NAME" help:"Such as windows-1252. Default: UTF-8, or UTF-16 with a byte-order mark."`
 	HeaderLine int    `group:"Reading the file" placeholder:"N" help:"The line with the names of the columns."`
 	Decimal    string `group:"Reading the file" enum:"auto,point,comma" default:"auto" placeholder:"point|comma" help:"The decimal mark."`
-	Dates      string `group:"Reading the file" enum:"auto,day-first,month-first" default:"auto" placeholder:"day-first|month-first" help:"How to read a date such as 01/02/2024."`
+	Dates      string `group:"Reading the file" enum:"auto,day-first,month-first,unix" default:"auto" placeholder:"ORDER" help:"day-first or month-first, for a date such as 01/02/2024; unix, for a time such as 45292."`
 }
 
 // dataFile is an open CSV, TSV or JSON file.
@@ -43,7 +43,7 @@ func (f fileFlags) open(ctx context.Context, c *console, path string) (*dataFile
 	d.Reader, err = table.Open(in, table.Options{
 		Encoding: f.Encoding, HeaderLine: f.HeaderLine,
 		Decimal: map[string]table.Decimal{"point": table.Point, "comma": table.Comma}[f.Decimal],
-		Dates:   map[string]table.DateOrder{"day-first": table.DayFirst, "month-first": table.MonthFirst}[f.Dates],
+		Dates:   map[string]table.DateOrder{"day-first": table.DayFirst, "month-first": table.MonthFirst, "unix": table.Unix}[f.Dates],
 	})
 	if err != nil {
 		d.Close()

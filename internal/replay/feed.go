@@ -106,7 +106,11 @@ func connect(e *engine.Engine, monitors []config.Monitor, file table.Reader) ([]
 // CheckColumns reports whether a table lacks a column that the monitor reads.
 func CheckColumns(m *config.Monitor, file table.Reader) error {
 	for key, column := range m.Columns() {
-		if err := file.Select([]string{column}); err != nil {
+		err := file.Select([]string{column})
+		if err == nil && key == "fields.time" {
+			err = file.CheckTimes(column)
+		}
+		if err != nil {
 			return fmt.Errorf("monitor %q, %s: %w", m.Name, key, err)
 		}
 	}

@@ -29,7 +29,7 @@ type Cell struct {
 var (
 	errMissing   = errors.New("is missing")
 	errNotNumber = errors.New("is not a number")
-	errComma     = errors.New("is not a number: write it with a decimal point and no thousands separator, or say how the file writes numbers with --decimal")
+	errComma     = errors.New("is not a number: write it with a decimal point and no thousands separator, or for a table pass --decimal")
 	errNotFinite = errors.New("is not a finite number")
 )
 

@@ -10,6 +10,7 @@ import (
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+	"golang.org/x/text/unicode/norm"
 )
 
 // decodeAll writes each row as "line:cell|cell", or "line!error".
@@ -111,6 +112,7 @@ func FuzzDecoder(f *testing.F) {
 			want := members["value"]
 			if want.Kind() == '"' {
 				want, _ = jsontext.AppendUnquote(nil, want)
+				want = norm.NFC.Bytes(want)
 			} else if want.Kind() != '0' {
 				continue
 			}

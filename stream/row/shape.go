@@ -4,6 +4,7 @@ import (
 	"bytes"
 
 	"github.com/go-json-experiment/json/jsontext"
+	"golang.org/x/text/unicode/norm"
 )
 
 // shape is a valid JSON object with its strings, numbers, Booleans and nulls cut out.
@@ -103,7 +104,7 @@ func scanScalar(b []byte, unescaped *[]byte) (Cell, int) {
 	return Cell{}, 0
 }
 
-// scanString leaves all but plain ASCII to jsontext.
+// scanString leaves all but plain ASCII to jsontext, and brings accents to one form, so that one key can't pass for two.
 func scanString(b []byte, unescaped *[]byte) (Cell, int) {
 	plain := true
 	for i := 1; i < len(b); i++ {
@@ -116,7 +117,11 @@ func scanString(b []byte, unescaped *[]byte) (Cell, int) {
 			if *unescaped, err = jsontext.AppendUnquote(*unescaped, b[:i+1]); err != nil {
 				return Cell{}, 0
 			}
-			return Cell{Text, (*unescaped)[start:]}, i + 1
+			text := (*unescaped)[start:]
+			if norm.NFC.QuickSpan(text) < len(text) {
+				text = norm.NFC.Bytes(text)
+			}
+			return Cell{Text, text}, i + 1
 		case c == '\\':
 			plain = false
 			i++

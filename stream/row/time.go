@@ -11,7 +11,7 @@ import (
 
 var (
 	errNotTime   = errors.New("is not a time: write it as 2024-03-31T12:00:00Z, as 2024-03-31 or as Unix seconds")
-	errDateOrder = errors.New("could have the day or the month first: write it as 2024-03-31, or say how the file writes dates with --dates")
+	errDateOrder = errors.New("could have the day or the month first: write it as 2024-03-31, or for a table pass --dates")
 	errTimeRange = errors.New("is outside the years 1700 to 2200")
 
 	// Times in this range fit in 64 bits of nanoseconds, with room for a window.

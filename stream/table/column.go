@@ -9,11 +9,12 @@ import (
 
 // column rewrites the numbers and dates of one column as a JSON sender would write them.
 type column struct {
-	name      string
-	decimal   Decimal
-	dates     DateOrder
-	ambiguity error // why its numbers can't be read
-	rewritten []byte
+	name       string
+	decimal    Decimal
+	dates      DateOrder
+	ambiguity  error // why its numbers can't be read
+	dayNumbers error // why it can't be read as times
+	rewritten  []byte
 }
 
 func newColumns(l layout, rows []sampleRow, options Options) []column {
@@ -42,6 +43,10 @@ func newColumns(l layout, rows []sampleRow, options Options) []column {
 		if c.decimal == 0 && e.ambiguous != "" {
 			c.ambiguity = fmt.Errorf("line %d: %s in column %q could have a decimal mark or a thousands separator: pass --decimal point or --decimal comma", e.line, e.ambiguous, name)
 		}
+		if d := dates[i]; d.dayNumber != "" && !d.other && options.Dates != Unix {
+			c.dayNumbers = fmt.Errorf("column %q has numbers such as %s, which could be days as a spreadsheet writes them, or Unix seconds: "+
+				"format the column as 2024-03-31 and save it again, or pass --dates unix", name, d.dayNumber)
+		}
 		columns[i] = c
 	}
 	return columns
@@ -58,7 +63,7 @@ func (c *column) cell(text []byte) row.Cell {
 			return row.TextCell(c.rewritten)
 		}
 	}
-	if date, ok := parseYearLast(cell.Text); ok && c.dates != 0 {
+	if date, ok := parseYearLast(cell.Text); ok && (c.dates == DayFirst || c.dates == MonthFirst) {
 		c.rewritten = date.appendISO(c.rewritten[:0], c.dates)
 		return row.TextCell(c.rewritten)
 	}

@@ -1,6 +1,9 @@
 package table
 
-import "bytes"
+import (
+	"bytes"
+	"regexp"
+)
 
 // DateOrder says how to read a date such as 01/02/2024.
 type DateOrder uint8
@@ -9,6 +12,8 @@ type DateOrder uint8
 const (
 	DayFirst DateOrder = iota + 1
 	MonthFirst
+	// Unix says that times are Unix time, even where they look like the numbers of days.
+	Unix
 )
 
 // yearLast is a date such as 31/12/2024 or 12-31-24, and the time that may follow it.
@@ -53,9 +58,19 @@ func (d yearLast) appendISO(dst []byte, order DateOrder) []byte {
 }
 
 // dateEvidence is what a column's cells say about the order of its dates.
-type dateEvidence struct{ dayFirst, monthFirst bool }
+type dateEvidence struct {
+	dayFirst, monthFirst bool
+	dayNumber            string // a cell that looks like one
+	other                bool   // some cell doesn't
+}
+
+// dayNumber is a spreadsheet's count of days, from 1954 to 2091, or a date such as 20240331.
+var dayNumber = regexp.MustCompile(`^([2-6]\d{4}([.,]\d+)?|(19|20)\d\d[01]\d[0-3]\d)$`)
 
 func (e *dateEvidence) add(cell string) {
+	if cell != "" && !e.other {
+		e.dayNumber, e.other = cell, !dayNumber.MatchString(cell)
+	}
 	if d, ok := parseYearLast([]byte(cell)); ok {
 		pastDecember := func(digits []byte) bool { return len(digits) == 2 && string(digits) > "12" }
 		e.dayFirst = e.dayFirst || pastDecember(d.first) || d.separator == '.'

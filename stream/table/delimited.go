@@ -76,6 +76,14 @@ func (d *delimited) Select(fields []string) error {
 	return d.prepare()
 }
 
+func (d *delimited) CheckTimes(field string) error {
+	i, err := d.find(field)
+	if err != nil {
+		return err
+	}
+	return d.columns[i].dayNumbers
+}
+
 // SelectAll leaves out the columns that no field could name: those with no name or a shared one.
 func (d *delimited) SelectAll() error {
 	uses := map[string]int{}

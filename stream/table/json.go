@@ -24,6 +24,8 @@ func (j *jsonRows) Select(fields []string) error {
 	return nil
 }
 
+func (*jsonRows) CheckTimes(string) error { return nil }
+
 func (j *jsonRows) SelectAll() error { return j.Select(nil) }
 
 func (j *jsonRows) AppendJSON(dst []byte) []byte { return append(dst, j.last.Input...) }

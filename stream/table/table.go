@@ -32,6 +32,8 @@ type Reader interface {
 	Columns() []string
 	// Select says which cells rows are to have. It fails if the header lacks one of them.
 	Select(fields []string) error
+	// CheckTimes fails if a column that is to be read as times has numbers that may not be Unix time.
+	CheckTimes(field string) error
 	// SelectAll prepares for AppendJSON.
 	SelectAll() error
 	// Next returns the next row, or false at the end or on an error that Err then reports.
@@ -42,8 +44,9 @@ type Reader interface {
 }
 
 var (
-	jsonStart  = regexp.MustCompile(`\A\s*(?:\{|(?:.*\n){1,3}\{")`) // the first lines may be damaged
-	arrayStart = regexp.MustCompile(`\A\s*\[\s*[{\]]`)
+	jsonStart    = regexp.MustCompile(`\A\s*(?:\{|(?:.*\n){1,3}\{")`) // the first lines may be damaged
+	wrappedArray = regexp.MustCompile("\\A\\s*(?:```|//|/\\*|#).*\\n\\s*\\[\\s*\\{")
+	arrayStart   = regexp.MustCompile(`\A\s*\[\s*[{\]]`)
 )
 
 // Open works out the format of a file from its content. Call Select or SelectAll before Next.
@@ -72,6 +75,8 @@ func Open(file io.Reader, options Options) (Reader, error) {
 		return nil, errors.New("the file is compressed: pipe it through zcat, and give - as its name")
 	case arrayStart.Match(sample):
 		return newJSONArray(in), nil
+	case wrappedArray.Match(sample):
+		return nil, errors.New("a comment or a Markdown fence comes before the JSON array: remove it")
 	case jsonStart.Match(sample[:min(len(sample), 4096)]):
 		return &jsonLines{in: in}, nil
 	case bytes.IndexByte(sample[:min(len(sample), 8)], 0) >= 0:

@@ -68,7 +68,7 @@ func savedForms() map[string]string {
 		"notes":            "arm,note,value,day,\né,\"one,\n\"\"two\"\"\",1.5,2024-01-02,\nb,5\" nail,-1234.25,2024-01-31,\n",
 		"joined":           "arm,value,day\né,1.5,2024-01-02\narm,value,day\nb,-1234.25,2024-01-31\n",
 		"JSON Lines":       "\n" + `{"arm":"é","value":1.5,"day":"2024-01-02"}` + "\n" + `{"arm":"b","value":-1234.25,"day":"2024-01-31"}`,
-		"JSON array":       "[\n" + `{"arm":"é","value":1.5,"day":"2024-01-02"},` + "\n" + `{"arm":"b","value":-1234.25,"day":"2024-01-31"}]`,
+		"JSON array":       "[\n" + `{"arm":"e\u0301","value":1.5,"day":"2024-01-02"},` + "\n" + `{"arm":"b","value":-1234.25,"day":"2024-01-31"}]`,
 	}
 }
 
@@ -114,6 +114,7 @@ var valueCases = []struct {
 	{"empty", "\n", Options{}, "error: the file is empty"},
 	{"workbook", "PK\x03\x04…", Options{}, "error: this is a workbook"},
 	{"damaged first line", "oops\n{\"value\":1}\n", Options{}, "refused line 1: an observation must be a JSON object\n1\n"},
+	{"array in a fence", "```json\n[\n {\"value\":1}]\n```", Options{}, "error: a comment or a Markdown fence"},
 	{"cut array", `[{"value":1},{"val`, Options{}, "1\nerror: the JSON array is malformed after element 1"},
 	{"array without its end", `[{"value":1}`, Options{}, "1\nerror: the JSON array is malformed after element 1"},
 }
