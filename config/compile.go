@@ -192,6 +192,8 @@ func (m *Monitor) checkTest(p problems, d *Design) {
 		p.add("test.null_value", "is %v, but the parameter lies between %v and %v", t.Null, lo, hi)
 	case t.Alternative == eprocess.Above && t.Null == hi, t.Alternative == eprocess.Below && t.Null == lo:
 		p.add("test.alternative", "the parameter can't be %s than %v: change test.null_value", m.Test.Alternative, t.Null)
+	case t.Alternative == eprocess.Above && m.Test.Effect < 0:
+		p.add("test.effect", "points below the null, and test.alternative above it: change one of them")
 	case t.Margin > 0 && (t.Alternative != eprocess.Above && below <= lo || t.Alternative != eprocess.Below && above >= hi):
 		p.add("test.margin", "reaches beyond the parameter's range of %v to %v: lower it; it is in the parameter's units, so 0.01 is one point of a rate", lo, hi)
 	}

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v4"
+	"golang.org/x/text/unicode/norm"
 
 	"github.com/monitord/monitord/internal/suggest"
 )
@@ -23,14 +24,10 @@ type Path string
 type decoder struct {
 	folder      string
 	readSecrets bool
-	budget      int // what is left of MaxBytes once aliases are expanded
 }
 
 func (d *decoder) decode(node *yaml.Node, v reflect.Value, choices []string, p problems) {
-	if node = d.visit(node, p); node == nil {
-		return
-	}
-	if isEmpty(node) && v.Kind() != reflect.String {
+	if node = unalias(node); isEmpty(node) && v.Kind() != reflect.String {
 		p.add("", "is empty: give it a value, or remove it")
 		return
 	}
@@ -59,17 +56,9 @@ func (d *decoder) decode(node *yaml.Node, v reflect.Value, choices []string, p p
 	}
 }
 
-// visit follows an alias and charges the node to the budget. It returns nil once that is spent.
-func (d *decoder) visit(node *yaml.Node, p problems) *yaml.Node {
+func unalias(node *yaml.Node) *yaml.Node {
 	if node.Kind == yaml.AliasNode {
-		node = node.Alias
-	}
-	if d.budget < 0 {
-		return nil
-	}
-	if d.budget -= 2 + len(node.Value); d.budget < 0 {
-		p.add("", "aliases make the config larger than %d MiB: repeat less", MaxBytes>>20)
-		return nil
+		return node.Alias
 	}
 	return node
 }
@@ -98,19 +87,14 @@ func (d *decoder) entries(node *yaml.Node, p problems) []entry {
 	var entries []entry
 	firstLine := map[string]int{}
 	for queue := []*yaml.Node{node}; len(queue) > 0; queue = queue[1:] {
-		mapping := d.visit(queue[0], p)
-		if mapping == nil {
-			break
-		}
+		mapping := unalias(queue[0])
 		if mapping.Kind != yaml.MappingNode {
 			p.add("", "<< takes an alias of keys and values, not %s", kindOf(mapping))
 			continue
 		}
 		for pair := range slices.Chunk(mapping.Content, 2) {
-			name, value := d.visit(pair[0], p), pair[1]
+			name, value := unalias(pair[0]), pair[1]
 			switch {
-			case name == nil:
-				return nil
 			case name.ShortTag() == "!!merge" && value.Kind == yaml.SequenceNode:
 				queue = append(queue, value.Content...)
 			case name.ShortTag() == "!!merge":
@@ -189,7 +173,7 @@ func (d *decoder) decodeMap(node *yaml.Node, v reflect.Value, p problems) {
 	for _, e := range d.entries(node, p) {
 		value := reflect.New(v.Type().Elem()).Elem()
 		d.decode(e.value, value, nil, p.in(e.name))
-		v.SetMapIndex(reflect.ValueOf(e.name).Convert(v.Type().Key()), value)
+		v.SetMapIndex(reflect.ValueOf(norm.NFC.String(e.name)).Convert(v.Type().Key()), value)
 	}
 }
 
@@ -205,7 +189,7 @@ func (d *decoder) decodeList(node *yaml.Node, v reflect.Value, choices []string,
 	}
 	v.Set(reflect.MakeSlice(v.Type(), 0, 0))
 	for i, item := range items {
-		if d.budget < 0 || p.full() {
+		if p.full() {
 			return
 		}
 		p.item(i).setLine(item.Line)
@@ -225,7 +209,7 @@ func (d *decoder) setScalar(text string, v reflect.Value) error {
 	case v.Type() == reflect.TypeFor[Path]():
 		v.SetString(d.resolve(text))
 	case v.Kind() == reflect.String:
-		v.SetString(text)
+		v.SetString(norm.NFC.String(text)) // as in observations
 	case v.Kind() == reflect.Bool:
 		yes := slices.Contains([]string{"true", "yes", "on"}, strings.ToLower(text))
 		if !yes && !slices.Contains([]string{"false", "no", "off"}, strings.ToLower(text)) {

@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"reflect"
+	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v4"
@@ -17,6 +18,8 @@ import (
 const (
 	MaxBytes    = 4 << 20 // also once its aliases are expanded
 	MaxMonitors = 10_000
+	maxValues   = 1_000_000
+	maxDepth    = 32
 )
 
 // Load reads and checks a config file, and fills in its defaults. Mistakes are reported in an *Error.
@@ -44,8 +47,12 @@ func LoadMonitors(path string) ([]Monitor, error) {
 	if err != nil {
 		return nil, err
 	}
+	return parseMonitors(path, content)
+}
+
+func parseMonitors(path string, content []byte) ([]Monitor, error) {
 	var c Config
-	err = new(decoder).parse(path, content, &c, func(p problems) {
+	err := new(decoder).parse(path, content, &c, func(p problems) {
 		if len(c.Monitors) == 0 {
 			p.add("monitors", "there are none: add one with a name and a model")
 		}
@@ -79,8 +86,9 @@ func readFile(path string) ([]byte, error) {
 // parse decodes content into the struct that target points to, and checks its meaning if its form is right.
 func (d *decoder) parse(path string, content []byte, target any, check func(problems)) error {
 	p := newProblems()
-	if root := parseYAML(content, p); root != nil {
-		d.budget = 2 * MaxBytes
+	if root := parseYAML(content, p); root != nil && !(&allowance{maxValues, MaxBytes}).covers(root, 0) {
+		p.add("", "with its aliases spelt out, the config is larger than %d MiB or %d values, or nested too deep: repeat less", MaxBytes>>20, maxValues)
+	} else if root != nil {
 		p.setLine(root.Line)
 		d.decode(root, reflect.ValueOf(target).Elem(), nil, p)
 	}
@@ -88,6 +96,16 @@ func (d *decoder) parse(path string, content []byte, target any, check func(prob
 		check(p)
 	}
 	return p.err(path)
+}
+
+// allowance is what a config may still hold, so that aliases can't make a small file a large one.
+type allowance struct{ values, bytes int }
+
+func (a *allowance) covers(node *yaml.Node, depth int) bool {
+	node = unalias(node)
+	a.values, a.bytes = a.values-1, a.bytes-len(node.Value)
+	return a.values >= 0 && a.bytes >= 0 && depth <= maxDepth &&
+		!slices.ContainsFunc(node.Content, func(inner *yaml.Node) bool { return !a.covers(inner, depth+1) })
 }
 
 func parseYAML(content []byte, p problems) *yaml.Node {
@@ -134,8 +152,11 @@ func explainSyntax(err *yaml.LoadError, content []byte) string {
 		return text + ": save the file as UTF-8"
 	case strings.HasPrefix(strings.TrimLeft(line, " "), "\t"):
 		return "a tab indents this line: use spaces"
-	case strings.Contains(line, "\u00a0"):
-		return "this line has a non-breaking space: type it again as a plain space"
+	case strings.HasPrefix(line, "```"):
+		return "this is a Markdown fence: remove it"
+	}
+	if before, _, found := strings.Cut(string(content), "\u00a0"); found {
+		return fmt.Sprintf("%s: line %d has a non-breaking space; type it again as a plain space", text, 1+strings.Count(before, "\n"))
 	}
 	return text + ": check the indentation, brackets and quotes"
 }

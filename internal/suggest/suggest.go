@@ -3,6 +3,7 @@ package suggest
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/agnivade/levenshtein"
@@ -35,7 +36,7 @@ func Nearest(name string, known []string) (nearest string, ok bool) {
 			continue
 		}
 		slips := levenshtein.ComputeDistance(name, lower)
-		if len(name) > 3 && strings.HasPrefix(lower, name) {
+		if len(name) > 3 && (strings.HasPrefix(lower, name) || slips == 2 && letters(name) == letters(lower)) {
 			slips = min(slips, 1)
 		}
 		if slips < fewest {
@@ -44,3 +45,6 @@ func Nearest(name string, known []string) (nearest string, ok bool) {
 	}
 	return nearest, ok
 }
+
+// letters is the same for two names that differ by a swap.
+func letters(name string) string { return string(slices.Sorted(slices.Values([]rune(name)))) }

@@ -1,0 +1,3 @@
+monitors:
+  - name: m
+    model: {type: t}

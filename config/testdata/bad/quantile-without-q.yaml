@@ -1,0 +1,5 @@
+monitors:
+  - name: m
+    model: {type: quantile}
+    test: {null_value: 1}
+#! line 3: monitors[0].model.type: there is no model "quantile"
