@@ -18,6 +18,7 @@ type commands struct {
 	Version kong.VersionFlag `help:"Print the version."`
 
 	// Start here.
+	Demo   demoCommand   `cmd:"" group:"Start here" help:"Watch the whole system work on simulated traffic, with no set-up."`
 	Check  checkCommand  `cmd:"" group:"Start here" help:"Check a config, and say what each monitor will test and promise."`
 	Replay replayCommand `cmd:"" group:"Start here" help:"Run monitors over a file, with no server."`
 

@@ -40,6 +40,9 @@ func (f replayFlags) replay(ctx context.Context, c *console, path string, option
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", file.name, err)
 	}
+	if result.Rows == 0 {
+		c.notef("%s has no rows.", file.name)
+	}
 	for _, s := range result.Engine.Monitors() {
 		if s.OpenWindows > 0 {
 			c.notef("%s: %s still open when the file ends, and not counted. If the file holds all their events, pass --close-windows.",

@@ -1,0 +1,50 @@
+package replay
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"strings"
+	"testing"
+
+	"github.com/monitord/monitord/internal/engine"
+	"github.com/monitord/monitord/stream/table"
+)
+
+func TestFormatsGiveTheSameRecords(t *testing.T) {
+	w := workloads[0]
+	var records [2]bytes.Buffer
+	for i, format := range []string{"jsonl", "csv"} {
+		var file bytes.Buffer
+		w.write(&file, format, 150_000, 1)
+		replayAll(t, w.monitors(t), &file, &records[i])
+	}
+	if !bytes.Contains(records[0].Bytes(), []byte(`"type":"decision"`)) || !bytes.Equal(records[0].Bytes(), records[1].Bytes()) {
+		t.Errorf("JSON Lines gave %.300s, and CSV %.300s", &records[0], &records[1])
+	}
+}
+
+func TestMemoryDoesNotGrowWithTheFile(t *testing.T) {
+	for _, format := range []string{"jsonl", "csv"} {
+		small, large := workloads[0].heapAfter(t, format, 40_000), workloads[0].heapAfter(t, format, 400_000)
+		if large > small+1e6 {
+			t.Errorf("%s: the heap grew from %.0f to %.0f bytes", format, small, large)
+		}
+	}
+}
+
+func TestStopsEarly(t *testing.T) {
+	cancelled, cancel := context.WithCancel(t.Context())
+	cancel()
+	errFull := errors.New("the output is full")
+	for want, ctx := range map[error]context.Context{context.Canceled: cancelled, errFull: t.Context()} {
+		file, err := table.Open(strings.NewReader(strings.Repeat(`{"key":1,"value":1}`+"\n", 100)), table.Options{})
+		if err != nil {
+			t.Fatal(err)
+		}
+		options := Options{Monitors: workloads[0].monitors(t), OnDecision: func(engine.Record) error { return errFull }}
+		if _, err := Run(ctx, options, file); !errors.Is(err, want) {
+			t.Errorf("got %v, want %v", err, want)
+		}
+	}
+}
