@@ -42,7 +42,7 @@ func (e *Engine) wireCombination(m *monitor) {
 // groupFor returns nil for a key that the family has no room for, which is counted.
 func (f feed) groupFor(key string) *group {
 	m := f.into
-	if g := m.byKey[key]; g != nil {
+	if g := m.byKey.get([]byte(key)); g != nil {
 		return g
 	}
 	if m.roomForKey() != nil {

@@ -61,7 +61,10 @@ type Engine struct {
 }
 
 // scratch holds buffers that the hot path reuses.
-type scratch struct{ key, ledgerKey, value []byte }
+type scratch struct {
+	key, ledgerKey, value []byte
+	warmth                uint64 // see warm
+}
 
 // New returns an engine with no monitors.
 func New(options Options) *Engine {
@@ -86,7 +89,7 @@ func (e *Engine) Observe(m Message) {
 	}
 	room, unlisted := len(e.output.Refusals)+maxRefusalsPerMessage, 0
 	s.decoder.Reset(m.Body)
-	for r, ok := s.decoder.Next(); ok; r, ok = s.decoder.Next() {
+	for r, ok := s.next(readers); ok; r, ok = s.next(readers) {
 		e.observeRow(s, readers, &m, r)
 		if over := len(e.output.Refusals) - room; over > 0 {
 			e.output.Refusals, unlisted = e.output.Refusals[:room], unlisted+over

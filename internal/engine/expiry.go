@@ -29,7 +29,7 @@ func (m *monitor) expireKeys() {
 		m.verdicts.add(g, -1)
 		m.counts.ExpiredKeys++
 		m.expired = append(m.expired, g.key)
-		delete(m.byKey, g.key)
+		m.byKey.remove([]byte(g.key))
 		g.dirty = false
 		return true
 	})

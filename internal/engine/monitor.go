@@ -23,7 +23,7 @@ type monitor struct {
 	feeds  []feed
 
 	groups   []*group // in order of arrival
-	byKey    map[string]*group
+	byKey    keyTable
 	arrived  int // groups ever created
 	family   *selection.Family
 	priors   priors
@@ -78,7 +78,7 @@ type hypothesis struct {
 }
 
 func newMonitor(e *Engine, d Definition, compiled *design, space uint32) *monitor {
-	m := &monitor{Definition: d, engine: e, design: compiled, space: space, byKey: map[string]*group{}, dirty: true}
+	m := &monitor{Definition: d, engine: e, design: compiled, space: space, byKey: newKeyTable(), dirty: true}
 	m.shard = e.shardHere(d)
 	m.counts.Refused = map[Reason]int64{}
 	m.family = selection.NewFamily(compiled.Family, compiled.alpha, compiled.familySize)
@@ -142,7 +142,7 @@ func (m *monitor) accept(msg *Message, r *row.Row, key []byte) *fault {
 			return f
 		}
 	}
-	g := m.byKey[string(key)]
+	g := m.byKey.get(key)
 	if g == nil {
 		if f := m.roomForKey(); f != nil {
 			return f
@@ -212,7 +212,7 @@ func (m *monitor) addGroup(key []byte) *group {
 	g := m.design.newGroup(string(key), m.arrived)
 	m.arrived++
 	m.groups = append(m.groups, g)
-	m.byKey[g.key] = g
+	m.byKey.add(g)
 	m.verdicts.add(g, 1)
 	m.touch(g)
 	return g

@@ -39,11 +39,7 @@ func (e *Engine) AppendChanges(b []byte) []byte {
 		for _, key := range m.expired {
 			b = appendBytes(append(b, entryExpired), key)
 		}
-		for _, g := range m.changed {
-			if g.dirty {
-				b = m.appendGroup(b, g)
-			}
-		}
+		b = m.appendGroups(b, m.changed, true)
 		m.markStored()
 	}
 	return b
@@ -55,12 +51,12 @@ func (e *Engine) Snapshot() [][]byte {
 	b := e.appendEngine(nil)
 	for _, m := range e.monitors {
 		b = m.appendPrior(m.appendProgress(m.appendDefinition(b)))
-		for _, g := range m.groups {
+		for groups := range slices.Chunk(m.groups, lookahead) {
 			if len(b) >= snapshotChunkBytes {
 				chunks = append(chunks, b)
 				b = appendBytes(append(make([]byte, 0, snapshotChunkBytes+4096), entrySelect), m.Config.Name)
 			}
-			b = m.appendGroup(b, g)
+			b = m.appendGroups(b, groups, false)
 		}
 		m.markStored()
 	}
@@ -68,9 +64,6 @@ func (e *Engine) Snapshot() [][]byte {
 }
 
 func (m *monitor) markStored() {
-	for _, g := range m.changed {
-		g.dirty = false
-	}
 	clear(m.changed)
 	m.changed, m.expired = m.changed[:0], nil
 	m.redefined, m.dirty, m.priors.changed = false, false, false
@@ -108,6 +101,20 @@ func (m *monitor) appendProgress(b []byte) []byte {
 	b = appendInt(b, len(m.counts.Refused))
 	for _, code := range slices.Sorted(maps.Keys(m.counts.Refused)) {
 		b = appendInt(appendBytes(b, code), m.counts.Refused[code])
+	}
+	return b
+}
+
+func (m *monitor) appendGroups(b []byte, groups []*group, onlyDirty bool) []byte {
+	for some := range slices.Chunk(groups, lookahead) {
+		if onlyDirty && m.large() {
+			m.engine.scratch.warm(some)
+		}
+		for _, g := range some {
+			if g.dirty || !onlyDirty {
+				b, g.dirty = m.appendGroup(b, g), false
+			}
+		}
 	}
 	return b
 }

@@ -55,7 +55,7 @@ func (e *Engine) load(chunk []byte) error {
 		case tag == entryGroup:
 			m.loadGroup(in)
 		case tag == entryExpired:
-			delete(m.byKey, string(in.bytes()))
+			m.byKey.remove(in.bytes())
 		default:
 			in.fail()
 		}
@@ -115,7 +115,7 @@ func (m *monitor) loadProgress(in *decoder) {
 
 func (m *monitor) loadGroup(in *decoder) {
 	key, ordinal := in.bytes(), in.int()
-	g := m.byKey[string(key)]
+	g := m.byKey.get(key)
 	if g == nil {
 		if ordinal < 0 || ordinal >= m.arrived || len(m.groups) > 0 && ordinal <= m.groups[len(m.groups)-1].ordinal {
 			in.fail()
@@ -123,7 +123,7 @@ func (m *monitor) loadGroup(in *decoder) {
 		}
 		g = m.design.newGroup(string(key), ordinal)
 		m.groups = append(m.groups, g)
-		m.byKey[g.key] = g
+		m.byKey.add(g)
 	}
 	g.seenAt, g.open = in.duration(), int32(in.int())
 	if m.design.ratio != nil {
@@ -148,7 +148,9 @@ func (m *monitor) loadGroup(in *decoder) {
 
 // resume derives what is not stored.
 func (m *monitor) resume() error {
-	m.groups = slices.DeleteFunc(m.groups, func(g *group) bool { return m.byKey[g.key] != g })
+	if m.byKey.used < len(m.groups) {
+		m.groups = slices.DeleteFunc(m.groups, func(g *group) bool { return m.byKey.get([]byte(g.key)) != g })
+	}
 	for _, g := range m.groups {
 		m.verdicts.add(g, 1)
 		for i := range g.hypotheses {

@@ -83,7 +83,7 @@ func (m *monitor) groupsToScan(q *Query, after *Position) []*group {
 		}
 		key = appendBytes(key, value)
 	}
-	if g := m.byKey[string(key)]; g != nil {
+	if g := m.byKey.get(key); g != nil {
 		return []*group{g}
 	}
 	return nil

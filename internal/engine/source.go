@@ -10,6 +10,7 @@ import (
 type source struct {
 	fields  []string
 	decoder *row.Decoder
+	held    heldRows
 	all     []*monitor // active, in any partition
 	local   []*monitor
 	fresh   []*monitor // reused by admit

@@ -158,7 +158,7 @@ func (m *monitor) closeWindows(now int64) {
 
 		value, found := m.get(ledgerKey)
 		key := (&decoder{rest: ledgerKey[1:]}).bytes()
-		if g := m.byKey[string(key)]; found && g != nil {
+		if g := m.byKey.get(key); found && g != nil {
 			w := decodeWindow(value)
 			ev := w.outcome()
 			ev.at = time.Unix(0, end).UTC()

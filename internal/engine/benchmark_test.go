@@ -1,0 +1,78 @@
+package engine
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"runtime"
+	"testing"
+)
+
+var compactDesigns = map[string]string{
+	"gaussian":           "model: {type: gaussian, sd: 1}, test: {null_value: 0.5}",
+	"gaussian-two-arms":  "model: {type: gaussian, sd: 1}, " + twoArms,
+	"bernoulli-two-arms": "model: {type: bernoulli}, " + twoArms,
+}
+
+// populated returns an engine that has seen each of so many keys, and its heap bytes for each.
+func populated(t testing.TB, design string, keys int) (*rig, float64) {
+	heap := func() float64 {
+		var stats runtime.MemStats
+		runtime.GC()
+		runtime.ReadMemStats(&stats)
+		return float64(stats.HeapAlloc)
+	}
+	r := rigOf(t, Options{}, parse(t, "name: m, by: [k], "+design))
+	before := heap()
+	for key := range keys {
+		if r.send(`{"k":"key-%d","arm":"a","value":1}`, key); key%10_000 == 0 {
+			r.AppendChanges(nil)
+		}
+	}
+	return r, (heap() - before) / float64(keys)
+}
+
+func TestHypothesisTakesUnder400Bytes(t *testing.T) {
+	for name, design := range compactDesigns {
+		// A power of two is where a map has just doubled.
+		if _, size := populated(t, design, 1<<16); size >= 400 {
+			t.Errorf("%s: %.0f bytes", name, size)
+		}
+	}
+}
+
+// BenchmarkKeys is the engine's whole work, from JSON to the chunk that is stored, in messages of 100.
+func BenchmarkKeys(b *testing.B) {
+	for name, design := range compactDesigns {
+		for _, keys := range []int{1000, 1_000_000} {
+			b.Run(fmt.Sprintf("%s/%d", name, keys), func(b *testing.B) {
+				r, size := populated(b, design, keys)
+				messages := make([][]byte, 30_000)
+				for i := range messages {
+					for range 100 {
+						messages[i] = fmt.Appendf(messages[i], `{"k":"key-%d","arm":%q,"value":%d}`+"\n",
+							rand.IntN(keys), armName(rand.IntN(2)), rand.IntN(2))
+					}
+				}
+				var chunk []byte
+				for i := 0; b.Loop(); i++ {
+					if r.Observe(Message{Source: "m", Time: epoch, Body: messages[i%len(messages)]}); i%200 == 0 {
+						chunk = r.AppendChanges(chunk[:0])
+						r.Drain()
+					}
+				}
+				b.ReportMetric(float64(b.Elapsed())/float64(100*b.N), "ns/obs")
+				b.ReportMetric(size, "B/hypothesis")
+			})
+		}
+	}
+}
+
+func BenchmarkRestoreMillionKeys(b *testing.B) {
+	r, _ := populated(b, compactDesigns["bernoulli-two-arms"], 1_000_000)
+	chunks := r.Snapshot()
+	for b.Loop() {
+		if _, err := restoreFrom(Options{}, chunks); err != nil {
+			b.Fatal(err)
+		}
+	}
+}

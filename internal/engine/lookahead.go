@@ -1,0 +1,123 @@
+package engine
+
+import (
+	"reflect"
+	"slices"
+	"unsafe"
+
+	"github.com/monitord/monitord/eprocess"
+	"github.com/monitord/monitord/stream/row"
+)
+
+// With many keys, each observation waits for memory three times in a row: for its slot, its group and
+// its process. Reading those of several rows in short loops lets the waits overlap. None of this
+// changes any result.
+const (
+	manyKeys  = 8192 // about what the processor's own caches hold
+	cacheLine = 64
+	lookahead = 32 // rows or groups at a time
+)
+
+// heldRows are copies of the rows that have been decoded ahead.
+type heldRows struct {
+	rows  []row.Row
+	cells []row.Cell
+	text  []byte
+	next  int
+}
+
+// next returns the following row of the message that the decoder was reset to.
+func (s *source) next(readers []*monitor) (*row.Row, bool) {
+	held := &s.held
+	if held.next == len(held.rows) {
+		if !slices.ContainsFunc(readers, (*monitor).large) {
+			return s.decoder.Next()
+		}
+		if held.fill(s.decoder); len(held.rows) == 0 {
+			return nil, false
+		}
+		for _, m := range readers {
+			if m.large() && len(held.rows) > 1 {
+				m.warmFor(held.rows)
+			}
+		}
+	}
+	held.next++
+	return &held.rows[held.next-1], true
+}
+
+func (m *monitor) large() bool { return len(m.groups) > manyKeys }
+
+func (h *heldRows) fill(decoder *row.Decoder) {
+	h.rows, h.cells, h.text, h.next = h.rows[:0], h.cells[:0], h.text[:0], 0
+	for len(h.rows) < lookahead {
+		r, ok := decoder.Next()
+		if !ok {
+			return
+		}
+		start := len(h.cells)
+		for _, cell := range r.Cells {
+			h.cells = append(h.cells, row.Cell{Kind: cell.Kind, Text: h.keep(cell.Text)})
+		}
+		h.rows = append(h.rows, row.Row{Cells: h.cells[start:], Line: r.Line, Err: r.Err, EventID: h.keep(r.EventID), Input: r.Input})
+	}
+}
+
+func (h *heldRows) keep(text []byte) []byte {
+	if text == nil {
+		return nil
+	}
+	h.text = append(h.text, text...)
+	return h.text[len(h.text)-len(text):]
+}
+
+func (m *monitor) warmFor(rows []row.Row) {
+	var hashes [lookahead]uint64
+	var groups [lookahead]*group
+	s, table := &m.engine.scratch, &m.byKey
+	for i := range rows {
+		s.key = s.key[:0]
+		for _, cell := range m.reader.by {
+			s.key = appendBytes(s.key, rows[i].Cells[cell].Text)
+		}
+		hashes[i] = table.hash(s.key)
+	}
+	for _, hash := range hashes[:len(rows)] {
+		s.warmth += table.slots[table.wrap(hash)].hash
+	}
+	found := groups[:0]
+	for _, hash := range hashes[:len(rows)] {
+		if g := table.slots[table.probe(hash, hash)].group; g != nil {
+			found = append(found, g)
+		}
+	}
+	s.warm(found)
+}
+
+// warm brings groups, their keys and their processes into the cache. What it reads is added up only
+// so that the compiler keeps the reads.
+func (s *scratch) warm(groups []*group) {
+	sum := 0
+	for _, g := range groups {
+		sum += len(g.key) + int(g.only[0].n) + g.ordinal
+	}
+	for _, g := range groups {
+		if g.key != "" {
+			sum += int(g.key[0])
+		}
+		state := memoryOf(g.only[0].process)
+		for i := len(state) - 1; i >= 0; i -= cacheLine {
+			sum += int(state[i]) + int(state[0])
+		}
+	}
+	s.warmth += uint64(sum)
+}
+
+// memoryOf returns the first bytes of a process, since no method of one reads them cheaply.
+func memoryOf(p eprocess.Process) []byte {
+	v := reflect.ValueOf(p)
+	if v.Kind() != reflect.Pointer {
+		return nil
+	}
+	return unsafe.Slice((*byte)(v.UnsafePointer()), min(v.Type().Elem().Size(), 4*cacheLine))
+}
