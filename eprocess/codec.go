@@ -27,9 +27,9 @@ func reader(b []byte) codec {
 	return codec{bytes: b[1:], reading: true}
 }
 
-func (c *codec) written() ([]byte, error) { return c.bytes, nil }
+func (c codec) written() ([]byte, error) { return c.bytes, nil }
 
-func (c *codec) read() error {
+func (c codec) read() error {
 	if c.failed || len(c.bytes) > 0 {
 		return errDamaged
 	}

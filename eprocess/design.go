@@ -1,6 +1,9 @@
 package eprocess
 
-import "fmt"
+import (
+	"fmt"
+	"math"
+)
 
 // Kind names a model.
 type Kind string
@@ -68,6 +71,9 @@ type Design struct {
 	Alternative Side
 	// Effect is the expected distance of θ from Null, or 0. It tunes the default collection.
 	Effect float64
+	// Watch lists any other values of θ that will be tested after every observation, such as the ends of a
+	// margin. It only makes those tests faster or sharper.
+	Watch []float64
 
 	// Collection is [Mixture] if empty.
 	Collection CollectionKind
@@ -103,6 +109,37 @@ type Prior struct {
 
 // Point is an atom of a discrete prior. Weights are positive, and need not sum to 1.
 type Point struct{ Theta, Weight float64 }
+
+// check refuses what no model can use.
+func (d Design) check() error {
+	switch {
+	case !(d.Allocation >= 1e-6 && d.Allocation <= 1-1e-6):
+		return refuse("arms.allocation", "must be between 0 and 1")
+	case d.Ratio && !d.TwoArms:
+		return refuse("test.scale", "a ratio needs two arms")
+	case !(math.Abs(d.Null) <= MaxValue):
+		return refuse("test.null_value", "must be finite, and no larger than %g", MaxValue)
+	case d.Ratio && !(d.Null >= 1/MaxValue):
+		return refuse("test.null_value", "a ratio is positive, and 1 for no effect")
+	case !(d.Effect >= 0 && d.Effect <= MaxValue):
+		return refuse("test.effect", "is a distance from the null, and so positive; test.alternative gives its side")
+	case d.Effect > 0 && (d.Null+d.Effect/2 == d.Null || d.Effect < 1/MaxValue):
+		return refuse("test.effect", "is too small to tell from the null")
+	case d.Alternative < Below || d.Alternative > Above:
+		return refuse("test.alternative", "there is no side %d", d.Alternative)
+	case d.Collection == TwoPoint && d.N < 1:
+		return refuse("collection.n", "two-point needs the sample size that it is tuned for")
+	case d.Collection == TwoPoint && !(d.C > 0 && d.C <= 600):
+		return refuse("collection.c", "must be between 0 and 600")
+	case d.Covariate && !d.TwoArms:
+		return refuse("fields.covariate", "needs two randomised arms, in which its mean is the same; for one sample, remove it, or test the change from it")
+	case d.Denominator && !d.TwoArms && d.Model != T:
+		return refuse("fields.denominator", "for one sample, a ratio of sums needs model.type t")
+	case d.Durations && d.Model != Logrank:
+		return refuse("fields.duration", "applies only to model.type logrank")
+	}
+	return nil
+}
 
 // DesignError says why a design has no valid test, and names the nearest one that has.
 type DesignError struct {

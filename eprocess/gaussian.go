@@ -1,24 +1,63 @@
 package eprocess
 
-import "math"
+import (
+	"fmt"
+	"math"
+
+	"github.com/monitord/monitord/internal/numeric"
+)
+
+// The centres of the default ladders, in standard deviations. Comparisons of two arms look for smaller
+// effects than tests of one sample do.
+const (
+	typicalShift      = 0.2
+	typicalDifference = 0.15
+)
 
 func buildGaussian(m *Model) error {
-	sd := m.design.SD
-	if !(sd > 0) {
+	d := m.design
+	switch {
+	case !(d.SD >= 1/MaxValue && d.SD <= MaxValue):
 		return refuse("model.sd", "gaussian needs the known standard deviation; if it is not known, use model.type t")
+	case d.Covariate || d.Denominator:
+		return buildMean(m)
+	case d.TwoArms:
+		return buildGaussianArms(m)
 	}
-	if m.design.TwoArms {
-		return refuse("arms", "gaussian takes one sample")
-	}
-	m.ladder = newLadder()
-	m.divergence = func(a, b float64) float64 { return (a - b) * (a - b) / (2 * sd * sd) }
-	m.newProcess = func() Process { return &gaussian{model: m} }
-	return nil
+	m.newProcess = func() Process { return &gaussian{oneSample: oneSample{model: m}} }
+	return m.useFamily(gaussianFamily(d.SD))
 }
 
+func gaussianFamily(sd float64) *family {
+	variance, perSD := sd*sd, 1/sd
+	return &family{
+		divergence: func(a, b float64) float64 { return (a - b) * (a - b) / (2 * variance) },
+		variance:   func(float64) float64 { return variance },
+		natural:    func(a, b float64) float64 { return (b - a) / variance },
+		step:       func(a, b float64) float64 { return (b - a) / sd },
+		typical:    typicalShift,
+		tilt:       func(n, excess, _ float64, r *rung) float64 { return r.step * (excess*perSD - r.step*n/2) },
+		conjugate: func(prior Prior, n, excess, theta float64, side Side) float64 {
+			// The prior is worth this many observations, with this excess.
+			size := variance / (prior.SD * prior.SD)
+			head := size * (prior.Mean - theta)
+			before, after := head/(sd*math.Sqrt(size)), (head+excess)/(sd*math.Sqrt(size+n))
+			logE := (after-before)*(after+before)/2 - math.Log1p(n/size)/2
+			if side == Both {
+				return logE
+			}
+			return onSide(logE, numeric.LogNormalCDF(float64(side)*after), numeric.LogNormalCDF(float64(side)*before))
+		},
+		hasConjugate:  func(p Prior) bool { return p.SD >= 1/MaxValue && p.SD <= MaxValue && math.Abs(p.Mean) <= MaxValue },
+		conjugateKeys: "mean and a positive sd",
+	}
+}
+
+// gaussian is the process of a normal mean.
 type gaussian struct {
-	model          *Model
-	n, origin, sum float64
+	oneSample
+	last neighbour
+	spread
 }
 
 func (p *gaussian) Observe(o Observation) {
@@ -26,37 +65,42 @@ func (p *gaussian) Observe(o Observation) {
 	if p.n == 0 {
 		p.origin = o.Value / count
 	}
-	p.n += count
-	p.sum += o.Value - count*p.origin
+	value := o.Value - count*p.origin
+	p.n, p.sum = p.n+count, p.sum+value
+	p.watch(&p.last, value, count, p.model.design.SD)
 }
 
-func (p *gaussian) walk(theta float64) float64 {
-	return (p.sum + p.n*(p.origin-theta)) / p.model.design.SD
-}
-
-func (p *gaussian) LogE(theta float64) float64 { return p.Evidence(theta, Both) }
-
-func (p *gaussian) Evidence(theta float64, side Side) float64 {
-	return p.model.ladder.logE(p.walk(theta), p.n, side)
+// watch adds the standardised difference between neighbours.
+func (s *spread) watch(last *neighbour, value, count, sd float64) {
+	if other, ok := last.pair(value, count); ok {
+		gap := value*other.count - other.value*count
+		s.add(gap * gap * (1 / (sd * sd * count * other.count * (count + other.count))))
+	}
 }
 
 func (p *gaussian) Reaches(theta float64, side Side, logThreshold float64) bool {
-	s := p.walk(theta)
-	return s*s >= 2*p.n*logThreshold && p.Evidence(theta, side) >= logThreshold
-}
-
-func (p *gaussian) Fault() string { return "" }
-
-func (p *gaussian) Summary() Summary {
-	s := p.model.summary(p.n)
-	if p.n > 0 {
-		s.Known, s.Estimate, s.StdErr = true, p.origin+p.sum/p.n, p.model.design.SD/math.Sqrt(p.n)
+	m := p.model
+	if m.ladder == nil {
+		return p.oneSample.Reaches(theta, side, logThreshold)
 	}
-	return s
+	return m.ladder.walkMayReach(p.excess(theta), p.n*m.design.SD*m.design.SD, side, logThreshold) &&
+		p.Evidence(theta, side) >= logThreshold
 }
 
-func (p *gaussian) code(c codec) codec { return *c.floats(&p.n, &p.origin, &p.sum) }
+func (p *gaussian) Fault() string { return p.gaussianFault(p.model.design.SD) }
 
-func (p *gaussian) AppendBinary(b []byte) ([]byte, error) { c := p.code(writer(b)); return c.written() }
+func (s *spread) gaussianFault(sd float64) string {
+	if !s.fired() {
+		return ""
+	}
+	return fmt.Sprintf("the standard deviation is about %.3g, not the %v of model.sd; correct that, or use model.type t", sd*s.ratio(), sd)
+}
 
-func (p *gaussian) UnmarshalBinary(b []byte) error { c := p.code(reader(b)); return c.read() }
+func (p *gaussian) code(c codec) codec {
+	c = p.oneSample.code(c)
+	return *c.floats(&p.last.value, &p.last.count, &p.squares, &p.terms)
+}
+
+func (p *gaussian) AppendBinary(b []byte) ([]byte, error) { return p.code(writer(b)).written() }
+
+func (p *gaussian) UnmarshalBinary(b []byte) error { return p.code(reader(b)).read() }

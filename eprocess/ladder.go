@@ -1,30 +1,122 @@
 package eprocess
 
-import "math"
+import (
+	"math"
 
-// A ladder is a prior on the distance of an alternative, in standard deviations of one observation.
-type ladder struct{ rungs []rung }
+	"github.com/monitord/monitord/internal/numeric"
+)
 
-type rung struct{ distance, logWeight float64 }
-
-func newLadder() *ladder {
-	l := &ladder{}
-	for k := range 16 {
-		l.rungs = append(l.rungs, rung{math.Ldexp(2, -k), -math.Log(16)})
-	}
-	return l
+// A ladder is a prior on how far an alternative lies from the θ under test, in a unit that each model chooses.
+type ladder struct {
+	// up and down hold the alternatives above and below, nearest first. The weights of each sum to 1.
+	up, down []rung
+	// slack is how far a one-sided mixture for a Gaussian walk stays below z²/2, once z is past slackFrom.
+	slack float64
 }
 
-// logE mixes the likelihood ratios of a Gaussian walk that is at sum after time.
-func (l *ladder) logE(sum, time float64, side Side) float64 {
-	total := newLogSum()
-	for _, r := range l.rungs {
-		base := r.logWeight - r.distance*r.distance*time/2
-		if side != Below {
-			total.add(base + r.distance*sum)
+type rung struct {
+	step      float64 // negative on the way down
+	growth    float64 // e^step − 1
+	logWeight float64
+}
+
+const (
+	// tunedShare is the weight that a known effect takes from the ladder around it.
+	tunedShare = 0.75
+	// ladderWidth is the scale of the weights' fall from the centre, in octaves.
+	ladderWidth = 2.6
+	slackFrom   = 2
+)
+
+// octaves places the rungs around a centre. Far below it they are sparser, as they matter only after
+// a thousand times the expected number of observations.
+var octaves = []float64{-19, -17, -15, -13, -11, -9, -7, -5, -4, -3, -2, -1, 0, 1, 2, 3, 4}
+
+// geometric returns rungs around a centre, with that share of the weight set aside for the centre
+// itself. Those beyond the limit are moved to it.
+func geometric(centre, share, limit float64) []rung {
+	var steps, weights []float64
+	total := 0.0
+	for _, octave := range octaves {
+		weight := math.Pow(1+octave*octave/(ladderWidth*ladderWidth), -2)
+		if octave < -5 {
+			weight *= 2
 		}
-		if side != Above {
-			total.add(base - r.distance*sum)
+		steps, weights, total = append(steps, min(centre*math.Exp2(octave), limit)), append(weights, weight), total+weight
+	}
+	var rungs []rung
+	for i, step := range steps {
+		weight := (1 - share) * weights[i] / total
+		if octaves[i] == 0 {
+			weight += share
+		}
+		if last := len(rungs) - 1; last >= 0 && rungs[last].step == step {
+			rungs[last].logWeight = numeric.LogAddExp(rungs[last].logWeight, math.Log(weight))
+		} else {
+			rungs = append(rungs, rung{step: step, logWeight: math.Log(weight)})
+		}
+	}
+	return rungs
+}
+
+// newLadder takes the rungs of each side with positive steps.
+func newLadder(up, down []rung) *ladder {
+	signed := func(rungs []rung, sign float64) (out []rung) {
+		for _, r := range rungs {
+			out = append(out, rung{sign * r.step, math.Expm1(sign * r.step), r.logWeight})
+		}
+		return out
+	}
+	return &ladder{up: signed(up, 1), down: signed(down, -1), slack: min(slackOf(up), slackOf(down))}
+}
+
+// slackOf bounds the mixture's share of the maximised likelihood ratio, Σ w·exp(−(step/best − 1)²z²/2),
+// which falls as z grows. Each cell of a grid of the best step gives each rung its largest term there.
+func slackOf(rungs []rung) float64 {
+	const cell = 1.05
+	most := 0.0
+	for best := rungs[0].step; best <= rungs[len(rungs)-1].step; best *= cell {
+		share := 0.0
+		for _, r := range rungs {
+			miss := max(0, r.step/(best*cell)-1, 1-r.step/best)
+			share += math.Exp(r.logWeight - miss*miss*slackFrom*slackFrom/2)
+		}
+		most = max(most, share)
+	}
+	return -math.Log(most) - roundingSlack
+}
+
+// ladderFor returns the default collection: around a typical step or, if the design has an effect, tuned to it.
+// stepTo gives the signed step from the null to another θ.
+func (m *Model) ladderFor(typical, limit float64, stepTo func(theta float64) float64) *ladder {
+	if m.design.Effect == 0 {
+		rungs := geometric(typical, 0, limit)
+		return newLadder(rungs, rungs)
+	}
+	below, above := m.expected()
+	return newLadder(geometric(math.Abs(stepTo(above)), tunedShare, limit), geometric(math.Abs(stepTo(below)), tunedShare, limit))
+}
+
+// expected returns the null less and plus the effect, each kept inside the range of θ.
+func (m *Model) expected() (below, above float64) {
+	null, effect := m.design.Null, m.design.Effect
+	return max(null-effect, null-0.95*(null-m.lo)), min(null+effect, null+0.95*(m.hi-null))
+}
+
+// mix is the log of the mixture of e^logRatio, which must be concave along each side's rungs or
+// have one peak. Terms past the peak that no longer count are left out, which can only lower it.
+func (l *ladder) mix(side Side, logRatio func(r *rung) float64) float64 {
+	total := newLogSum()
+	for i, rungs := range [2][]rung{l.up, l.down} {
+		if side == [2]Side{Below, Above}[i] {
+			continue
+		}
+		for k := range rungs {
+			ratio := logRatio(&rungs[k])
+			if ratio < 0 && ratio < total.top-negligible {
+				break
+			}
+			total.add(ratio + rungs[k].logWeight)
 		}
 	}
 	if side == Both {
@@ -32,6 +124,37 @@ func (l *ladder) logE(sum, time float64, side Side) float64 {
 	}
 	return total.log()
 }
+
+// walk is the evidence of a Gaussian walk that is at sum when its variance is time.
+func (l *ladder) walk(sum, time float64, side Side) float64 {
+	return l.mix(side, func(r *rung) float64 { return r.step * (sum - r.step*time/2) })
+}
+
+// walkMayReach is false only if walk is below the threshold.
+func (l *ladder) walkMayReach(sum, time float64, side Side, logThreshold float64) bool {
+	need := oneSided(side, logThreshold)
+	if need > slackFrom*slackFrom/2 {
+		need += l.slack
+	}
+	return mayReach(sum, 2*time, side, need)
+}
+
+// mayReach takes sum²/spread as a bound on the log e-value on the side of sum's sign, and 0 as one on the other.
+func mayReach(sum, spread float64, side Side, need float64) bool {
+	return need <= 0 || sum*sum >= need*spread && sum*float64(side) >= 0
+}
+
+// oneSided is a log e-value that one side must reach for the evidence to reach the threshold. Of two
+// sides, that against the data has an e-value of at most 1, so the other needs 2e^threshold − 1.
+func oneSided(side Side, logThreshold float64) float64 {
+	if side == Both && logThreshold > 2.3 {
+		return logThreshold + 0.64
+	}
+	return logThreshold - roundingSlack
+}
+
+// negligible is the log of the factor by which a term of a sum must be smaller than another to be left out.
+const negligible = 24
 
 // logSum adds numbers that are given as logarithms.
 type logSum struct{ top, scaled float64 }
@@ -42,7 +165,7 @@ func (s *logSum) add(x float64) {
 	switch {
 	case x > s.top:
 		s.top, s.scaled = x, s.scaled*math.Exp(s.top-x)+1
-	case x > s.top-37:
+	case x > s.top-negligible:
 		s.scaled += math.Exp(x - s.top)
 	}
 }

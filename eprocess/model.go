@@ -9,7 +9,10 @@ import (
 // builders has a row for each model. A builder refuses the designs that it has no valid test for,
 // and fills in the Model.
 var builders = map[Kind]func(*Model) error{
-	Gaussian: buildGaussian,
+	Gaussian:    buildGaussian,
+	Bernoulli:   buildBernoulli,
+	Poisson:     buildPoisson,
+	Exponential: buildExponential,
 
 	Multinomial: buildMultinomial,
 }
@@ -24,7 +27,16 @@ type Model struct {
 	lo, hi float64
 	// divergence is D(a ‖ b) for one observation, or nil if the model has none.
 	divergence func(a, b float64) float64
-	ladder     *ladder
+	// ladder is the default collection, or nil if the design has another.
+	ladder *ladder
+
+	// A model of an exponential family has these.
+	family           *family
+	evidence         evidence
+	twoPointDistance float64
+
+	// A model that bets maps its values to (x − origin)/span, and stakes leverage on each unit of information.
+	origin, span, leverage float64
 }
 
 // New checks a design. Its error is a [*DesignError].
@@ -37,12 +49,43 @@ func New(d Design) (*Model, error) {
 		build = buildFixedSize
 	}
 	d.Collection = cmp.Or(d.Collection, Mixture)
+	if d.Collection == TwoPoint {
+		d.C = cmp.Or(d.C, 1)
+	}
 	d.Allocation = cmp.Or(d.Allocation, 0.5)
-	m := &Model{design: d, lo: math.Inf(-1), hi: math.Inf(1)}
+	m := &Model{design: d, lo: math.Inf(-1), hi: math.Inf(1), span: 1, twoPointDistance: d.C / float64(d.N)}
+	if d.Ratio {
+		m.lo = 0
+	}
+	if err := d.check(); err != nil {
+		return nil, err
+	}
 	if err := build(m); err != nil {
 		return nil, err
 	}
+	if !(d.Null >= m.lo && d.Null <= m.hi) {
+		return nil, refuse("test.null_value", "must be from %v to %v", m.lo, m.hi)
+	}
 	return m, nil
+}
+
+// limitMeans sets the range of θ from that of an arm's mean.
+func (m *Model) limitMeans(least, most float64) {
+	switch d := m.design; {
+	case !d.TwoArms:
+		m.lo, m.hi = least, most
+	case !d.Ratio && !d.Denominator:
+		m.lo, m.hi = least-most, most-least
+	}
+}
+
+// onlyMixture refuses the collections that need a likelihood with θ as its one parameter.
+func (m *Model) onlyMixture() error {
+	if m.design.Collection == Mixture {
+		return nil
+	}
+	return refuse("collection.type", "%s needs a likelihood whose one unknown is θ, as in one sample of gaussian, bernoulli, poisson or exponential; "+
+		"here use the default collection, tuned with test.effect", m.design.Collection)
 }
 
 // Design returns the design, with its defaults filled in.

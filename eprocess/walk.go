@@ -17,24 +17,63 @@ type Walk struct {
 // processes of one model have few distinct ones, so it can be the key of a cache.
 type Boundary struct {
 	model *Model
+	// unit is one standard deviation of the walk's step on the model's ladder.
+	unit float64
 }
 
 // LogE is the log e-value against the null, for the design's Alternative, of a walk with this time and drift.
 func (b Boundary) LogE(time, drift float64) float64 {
-	return b.model.ladder.logE(time*drift, time, b.model.design.Alternative)
+	m, d := b.model, &b.model.design
+	switch {
+	case m.family == nil:
+		return m.ladder.walk(time*drift*b.unit, time*b.unit*b.unit, d.Alternative)
+	case d.Model == Gaussian:
+		return m.evidence(time*b.unit*b.unit, time*drift*b.unit*d.SD, d.Null, d.Alternative)
+	}
+	return m.evidence(time, time*(m.family.scale.shift(d.Null, drift)-d.Null), d.Null, d.Alternative)
 }
+
+// A scale is one on which an estimate's standard error hardly depends on θ.
+type scale struct{ to, from func(float64) float64 }
+
+var logScale = scale{math.Log, math.Exp}
+
+func (s scale) shift(theta, by float64) float64 { return s.from(s.to(theta) + by) }
+
+// clocked is a process that can tell the variance of the walk that its ladder watches at the null.
+type clocked interface{ clock() float64 }
 
 // Walk shows a process of this model, or a product of such, as a walk. It returns false while there is no
 // estimate with a standard error.
 func (m *Model) Walk(p Process) (Walk, bool) {
-	s := p.Summary()
-	if !s.Known || s.StdErr == 0 {
+	d, s := &m.design, p.Summary()
+	w := Walk{Time: float64(s.N), Boundary: Boundary{m, 1}}
+	if m.family != nil && !d.TwoArms && d.Model != Gaussian {
+		if s.StdErr > 0 {
+			w.Time = m.family.variance(s.Estimate) / (s.StdErr * s.StdErr)
+		} else if one, ok := p.(*poisson); ok {
+			w.Time = one.n
+		}
+		scale := m.family.scale
+		w.Drift = scale.to(s.Estimate) - scale.to(d.Null)
+		w.Theta = func(drift float64) float64 { return scale.shift(d.Null, drift) }
+		return w, s.Known && !math.IsInf(w.Drift, 0)
+	}
+	if !s.Known || s.StdErr == 0 || d.Ratio && s.Estimate <= 0 {
 		return Walk{}, false
 	}
-	time := float64(s.N)
-	sd := s.StdErr * math.Sqrt(time)
-	return Walk{
-		Time: time, Drift: (s.Estimate - m.design.Null) / sd, Boundary: Boundary{m},
-		Theta: func(drift float64) float64 { return min(max(m.design.Null+drift*sd, m.lo), m.hi) },
-	}, true
+	if sd := s.StdErr * math.Sqrt(w.Time); d.Ratio {
+		sd /= s.Estimate
+		w.Drift = math.Log(s.Estimate/d.Null) / sd
+		w.Theta = func(drift float64) float64 { return min(logScale.shift(d.Null, drift*sd), math.MaxFloat64) }
+	} else {
+		w.Drift = (s.Estimate - d.Null) / sd
+		w.Theta = func(drift float64) float64 { return min(max(d.Null+drift*sd, m.lo), m.hi) }
+	}
+	if c, ok := p.(clocked); ok && c.clock() > 0 {
+		w.Boundary.unit = math.Exp2(math.Round(math.Log2(c.clock()/w.Time) / 2))
+	} else if d.TwoArms {
+		w.Boundary.unit = math.Sqrt(d.Allocation * (1 - d.Allocation))
+	}
+	return w, true
 }

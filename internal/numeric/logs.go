@@ -23,3 +23,17 @@ func LogNormalCDF(z float64) float64 {
 	u := 1 / (z * z)
 	return -z*z/2 - math.Log(-z*math.Sqrt(2*math.Pi)) + math.Log1p(-u*(1-3*u*(1-5*u*(1-7*u))))
 }
+
+// LogShortfall is y − ln(1 + y), accurate near 0, and +Inf from −1 down.
+func LogShortfall(y float64) float64 {
+	switch {
+	case y <= -1:
+		return math.Inf(1)
+	case math.Abs(y) > 0.125:
+		return y - math.Log(1+y)
+	}
+	// ln(1 + y) = 2 artanh(s), and y − 2s = sy.
+	s := y / (2 + y)
+	q := s * s
+	return s * (y - 2*q*(1./3+q*(1./5+q*(1./7+q*(1./9+q/11)))))
+}

@@ -1,0 +1,151 @@
+package eprocess
+
+import (
+	"fmt"
+	"math"
+
+	"gonum.org/v1/gonum/mathext"
+
+	"github.com/monitord/monitord/internal/numeric"
+)
+
+func buildBernoulli(m *Model) error {
+	d := m.design
+	m.checkValue = func(o Observation) error {
+		switch count := o.count(); {
+		case o.Value >= 0 && o.Value <= count && o.Value == math.Floor(o.Value):
+			return nil
+		case d.Counts:
+			return fmt.Errorf("%v is not a whole number of successes from 0 to the count, %v", o.Value, count)
+		}
+		return fmt.Errorf("%v is not 0 or 1", o.Value)
+	}
+	m.limitMeans(0, 1)
+	switch {
+	case d.Covariate || d.Denominator:
+		return buildMean(m)
+	case d.TwoArms:
+		m.newProcess = func() Process { return &bernoulliArms{bets{model: m}, [2]float64{0.5, 0.5}} }
+		return m.useBets()
+	}
+	m.newProcess = func() Process { return &oneSample{model: m} }
+	return m.useFamily(bernoulliFamily)
+}
+
+func logOddsRatio(a, b float64) float64 { return math.Log(b/a) + math.Log((1-a)/(1-b)) }
+
+var bernoulliFamily = &family{
+	divergence: func(a, b float64) float64 { return countDivergence(a, b) + countDivergence(1-a, 1-b) },
+	variance:   func(p float64) float64 { return p * (1 - p) },
+	scale: scale{
+		func(p float64) float64 { return 2 * math.Asin(math.Sqrt(p)) },
+		func(angle float64) float64 { return math.Pow(math.Sin(min(max(angle, 0), math.Pi)/2), 2) },
+	},
+	natural: logOddsRatio,
+	step:    logOddsRatio,
+	typical: 0.4,
+	tilt: func(n, excess, p float64, r *rung) float64 {
+		if math.Abs(r.step) > 1 {
+			return r.step*(excess+n*p) - n*math.Log(1-p+p*math.Exp(r.step))
+		}
+		return r.step*excess - n*(p*(r.growth-r.step)-numeric.LogShortfall(p*r.growth))
+	},
+	conjugate:     betaBinomial,
+	hasConjugate:  func(p Prior) bool { return p.A > 0 && p.B > 0 && p.A+p.B <= MaxCount },
+	conjugateKeys: "a and b, both positive",
+	backstop:      &Prior{A: 0.5, B: 0.5},
+}
+
+func betaBinomial(prior Prior, n, excess, p float64, side Side) float64 {
+	successes := min(max(excess+n*p, 0), n)
+	a, b := prior.A+successes, prior.B+(n-successes)
+	if p == 0 || p == 1 {
+		if side != Both && (p == 0) == (side == Below) {
+			return 0
+		}
+		return mathext.Lbeta(a, b) - mathext.Lbeta(prior.A, prior.B)
+	}
+	kernel := func(a, b float64) float64 {
+		return gammaKernel(a, (a+b)*p) + gammaKernel(b, (a+b)*(1-p)) - logStirling(a+b)
+	}
+	logE := kernel(a, b) - kernel(prior.A, prior.B)
+	switch side {
+	case Above:
+		return onSide(logE, logBetaBelow(b, a, 1-p), logBetaBelow(prior.B, prior.A, 1-p))
+	case Below:
+		return onSide(logE, logBetaBelow(a, b, p), logBetaBelow(prior.A, prior.B, p))
+	}
+	return logE
+}
+
+// logBetaBelow is the log chance that a beta variable is below x. Where the continued fraction would not
+// converge, the signed root of the deviance is normal to about 1e-4.
+func logBetaBelow(a, b, x float64) float64 {
+	if min(a, b) < 1e5 {
+		return math.Log(mathext.RegIncBeta(a, b, x))
+	}
+	root := math.Sqrt(2 * (countDivergence(a, (a+b)*x) + countDivergence(b, (a+b)*(1-x))))
+	return numeric.LogNormalCDF(math.Copysign(root, x-a/(a+b)) + (b-a)/(3*math.Sqrt(a*b*(a+b))))
+}
+
+// bernoulliArms compares two probabilities.
+type bernoulliArms struct {
+	bets
+	centres [2]float64
+}
+
+func (p *bernoulliArms) Observe(o Observation) {
+	if !p.add(o.Arm, o.count(), o.Value) {
+		return
+	}
+	var sizes [2]float64
+	var costs [2]cost
+	for arm := range p.arms {
+		sizes[arm], costs[arm] = p.arms[arm].binaryCost(p.centres[arm])
+	}
+	c, t := &p.arms[Control], &p.arms[Treatment]
+	earlier := c.n - c.openN + t.n - t.openN
+	rate := (c.sum - c.openSum + t.sum - t.openSum + 1) / (earlier + 2)
+	weight := p.blockWeight(sizes, p.model.expectedDifference(rate)/(rate*(1-rate)))
+	for arm := range p.arms {
+		p.costs[arm].merge(costs[arm], weight/sizes[arm])
+		p.centres[arm] = p.arms[arm].follow(p.centres[arm])
+	}
+	p.close(weight)
+}
+
+// binaryCost returns how many of the open block's observations are bet on, and their residuals.
+//
+// A block that dwarfs all before it, such as a first row of counts, has no good centre. A random few of
+// its observations are then set aside to give one, and the cost is the mean over every such choice.
+func (a *armBlocks) binaryCost(centre float64) (size float64, c cost) {
+	n, successes := a.openN, a.openSum
+	if earlier := a.n - n; n < 50 || earlier*earlier >= n {
+		c.add(1-centre, successes)
+		c.add(-centre, n-successes)
+		return n, c
+	}
+	aside := math.Ceil(math.Sqrt(n))
+	for x, times := range [2]float64{n - successes, successes} {
+		// The centre is the mean of a draw from the other observations; drawing with replacement costs more.
+		rest := min(max((successes-float64(x))/(n-1), 0), 1)
+		u, v := float64(x)-rest, rest*(1-rest)
+		second, third, fourth := v/aside, -v*(1-2*rest)/(aside*aside), v*(3*v*aside+1-6*v)/(aside*aside*aside)
+		times *= (n - aside) / n
+		c.add(u, times)
+		c.merge(cost{times * second, times * (3*u*second + third), times * (6*u*u*second + 4*u*third + fourth)}, 1)
+	}
+	return n - aside, c
+}
+
+func (p *bernoulliArms) Summary() Summary {
+	return p.summary(p.model, 0, 1, func(_ Arm, rate float64) float64 { return rate * (1 - rate) })
+}
+
+func (p *bernoulliArms) code(c codec) codec {
+	return *p.bets.code(&c).floats(&p.centres[Control], &p.centres[Treatment])
+}
+
+func (p *bernoulliArms) AppendBinary(b []byte) ([]byte, error) { return p.code(writer(b)).written() }
+
+func (p *bernoulliArms) UnmarshalBinary(b []byte) error { return p.code(reader(b)).read() }

@@ -1,0 +1,183 @@
+package eprocess
+
+import (
+	"math"
+
+	"github.com/monitord/monitord/internal/numeric"
+)
+
+// bets compares two arms by staking on each observation. With a centre c that is fixed before x is seen,
+// (1 + t(x − c))·exp(−t(μ − c)) has a mean of at most 1. Its log is t(x − μ) less a cost that is free of
+// μ, and within a block the stakes are such that the arms' μ cancel but for θ.
+type bets struct {
+	model *Model
+	blocks
+	costs [2]cost
+}
+
+// cost holds the sums of the second to fourth powers of the residuals u, each times its stake, so that |u| ≤ 1.
+type cost struct{ squares, cubes, fourths float64 }
+
+const (
+	// largestBet keeps every factor 1 + step·u positive.
+	largestBet = 0.9
+	// tunedBet is the rung to which a design with an effect scales its stakes.
+	tunedBet = 0.45
+	// typicalLogOdds is the centre of the default ladder for a log odds ratio, or a log ratio of rates.
+	typicalLogOdds = 0.25
+)
+
+// useBets prepares a model of two arms.
+func (m *Model) useBets() error {
+	d := m.design
+	// The smaller arm's stake is at most 1. This leaves room for it in a block that is a little uneven.
+	m.leverage = 0.87 / max(d.Allocation, 1-d.Allocation)
+	rungs := geometric(typicalLogOdds/m.leverage, 0, largestBet)
+	if d.Effect != 0 {
+		rungs = geometric(tunedBet, tunedShare, largestBet)
+	}
+	m.ladder = newLadder(rungs, rungs)
+	return m.onlyMixture()
+}
+
+// expectedDifference is the design's effect as a difference between arms that have about this mean.
+func (m *Model) expectedDifference(mean float64) float64 {
+	if !m.design.Ratio {
+		return m.design.Effect
+	}
+	return math.Abs(mean * m.expectedLogRatio())
+}
+
+func (m *Model) expectedLogRatio() float64 {
+	below, above := m.expected()
+	if m.design.Alternative == Below {
+		return math.Log(m.design.Null / below)
+	}
+	return math.Log(above / m.design.Null)
+}
+
+// blockWeight is for a block with these sizes. best is the stake per unit of information that would
+// suit the design's effect, as far as earlier blocks tell.
+func (b *bets) blockWeight(sizes [2]float64, best float64) float64 {
+	m := b.model
+	weight := min(m.leverage*information(sizes[Control], sizes[Treatment]), sizes[Control], sizes[Treatment])
+	if m.design.Effect != 0 {
+		weight *= min(1, best/(m.leverage*tunedBet))
+	}
+	return weight
+}
+
+// add counts a residual so many times.
+func (c *cost) add(u, times float64) {
+	square := u * u * times
+	c.squares, c.cubes, c.fourths = c.squares+square, c.cubes+square*u, c.fourths+square*u*u
+}
+
+// merge adds residuals that have yet to be multiplied by their stake.
+func (c *cost) merge(other cost, stake float64) {
+	square := stake * stake
+	c.squares += square * other.squares
+	c.cubes += square * stake * other.cubes
+	c.fourths += square * square * other.fourths
+}
+
+// worst is the costliest set of residuals that has a cost's three sums: some at −1, and the rest at one point.
+type worst struct{ atEnd, point, squaresAtPoint float64 }
+
+// worst is the Gauss-Radau rule for the residuals times sign, weighted by their squares.
+func (c *cost) worst(sign float64) worst {
+	if c.squares == 0 {
+		return worst{}
+	}
+	mean := sign * c.cubes / c.squares
+	variance, gap := max(c.fourths/c.squares-mean*mean, 0), mean+1
+	if gap < 1e-6 {
+		return worst{atEnd: c.squares}
+	}
+	atEnd := c.squares * variance / (variance + gap*gap)
+	return worst{atEnd, mean + variance/gap, c.squares - atEnd}
+}
+
+// at bounds the sum of t·u − ln(1 + t·u) from above, for 0 ≤ t < 1.
+func (w *worst) at(t float64) float64 {
+	return t * t * (w.atEnd*shortfallPerSquare(-t) + w.squaresAtPoint*shortfallPerSquare(t*w.point))
+}
+
+func shortfallPerSquare(y float64) float64 {
+	if math.Abs(y) < 0.03 {
+		return 1./2 - y*(1./3-y*(1./4-y*(1./5-y*(1./6-y*(1./7-y/7.7))))) // never below the whole series
+	}
+	return numeric.LogShortfall(y) / (y * y)
+}
+
+func (b *bets) evidence(c contrast, side Side) float64 {
+	var up, down [2]worst
+	if side != Below {
+		up = [2]worst{b.costs[Control].worst(-1), b.costs[Treatment].worst(1)}
+	}
+	if side != Above {
+		down = [2]worst{b.costs[Control].worst(1), b.costs[Treatment].worst(-1)}
+	}
+	return b.model.ladder.mix(side, func(r *rung) float64 {
+		w, t := &up, r.step
+		if t < 0 {
+			w, t = &down, -t
+		}
+		return r.step*c.sum - w[Control].at(t*c.share[Control]) - w[Treatment].at(t*c.share[Treatment])
+	})
+}
+
+// mayReach uses that a cost is at least the variance times t − ln(1 + t).
+func (b *bets) mayReach(c contrast, side Side, logThreshold float64) bool {
+	variance := c.variance(b.costs[Control].squares, b.costs[Treatment].squares)
+	return mayReach(c.sum, 2*(variance-math.Abs(c.sum)), side, oneSided(side, logThreshold))
+}
+
+// at is the contrast for observations that were added as their share of the model's span.
+func (b *bets) at(theta float64) contrast {
+	m := b.model
+	if m.design.Model == Exponential {
+		return b.contrast(false, math.Log(max(theta, 1e-300)), 0, 1)
+	}
+	return b.contrast(m.design.Ratio, theta, m.origin, m.span)
+}
+
+func (b *bets) LogE(theta float64) float64 { return b.Evidence(theta, Both) }
+
+func (b *bets) Evidence(theta float64, side Side) float64 {
+	switch m := b.model; {
+	case theta < m.lo || theta > m.hi:
+		return outOfRange(theta > m.hi, side)
+	case b.weight == 0:
+		return 0
+	}
+	return b.evidence(b.at(theta), side)
+}
+
+func (b *bets) Reaches(theta float64, side Side, logThreshold float64) bool {
+	return (theta < b.model.lo || theta > b.model.hi || b.mayReach(b.at(theta), side, logThreshold)) &&
+		b.Evidence(theta, side) >= logThreshold
+}
+
+func (b *bets) clock() float64 {
+	return b.at(b.model.design.Null).variance(b.costs[Control].squares, b.costs[Treatment].squares)
+}
+
+func (b *bets) Fault() string { return "" }
+
+func (b *bets) code(c *codec) *codec {
+	for arm := range b.costs {
+		b.costs[arm].code(c)
+	}
+	return b.blocks.code(c)
+}
+
+func (c *cost) code(to *codec) { to.floats(&c.squares, &c.cubes, &c.fourths) }
+
+// memory is about how many observations a centre is the mean of. It follows a drift, and adds 0.1% to the variance.
+const memory = 500
+
+// follow moves a centre towards the mean of an arm's open block, as if a first observation had been at the start.
+func (a *armBlocks) follow(centre float64) float64 {
+	return centre + (a.openSum-a.openN*centre)/(a.openN+min(a.n-a.openN+1, memory))
+}

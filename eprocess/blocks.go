@@ -1,0 +1,110 @@
+package eprocess
+
+import "math"
+
+// blocks cuts two arms' observations into short runs, and compares the arms within each, so that a
+// base rate that drifts cancels whatever the order of arrival. Where a block ends, and its weight,
+// depend on the counts and on earlier blocks alone.
+type blocks struct {
+	arms [2]armBlocks
+	// weight is the sum of the closed blocks' weights.
+	weight float64
+}
+
+type armBlocks struct {
+	n, sum         float64 // all observations
+	openN, openSum float64 // those of the open block
+	score          float64 // the sum over closed blocks of weight × mean
+}
+
+// fullBlock is the information n₀n₁/(n₀ + n₁) of the longest blocks: 32 observations an arm, if equal.
+const fullBlock = 16
+
+// add reports whether the open block is due to be closed. Blocks grow with the root of the sample,
+// which balances the wait for one to close against what its uneven arms waste.
+func (b *blocks) add(arm Arm, count, sum float64) (due bool) {
+	a := &b.arms[arm&1]
+	a.n, a.sum, a.openN, a.openSum = a.n+count, a.sum+sum, a.openN+count, a.openSum+sum
+	c, t := &b.arms[Control], &b.arms[Treatment]
+	product, size := c.openN*t.openN, c.openN+t.openN
+	return product >= fullBlock*size || product > 0 && 4*product*product*(c.n+t.n) >= c.n*t.n*size*size
+}
+
+// information is the inverse variance of a difference of means of unit variance.
+func information(n0, n1 float64) float64 { return n0 * n1 / (n0 + n1) }
+
+func (b *blocks) openInformation() float64 {
+	return information(b.arms[Control].openN, b.arms[Treatment].openN)
+}
+
+func (b *blocks) close(weight float64) {
+	b.weight += weight
+	for i := range b.arms {
+		a := &b.arms[i]
+		a.score += weight * a.openSum / a.openN
+		a.openN, a.openSum = 0, 0
+	}
+}
+
+// A contrast is a weighted difference of the arms whose mean is 0 at the θ under test.
+type contrast struct {
+	sum float64
+	// share is the factor on each arm: at most 1, and 1 on both for a difference.
+	share [2]float64
+}
+
+// shares weighs the arms so that their means are equal at a ratio of θ.
+func shares(theta float64) [2]float64 { return [2]float64{min(1, theta), min(1, 1/theta)} }
+
+// contrast is for observations that were added as (x − origin)/unit.
+func (b *blocks) contrast(ratio bool, theta, origin, unit float64) contrast {
+	c, t := b.arms[Control].score, b.arms[Treatment].score
+	if !ratio {
+		return contrast{t - c - b.weight*theta/unit, [2]float64{1, 1}}
+	}
+	share := shares(theta)
+	return contrast{share[Treatment]*t - share[Control]*c + b.weight*origin/unit*(share[Treatment]-share[Control]), share}
+}
+
+// variance weighs the arms' own.
+func (c contrast) variance(control, treatment float64) float64 {
+	return c.share[Control]*c.share[Control]*control + c.share[Treatment]*c.share[Treatment]*treatment
+}
+
+// summary is given the variance of one observation of an arm with this mean.
+func (b *blocks) summary(m *Model, origin, unit float64, variance func(arm Arm, mean float64) float64) Summary {
+	var arms [2]armEstimate
+	for i, a := range b.arms {
+		if arms[i].n = a.n; a.n > 0 {
+			arms[i].mean = origin + unit*a.sum/a.n
+			arms[i].variance = variance(Arm(i), arms[i].mean) / a.n
+		}
+	}
+	return m.compare(arms)
+}
+
+// armEstimate has the variance of the mean.
+type armEstimate struct{ n, mean, variance float64 }
+
+// compare gives the plain difference or ratio of two arms.
+func (m *Model) compare(arms [2]armEstimate) Summary {
+	c, t := arms[Control], arms[Treatment]
+	s := m.summary(c.n + t.n)
+	s.Arms = [2]ArmSummary{{int64(c.n), c.mean}, {int64(t.n), t.mean}}
+	switch ratio := t.mean / c.mean; {
+	case c.n == 0 || t.n == 0:
+	case !m.design.Ratio:
+		s.Known, s.Estimate, s.StdErr = true, t.mean-c.mean, math.Sqrt(c.variance+t.variance)
+	case c.mean > 0 && ratio >= 0 && ratio < MaxValue:
+		s.Known, s.Estimate, s.StdErr = true, ratio, math.Sqrt(t.variance+ratio*ratio*c.variance)/c.mean
+	}
+	return s
+}
+
+func (b *blocks) code(c *codec) *codec {
+	for i := range b.arms {
+		a := &b.arms[i]
+		c.floats(&a.n, &a.sum, &a.openN, &a.openSum, &a.score)
+	}
+	return c.floats(&b.weight)
+}

@@ -1,0 +1,97 @@
+package eprocess
+
+// buildGaussianArms uses that a difference of normal means is the mean of a normal walk, whose clock is
+// the blocks' information. So it has every collection of one sample.
+func buildGaussianArms(m *Model) error {
+	d := m.design
+	m.newProcess = func() Process { return &gaussianArms{model: m} }
+	f := gaussianFamily(d.SD)
+	f.typical = typicalDifference
+	if d.Ratio {
+		// The step to an expected ratio depends on the unknown mean.
+		rungs := geometric(f.typical, 0, 40)
+		m.ladder = newLadder(rungs, rungs)
+		return m.onlyMixture()
+	}
+	// One observation carries the information π(1 − π).
+	perObservation := d.Allocation * (1 - d.Allocation)
+	m.twoPointDistance /= perObservation
+	err := m.useFamily(f)
+	m.divergence = func(a, b float64) float64 { return perObservation * f.divergence(a, b) }
+	return err
+}
+
+// gaussianArms compares two normal means.
+type gaussianArms struct {
+	model  *Model
+	origin float64
+	blocks
+	// variances are those of the arms' scores, over that of one observation.
+	variances [2]float64
+	last      [2]neighbour
+	spread
+}
+
+func (p *gaussianArms) Observe(o Observation) {
+	count := o.count()
+	if p.arms[Control].n+p.arms[Treatment].n == 0 {
+		p.origin = o.Value / count
+	}
+	value := o.Value - count*p.origin
+	p.watch(&p.last[o.Arm&1], value, count, p.model.design.SD)
+	if p.blocks.add(o.Arm, count, value) {
+		weight := p.openInformation()
+		for arm := range p.arms {
+			p.variances[arm] += weight * weight / p.arms[arm].openN
+		}
+		p.close(weight)
+	}
+}
+
+func (p *gaussianArms) walk(theta float64) (sum, time float64) {
+	c := p.contrast(p.model.design.Ratio, theta, p.origin, 1)
+	return c.sum, c.variance(p.variances[Control], p.variances[Treatment])
+}
+
+func (p *gaussianArms) LogE(theta float64) float64 { return p.Evidence(theta, Both) }
+
+func (p *gaussianArms) Evidence(theta float64, side Side) float64 {
+	m := p.model
+	switch sum, time := p.walk(theta); {
+	case theta < m.lo:
+		return outOfRange(false, side)
+	case time == 0:
+		return 0
+	case m.design.Ratio:
+		return m.ladder.walk(sum/m.design.SD, time, side)
+	default:
+		return m.evidence(time, sum, theta, side)
+	}
+}
+
+func (p *gaussianArms) Reaches(theta float64, side Side, logThreshold float64) bool {
+	m := p.model
+	sum, time := p.walk(theta)
+	time *= m.design.SD * m.design.SD
+	may := m.ladder == nil && mayReach(sum, 2*time, side, logThreshold-roundingSlack) ||
+		m.ladder != nil && m.ladder.walkMayReach(sum, time, side, logThreshold)
+	return (may || theta < m.lo) && p.Evidence(theta, side) >= logThreshold
+}
+
+func (p *gaussianArms) Fault() string { return p.gaussianFault(p.model.design.SD) }
+
+func (p *gaussianArms) Summary() Summary {
+	sd := p.model.design.SD
+	return p.summary(p.model, p.origin, 1, func(Arm, float64) float64 { return sd * sd })
+}
+
+func (p *gaussianArms) code(c codec) codec {
+	for arm := range p.arms {
+		c.floats(&p.variances[arm], &p.last[arm].value, &p.last[arm].count)
+	}
+	return *p.blocks.code(&c).floats(&p.origin, &p.squares, &p.terms)
+}
+
+func (p *gaussianArms) AppendBinary(b []byte) ([]byte, error) { return p.code(writer(b)).written() }
+
+func (p *gaussianArms) UnmarshalBinary(b []byte) error { return p.code(reader(b)).read() }

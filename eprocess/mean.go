@@ -1,0 +1,3 @@
+package eprocess
+
+func buildMean(*Model) error { return refuse("model.type", "mean is not built yet") }

@@ -1,0 +1,189 @@
+package eprocess
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+
+	"gonum.org/v1/gonum/mathext"
+)
+
+func buildPoisson(m *Model) error {
+	d := m.design
+	m.checkValue = func(o Observation) error {
+		switch {
+		case o.Value < 0 || o.Value > MaxCount || o.Value != math.Floor(o.Value):
+			return fmt.Errorf("%v is not a whole number of events from 0 to %g", o.Value, MaxCount)
+		case o.count() < 1/MaxCount:
+			return fmt.Errorf("an exposure must be at least %g, not %v", 1/MaxCount, o.Count)
+		}
+		return nil
+	}
+	m.limitMeans(0, math.Inf(1))
+	switch {
+	case d.Denominator:
+		return refuse("fields.denominator", "poisson takes its exposure from fields.count; for a ratio of two sums, use model.type mean")
+	case d.Covariate:
+		return buildMean(m)
+	case d.TwoArms:
+		m.newProcess = func() Process { return &poissonArms{bets: bets{model: m}} }
+		return m.useBets()
+	}
+	m.newProcess = func() Process { return &poisson{oneSample: oneSample{model: m}} }
+	return m.useFamily(&family{
+		divergence: countDivergence,
+		variance:   func(rate float64) float64 { return rate },
+		scale: scale{
+			func(rate float64) float64 { return 2 * math.Sqrt(rate) },
+			func(root float64) float64 { return math.Pow(max(root, 0)/2, 2) },
+		},
+		natural: logRatioOf,
+		step:    logRatioOf,
+		typical: typicalLogOdds,
+		tilt:    func(n, excess, rate float64, r *rung) float64 { return r.step*excess - n*rate*(r.growth-r.step) },
+		conjugate: func(prior Prior, n, excess, rate float64, side Side) float64 {
+			return gammaRate(prior, max(excess+n*rate, 0), n, rate, side)
+		},
+		hasConjugate:  isGamma,
+		conjugateKeys: gammaKeys,
+		backstop:      &Prior{Shape: 1, Rate: 1 / cmp.Or(d.Null, 1)},
+	})
+}
+
+func logRatioOf(a, b float64) float64 { return math.Log(b / a) }
+
+const gammaKeys = "shape and rate, both positive"
+
+func isGamma(p Prior) bool {
+	return p.Shape > 0 && p.Shape <= MaxCount && p.Rate > 0 && p.Rate <= MaxValue
+}
+
+// gammaRate is the log e-value of a gamma prior against a rate, after so many events in so much time.
+func gammaRate(prior Prior, events, time, rate float64, side Side) float64 {
+	if rate == 0 {
+		if side == Below {
+			return 0
+		}
+		return -prior.Shape * math.Log1p(time/prior.Rate)
+	}
+	shape, x := prior.Shape+events, (prior.Rate+time)*rate
+	logE := gammaKernel(shape, x) - gammaKernel(prior.Shape, prior.Rate*rate)
+	if side == Both {
+		return logE
+	}
+	return onSide(logE, logGammaTail(shape, x, side), logGammaTail(prior.Shape, prior.Rate*rate, side))
+}
+
+// logGammaTail is the log chance that a gamma variable of rate 1 is on a side of x.
+func logGammaTail(shape, x float64, side Side) float64 {
+	if side == Above {
+		return math.Log(mathext.GammaIncRegComp(shape, x))
+	}
+	return math.Log(mathext.GammaIncReg(shape, x))
+}
+
+// dispersion guards a Poisson model. Given two neighbours' total, the first one's count is binomial, and
+// so sub-Gaussian with the variance that Kearns and Saul give.
+type dispersion struct{ spread }
+
+func (d *dispersion) watch(last *neighbour, events, exposure float64) {
+	other, ok := last.pair(events, exposure)
+	if total := events + other.value; ok && total > 0 {
+		share, variance := exposure/(exposure+other.count), 0.25
+		if math.Abs(share-0.5) > 0.05 {
+			variance = (1 - 2*share) / (2 * math.Log(other.count/exposure))
+		}
+		gap := events - share*total
+		d.add(gap * gap / (total * variance))
+	}
+}
+
+func (d *dispersion) fault() string {
+	if !d.fired() {
+		return ""
+	}
+	return fmt.Sprintf("the counts vary about %.2g times as widely as poisson allows, as when events come in bursts; "+
+		"use model.type mean for two arms, or bounded", d.ratio())
+}
+
+// poisson is the process of a rate. Its n is the exposure.
+type poisson struct {
+	oneSample
+	rows float64
+	last neighbour
+	dispersion
+}
+
+func (p *poisson) Observe(o Observation) {
+	p.oneSample.Observe(o)
+	p.rows++
+	p.watch(&p.last, o.Value, o.count())
+}
+
+func (p *poisson) Fault() string { return p.fault() }
+
+func (p *poisson) Summary() Summary {
+	s := p.oneSample.Summary()
+	s.N = int64(p.rows)
+	return s
+}
+
+func (p *poisson) code(c codec) codec {
+	c = p.oneSample.code(c)
+	return *c.floats(&p.rows, &p.last.value, &p.last.count, &p.squares, &p.terms)
+}
+
+func (p *poisson) AppendBinary(b []byte) ([]byte, error) { return p.code(writer(b)).written() }
+
+func (p *poisson) UnmarshalBinary(b []byte) error { return p.code(reader(b)).read() }
+
+// poissonArms compares two rates. It bets on each event, with a centre of 0.
+type poissonArms struct {
+	bets
+	rows [2]float64
+	last [2]neighbour
+	dispersion
+}
+
+func (p *poissonArms) Observe(o Observation) {
+	p.rows[o.Arm&1]++
+	p.watch(&p.last[o.Arm&1], o.Value, o.count())
+	due := p.bets.add(o.Arm, o.count(), o.Value)
+	c, t := &p.arms[Control], &p.arms[Treatment]
+	if p.model.design.Counts {
+		due = c.openN > 0 && t.openN > 0 // an exposure has no natural unit
+	}
+	if !due {
+		return
+	}
+	best := typicalLogOdds
+	if earlier := c.n - c.openN + t.n - t.openN; p.weight > 0 && earlier > 0 {
+		rate := (c.sum - c.openSum + t.sum - t.openSum + 1) / earlier
+		best = p.model.expectedDifference(rate) / rate
+	}
+	weight := p.blockWeight([2]float64{c.openN, t.openN}, best)
+	for arm, a := range p.arms {
+		p.costs[arm].add(weight/a.openN, a.openSum)
+	}
+	p.close(weight)
+}
+
+func (p *poissonArms) Fault() string { return p.fault() }
+
+func (p *poissonArms) Summary() Summary {
+	s := p.summary(p.model, 0, 1, func(_ Arm, rate float64) float64 { return rate })
+	s.Arms[Control].N, s.Arms[Treatment].N = int64(p.rows[Control]), int64(p.rows[Treatment])
+	s.N = s.Arms[Control].N + s.Arms[Treatment].N
+	return s
+}
+
+func (p *poissonArms) code(c codec) codec {
+	for arm := range p.arms {
+		c.floats(&p.rows[arm], &p.last[arm].value, &p.last[arm].count)
+	}
+	return *p.bets.code(&c).floats(&p.squares, &p.terms)
+}
+
+func (p *poissonArms) AppendBinary(b []byte) ([]byte, error) { return p.code(writer(b)).written() }
+
+func (p *poissonArms) UnmarshalBinary(b []byte) error { return p.code(reader(b)).read() }
