@@ -158,6 +158,10 @@ func (m *Monitor) modelDesign() eprocess.Design {
 	for _, label := range slices.Sorted(maps.Keys(m.Model.Shares)) {
 		d.Shares = append(d.Shares, m.Model.Shares[label])
 	}
+	if test.Margin > 0 {
+		below, above := test.Margins()
+		d.Watch = []float64{below, above}
+	}
 	if shares := m.shares(); len(shares) > 1 {
 		d.Allocation = shares[1] / (shares[0] + shares[1])
 	}

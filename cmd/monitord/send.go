@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"net/url"
 	"path/filepath"
 	"slices"
 	"time"
@@ -12,6 +13,7 @@ import (
 	"github.com/monitord/monitord/config"
 	"github.com/monitord/monitord/internal/api"
 	"github.com/monitord/monitord/internal/client"
+	"github.com/monitord/monitord/internal/engine"
 	"github.com/monitord/monitord/internal/plain"
 	"github.com/monitord/monitord/internal/replay"
 )
@@ -62,11 +64,11 @@ func (s *sendCommand) Run(ctx context.Context, c *console) error {
 	if err != nil {
 		return err
 	}
-	s.reportCounts(ctx, c, daemon, before, upload.Batches)
+	err = s.report(ctx, c, daemon, before, upload.Batches)
 	if n := upload.UnreadableRows; n > 0 {
 		return listRefusals(fmt.Sprintf("could not read %s of %s", plain.Count(n), plain.Counted(upload.Rows, "row")), upload.Unreadable, n)
 	}
-	return nil
+	return err
 }
 
 // readers lists the active monitors of the source. It is empty for a token that may only ingest.
@@ -109,29 +111,54 @@ func (s *sendCommand) prepare(ctx context.Context, c *console, readers []api.Mon
 	return upload, nil
 }
 
-// reportCounts says what the monitors made of the source's rows meanwhile. The rows are stored, so it can't fail.
-func (s *sendCommand) reportCounts(ctx context.Context, c *console, daemon *client.Client, before []api.Monitor, batches int64) {
-	after, _ := s.readers(ctx, daemon)
-	refused := false
+// report says what the monitors made of the source's rows meanwhile. It fails only if one of them could use none.
+func (s *sendCommand) report(ctx context.Context, c *console, daemon *client.Client, before []api.Monitor, batches int64) (err error) {
+	after, _ := s.readers(ctx, daemon) // the rows are stored, whatever becomes of this
+	var refused int64
 	for _, m := range after {
 		i := slices.IndexFunc(before, func(b api.Monitor) bool { return b.Name == m.Name && b.Run == m.Run })
 		if i < 0 {
 			continue
 		}
-		m.Accepted -= before[i].Accepted
-		m.Duplicates -= before[i].Duplicates
-		m.Filtered -= before[i].Filtered
-		for reason, n := range before[i].Refused {
-			m.Refused[reason] -= n
-		}
-		refused = refused || total(m.Refused) > 0
-		if repeats := m.RepeatedMessages - before[i].RepeatedMessages; repeats >= batches && m.Accepted == 0 && batches > 0 {
+		counts := countsSince(before[i].Counts, m.Counts)
+		if counts.RepeatedMessages >= batches && counts.Accepted == 0 && batches > 0 {
 			c.notef("%s: had these rows already, and did not count them again. If they are new observations, give them another --name.", m.Name)
-		} else {
-			c.notef("%s: %s.", m.Name, countsOf(m.Counts, m.OpenWindows))
+			continue
+		}
+		c.notef("%s: %s.", m.Name, countsOf(counts, m.OpenWindows))
+		switch n := total(counts.Refused); {
+		case n == 0:
+		case counts.Accepted+counts.Duplicates == 0:
+			refused, err = max(refused, n), fmt.Errorf("monitor %q accepted no row", m.Name)
+		case m.Config.Fields.ID == "" && m.Config.Fields.Unit == "":
+			c.notef("%s has no fields.id or fields.unit: send corrected rows on their own, or the rest would count twice.", m.Name)
+			fallthrough
+		default:
+			refused = max(refused, n)
 		}
 	}
-	if refused {
-		c.notef("To see why rows were refused, run monitord refusals --source %s", s.Source)
+	if refused > 0 {
+		s.showRefusals(ctx, c, daemon, min(refused, 5))
+	}
+	return err
+}
+
+func countsSince(before, after engine.Counts) engine.Counts {
+	after.Accepted -= before.Accepted
+	after.Duplicates -= before.Duplicates
+	after.Filtered -= before.Filtered
+	after.RepeatedMessages -= before.RepeatedMessages
+	for reason, n := range before.Refused {
+		after.Refused[reason] -= n
+	}
+	return after
+}
+
+func (s *sendCommand) showRefusals(ctx context.Context, c *console, daemon *client.Client, n int64) {
+	c.notef("The daemon keeps refused rows: see monitord refusals --source %s", s.Source)
+	query := url.Values{"source": {s.Source}, "newest": {"true"}, "limit": {fmt.Sprint(n)}}
+	page, _ := client.Get[api.Refusals](ctx, daemon, "/refusals", query) // blinding may hide them
+	for _, r := range slices.Backward(page.Refusals) {
+		c.notef("  %s: %.100s", printable(r.Reason), printable(r.Observation))
 	}
 }
