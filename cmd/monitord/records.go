@@ -47,6 +47,9 @@ func (c *console) printDecision(m *config.Monitor, r engine.Record) error {
 }
 
 func verdictOf(r engine.Record) string {
+	if r.Verdict == decision.Resolved {
+		return r.Verdict.String()
+	}
 	return strings.TrimSpace(r.Verdict.String() + " " + r.Direction)
 }
 

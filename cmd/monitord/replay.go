@@ -96,7 +96,7 @@ func (r *replayCommand) Run(ctx context.Context, c *console) error {
 	defer result.Close()
 	for i, status := range result.Engine.Monitors() {
 		if r.JSON {
-			err = printAllStates(ctx, c, result, status.Config.Name)
+			err = printAllStates(ctx, c, result, status)
 		} else {
 			err = printSomeStates(c, result, status, decided || i > 0)
 		}
@@ -107,14 +107,17 @@ func (r *replayCommand) Run(ctx context.Context, c *console) error {
 	return refusedRows(result)
 }
 
-func printAllStates(ctx context.Context, c *console, result *replay.Result, monitor string) error {
-	for page, err := range result.States(monitor) {
+func printAllStates(ctx context.Context, c *console, result *replay.Result, status engine.Status) error {
+	printed := 0
+	for page, err := range result.States(status.Config.Name) {
 		if err := errors.Join(err, ctx.Err()); err != nil {
 			return err
 		}
 		if err := printJSON(c, page...); err != nil {
 			return err
 		}
+		printed += len(page)
+		c.progressf("printed %s of %s", plain.Count(printed), plain.Counted(status.Hypotheses, "state"))
 	}
 	return nil
 }
