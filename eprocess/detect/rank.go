@@ -43,6 +43,9 @@ const (
 	newBaseline = 256
 	// stirring is the log evidence at which a change may be under way, and must not be fitted as normal.
 	stirring = 3
+	// spikeShare is the part of the allowed false alarms that is spent on single values. The bets use
+	// less than the rest, since they overshoot their threshold.
+	spikeShare = 0.4
 )
 
 // A rankBet stakes on the normal score of a rank having mean shift.
@@ -50,6 +53,7 @@ type rankBet struct {
 	shift  float64
 	spread bool // the rank is that of the distance from the median
 	weight float64
+	asked  bool // it is the design's Effect
 }
 
 func (b rankBet) logGain(s scores) float64 { return b.shift * (b.score(s) - b.shift/2) }
@@ -67,7 +71,7 @@ func rankBets(direction eprocess.Side, effect float64) []rankBet {
 		sign := float64(side)
 		bets = append(bets, rankBet{shift: 0.5 * sign, weight: 1}, rankBet{shift: sign, weight: 2}, rankBet{shift: 2 * sign, weight: 1})
 		if effect > 0 {
-			bets = append(bets, rankBet{shift: min(effect, 3) * sign, weight: 5})
+			bets = append(bets, rankBet{shift: min(effect, 3) * sign, weight: 5, asked: true})
 		}
 	}
 	if direction == eprocess.Both {
@@ -116,6 +120,13 @@ func (r *rank) watch(o eprocess.Observation, now moment) bool {
 		t.add(r.baseline.caution[i]*bet.logGain(s), now)
 		total, highest = total+bet.weight*t.sum, max(highest, t.run)
 	}
+	if side := r.spike(value); side != eprocess.Both && total < r.model.design.FalseAlarmEvery {
+		// The boldest bet on that side takes the alarm, with the evidence that the spike is worth.
+		r.leader = slices.IndexFunc(r.model.rankBets, func(b rankBet) bool { return b.shift == 2*float64(side) })
+		r.tallies[r.leader] = tally{sum: r.model.design.FalseAlarmEvery / r.weight(r.leader), onset: now}
+		r.lead = 1
+		return true
+	}
 	if total >= r.model.design.FalseAlarmEvery {
 		r.leader = leading(r.tallies)
 		r.lead = int(min(now.n-r.tallies[r.leader].onset.n+1, int64(len(r.history))))
@@ -127,12 +138,24 @@ func (r *rank) watch(o eprocess.Observation, now moment) bool {
 	return false
 }
 
+// spike returns the side on which a value is a spike, or Both if it is none that matters.
+func (r *rank) spike(value float64) eprocess.Side {
+	switch direction := r.model.design.Direction; {
+	case r.season != nil && r.season.echoes():
+	case value > r.baseline.usual.hi && direction != eprocess.Below:
+		return eprocess.Above
+	case value < r.baseline.usual.lo && direction != eprocess.Above:
+		return eprocess.Below
+	}
+	return eprocess.Both
+}
+
 func (r *rank) weight(i int) float64 { return r.model.rankBets[i].weight }
 
 func (r *rank) refit() {
 	r.history = slices.Delete(r.history, 0, max(0, len(r.history)-window))
 	r.fitted = len(r.history)
-	r.baseline.fit(r.history, r.model.rankBets)
+	r.baseline.fit(r.history, r.model)
 }
 
 func (r *rank) follow(o eprocess.Observation, now moment) ending {
@@ -147,7 +170,7 @@ func (r *rank) follow(o eprocess.Observation, now moment) ending {
 
 	// Recovery is judged on the values themselves: their residuals fade under any lasting change.
 	bet := r.model.rankBets[r.leader]
-	score := bet.score(r.baseline.marginal(read.standardised()))
+	score := bet.score(r.baseline.marginal.scores(read.standardised()))
 	sign := math.Copysign(1, bet.shift)
 	bet.shift = sign * min(max(sign*r.recovery.mean(), 0.5), 1)
 	r.recovery.add(-bet.shift*(score-bet.shift/2), level{score, 1})
@@ -155,7 +178,8 @@ func (r *rank) follow(o eprocess.Observation, now moment) ending {
 	case r.recovery.run >= r.model.logThreshold:
 		return recovered
 	case r.recovery.rows >= r.model.design.AcceptAfter && r.recovery.run < stirring,
-		r.recovery.rows >= 2*r.model.design.AcceptAfter:
+		r.recovery.rows >= 2*r.model.design.AcceptAfter,
+		r.season != nil && r.season.absorbing(r.tallies[r.leader].onset):
 		return accepted
 	}
 	return ongoing
@@ -170,7 +194,9 @@ func (r *rank) restart(how ending) {
 			shift = median(r.incident, func(read reading) float64 { return read.deviation })
 			r.season.move(shift, r.tallies[r.leader].onset)
 		}
-		r.history = r.history[:0]
+		// A short incident needs the end of the old baseline beside it.
+		r.history = r.history[:len(r.history)-r.lead]
+		r.history = slices.Delete(r.history, 0, max(0, len(r.history)-max(0, warmUp-len(r.incident))))
 		for _, read := range r.incident {
 			r.history = append(r.history, (read.deviation-shift)/read.scale)
 		}
@@ -191,7 +217,7 @@ func (r *rank) level() (float64, bool) {
 	if r.fitted == 0 {
 		return 0, false
 	}
-	usual := r.baseline.median()
+	usual := r.baseline.marginal.median
 	if r.season != nil {
 		usual = r.season.expected + usual*r.season.scale
 	}
@@ -204,7 +230,7 @@ func (r *rank) change() Change {
 	for _, read := range r.incident[:max(0, len(r.incident)-r.recovery.since)] {
 		changed = append(changed, read.standardised())
 	}
-	usual := r.baseline.median()
+	usual := r.baseline.marginal.median
 	size := median(changed, func(value float64) float64 { return value - usual })
 	side := sideOf(bet.shift)
 	if bet.spread {
@@ -234,7 +260,7 @@ func (r *rank) code(c *codec, _ bool) {
 	codeList(c, &r.incident, newBaseline, func(read *reading) { c.floats(&read.deviation, &read.scale) })
 	r.recovery.code(c)
 	if c.reading && !c.failed && r.fitted > 0 {
-		r.baseline.fit(r.history[:r.fitted], r.model.rankBets)
+		r.baseline.fit(r.history[:r.fitted], r.model)
 		for _, value := range r.history[r.fitted:] {
 			r.baseline.observe(value)
 		}

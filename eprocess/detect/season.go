@@ -81,6 +81,15 @@ func (s *season) read(value float64, now moment) (reading, bool) {
 	return reading{value - s.expected, s.scale}, known && math.Abs(at) >= 1
 }
 
+// echoes reports whether a spike in an earlier period may still be part of the pattern: a median
+// needs three values to ignore one.
+func (s *season) echoes() bool { return math.Abs(s.periods(s.latest)) < 3 }
+
+// absorbing reports whether a change is about to enter the pattern, where it would pass for a recovery.
+func (s *season) absorbing(onset moment) bool {
+	return s.periods(s.latest)-s.periods(s.position(onset)) >= remembered/2
+}
+
 // scaleAt is the roughness at this time relative to the typical one, drawn towards 1 while it rests on few values.
 func (s *season) scaleAt(at float64) float64 {
 	const prior = 24 // values

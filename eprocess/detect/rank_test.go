@@ -1,0 +1,259 @@
+package detect_test
+
+import (
+	"encoding/csv"
+	"math"
+	"math/rand/v2"
+	"os"
+	"slices"
+	"strconv"
+	"testing"
+	"time"
+
+	"github.com/go-json-experiment/json"
+
+	"github.com/monitord/monitord/eprocess"
+	"github.com/monitord/monitord/eprocess/detect"
+	"github.com/monitord/monitord/internal/testenv"
+)
+
+func TestRankKeepsItsTimeBetweenFalseAlarms(t *testing.T) {
+	exp := func(sigma float64) func(int, float64) float64 {
+		return func(_ int, x float64) float64 { return math.Exp(sigma * x) }
+	}
+	cases := []struct {
+		name   string
+		series series
+		season time.Duration
+	}{
+		{"independent", ar(0), 0},
+		{"lognormal", ar(0).through(exp(1.5)), 0},
+		{"cauchy", ar(0).through(func(_ int, x float64) float64 { return math.Tan(math.Pi / 2 * math.Erf(x/math.Sqrt2)) }), 0},
+		{"ties", ar(0).through(func(_ int, x float64) float64 { return math.Floor(max(0, x)) }), 0},
+		{"AR -0.5", ar(-0.5), 0},
+		{"AR 0.5", ar(0.5), 0},
+		{"AR 0.8", ar(0.8), 0},
+		{"lognormal AR 0.8", ar(0.8).through(exp(1)), 0},
+		{"AR 0.8 with skewed shocks", func(r *rand.Rand) func(int) float64 {
+			x := 5.0
+			return func(int) float64 { x = 0.8*x + r.ExpFloat64(); return x }
+		}, 0},
+		{"daily wave", ar(0).through(func(i int, x float64) float64 { return x + 3*daily(i) }), day},
+		{"daily wave on AR 0.8", ar(0.8).through(func(i int, x float64) float64 { return x + 3*daily(i) }), day},
+		{"daily steps", ar(0).through(func(i int, x float64) float64 { return x + math.Copysign(5, daily(i)+0.01) }), day},
+		{"daily factor", ar(0).through(func(i int, x float64) float64 { return math.Exp(0.3*x + daily(i)) }), day},
+		{"weekly", ar(0).through(func(i int, x float64) float64 { return x + 3*daily(i)*float64(min(1, i/dayOfObs%7/2)) }), 7 * day},
+	}
+	// The quick form makes a weaker promise, so that it has enough alarms to count.
+	every, streams, length := float64(testenv.Runs(1000, 10_000)), testenv.Runs(3, 100), 20_000
+	for seed, c := range cases {
+		m, r, alarms := newModel(t, detect.Design{FalseAlarmEvery: every, Season: c.season}), seeded(uint64(seed)), 0
+		for range streams {
+			alarms += alarmsIn(watch(m, length, values(c.series(r))))
+		}
+		allowed := float64(streams*length) / every
+		t.Logf("%s: %d false alarms, of %.0f allowed", c.name, alarms, allowed)
+		if float64(alarms) > allowed {
+			t.Errorf("%s: too many", c.name)
+		}
+	}
+}
+
+func TestRankFindsAShiftOfOneStandardDeviation(t *testing.T) {
+	m, r := newModel(t, detect.Design{FalseAlarmEvery: 10_000}), seeded(1)
+	var found, delay, onsetError, size float64
+	for range testenv.Runs(300, 5000) {
+		onset, sign := 1000+r.IntN(1000), float64(2*r.IntN(2)-1)
+		reports, quiet := from(watch(m, onset+250, values(ar(0).shifted(sign, onset, math.MaxInt)(r))), onset)
+		switch {
+		case !quiet:
+		case len(reports) == 0:
+			found, delay = found+1, delay+250
+		case reports[0].Direction == eprocess.Side(sign):
+			found, delay = found+1, delay+float64(reports[0].at-onset+1)
+			onsetError += math.Abs(float64(reports[0].OnsetN) - float64(onset+1))
+			size += sign * reports[0].Size
+		}
+	}
+	t.Logf("mean delay %.1f, onset off by %.1f, size %.2f", delay/found, onsetError/found, size/found)
+	if delay/found > 24 || onsetError/found > 6 || math.Abs(size/found-1.1) > 0.25 {
+		t.Error("want a delay of at most 24, the onset within 6, and a size near 1")
+	}
+}
+
+func TestRankResolvesOnRecovery(t *testing.T) {
+	m := newModel(t, detect.Design{FalseAlarmEvery: 1e5})
+	reports := watch(m, 2000, values(ar(0).shifted(4, 1200, 1350)(seeded(2))))
+	if len(reports) != 2 {
+		t.Fatalf("want an alarm and its end, got %+v", reports)
+	}
+	alarm, end := reports[0], reports[1]
+	if alarm.at > 1210 || alarm.Direction != eprocess.Above || alarm.Onset.Sub(timeOf(1200)).Abs() > 2*step {
+		t.Errorf("alarm: %+v", alarm)
+	}
+	if end.at < 1350 || end.at > 1420 || end.NewLevel || end.Firing || math.Abs(end.Size-4) > 0.4 {
+		t.Errorf("end: %+v", end)
+	}
+}
+
+func TestRankAcceptsALastingLevel(t *testing.T) {
+	wave := ar(0).through(func(i int, x float64) float64 { return x + 5*daily(i) })
+	hourly := ar(0).through(func(i int, x float64) float64 { return x + 5*daily(12*i) })
+	cases := map[string]struct {
+		series series
+		design detect.Design
+	}{
+		"small":        {ar(0).shifted(1.5, 2000, math.MaxInt), detect.Design{}},
+		"large":        {ar(0).shifted(-100, 2000, math.MaxInt), detect.Design{}},
+		"dependent":    {ar(0.8).shifted(5, 2000, math.MaxInt), detect.Design{}},
+		"from a const": {ar(0).through(func(i int, _ float64) float64 { return float64(min(1, i/2000)) }), detect.Design{}},
+		"seasonal":     {wave.shifted(4, 2000, math.MaxInt), detect.Design{Season: day}},
+		"short period": {hourly.shifted(4, 2000, math.MaxInt), detect.Design{Period: 24}},
+	}
+	for name, c := range cases {
+		c.design.FalseAlarmEvery = 1e5
+		m, r, clean := newModel(t, c.design), seeded(3), 0
+		const runs = 20
+		for range runs {
+			if reports := watch(m, 4000, values(c.series(r))); len(reports) == 2 && reports[0].at >= 2000 && reports[1].NewLevel {
+				clean++
+			}
+		}
+		if clean < runs*0.8 {
+			t.Errorf("%s: only %d of %d runs had one alarm that ended as a new level", name, clean, runs)
+		}
+	}
+}
+
+// Time alone moves nothing: after any silence, a source that is still bad is still firing.
+func TestSilenceIsNotRecovery(t *testing.T) {
+	for name, design := range map[string]detect.Design{
+		"rank":     {},
+		"gaussian": {Model: &eprocess.Design{Model: eprocess.Gaussian, SD: 1}},
+		"t":        {Model: &eprocess.Design{Model: eprocess.T}},
+	} {
+		design.FalseAlarmEvery = 1e5
+		d, next := newModel(t, design).NewDetector(), values(ar(0).shifted(5, 600, math.MaxInt)(seeded(4)))
+		for i := range 750 {
+			at := timeOf(i)
+			if i >= 650 {
+				at = at.Add(30 * day)
+			}
+			if d.Observe(next(i), at); i >= 649 && !d.Firing() {
+				t.Fatalf("%s: not firing at %d", name, i)
+			}
+		}
+		if s := d.Status(); s.Alarms != 1 {
+			t.Errorf("%s: %d alarms", name, s.Alarms)
+		}
+	}
+}
+
+func TestRankAlarmsOnASpikeOnce(t *testing.T) {
+	spiky := ar(0).through(func(i int, x float64) float64 {
+		if i > 1000 && i%300 == 0 {
+			return 40
+		}
+		return x
+	})
+	reports := watch(newModel(t, detect.Design{FalseAlarmEvery: 1e4}), 3000, values(spiky(seeded(5))))
+	if len(reports) != 2 || reports[0].at != 1200 || math.Abs(reports[0].Size-40) > 1 || reports[0].LogE < reports[0].LogThreshold-1e-9 {
+		t.Errorf("want one alarm at the first spike, got %+v", reports)
+	}
+}
+
+func TestRankHeedsDirection(t *testing.T) {
+	m := newModel(t, detect.Design{FalseAlarmEvery: 1e5, Direction: eprocess.Above})
+	if reports := watch(m, 1400, values(ar(0).shifted(-50, 1200, 1400)(seeded(6)))); len(reports) > 0 {
+		t.Errorf("a fall raised %+v", reports[0])
+	}
+}
+
+func TestRankFindsAWiderSpread(t *testing.T) {
+	wider := ar(0).through(func(i int, x float64) float64 { return x * float64(1+2*min(1, i/1500)) })
+	m, r, spread := newModel(t, detect.Design{FalseAlarmEvery: 1e5}), seeded(7), 0
+	for range 20 {
+		d, next := m.NewDetector(), values(wider(r))
+		for i := range 1600 {
+			d.Observe(next(i), timeOf(i))
+		}
+		if s := d.Status(); s.Firing && s.Spread {
+			spread++
+		}
+	}
+	if spread < 15 {
+		t.Errorf("%d of 20 runs were firing for a wider spread", spread)
+	}
+}
+
+func TestRankIgnoresUnits(t *testing.T) {
+	m, base := newModel(t, detect.Design{FalseAlarmEvery: 1e4}), ar(0.5).shifted(3, 900, 1000)
+	want := watch(m, 1500, values(base(seeded(8))))
+	for _, unit := range []struct{ scale, offset float64 }{{1e-30, 0}, {1e30, 0}, {1, 1e9}} {
+		got := watch(m, 1500, values(base.through(func(_ int, x float64) float64 { return unit.offset + unit.scale*x })(seeded(8))))
+		if len(got) == 0 || !slices.EqualFunc(got, want, func(a, b report) bool { return a.at == b.at }) {
+			t.Errorf("%+v: got %+v, want %+v", unit, got, want)
+		}
+	}
+}
+
+func readSeries(t *testing.T, name string) (rows [][]string) {
+	t.Helper()
+	f, err := os.Open(testenv.Data(t, name))
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer f.Close()
+	if rows, err = csv.NewReader(f).ReadAll(); err != nil {
+		t.Fatal(err)
+	}
+	return rows[1:]
+}
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+// The windows are those of the Numenta Anomaly Benchmark (Lavin and Ahmad 2015).
+func TestRankOnServerMetrics(t *testing.T) {
+	var windows map[string][][2]string
+	if err := json.Unmarshal(must(os.ReadFile(testenv.Data(t, "nab/windows.json"))), &windows); err != nil {
+		t.Fatal(err)
+	}
+	for _, season := range []time.Duration{0, day} {
+		m, found, stray := newModel(t, detect.Design{FalseAlarmEvery: 10_000, Season: season}), map[string]bool{}, 0
+		for name, spans := range windows {
+			d := m.NewDetector()
+			for _, row := range readSeries(t, "nab/"+name) {
+				at := must(time.Parse(time.DateTime, row[0]))
+				if d.Observe(eprocess.Observation{Value: must(strconv.ParseFloat(row[1], 64))}, at) != detect.Alarm {
+					continue
+				}
+				if i := slices.IndexFunc(spans, func(span [2]string) bool {
+					return !at.Before(must(time.Parse(time.DateTime, span[0]))) && !at.After(must(time.Parse(time.DateTime, span[1])))
+				}); i >= 0 {
+					found[name+spans[i][0]] = true
+				} else {
+					stray++
+				}
+			}
+		}
+		t.Logf("season %v: %d of 12 windows, %d alarms outside them", season, len(found), stray)
+		if len(found) < 8 || stray > 12 {
+			t.Error("want at least 8 windows and at most 12 other alarms")
+		}
+	}
+}
+
+// The Nile's flow fell after 1898, the 28th year (Cobb 1978).
+func TestRankOnTheNile(t *testing.T) {
+	rows := readSeries(t, "nile.csv")
+	m := newModel(t, detect.Design{FalseAlarmEvery: 100})
+	reports := watch(m, len(rows), values(func(i int) float64 { return must(strconv.ParseFloat(rows[i][1], 64)) }))
+	if len(reports) == 0 || reports[0].Direction != eprocess.Below || math.Abs(float64(reports[0].OnsetN)-29) > 2 {
+		t.Errorf("want a fall from about the 29th year, got %+v", reports)
+	}
+}
