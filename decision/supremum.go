@@ -1,6 +1,7 @@
 package decision
 
 import (
+	"fmt"
 	"math"
 	"slices"
 
@@ -19,7 +20,15 @@ func weigh(posterior, loss float64) float64 {
 // assessFunc returns the risk of the action with this loss.
 func (s *surface) assessFunc(post Posterior, loss func(float64) float64) (Risk, error) {
 	risk := riskFrom(post, func(p Posterior) float64 { return s.supremum(p, loss, s.whole(), nil) })
-	if !slices.ContainsFunc(s.points, func(p point) bool { return loss(p.theta) >= 0 }) {
+	sureGain := true
+	for _, p := range s.points {
+		l := loss(p.theta)
+		if math.IsNaN(l) && p.theta > s.lo && p.theta < s.hi {
+			return Risk{}, fmt.Errorf("its loss is not a number at θ = %v", p.theta)
+		}
+		sureGain = sureGain && !(l >= 0)
+	}
+	if sureGain {
 		return Risk{}, ErrSureGain
 	}
 	return risk, nil

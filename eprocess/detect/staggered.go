@@ -24,10 +24,18 @@ type staggered struct {
 	alarmLogE float64
 	changed   lane    // from the onset on
 	halfway   float64 // recovery is evidence that θ is on the null's side of this
+	// The size is taken each time the alarm's length doubles. The last may be diluted by a recovery, so the
+	// one before is reported.
+	sizes [2]estimate
 }
 
 // octaves is the number of lifetimes: the longest is 65,536 rows.
 const octaves = 15
+
+type estimate struct {
+	value float64
+	known bool
+}
 
 type lane struct {
 	process eprocess.Process // nil until its first start
@@ -103,7 +111,7 @@ func (w *staggered) watch(o eprocess.Observation, now moment) bool {
 	if w.direction = side; side == eprocess.Both {
 		w.direction = sideOf(w.changed.process.Evidence(null, eprocess.Above) - w.changed.process.Evidence(null, eprocess.Below))
 	}
-	w.halfway = w.findHalfway()
+	w.halfway, w.sizes = w.findHalfway(), [2]estimate{w.size(), w.size()}
 	w.firing, w.rows, w.lanes = true, 0, [len(w.lanes)]lane{}
 	return true
 }
@@ -129,6 +137,9 @@ func (w *staggered) findHalfway() float64 {
 
 func (w *staggered) follow(o eprocess.Observation, now moment) ending {
 	w.changed.process.Observe(o)
+	if w.rows&(w.rows-1) == 0 {
+		w.sizes = [2]estimate{w.sizes[1], w.size()}
+	}
 	threshold := max(logLeastEvidence, w.model.logThreshold/2)
 	if w.advance(o, now, func(_ int, p eprocess.Process) bool {
 		return p.Reaches(w.halfway, -w.direction, threshold) && !p.Reaches(w.model.design.Null, w.direction, 0)
@@ -140,10 +151,15 @@ func (w *staggered) follow(o eprocess.Observation, now moment) ending {
 
 func (w *staggered) change() Change {
 	c := w.changed.start.change(w.direction)
-	if s := w.changed.process.Summary(); s.Known {
-		c.Size, c.Sized = s.Estimate-w.model.design.Null, true
-	}
+	c.Size, c.Sized = w.sizes[0].value, w.sizes[0].known
 	return c
+}
+
+func (w *staggered) size() estimate {
+	if s := w.changed.process.Summary(); s.Known {
+		return estimate{s.Estimate - w.model.design.Null, true}
+	}
+	return estimate{}
 }
 
 func (w *staggered) restart(ending) { *w = staggered{model: w.model} }
@@ -175,6 +191,10 @@ func (w *staggered) code(c *codec, firing bool) {
 	}
 	codeInt(c, &w.direction)
 	c.floats(&w.alarmLogE, &w.halfway)
+	for i := range w.sizes {
+		c.floats(&w.sizes[i].value)
+		c.flag(&w.sizes[i].known)
+	}
 	w.codeLane(c, &w.changed)
 	c.require(w.changed.process != nil)
 }

@@ -1,0 +1,92 @@
+package decision_test
+
+import (
+	"math"
+	"testing"
+
+	"github.com/monitord/monitord/decision"
+	"github.com/monitord/monitord/eprocess"
+	"github.com/monitord/monitord/internal/testenv"
+)
+
+var unitGaussian = eprocess.Design{Model: eprocess.Gaussian, SD: 1}
+
+func TestVerdicts(t *testing.T) {
+	for _, c := range []struct {
+		test    decision.Test
+		n, mean float64
+		want    decision.Verdict
+	}{
+		{decision.Test{}, 10, 0.1, decision.Undecided},
+		{decision.Test{}, 1000, -0.3, decision.Reject},
+		{decision.Test{Alternative: eprocess.Above}, 1000, -0.3, decision.Undecided},
+		{decision.Test{Horizon: 10}, 10, 0.1, decision.Inconclusive},
+		{decision.Test{Horizon: 1000}, 1000, 0.3, decision.Reject},
+		{decision.Test{Margin: 0.2}, 1000, 0.01, decision.Equivalent},
+		{decision.Test{Margin: 0.2}, 100, 0.01, decision.Undecided},
+		{decision.Test{Margin: 0.2, Alternative: eprocess.Above}, 100, -0.3, decision.Futile},
+		{decision.Test{Margin: 0.2, Alternative: eprocess.Below}, 100, 0.3, decision.Futile},
+		{decision.Test{Null: -0.2, Alternative: eprocess.Above}, 1000, 0, decision.Reject}, // non-inferiority
+	} {
+		c.test.Alpha = 0.05
+		if got := c.test.Rule().Judge(after(t, unitGaussian, c.n, c.n*c.mean)); got != c.want {
+			t.Errorf("%+v at n = %v, mean %v: got %v, want %v", c.test, c.n, c.mean, got, c.want)
+		}
+	}
+}
+
+func TestAGuardComesBeforeTheEvidence(t *testing.T) {
+	p, r := newModel(t, unitGaussian).NewProcess(), seeded(1)
+	for range 200 {
+		p.Observe(eprocess.Observation{Value: 5 + 10*r.NormFloat64()})
+	}
+	if got := (decision.Test{Alpha: 0.05}).Rule().Judge(p); got != decision.Invalid {
+		t.Errorf("ten times the declared spread gives %v", got)
+	}
+}
+
+func TestAnEffectAtTheMarginIsSeldomRuledOut(t *testing.T) {
+	m, r, runs := newModel(t, unitGaussian), seeded(2), testenv.Runs(500, 10_000)
+	for _, side := range []eprocess.Side{eprocess.Both, eprocess.Above} {
+		rule, wrong := decision.Test{Alpha: 0.05, Margin: 0.3, Alternative: side, Horizon: 2000}.Rule(), 0
+		for range runs {
+			p, verdict := m.NewProcess(), decision.Undecided
+			// Rejection is left out, so that the margin is tested for as long as possible.
+			for n := int64(1); verdict == decision.Undecided; n++ {
+				p.Observe(eprocess.Observation{Value: 0.3 + r.NormFloat64()})
+				verdict = rule.Otherwise(p, n, rule.LogThreshold())
+			}
+			if verdict != decision.Inconclusive {
+				wrong++
+			}
+		}
+		if rate := float64(wrong) / float64(runs); rate > 0.05 {
+			t.Errorf("side %d: ruled out in %v of the runs", side, rate)
+		}
+	}
+}
+
+func TestARatiosMarginsMirrorEachOther(t *testing.T) {
+	if lo, hi := (decision.Test{Null: 1, Margin: 0.25, Ratio: true}).Margins(); math.Abs(lo-0.8) > 1e-12 || hi != 1.25 {
+		t.Errorf("got %v to %v", lo, hi)
+	}
+}
+
+func TestDirection(t *testing.T) {
+	rule := decision.Test{Alpha: 0.05}.Rule()
+	if rule.Direction(after(t, unitGaussian, 100, 50)) != eprocess.Above || rule.Direction(after(t, unitGaussian, 100, -50)) != eprocess.Below {
+		t.Error("the direction is not that of the mean")
+	}
+}
+
+func TestVerdictsSurviveText(t *testing.T) {
+	for v := decision.Undecided; v <= decision.Resolved; v++ {
+		var back decision.Verdict
+		if text, _ := v.MarshalText(); back.UnmarshalText(text) != nil || back != v {
+			t.Errorf("%v came back as %v", v, back)
+		}
+	}
+	if new(decision.Verdict).UnmarshalText([]byte("maybe")) == nil {
+		t.Error("an unknown verdict was read")
+	}
+}
