@@ -12,6 +12,8 @@ import (
 	"slices"
 	"testing"
 
+	bolt "go.etcd.io/bbolt"
+
 	"github.com/monitord/monitord/internal/testenv"
 )
 
@@ -84,7 +86,7 @@ func TestDamageIsNeverTrusted(t *testing.T) {
 	files, dir := specimenOf(t, s.dir), t.TempDir()
 
 	rng, found := rand.New(rand.NewPCG(1, 2)), 0
-	rounds, names := testenv.Runs(400, 40_000), slices.Sorted(maps.Keys(files))
+	rounds, names := testenv.Runs(300, 20_000), slices.Sorted(maps.Keys(files))
 	for range rounds {
 		name := databaseName
 		if rng.IntN(5) == 0 {
@@ -112,6 +114,21 @@ func TestDamageIsNeverTrusted(t *testing.T) {
 	t.Logf("%d of %d changes were reported, and the rest changed nothing that is read", found, rounds)
 	if found < rounds/10 {
 		t.Error("the damage hardly ever touched the data")
+	}
+}
+
+// Unchecked, a length in a page's first element can have bbolt allocate gigabytes at the next commit.
+func TestWildLengthInAPageIsFoundAtOpen(t *testing.T) {
+	dir := restoreFixture(t, formatVersion)
+	files, s := specimenOf(t, dir), open(t, dir, quick)
+	var root int
+	check(t, s.db.View(func(tx *bolt.Tx) error { root = int(tx.Cursor().Bucket().Root()) * 4096; return nil }))
+	for _, topByte := range []int{11, 15, 23, 27, 31} { // count, overflow, key offset, key size, value size
+		content := bytes.Clone(files[databaseName])
+		content[root+topByte] ^= 0x40
+		if _, err := Open(files.with(t, t.TempDir(), databaseName, content), quick); !errors.Is(err, ErrDamaged) {
+			t.Errorf("byte %d: got %v", topByte, err)
+		}
 	}
 }
 

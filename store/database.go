@@ -41,7 +41,9 @@ func openDatabase(path string, noSync bool) (db *bolt.DB, err error) {
 		return nil, damaged("%s is empty", databaseName)
 	}
 	err = guard(func() (err error) {
-		db, err = openBolt(path, noSync)
+		if err = checkPages(path); err == nil {
+			db, err = openBolt(path, noSync)
+		}
 		return err
 	})
 	var errno syscall.Errno
