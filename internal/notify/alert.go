@@ -37,6 +37,7 @@ type postable struct {
 
 type alert struct {
 	postable
+	lease    time.Duration
 	resolved bool
 	unsent   bool
 	forgetAt time.Time // zero for one that fires until further notice, or is yet to be delivered
@@ -56,7 +57,7 @@ func (a *alert) resolve(at time.Time) {
 
 func (a *alert) prepare(now time.Time) postable {
 	if !a.resolved && a.forgetAt.IsZero() {
-		a.EndsAt = later(now, a.StartsAt).Add(lease)
+		a.EndsAt = later(now, a.StartsAt).Add(a.lease)
 	}
 	return a.postable
 }
@@ -89,7 +90,7 @@ func (b board) raise(p postable) *alert {
 	id := identity(p.Labels)
 	a := b[id]
 	if a == nil || a.resolved || a.name() == decisionAlert {
-		a = &alert{postable: p, observedAt: p.StartsAt}
+		a = &alert{postable: p, lease: lease, observedAt: p.StartsAt}
 		b[id] = a
 	}
 	a.Annotations, a.unsent = p.Annotations, true

@@ -148,7 +148,10 @@ func (a *alertmanager) raiseIfStale(alarm *alert, r engine.Record, monitorObserv
 	}
 	summary := fmt.Sprintf("No observation since %s UTC. The alarm goes on until there is evidence of recovery: check the source.",
 		since.UTC().Format(time.DateTime))
-	return a.board.raise(describe(a.config, staleAlert, r, summary, now))
+	stale := a.board.raise(describe(a.config, staleAlert, r, summary, now))
+	// A daemon that restarts knows nothing of this alert, so it lasts only until it would be raised again.
+	stale.lease = min(lease, time.Duration(a.config.StaleAfter+3*a.config.Resend))
+	return stale
 }
 
 func (a *alertmanager) send(ctx context.Context) error {

@@ -13,7 +13,9 @@ import (
 
 const (
 	// memory is the longest gap in a series across which its increase is still counted.
-	memory = 24 * time.Hour
+	memory = 6 * time.Hour
+	// pageLength is the most time that one request covers.
+	pageLength = 15 * time.Minute
 	// maxSeries bounds the series remembered, those that have ended within memory included.
 	maxSeries = 500_000
 )
@@ -24,7 +26,9 @@ type counters struct {
 	server    prometheus
 	selectors map[string]string
 	by        []string
-	last      map[target]map[seriesID]sample // nil until the first step
+
+	last map[target]map[seriesID]sample
+	upTo time.Time // of the samples that last has seen
 }
 
 // A target is what one scrape reads. A series with no instance label is a target of its own.
@@ -50,33 +54,17 @@ func newCounters(server prometheus, source *config.Prometheus) *counters {
 }
 
 func (c *counters) read(ctx context.Context, from, to time.Time) ([]row, error) {
-	if c.last == nil {
-		if err := c.recall(ctx, from); err != nil {
-			return nil, err
-		}
+	// At the start, or after half a step, going through the past again finds where each series stood.
+	if c.upTo.IsZero() || c.upTo.After(from) {
+		c.last, c.upTo = map[target]map[seriesID]sample{}, from.Add(-memory)
 	}
-	c.forgetBefore(from.Add(-memory))
-	readings, groups, err := c.fetch(ctx, to, func(selector string) string {
-		return fmt.Sprintf("%s[%s]", selector, seconds(to.Sub(from)))
-	})
-	if err != nil {
+	if err := c.advance(ctx, from, map[string]*group{}); err != nil {
 		return nil, err
 	}
-	// Before version 3, a range includes its start.
-	readings = slices.DeleteFunc(readings, func(r reading) bool { return r.at <= from.UnixMilli() })
-	if remembered := c.remembered(); remembered > maxSeries {
-		return nil, refusef("the counters have had %d series within %s, and the limit is %d: select fewer", remembered, config.Duration(memory), maxSeries)
+	groups := map[string]*group{}
+	if err := c.advance(ctx, to, groups); err != nil {
+		return nil, err
 	}
-	slices.SortStableFunc(readings, func(a, b reading) int { return cmp.Or(cmp.Compare(a.at, b.at), cmp.Compare(a.target, b.target)) })
-	for len(readings) > 0 {
-		size := 1
-		for size < len(readings) && readings[size].at == readings[0].at && readings[size].target == readings[0].target {
-			size++
-		}
-		c.count(readings[:size])
-		readings = readings[size:]
-	}
-
 	var rows []row
 	for _, g := range groups {
 		if len(g.covered) > 0 {
@@ -87,9 +75,34 @@ func (c *counters) read(ctx context.Context, from, to time.Time) ([]row, error) 
 	return rows, nil
 }
 
+// advance adds the increases from upTo until to to their groups.
+func (c *counters) advance(ctx context.Context, to time.Time, groups map[string]*group) error {
+	for c.upTo.Before(to) {
+		if left := c.forgetBefore(c.upTo.Add(-memory)); left > maxSeries {
+			return fmt.Errorf("the counters have had %d series within %s, and the limit is %d: select fewer", left, config.Duration(memory), maxSeries)
+		}
+		length := min(to.Sub(c.upTo), pageLength)
+		readings, err := c.fetch(ctx, length, groups)
+		if err != nil {
+			return err
+		}
+		slices.SortFunc(readings, func(a, b reading) int { return cmp.Or(cmp.Compare(a.at, b.at), cmp.Compare(a.target, b.target)) })
+		for len(readings) > 0 {
+			size := 1
+			for size < len(readings) && readings[size].at == readings[0].at && readings[size].target == readings[0].target {
+				size++
+			}
+			c.count(readings[:size])
+			readings = readings[size:]
+		}
+		c.upTo = c.upTo.Add(length)
+	}
+	return nil
+}
+
 // count adds up the increases in one scrape of one target.
 func (c *counters) count(scrape []reading) {
-	last := c.lastOf(scrape[0].target)
+	last := c.last[scrape[0].target]
 	var previous int64 // when a series of this scrape was last seen
 	restarted := false
 	for _, r := range scrape {
@@ -109,80 +122,46 @@ func (c *counters) count(scrape []reading) {
 			r.group.covered[r.seriesID] += r.at - previous
 		}
 	}
-	if restarted {
-		clear(last) // a series that is missing now will begin again from zero
+	if restarted || last == nil { // after a restart, a series that is missing now will begin again from zero
+		last = map[seriesID]sample{}
+		c.last[scrape[0].target] = last
 	}
 	for _, r := range scrape {
 		last[r.seriesID] = r.sample
 	}
 }
 
-func (c *counters) lastOf(t target) map[seriesID]sample {
-	if c.last[t] == nil {
-		c.last[t] = map[seriesID]sample{}
-	}
-	return c.last[t]
-}
-
-// recall asks where each series stood when the last stored step ended.
-func (c *counters) recall(ctx context.Context, at time.Time) error {
-	readings, _, err := c.fetch(ctx, at, func(selector string) string {
-		return fmt.Sprintf("last_over_time(%s[%s])", selector, seconds(memory))
-	})
-	if err != nil {
-		return err
-	}
-	// That gives no sample's own time, which the first step's seconds need.
-	stamps, _, err := c.fetch(ctx, at, func(selector string) string { return selector + "[5m]" })
-	if err != nil {
-		return err
-	}
-	c.last = map[target]map[seriesID]sample{}
-	for _, r := range append(readings, stamps...) {
-		c.lastOf(r.target)[r.seriesID] = r.sample
-	}
-	return nil
-}
-
-func (c *counters) forgetBefore(t time.Time) {
+// forgetBefore returns how many series are left.
+func (c *counters) forgetBefore(t time.Time) (left int) {
 	maps.DeleteFunc(c.last, func(_ target, last map[seriesID]sample) bool {
 		maps.DeleteFunc(last, func(_ seriesID, s sample) bool { return s.at < t.UnixMilli() })
+		left += len(last)
 		return len(last) == 0
 	})
+	return left
 }
 
-func (c *counters) remembered() (n int) {
-	for _, last := range c.last {
-		n += len(last)
-	}
-	return n
-}
-
-// fetch runs a query for each selector, and returns the samples with the empty rows that they belong to.
-func (c *counters) fetch(ctx context.Context, at time.Time, query func(selector string) string) ([]reading, map[string]*group, error) {
-	var readings []reading
-	groups := map[string]*group{}
+// fetch returns the samples of the next length of time.
+func (c *counters) fetch(ctx context.Context, length time.Duration, groups map[string]*group) (readings []reading, err error) {
 	for field, selector := range c.selectors {
-		result, err := c.server.query(ctx, query(selector), at, 0)
+		result, err := c.server.query(ctx, fmt.Sprintf("%s[%s]", selector, seconds(length)), c.upTo.Add(length), 0)
 		if err != nil {
-			return nil, nil, fmt.Errorf("counters.%s: %w", field, err)
+			// No step is left out: that would lose its counts.
+			return nil, fmt.Errorf("counters.%s: %s", field, err.Error())
 		}
 		for _, s := range result {
 			r := reading{seriesID: seriesID{field, fmt.Sprintf("%q", s.Labels)}, group: c.groupOf(groups, s.Labels)}
 			if r.target = target(r.labels); s.Labels["instance"] != "" {
 				r.target = target(fmt.Sprintf("%q %q", s.Labels["job"], s.Labels["instance"]))
 			}
-			if s.Value != nil {
-				s.Values = []sample{*s.Value}
-			}
 			for _, r.sample = range s.Values {
-				if r.finite() {
+				if r.finite() && r.at > c.upTo.UnixMilli() { // before Prometheus 3, a range includes its start
 					readings = append(readings, r)
 				}
 			}
 		}
 	}
-	return readings, groups, nil
+	return readings, nil
 }
 
 func (c *counters) groupOf(groups map[string]*group, labels map[string]string) *group {

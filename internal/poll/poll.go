@@ -35,7 +35,7 @@ type Step struct {
 	Body []byte
 }
 
-// A reader makes the rows of the time after from, up to and including to. A failed call changes nothing.
+// A reader makes the rows of the time after from, up to and including to.
 type reader func(ctx context.Context, from, to time.Time) ([]row, error)
 
 // A refusal is an answer that asking again is unlikely to change, unlike an outage.
@@ -100,16 +100,17 @@ func (p *poller) run(ctx context.Context, after time.Time, emit func([]Step) err
 		return err
 	}
 	pauses, refusals := outbound.NewRetries(longestPause), 0
-	for {
+	for ctx.Err() == nil {
 		if wait := p.untilReady(after); wait > 0 {
 			if err := flush(); err != nil {
 				return err
 			}
 			outbound.Sleep(ctx, wait)
+			continue
 		}
 		step, failure := p.step(ctx, after)
 		if ctx.Err() != nil {
-			return nil
+			break
 		}
 		if _, refused := errors.AsType[refusal](failure); refused {
 			refusals++
@@ -131,6 +132,7 @@ func (p *poller) run(ctx context.Context, after time.Time, emit func([]Step) err
 		pauses.Reset()
 		steps, size, after, refusals = append(steps, step), size+len(step.Body), step.Time, 0
 	}
+	return nil
 }
 
 func (p *poller) step(ctx context.Context, after time.Time) (Step, error) {
