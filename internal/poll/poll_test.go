@@ -246,6 +246,9 @@ func simulate(rng *rand.Rand) (d database, truth counts) {
 			}
 			if !first {
 				good, bad := float64(1+rng.IntN(50)), float64(rng.IntN(20)/17)
+				if ok == 0 {
+					bad = 0 // a counter that is back at its old value by the next scrape shows no reset
+				}
 				ok, failed = ok+good, failed+bad
 				truth.Errors, truth.Requests = truth.Errors+bad, truth.Requests+good+bad
 			}
