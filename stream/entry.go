@@ -55,6 +55,9 @@ func (e *Entry) appendTo(b []byte) []byte {
 	return append(b, e.Body...)
 }
 
+// size is at least the bytes that the entry takes in a message.
+func (e *Entry) size() int { return len(e.Body) + len(e.Key) + len(e.Source) + len(e.From.Stream) + 64 }
+
 // Pack makes the message that holds the entries.
 func Pack(entries ...Entry) Message {
 	data := []byte(packMagic)

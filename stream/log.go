@@ -35,6 +35,7 @@ type State struct {
 var (
 	ErrNoStream  = jetstream.ErrStreamNotFound
 	ErrNoMessage = jetstream.ErrMsgNotFound
+	ErrOutrun    = errors.New("another writer came first")
 )
 
 // Log is a stream with only the promises that JetStream makes. Follow and
@@ -48,7 +49,7 @@ type Log interface {
 	// A message is valid during the call only.
 	Deliver(ctx context.Context, seq uint64, check func() error, handle func(*Message) error) error
 	// Extend stores the messages directly after the sequence last, or only the first few or
-	// none of them, with an error, if anything else is stored in between.
+	// none of them, with ErrOutrun, if anything else is stored in between.
 	Extend(ctx context.Context, last uint64, messages []Message) error
 }
 
@@ -222,9 +223,23 @@ func (d *delivery) end() {
 	d.ended = true
 }
 
-// Extend pipelines its publishes. An expected sequence alone would let the second message
-// through when another writer took the place of the first, so each also names the one before.
+// Extend goes one message at a time on a replicated stream. There the leader checks an expected
+// sequence, but each replica would check the ids of a pipeline by itself, and they could differ.
 func (l *jetLog) Extend(ctx context.Context, last uint64, messages []Message) error {
+	if found := l.handle.Load(); found != nil && (*found).CachedInfo().Config.Replicas == 1 {
+		return l.pipeline(ctx, last, messages)
+	}
+	for i := range messages {
+		if err := l.pipeline(ctx, last+uint64(i), messages[i:i+1]); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// pipeline publishes without waiting. An expected sequence alone would let the second message
+// through when another writer took the place of the first, so each also names the one before.
+func (l *jetLog) pipeline(ctx context.Context, last uint64, messages []Message) error {
 	chain, previous := rand.Text(), ""
 	acks := make([]jetstream.PubAckFuture, len(messages))
 	for i, m := range messages {
@@ -243,6 +258,13 @@ func (l *jetLog) Extend(ctx context.Context, last uint64, messages []Message) er
 		select {
 		case <-ack.Ok():
 		case err := <-ack.Err():
+			const wrongLastID, wrongLastSequence, lastSequenceInFlight = 10070, 10071, 10164
+			if refusal, ok := errors.AsType[*jetstream.APIError](err); ok {
+				switch refusal.ErrorCode {
+				case wrongLastID, wrongLastSequence, lastSequenceInFlight:
+					return ErrOutrun
+				}
+			}
 			return err
 		case <-ctx.Done():
 			return ctx.Err()

@@ -58,6 +58,14 @@ func (o *Outlet) Cursor() Cursor { return o.cursor }
 // Publish stores those of the records that are not stored yet. After an error, call it again
 // with the same records.
 func (o *Outlet) Publish(ctx context.Context, records []Record) error {
+	for {
+		if err := o.publish(ctx, records); !errors.Is(err, ErrOutrun) {
+			return err
+		}
+	}
+}
+
+func (o *Outlet) publish(ctx context.Context, records []Record) error {
 	if !o.synced {
 		if err := o.sync(ctx); err != nil {
 			return err

@@ -9,29 +9,22 @@ import (
 	"github.com/nats-io/nats-server/v2/server"
 	"github.com/nats-io/nats.go"
 	"golang.org/x/sync/errgroup"
+	"golang.org/x/sync/semaphore"
 )
 
 // keptOfOversized is how much of a message too large to relay is kept for its refusal.
 const keptOfOversized = 1 << 10
 
-func (b *Bus) relayed(source string, header nats.Header, body []byte) Entry {
-	e := Entry{Source: source, Key: Key(header), Body: body}
-	if len(e.Key)+len(body) > b.MaxBody() {
-		e = Entry{Kind: Oversized, Source: source, Body: body[:min(len(body), keptOfOversized)]}
-	}
-	return e
-}
-
 // RelayStream copies the messages that match a subject from a user's stream to the observation
 // stream, until ctx ends or the user's stream breaks. Each entry carries its position, by which
 // the workers drop whatever is relayed twice.
 func (b *Bus) RelayStream(ctx context.Context, source, subject string, from *Reader) error {
-	return b.relay(ctx, func(send func(Entry) error) error {
+	return b.Relay(ctx, func(send func(Entry) error) error {
 		// A filtering consumer would hide whether retention removed a matching message.
 		return from.Follow(ctx, func(m *Message) error {
 			e := Entry{Kind: Passed, Source: source}
 			if subject == "" || server.SubjectMatchesFilter(m.Subject, subject) {
-				e = b.relayed(source, m.Header, m.Data)
+				e = Entry{Source: source, Key: Key(m.Header), Body: m.Data}
 			}
 			e.From = from.At
 			return send(e)
@@ -69,7 +62,7 @@ func (b *Bus) RelaySubject(ctx context.Context, s *Subscription, lost func(int))
 		time.AfterFunc(drainTime, cancel)
 	})()
 	at := Position{Stream: rand.Text()}
-	return b.relay(draining, func(send func(Entry) error) error {
+	return b.Relay(draining, func(send func(Entry) error) error {
 		for reported := 0; ; {
 			m, err := s.sub.NextMsgWithContext(draining)
 			if errors.Is(err, nats.ErrSlowConsumer) {
@@ -79,10 +72,8 @@ func (b *Bus) RelaySubject(ctx context.Context, s *Subscription, lost func(int))
 				continue
 			}
 			if err == nil {
-				e := b.relayed(s.source, m.Header, m.Data)
 				at.Seq++
-				e.From = at
-				err = send(e)
+				err = send(Entry{Source: s.source, Key: Key(m.Header), Body: m.Data, From: at})
 			}
 			if err != nil {
 				return err
@@ -91,19 +82,22 @@ func (b *Bus) RelaySubject(ctx context.Context, s *Subscription, lost func(int))
 	})
 }
 
-// relay stores entries in the order in which they are sent, as many at a time as are waiting.
-func (b *Bus) relay(ctx context.Context, read func(send func(Entry) error) error) error {
-	waiting := make(chan Entry, 1024)
+// Relay stores entries in the order in which read sends them, as many at a time as are waiting.
+// It retries until ctx ends, so each entry needs a From.
+func (b *Bus) Relay(ctx context.Context, read func(send func(Entry) error) error) error {
+	waiting, room := make(chan Entry, 4096), semaphore.NewWeighted(int64(4*groupBytes+b.MaxBody()+entryOverhead))
 	var tasks errgroup.Group
 	tasks.Go(func() error {
 		defer close(waiting)
 		return read(func(e Entry) error {
-			select {
-			case waiting <- e:
-				return nil
-			case <-ctx.Done():
-				return ctx.Err()
+			if len(e.Key)+len(e.Body) > b.MaxBody() {
+				e = Entry{Kind: Oversized, Source: e.Source, Body: e.Body[:min(len(e.Body), keptOfOversized)], From: e.From}
 			}
+			if err := room.Acquire(ctx, int64(e.size())); err != nil {
+				return err
+			}
+			waiting <- e
+			return nil
 		})
 	})
 	var batch []Entry
@@ -118,7 +112,8 @@ func (b *Bus) relay(ctx context.Context, read func(send func(Entry) error) error
 		}
 	}
 	for e := range waiting {
-		cost := len(e.Body) + len(e.Key) + len(e.Source) + len(e.From.Stream) + 64
+		cost := e.size()
+		room.Release(int64(cost))
 		if size+cost > min(groupBytes, b.MaxBody()) {
 			flush()
 		}

@@ -36,7 +36,7 @@ func define[Q, A any](name string, answer func(*shift, context.Context, Q) (A, e
 		if err != nil {
 			return nil, err
 		}
-		return json.Marshal(a)
+		return json.Marshal(a, jsontext.AllowInvalidUTF8(true))
 	}
 	return question[Q, A]{name, answer}
 }
@@ -66,11 +66,7 @@ func (q question[Q, A]) askOnce(ctx context.Context, d *Daemon, partition int, a
 	if d.leases == nil {
 		return a, errUnavailable
 	}
-	request, err := json.Marshal(argument, jsontext.AllowInvalidUTF8(true))
-	if err != nil {
-		return a, err
-	}
-	c := call{Partition: partition, Question: q.name, Argument: request}
+	c := call{Partition: partition, Question: q.name, Argument: mustMarshal(argument)}
 	if deadline, ok := ctx.Deadline(); ok {
 		c.Milliseconds = max(time.Until(deadline).Milliseconds(), 1)
 	}

@@ -8,9 +8,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
-
 	"github.com/monitord/monitord/internal/api"
 	"github.com/monitord/monitord/internal/engine"
 	"github.com/monitord/monitord/internal/web"
@@ -160,12 +157,8 @@ func (d *Daemon) Change(ctx context.Context, c engine.Change) error {
 
 func (d *Daemon) storeChange(ctx context.Context, c engine.Change) (stored storedChange, err error) {
 	c.ID = rand.Text()
-	body, err := json.Marshal(c, jsontext.AllowInvalidUTF8(true))
-	if err != nil {
-		return stored, err
-	}
 	stored.ID = c.ID
-	stored.Seq, err = d.bus.Append(ctx, stream.Entry{Kind: stream.Changed, Body: body})
+	stored.Seq, err = d.bus.Append(ctx, stream.Entry{Kind: stream.Changed, Body: mustMarshal(c)})
 	return stored, err
 }
 
@@ -173,12 +166,19 @@ func (d *Daemon) storeChange(ctx context.Context, c engine.Change) (stored store
 type partitionStatus struct {
 	Seq     uint64 `json:"seq"`
 	Problem string `json:"problem,omitzero"`
+	// Failing names the receivers that can't be reached.
+	Failing []string `json:"failing,omitzero"`
 }
 
 var askStatus = define("status", func(s *shift, _ context.Context, _ none) (partitionStatus, error) {
 	status := partitionStatus{Seq: s.counted.Load()}
 	if broken := s.broken.Load(); broken != nil {
 		status.Problem = withWayOut(broken).Error()
+	}
+	for _, r := range s.notifier.Status() {
+		if r.Failing {
+			status.Failing = append(status.Failing, r.Receiver)
+		}
 	}
 	return status, nil
 })
@@ -201,6 +201,11 @@ func (d *Daemon) Health(ctx context.Context) api.Health {
 			health.Lag = max(health.Lag, state.Last-min(status.Seq, state.Last))
 		} else {
 			status.Problem = err.Error()
+		}
+		for _, name := range status.Failing {
+			if problem := "receiver " + name + ": deliveries fail, and are being retried"; !slices.Contains(health.Problems, problem) {
+				health.Problems = append(health.Problems, problem)
+			}
 		}
 		if d.held[index].Load() != nil {
 			health.Ready = health.Ready && d.counting(index)

@@ -23,6 +23,7 @@ import (
 	"github.com/monitord/monitord/internal/api"
 	"github.com/monitord/monitord/internal/engine"
 	"github.com/monitord/monitord/internal/replay"
+	"github.com/monitord/monitord/internal/testenv"
 	"github.com/monitord/monitord/internal/web"
 	"github.com/monitord/monitord/stream/table"
 )
@@ -96,7 +97,7 @@ func start(t testing.TB, options Options) *Daemon {
 
 // patient ends a wait that would never end, and none on a machine that is merely busy.
 func patient(t testing.TB) context.Context {
-	ctx, cancel := context.WithTimeout(t.Context(), 3*time.Minute)
+	ctx, cancel := context.WithTimeout(t.Context(), time.Duration(testenv.Runs(1, 5))*time.Minute)
 	t.Cleanup(cancel)
 	return ctx
 }
@@ -209,15 +210,21 @@ func replayed(t testing.TB, yaml string, bodies, rows int) (results, int) {
 	return want, refused
 }
 
-// matchReplay checks through the API that a daemon which was sent the first bodies has lost and repeated nothing.
-func matchReplay(t testing.TB, url, yaml string, bodies, rows int) {
+// flush returns once a new message has gone through every partition.
+func flush(t testing.TB, url string) {
 	t.Helper()
-	want, wantRefused := replayed(t, yaml, bodies, rows)
 	// An empty array is no observation, and the answer waits until all before it is published.
 	eventually(t, "everything is counted", func() bool {
 		_, answer, _ := request(t.Context(), http.MethodPost, url+"/api/v1/sources/s/observations?wait=true", "", []byte("[]"))
 		return bytes.Contains(answer, []byte(`"counted":true`))
 	})
+}
+
+// matchReplay checks through the API that a daemon which was sent the first bodies has lost and repeated nothing.
+func matchReplay(t testing.TB, url, yaml string, bodies, rows int) {
+	t.Helper()
+	want, wantRefused := replayed(t, yaml, bodies, rows)
+	flush(t, url)
 	got, decisions, refused := results{}, 0, 0
 	pages := func(path string, read func(url string) (next string)) {
 		for cursor := read(url + path + "?limit=1000"); cursor != ""; {

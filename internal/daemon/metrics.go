@@ -94,6 +94,9 @@ var (
 	storeBytes        = gauge("store_bytes", "The size of the partition's store.", "partition")
 	streamBytes       = gauge("stream_bytes", "The size of the observation stream.")
 	streamLimit       = gauge("stream_limit_bytes", "The size at which the observation stream pushes back. Absent with keep_all.")
+	receiverUp        = gauge("receiver_up", "Whether the last delivery to a receiver succeeded.", "partition", "receiver")
+	receiverPending   = gauge("receiver_pending", "Decisions that wait to be delivered.", "partition", "receiver")
+	receiverAbandoned = counter("receiver_abandoned_total", "Decisions whose delivery was given up.", "partition", "receiver")
 	sourceUp          = gauge("source_up", "Whether a source has no known trouble.", "source")
 )
 
@@ -140,12 +143,17 @@ func (c collector) Collect(samples chan<- prometheus.Metric) {
 		out.send(storeBytes, float64(s.store.Size()), label)
 		out.send(unpublished, float64(s.store.Bounds(stream.Decisions).Len()), label, "decision")
 		out.send(unpublished, float64(s.store.Bounds(stream.Rejected).Len()), label, "refusal")
+		for _, r := range s.notifier.Status() {
+			out.send(receiverUp, oneIf(!r.Failing), label, r.Receiver)
+			out.send(receiverPending, float64(r.Pending), label, r.Receiver)
+			out.send(receiverAbandoned, float64(r.Abandoned), label, r.Receiver)
+		}
 		out.sendMonitors(s, maxEvidenceSeries/len(c.held))
 	}
 }
 
 func (out scrape) sendMonitors(s *shift, budget int) {
-	monitors, _ := askMonitors.answer(s, s.ctx, none{})
+	monitors, _ := s.Monitors(s.ctx)
 	partition := strconv.Itoa(s.index)
 	var open []string
 	for _, m := range monitors {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/monitord/monitord/config"
 	"github.com/monitord/monitord/internal/engine"
+	"github.com/monitord/monitord/internal/notify"
 	"github.com/monitord/monitord/store"
 	"github.com/monitord/monitord/stream"
 )
@@ -97,7 +98,11 @@ func (o *outbox) publish(ctx context.Context) error {
 	batch.Trim(o.name, entries[len(entries)-1].Ordinal+1)
 	batch.SetValue(cursorValue(o.name), mustMarshal(o.outlet.Cursor()))
 	for _, it := range items {
-		if it.monitor != nil && o.published != nil {
+		if it.monitor == nil {
+			continue
+		}
+		notify.Enqueue(&batch, it.monitor, it.decision)
+		if o.published != nil {
 			o.published(it.decision)
 		}
 	}

@@ -14,6 +14,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/monitord/monitord/internal/engine"
+	"github.com/monitord/monitord/internal/notify"
 	"github.com/monitord/monitord/store"
 	"github.com/monitord/monitord/stream"
 )
@@ -34,6 +35,7 @@ type shift struct {
 	partition *partition
 	ctx       context.Context
 	snapshots snapshotter
+	notifier  *notify.Notifier
 }
 
 func partitionDir(dir string, index int) string {
@@ -75,7 +77,7 @@ func (p *partition) run(ctx context.Context) {
 	for damaged := false; ; {
 		w, err := p.site(partitionDir(p.options.Dir, p.index), p.index).resume(ctx, damaged)
 		if err == nil {
-			err = errors.Join(p.work(ctx, w), w.close())
+			err = cmp.Or(p.work(ctx, w), w.close())
 		}
 		if ctx.Err() != nil {
 			return
@@ -95,6 +97,7 @@ func (p *partition) run(ctx context.Context) {
 func (p *partition) work(ctx context.Context, w *worker) error {
 	tasks, ctx := errgroup.WithContext(ctx)
 	s := &shift{worker: w, partition: p, ctx: ctx}
+	s.notifier = notify.New(w.store, s, p.log)
 	for _, o := range w.outboxes {
 		// Whether a blinded queue has anything to publish is itself a result.
 		report := func(error) {}
@@ -111,13 +114,14 @@ func (p *partition) work(ctx context.Context, w *worker) error {
 	tasks.Go(s.follow)
 	tasks.Go(func() error { return w.keepCommitting(ctx, p.metrics.timeCommit) })
 	tasks.Go(s.keepSnapshots)
+	tasks.Go(s.notify)
 	if p.index == 0 {
 		tasks.Go(s.tick)
 	}
 	p.shift.Store(s)
 	err := tasks.Wait()
 	p.shift.Store(nil)
-	return errors.Join(err, w.commit())
+	return cmp.Or(err, w.commit())
 }
 
 // follow reads the stream. After a break the worker stays, so that its results can still be read.
@@ -148,6 +152,15 @@ func (s *shift) follow() error {
 			return err
 		}
 	}
+}
+
+// reachEnd waits until everything that is stored now has been counted.
+func (s *shift) reachEnd(ctx context.Context) error {
+	state, err := s.partition.bus.Log(stream.Observations).State(ctx)
+	if err != nil {
+		return err
+	}
+	return s.reach(ctx, state.Last)
 }
 
 func (s *shift) overtaken() (bool, error) {

@@ -1,4 +1,4 @@
-//go:build unix
+//go:build linux
 
 package daemon
 
@@ -14,6 +14,7 @@ import (
 	"os/exec"
 	"strings"
 	"sync"
+	"syscall"
 	"testing"
 	"time"
 
@@ -29,9 +30,13 @@ import (
 // roleVariable makes the test binary a daemon or a NATS node, which a test can then kill.
 const roleVariable = "MONITORD_TEST_ROLE"
 
+const noMount = "no-mount"
+
 type role struct {
 	Daemon *Options
 	Node   *nodeOptions
+	// Disk is the size of a file system that only this process sees, and Memory the most that it may allocate.
+	Disk, Memory uint64
 }
 
 func TestMain(m *testing.M) {
@@ -45,6 +50,13 @@ func TestMain(m *testing.M) {
 	}()
 	var r role
 	ok(json.Unmarshal([]byte(encoded), &r))
+	if r.Disk > 0 && syscall.Mount("tmpfs", r.Daemon.Dir, "tmpfs", 0, fmt.Sprint("size=", r.Disk)) != nil {
+		fmt.Println(noMount)
+		return
+	}
+	if r.Memory > 0 {
+		ok(syscall.Setrlimit(syscall.RLIMIT_DATA, &syscall.Rlimit{Cur: r.Memory, Max: r.Memory}))
+	}
 	if r.Node != nil {
 		fmt.Println(startNode(*r.Node).ClientURL())
 	} else {
@@ -70,7 +82,17 @@ func launch(t testing.TB, r role) *process {
 	cmd.Env, cmd.Stderr = append(os.Environ(), roleVariable+"="+string(mustMarshal(r))), t.Output()
 	must(cmd.StdinPipe())
 	p := &process{Cmd: cmd, out: bufio.NewReader(must(cmd.StdoutPipe()))}
-	ok(cmd.Start())
+	if r.Disk > 0 {
+		cmd.SysProcAttr = &syscall.SysProcAttr{
+			Cloneflags:  syscall.CLONE_NEWUSER | syscall.CLONE_NEWNS,
+			UidMappings: []syscall.SysProcIDMap{{HostID: os.Getuid(), Size: 1}}, GidMappings: []syscall.SysProcIDMap{{HostID: os.Getgid(), Size: 1}},
+		}
+	}
+	if err := cmd.Start(); err != nil && r.Disk > 0 {
+		t.Skip("this system allows no user namespaces: ", err)
+	} else if err != nil {
+		t.Fatal(err)
+	}
 	p.kill = sync.OnceFunc(func() { _, _ = cmd.Process.Kill(), cmd.Wait() })
 	t.Cleanup(p.kill)
 	return p
@@ -83,7 +105,9 @@ func (p *process) addresses(t testing.TB) (url, natsURL string) {
 	if err != nil {
 		t.Fatal("the process did not start: ", err)
 	}
-	url, natsURL, _ = strings.Cut(strings.TrimSpace(line), " ")
+	if url, natsURL, _ = strings.Cut(strings.TrimSpace(line), " "); url == noMount {
+		t.Skip("this system allows no mounts in a user namespace")
+	}
 	return url, natsURL
 }
 

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/monitord/monitord/internal/engine"
 	"github.com/monitord/monitord/store"
@@ -66,9 +67,9 @@ func loadValue[T any](st *store.Store, name string, into *T) error {
 	return json.Unmarshal(data, into)
 }
 
-// mustMarshal is for types whose every value has a JSON form.
+// mustMarshal is for types whose every value has a JSON form. Publishers' text need not be UTF-8.
 func mustMarshal[T any](value T) []byte {
-	data, err := json.Marshal(value, json.Deterministic(true))
+	data, err := json.Marshal(value, json.Deterministic(true), jsontext.AllowInvalidUTF8(true))
 	if err != nil {
 		panic(err)
 	}
@@ -134,11 +135,14 @@ func (p *progress) advance(mark relayMark) bool {
 // fromSubscription tells the origins that end with the process which read them.
 func (m relayMark) fromSubscription() bool { return m.From.Time == 0 }
 
-// relayedFrom is the position in a user's stream of the last entry counted for a source.
-func (p *progress) relayedFrom(source string) stream.Position {
+// polledOrigin stands for Prometheus where a position names a stream.
+const polledOrigin = "prometheus"
+
+// relayedFrom is the position, in a user's stream or else a poll, of the last entry counted for a source.
+func (p *progress) relayedFrom(source string, polled bool) stream.Position {
 	var last relayMark
 	for _, mark := range p.Relayed {
-		if mark.Source == source && !mark.fromSubscription() && mark.Seen >= last.Seen {
+		if mark.Source == source && !mark.fromSubscription() && (mark.From.Stream == polledOrigin) == polled && mark.Seen >= last.Seen {
 			last = mark
 		}
 	}

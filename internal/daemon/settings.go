@@ -27,6 +27,16 @@ type settings struct {
 // Config returns the config in force, which is never modified.
 func (d *Daemon) Config() *config.Config { return d.settings.Load().Config }
 
+// awaitConfig returns once the config in force is as wanted, or ctx ends.
+func (d *Daemon) awaitConfig(ctx context.Context, wanted func(*config.Config) bool) {
+	for s := d.settings.Load(); !wanted(s.Config) && ctx.Err() == nil; s = d.settings.Load() {
+		select {
+		case <-s.replaced:
+		case <-ctx.Done():
+		}
+	}
+}
+
 // loadSettings reads the config file, unless it is given a config.
 func (d *Daemon) loadSettings(c *config.Config) (_ *settings, err error) {
 	if c == nil {

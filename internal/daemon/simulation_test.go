@@ -147,7 +147,7 @@ func (s *simulation) step(o *owner) (err error) {
 		err = s.commit(o)
 	case roll < 94:
 		err = o.outboxes[2*s.IntN(3)%4].publish(context.Background()) // decisions twice as often as refusals
-		if errors.Is(err, errFenced) || errors.Is(err, errLostAck) {
+		if errors.Is(err, errLostAck) {
 			err = nil
 		}
 	case roll < 96:
@@ -400,10 +400,7 @@ func (s *simulation) OpenSnapshot(_ context.Context, wanted stream.Snapshot) (io
 
 const fakeID = "fake"
 
-var (
-	errFenced  = errors.New("wrong last sequence")
-	errLostAck = errors.New("no ack")
-)
+var errLostAck = errors.New("no ack")
 
 // fakeLog does the worst that JetStream's promises allow.
 type fakeLog struct {
@@ -443,7 +440,7 @@ func (l *fakeLog) Deliver(_ context.Context, seq uint64, check func() error, han
 func (l *fakeLog) Extend(_ context.Context, last uint64, messages []stream.Message) error {
 	if last != uint64(len(l.messages)) && l.bug != noFence {
 		l.happened["fenced"]++
-		return errFenced
+		return stream.ErrOutrun
 	}
 	var err error
 	if l.chance(5, "lost ack") {

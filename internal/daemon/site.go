@@ -1,6 +1,7 @@
 package daemon
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -105,7 +106,7 @@ func (s site) open() (*worker, error) {
 	w.counted.Store(r.At.Seq)
 	for _, name := range outputStreams {
 		var cursor stream.Cursor
-		err = errors.Join(err, loadValue(st, cursorValue(name), &cursor))
+		err = cmp.Or(err, loadValue(st, cursorValue(name), &cursor))
 		outlet := stream.NewOutlet(s.broker.Log(name), s.index, cursor)
 		w.outboxes = append(w.outboxes, &outbox{store: st, name: name, outlet: outlet, renderer: s.renderer})
 	}

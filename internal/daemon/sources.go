@@ -10,6 +10,7 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"github.com/monitord/monitord/config"
+	"github.com/monitord/monitord/internal/poll"
 	"github.com/monitord/monitord/stream"
 )
 
@@ -41,7 +42,10 @@ func (d *Daemon) updateSources(wanted []config.Source) {
 	}
 }
 
-func (d *Daemon) startSource(c config.Source) (stop func(), err error) {
+func (d *Daemon) startSource(c config.Source) (_ func(), err error) {
+	if c.Prometheus != nil {
+		return d.lead(c, func(ctx context.Context, s *shift) error { return d.poll(ctx, s, c) }), nil
+	}
 	origin, hangUp := d.bus, func() {}
 	if c.Server != "" {
 		report := func(err error) { d.troubles.report(sourcePart(c.Name), err) }
@@ -55,6 +59,7 @@ func (d *Daemon) startSource(c config.Source) (stop func(), err error) {
 		}
 		hangUp = origin.Close
 	}
+	var stop func()
 	if c.Stream != "" {
 		stop = d.lead(c, func(ctx context.Context, s *shift) error { return d.relayStream(ctx, s, c, origin.Log(c.Stream)) })
 	} else if stop, err = d.relaySubject(c, origin); err != nil {
@@ -97,10 +102,7 @@ func (d *Daemon) lead(c config.Source, run func(context.Context, *shift) error) 
 		ctx, cancel := context.WithCancel(ctx)
 		defer cancel()
 		defer context.AfterFunc(s.ctx, cancel)()
-		state, err := d.bus.Log(stream.Observations).State(ctx)
-		if err == nil {
-			err = s.reach(ctx, state.Last)
-		}
+		err := s.reachEnd(ctx)
 		if err == nil {
 			err = run(ctx, s)
 		}
@@ -125,7 +127,7 @@ func (d *Daemon) lead(c config.Source, run func(context.Context, *shift) error) 
 }
 
 func (d *Daemon) relayStream(ctx context.Context, s *shift, c config.Source, log stream.Log) error {
-	at, err := inspect(s.worker, func(r *replica) (stream.Position, error) { return r.relayedFrom(c.Name), nil })
+	at, err := inspect(s.worker, func(r *replica) (stream.Position, error) { return r.relayedFrom(c.Name, false), nil })
 	if err != nil {
 		return err
 	}
@@ -144,4 +146,27 @@ func (d *Daemon) relayStream(ctx context.Context, s *shift, c config.Source, log
 		}
 		d.log.Warn("carrying on after a loss", "source", c.Name, "loss", broken, "from", reader.At.Seq+1)
 	}
+}
+
+// poll stores each step with its time as its position, so that one which is polled twice counts once.
+func (d *Daemon) poll(ctx context.Context, s *shift, c config.Source) error {
+	at, err := inspect(s.worker, func(r *replica) (stream.Position, error) { return r.relayedFrom(c.Name, true), nil })
+	if err != nil {
+		return err
+	}
+	var after time.Time
+	if at.Seq != 0 {
+		after = time.Unix(0, at.Time)
+	}
+	return d.bus.Relay(ctx, func(send func(stream.Entry) error) error {
+		return poll.Run(ctx, c.Prometheus, after, func(steps []poll.Step) error {
+			for _, step := range steps {
+				from := stream.Position{Stream: polledOrigin, Seq: uint64(step.Time.UnixMilli()), Time: step.Time.UnixNano()}
+				if err := send(stream.Entry{Source: c.Name, Body: step.Body, From: from}); err != nil {
+					return err
+				}
+			}
+			return nil
+		}, func(err error) { d.troubles.report(sourcePart(c.Name), err) })
+	})
 }

@@ -1,6 +1,7 @@
 package daemon
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"errors"
@@ -101,7 +102,7 @@ func (v *verifier) run(ctx context.Context, st *store.Store) error {
 		func(w io.Writer) error { _, err := st.Backup(w); return err },
 		func(r io.Reader) error { _, err := store.Restore(copied, r); return err })
 	if err != nil {
-		return errors.Join(st.Err(), err)
+		return cmp.Or(st.Err(), err)
 	}
 	stored, err := v.open(copied)
 	if err != nil {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -187,7 +188,7 @@ func (w *worker) reach(ctx context.Context, seq uint64) error {
 	})
 	switch {
 	case w.broken.Load() != nil:
-		return errors.Join(errStopped, w.broken.Load())
+		return fmt.Errorf("%w: %w", errStopped, w.broken.Load())
 	case w.store.Err() != nil:
 		return errUnavailable
 	}

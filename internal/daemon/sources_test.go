@@ -1,0 +1,139 @@
+package daemon
+
+import (
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"testing"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/monitord/monitord/internal/engine"
+	"github.com/monitord/monitord/stream"
+)
+
+func wantCounted(t *testing.T, d *Daemon, n int64) {
+	t.Helper()
+	eventually(t, fmt.Sprint(n, " are counted"), func() bool { return status(t, d, "m").Accepted >= n })
+	if got := status(t, d, "m").Accepted; got != n {
+		t.Fatalf("counted %d, want %d", got, n)
+	}
+}
+
+func TestAUsersStreamIsReadOnceAcrossRestarts(t *testing.T) {
+	t.Parallel()
+	theirs := startOutside(t, "")
+	js := natsClient(t, theirs.ClientURL())
+	events := must(js.CreateStream(t.Context(), jetstream.StreamConfig{Name: "EVENTS", Subjects: []string{"events.*"}}))
+	publish := func(n int) {
+		for range n {
+			must(js.Publish(t.Context(), "events.paid", []byte(`{"value":1}`)))
+			must(js.Publish(t.Context(), "events.other", []byte(`{"value":1}`)))
+		}
+	}
+	options := testOptions(t, plainMonitor+fmt.Sprintf("sources: [{name: s, stream: EVENTS, subject: events.paid, server: %q}]", theirs.ClientURL()))
+	for round := range int64(3) {
+		publish(5)
+		d := start(t, options)
+		publish(5)
+		wantCounted(t, d, 10*round+10)
+		eventually(t, "the last message is passed", func() bool {
+			at, _ := inspect(d.shiftOf(0).worker, func(r *replica) (uint64, error) { return r.relayedFrom("s", false).Seq, nil })
+			return at == uint64(20*round+20)
+		})
+		ok(d.Close())
+	}
+
+	publish(1)
+	ok(events.Purge(t.Context()))
+	publish(2)
+	d := start(t, options)
+	eventually(t, "the gap is reported", hasProblem(t, d, "messages 61 to 62 were removed unread"))
+	wantCounted(t, d, 30)
+	ok(d.Close())
+	options.AcceptLoss = []string{"0.60"}
+	wantCounted(t, start(t, options), 32)
+}
+
+func TestPlainSubjectsAndCloudEventsAreRead(t *testing.T) {
+	t.Parallel()
+	options := testOptions(t, plainMonitor+"sources: [{name: s, subject: orders.*}]")
+	d := start(t, options)
+	conn := natsClient(t, d.NATSURL()).Conn()
+	for range 2 {
+		ok(conn.PublishMsg(&nats.Msg{Subject: "orders.paid", Data: []byte(`{"value":1}`), Header: nats.Header{"ce-id": {"1"}, "ce-source": {"shop"}}}))
+	}
+	ok(conn.Publish("orders.paid", []byte(`{"specversion":"1.0","id":"2","source":"shop","type":"paid","data":{"value":1}}`)))
+	wantCounted(t, d, 2)
+
+	writeConfig(options.ConfigFile, plainMonitor+"sources: [{name: s, subject: sales}]")
+	ok(d.Reload(t.Context(), "test"))
+	conn = natsClient(t, d.NATSURL()).Conn()
+	ok(conn.Publish("sales", []byte(`{"value":1}`)))
+	wantCounted(t, d, 3)
+}
+
+func TestAPollResumesAfterItsLastStep(t *testing.T) {
+	t.Parallel()
+	prometheus := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		fmt.Fprintf(w, `{"status":"success","data":{"resultType":"vector","result":[{"metric":{},"value":[%s,"1"]}]}}`, r.FormValue("time"))
+	}))
+	defer prometheus.Close()
+	monitor := strings.Replace(plainMonitor, "source", "fields: {id: time}, source", 1) // so that a step stored twice shows
+	options := testOptions(t, monitor+fmt.Sprintf("sources: [{name: s, prometheus: {url: %q, query: up, every: 1h, backfill: 1d}}]", prometheus.URL))
+	for range 2 {
+		d := start(t, options)
+		eventually(t, "the day is read", func() bool { return status(t, d, "m").Accepted >= 23 })
+		if got := status(t, d, "m"); got.Duplicates > 0 || got.Accepted > 25 {
+			t.Fatalf("%+v", got.Counts)
+		}
+		ok(d.Close())
+	}
+}
+
+func TestADecisionReachesAReceiverAddedByReload(t *testing.T) {
+	t.Parallel()
+	bodies := make(chan string, 10)
+	receiver := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) { bodies <- string(must(io.ReadAll(r.Body))) }))
+	defer receiver.Close()
+	options := testOptions(t, plainMonitor)
+	d := start(t, options)
+	writeConfig(options.ConfigFile, strings.Replace(plainMonitor, "source", "notify: [hook], source", 1)+
+		fmt.Sprintf("receivers: [{name: hook, webhook: {url: %q, secret: whsec_%s}}]", receiver.URL, strings.Repeat("abcd", 8)))
+	ok(d.Reload(t.Context(), "test"))
+	ingestOnes(t, d, 30)
+	eventually(t, "the webhook is called", func() bool { return len(bodies) > 0 })
+	if body := <-bodies; !strings.Contains(body, `"verdict":"reject"`) {
+		t.Fatal(body)
+	}
+}
+
+func TestWindowsCloseWithoutTraffic(t *testing.T) {
+	t.Parallel()
+	d := start(t, testOptions(t, strings.Replace(plainMonitor, "source", "fields: {unit: user}, window: {length: 1s}, source", 1)))
+	ok(d.Ingest(t.Context(), "s", "", []byte(`{"user":"a","value":1}`)))
+	eventually(t, "the window closes", func() bool { s := status(t, d, "m"); return s.Accepted == 1 && s.OpenWindows == 0 })
+}
+
+func TestBadInputIsKeptAndStopsNothing(t *testing.T) {
+	t.Parallel()
+	options := testOptions(t, plainMonitor)
+	options.NATSURL = startOutside(t, "").ClientURL()
+	d := start(t, options)
+	js := natsClient(t, options.NATSURL)
+	live := must(js.Conn().SubscribeSync(stream.RejectedPrefix + "s"))
+	for _, m := range []struct{ subject, body string }{
+		{"monitord.obs.s", "\xff{"}, {"monitord.obs.no.such.\xff", `{"value":1}`}, {"monitord.control", "hello"}, {"monitord.obs.s", `{"value":1}`},
+	} {
+		must(js.Publish(t.Context(), m.subject, []byte(m.body)))
+	}
+	wantCounted(t, d, 1)
+	got := refusals(t, d)
+	if len(got) != 3 || got[0].Item.Code != engine.ReasonMalformed || got[1].Item.Code != engine.ReasonNoMonitor {
+		t.Fatalf("%+v", got)
+	}
+	must(live.NextMsgWithContext(patient(t)))
+}
