@@ -1,0 +1,3 @@
+receivers:
+  - name: pager
+    alertmanager: {url: 'http://localhost:9093', labels: {on-call: web}}

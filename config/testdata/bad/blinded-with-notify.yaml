@@ -1,0 +1,6 @@
+monitors:
+  - {name: trial, model: {type: t}, blinded: true, notify: [hook]}
+receivers:
+  - {name: hook, webhook: {url: 'https://example.com/hook', secret: whsec_AAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAA}}
+access:
+  tokens: [{name: dmc, secret: 0123456789abcdef, roles: [unblinded]}]

@@ -1,0 +1,2 @@
+receivers:
+  - name: pager

@@ -1,0 +1,2 @@
+sources:
+  - {name: orders, stream: orders.paid}

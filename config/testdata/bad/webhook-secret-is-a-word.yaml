@@ -1,0 +1,3 @@
+receivers:
+  - name: hook
+    webhook: {url: 'https://example.com/hook', secret: hunter2}

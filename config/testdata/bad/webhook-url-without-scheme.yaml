@@ -1,0 +1,3 @@
+receivers:
+  - name: hook
+    webhook: {url: 'example.com/hook?token=hunter2', secret: whsec_AAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAA}
