@@ -1,6 +1,7 @@
 package decision_test
 
 import (
+	"fmt"
 	"math"
 	"math/rand/v2"
 	"testing"
@@ -11,13 +12,20 @@ import (
 
 func seeded(seed uint64) *rand.Rand { return rand.New(rand.NewPCG(seed, 0xdec1de)) }
 
+// models saves building a design again.
+var models = map[string]*eprocess.Model{}
+
 func newModel(t testing.TB, d eprocess.Design) *eprocess.Model {
 	t.Helper()
-	m, err := eprocess.New(d)
-	if err != nil {
-		t.Fatal(err)
+	key := fmt.Sprint(d)
+	if models[key] == nil {
+		m, err := eprocess.New(d)
+		if err != nil {
+			t.Fatal(err)
+		}
+		models[key] = m
 	}
-	return m
+	return models[key]
 }
 
 // after returns a process that has seen n observations with this sum.

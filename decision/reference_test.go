@@ -54,8 +54,16 @@ func TestEstimationMatchesBruteForce(t *testing.T) {
 			loss := decision.KL(newModel(t, c.design).Divergence())
 			for post, want := range map[decision.Posterior]float64{decision.Raw: c.raw, decision.Dampened(0.5): c.dampened, decision.Capped: c.capped} {
 				a := minimax(t, p, post, loss)
-				near(t, post.String()+" risk", a.Bound, want, referenceTolerance)
+				tolerance := referenceTolerance
+				if post == decision.Capped {
+					tolerance = 1e-5 // brute force falls a little short of the corner at S = 1; see below
+				}
+				near(t, post.String()+" risk", a.Bound, want, tolerance)
 				near(t, post.String()+" action", 1+a.Action, 1+c.sum/c.n, referenceTolerance)
+			}
+			if c.design.Collection == eprocess.SavageDickey {
+				// At the corner 2D = −2 ln S(MLE)/n, by (43).
+				near(t, "capped risk", minimax(t, p, decision.Capped, loss).Bound, -4*p.LogE(c.sum/c.n)/c.n, 1e-7)
 			}
 		})
 	}
