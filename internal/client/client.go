@@ -58,7 +58,7 @@ func New(address, token, caFile string) (*Client, error) {
 func Path(segments ...string) string {
 	var path string
 	for _, segment := range segments {
-		path += "/" + url.PathEscape(segment)
+		path += "/" + strings.ReplaceAll(url.PathEscape(segment), ".", "%2E")
 	}
 	return path
 }
@@ -110,7 +110,9 @@ func (c *Client) Open(ctx context.Context, r Request) (io.ReadCloser, error) {
 		caller.Transport = patient
 	}
 	answer, err := caller.Do(request)
-	if err != nil {
+	if untrusted, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
+		return nil, fmt.Errorf("%s: %w (--ca names the authorities to trust)", c.base.Redacted(), untrusted)
+	} else if err != nil {
 		return nil, fmt.Errorf("no answer from %s (is monitord serve running there? --url names another address): %w", c.base.Redacted(), errors.Unwrap(err))
 	}
 	if answer.StatusCode/100 == 2 {
