@@ -1,9 +1,6 @@
 package engine
 
-import (
-	"maps"
-	"slices"
-)
+import "slices"
 
 // A chunk is a run of entries, each a tag and its fields. A later entry replaces an earlier one about
 // the same thing, so a snapshot and the changes after it are read alike. This is the stored format.
@@ -99,8 +96,10 @@ func (m *monitor) appendProgress(b []byte) []byte {
 	b = appendBool(appendInt(appendInt(b, m.arrived), m.family.Rejected()), m.offered)
 	b = appendBytes(appendBytes(b, m.windows.head), m.windows.tail)
 	b = appendInt(b, len(m.counts.Refused))
-	for _, code := range slices.Sorted(maps.Keys(m.counts.Refused)) {
-		b = appendInt(appendBytes(b, code), m.counts.Refused[code])
+	for _, code := range reasons {
+		if n, ok := m.counts.Refused[code]; ok {
+			b = appendInt(appendBytes(b, code), n)
+		}
 	}
 	return b
 }

@@ -28,6 +28,11 @@ const (
 	ReasonLimit        Reason = "limit"
 )
 
+var reasons = []Reason{
+	ReasonNoMonitor, ReasonMalformed, ReasonMissing, ReasonBadValue, ReasonBadTime, ReasonUnknownArm,
+	ReasonReusedID, ReasonRepeatedUnit, ReasonTwoArms, ReasonNotAtRisk, ReasonLate, ReasonLimit,
+}
+
 // maxKeptBytes keeps a refusal, however it is escaped, within one NATS message.
 const maxKeptBytes = 64 << 10
 

@@ -109,7 +109,10 @@ func (m *monitor) loadProgress(in *decoder) {
 	m.offered = in.bool()
 	m.windows.head, m.windows.tail = bytes.Clone(in.bytes()), bytes.Clone(in.bytes())
 	for kinds := in.int(); kinds > 0 && !in.failed; kinds-- {
-		m.counts.Refused[Reason(in.bytes())] = in.int64()
+		code := Reason(in.bytes())
+		if m.counts.Refused[code] = in.int64(); !slices.Contains(reasons, code) {
+			in.fail()
+		}
 	}
 }
 

@@ -56,6 +56,9 @@ func (w wording) finding() string {
 	case decision.Equivalent:
 		return fmt.Sprintf("No effect beyond the margin of %s either way, shown %s%s.", plain.Number(w.c.Test.Margin), w.after(), w.plausible())
 	case decision.Futile:
+		if !w.c.HasParameter() {
+			return fmt.Sprintf("The alternative distribution of %s is ruled out, shown %s.", w.measure(), w.after())
+		}
 		return fmt.Sprintf("Not worth going on: an effect beyond the margin of %s was ruled out %s%s.", plain.Number(w.c.Test.Margin), w.after(), w.plausible())
 	case decision.Inconclusive:
 		return fmt.Sprintf("Inconclusive: the horizon came %s, before the evidence was enough%s.", w.after(), w.plausible())
