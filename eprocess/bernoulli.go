@@ -26,7 +26,7 @@ func buildBernoulli(m *Model) error {
 		return buildMean(m)
 	case d.TwoArms:
 		m.newProcess = func() Process { return &bernoulliArms{bets{model: m}, [2]float64{0.5, 0.5}} }
-		return m.useBets()
+		return m.useBets(typicalLogOdds)
 	}
 	m.newProcess = func() Process { return &oneSample{model: m} }
 	return m.useFamily(bernoulliFamily)
@@ -35,25 +35,31 @@ func buildBernoulli(m *Model) error {
 func logOddsRatio(a, b float64) float64 { return math.Log(b/a) + math.Log((1-a)/(1-b)) }
 
 var bernoulliFamily = &family{
-	divergence: func(a, b float64) float64 { return countDivergence(a, b) + countDivergence(1-a, 1-b) },
+	divergence: bernoulliDivergence,
 	variance:   func(p float64) float64 { return p * (1 - p) },
 	scale: scale{
 		func(p float64) float64 { return 2 * math.Asin(math.Sqrt(p)) },
 		func(angle float64) float64 { return math.Pow(math.Sin(min(max(angle, 0), math.Pi)/2), 2) },
 	},
-	natural: logOddsRatio,
-	step:    logOddsRatio,
-	typical: 0.4,
-	tilt: func(n, excess, p float64, r *rung) float64 {
-		if math.Abs(r.step) > 1 {
-			return r.step*(excess+n*p) - n*math.Log(1-p+p*math.Exp(r.step))
-		}
-		return r.step*excess - n*(p*(r.growth-r.step)-numeric.LogShortfall(p*r.growth))
-	},
+	natural:       logOddsRatio,
+	step:          logOddsRatio,
+	typical:       0.4,
+	tilt:          bernoulliTilt,
 	conjugate:     betaBinomial,
 	hasConjugate:  func(p Prior) bool { return p.A > 0 && p.B > 0 && p.A+p.B <= MaxCount },
 	conjugateKeys: "a and b, both positive",
 	backstop:      &Prior{A: 0.5, B: 0.5},
+}
+
+func bernoulliTilt(n, excess, p float64, r *rung) float64 {
+	if math.Abs(r.step) > 1 {
+		return r.step*(excess+n*p) - n*math.Log(1-p+p*math.Exp(r.step))
+	}
+	return r.step*excess - n*(p*(r.growth-r.step)-numeric.LogShortfall(p*r.growth))
+}
+
+func bernoulliDivergence(a, b float64) float64 {
+	return countDivergence(a, b) + countDivergence(1-a, 1-b)
 }
 
 func betaBinomial(prior Prior, n, excess, p float64, side Side) float64 {

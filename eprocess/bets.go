@@ -28,11 +28,11 @@ const (
 )
 
 // useBets prepares a model of two arms.
-func (m *Model) useBets() error {
+func (m *Model) useBets(typical float64) error {
 	d := m.design
 	// The smaller arm's stake is at most 1. This leaves room for it in a block that is a little uneven.
 	m.leverage = 0.87 / max(d.Allocation, 1-d.Allocation)
-	rungs := geometric(typicalLogOdds/m.leverage, 0, largestBet)
+	rungs := geometric(typical/m.leverage, 0, largestBet)
 	if d.Effect != 0 {
 		rungs = geometric(tunedBet, tunedShare, largestBet)
 	}

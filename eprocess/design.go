@@ -115,7 +115,7 @@ func (d Design) check() error {
 	switch {
 	case !(d.Allocation >= 1e-6 && d.Allocation <= 1-1e-6):
 		return refuse("arms.allocation", "must be between 0 and 1")
-	case d.Ratio && !d.TwoArms:
+	case d.Ratio && !d.TwoArms && d.Model != Logrank:
 		return refuse("test.scale", "a ratio needs two arms")
 	case !(math.Abs(d.Null) <= MaxValue):
 		return refuse("test.null_value", "must be finite, and no larger than %g", MaxValue)

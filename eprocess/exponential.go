@@ -22,7 +22,7 @@ func buildExponential(m *Model) error {
 		return buildMean(m)
 	case d.TwoArms:
 		m.newProcess = func() Process { return &exponentialArms{bets{model: m}} }
-		return m.useBets()
+		return m.useBets(typicalLogOdds)
 	case d.Null == 0:
 		return refuse("test.null_value", "the mean of an exponential is positive")
 	}

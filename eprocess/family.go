@@ -33,7 +33,11 @@ type family struct {
 // evidence is a collection for a family.
 type evidence func(n, excess, theta float64, side Side) float64
 
-const backstopShare = 1. / 128
+const (
+	backstopShare = 1. / 128
+	// backstopSlack allows in a lazy test for a backstop that is not split between the sides.
+	backstopSlack = 0.02
+)
 
 // useFamily gives a one-sample model the collection that its design names.
 func (m *Model) useFamily(f *family) error {
@@ -194,7 +198,7 @@ func (p *oneSample) Reaches(theta float64, side Side, logThreshold float64) bool
 	if p.n > 0 && theta > m.lo && theta < m.hi {
 		excess, need := p.excess(theta), logThreshold-roundingSlack
 		if m.ladder != nil {
-			need = oneSided(side, logThreshold) - 0.02 // the backstop is on both sides
+			need = oneSided(side, logThreshold) - backstopSlack
 		}
 		mean := theta + excess/p.n
 		if !mayReach(excess, 2*p.n*min(m.family.variance(theta), m.family.variance(mean)), side, need) ||

@@ -71,7 +71,10 @@ func edge(f func(float64) float64, from, inside, step, end float64) float64 {
 		}
 		outside := f(to)
 		if outside >= 0 {
-			return numeric.RootFrom(f, from, inside, to, outside, 1e-9)
+			// Where f jumps, as at a tied value, the root may be a rounding error inside it.
+			root := numeric.RootFrom(f, from, inside, to, outside, 1e-9)
+			root += math.Copysign(1e-15*math.Abs(root), step) + 1e-29*step
+			return min(max(root, min(from, to)), max(from, to))
 		}
 		if to == end {
 			break

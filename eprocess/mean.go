@@ -1,3 +1,303 @@
 package eprocess
 
-func buildMean(*Model) error { return refuse("model.type", "mean is not built yet") }
+import (
+	"fmt"
+	"math"
+)
+
+// buildMean is also the builder for every other model of two means that is given a covariate or a
+// denominator, whose residuals have no known distribution.
+func buildMean(m *Model) error {
+	d := m.design
+	switch {
+	case !d.TwoArms:
+		return refuse("model.type", "no test of one sample's mean is valid for every distribution: "+
+			"use bounded if there are limits, quantile for the median, or t if the data are normal")
+	case d.Covariate && d.Counts:
+		return refuse("fields.covariate", "needs a row for each unit: remove it, or fields.count")
+	case d.Denominator && d.Model == Bernoulli && !d.Counts:
+		return refuse("fields.denominator", "for successes out of trials use fields.count; for a ratio of two sums, model.type mean")
+	}
+	m.checkDenominator()
+	rungs := geometric(typicalDifference, 0, 40)
+	if d.Effect != 0 {
+		rungs = geometric(1, tunedShare, 40)
+	}
+	m.ladder = newLadder(rungs, rungs)
+	m.newProcess = func() Process { return &means{model: m} }
+	return m.onlyMixture()
+}
+
+func (m *Model) checkDenominator() {
+	if !m.design.Denominator {
+		return
+	}
+	check := m.checkValue
+	m.checkValue = func(o Observation) error {
+		switch {
+		case o.Denominator < 0 || o.Denominator > 0 && o.Denominator < 1/MaxValue:
+			return fmt.Errorf("a denominator must be 0 or positive, not %v", o.Denominator)
+		case check == nil:
+			return nil
+		}
+		return check(o)
+	}
+}
+
+// means compares two means of any distribution. Each value, moved as the null would have it, becomes a
+// residual by a rule that is the same for both arms and is fixed while a block is open. The blocks'
+// contrasts form a walk whose clock is made of the squared residuals.
+type means struct {
+	model *Model
+	data  [2]moments
+	blocks
+	forecast forecast
+	// open holds each arm's sums of the squares of the open block's negative and positive residuals.
+	open [2][2]float64
+	// variances are those of the arms' scores, by their own residuals, and explained the part of each that
+	// a unit difference between the arms accounts for.
+	variances, explained [2]float64
+	// exact holds the clocks, for alternatives below and above, that make the test of the null exact.
+	exact [2]float64
+	// level is the blocks' weighted sum of the centres.
+	level float64
+}
+
+// forecast is what earlier blocks say about the next value.
+type forecast struct {
+	centre, open [3]float64 // of the value, the covariate and the denominator; open sums their deviations
+	rate, slope  float64    // of the value on the denominator, and on the covariate
+	sd           float64    // of a residual; 0 until some have varied
+	limit        float64    // of a residual's size
+
+	rows, squares      float64
+	product, covariate float64 // the sums for slope
+}
+
+// warmUp is how many rows only teach the forecast.
+const warmUp = 4
+
+func (p *means) Observe(o Observation) {
+	d, f, arm := &p.model.design, &p.forecast, o.Arm&1
+	count, value, covariate := o.count(), o.Value, 0.0
+	denominator := count
+	if d.Denominator {
+		denominator = o.Denominator
+	}
+	if d.Covariate {
+		covariate = o.Covariate
+	}
+	p.data[arm].add(1, value, covariate, denominator)
+
+	if arm == Treatment && d.Ratio {
+		value /= d.Null
+	} else if arm == Treatment {
+		value -= d.Null * denominator
+	}
+	residual := f.residual([3]float64{value, covariate, denominator}, count)
+	if square := residual * residual; residual > 0 {
+		p.open[arm][1] += square
+	} else {
+		p.open[arm][0] += square
+	}
+	if p.blocks.add(arm, count, residual) {
+		p.closeBlock()
+	}
+}
+
+// residual is cut at about the size that would double the sum of squares, so that a first wild value, after
+// none like it, does not outweigh all that will ever follow.
+func (f *forecast) residual(row [3]float64, count float64) float64 {
+	for i := range row {
+		if f.rows == 0 {
+			f.centre[i] = row[i] / count
+		}
+		row[i] -= count * f.centre[i]
+		f.open[i] += row[i]
+	}
+	plain := row[0] - f.rate*row[2]
+	residual := plain - f.slope*row[1]
+	f.rows, f.squares = f.rows+1, f.squares+residual*residual/count
+	f.product, f.covariate = f.product+plain*row[1], f.covariate+row[1]*row[1]
+	if residual*residual > count*f.limit*f.limit {
+		return math.Copysign(math.Sqrt(count)*f.limit, residual)
+	}
+	return residual
+}
+
+func (p *means) closeBlock() {
+	d, f := &p.model.design, &p.forecast
+	c, t := &p.arms[Control], &p.arms[Treatment]
+	size, information := c.openN+t.openN, p.openInformation()
+	stake := 0.0
+	if f.sd > 0 {
+		if stake = 1 / f.sd; d.Effect != 0 {
+			stake *= min(p.expectedResidual()/f.sd, 2)
+		}
+	}
+	// own weighs a residual by its arm's factor, and pooled by what that is on average.
+	var own, pooled [2]float64
+	for arm, a := range p.arms {
+		factor := stake * information / a.openN
+		for sign, squares := range p.open[arm] {
+			own[sign] += factor * factor * squares
+			pooled[sign] += stake * stake * information / size * squares
+		}
+		p.variances[arm] += factor * factor * (p.open[arm][0] + p.open[arm][1])
+		p.explained[arm] += factor * factor * information * information / a.openN
+	}
+	for side := range p.exact {
+		// Residuals of the sign that would favour the alternative if they were the smaller arm's count as their own arm's.
+		sign := side
+		if c.openN < t.openN {
+			sign = 1 - side
+		}
+		p.exact[side] += own[sign] + pooled[1-sign]
+	}
+	p.level += stake * information * f.centre[0]
+	p.open = [2][2]float64{}
+	f.learn(size, c.n+t.n, d.Denominator)
+	p.close(stake * information)
+}
+
+func (p *means) expectedResidual() float64 {
+	if p.model.design.Ratio {
+		return p.model.expectedDifference(p.forecast.centre[0])
+	}
+	return p.model.design.Effect * p.forecast.centre[2]
+}
+
+func (f *forecast) learn(size, total float64, hasDenominator bool) {
+	for i, open := range f.open {
+		f.centre[i] += open / min(total, size+memory)
+	}
+	f.open = [3]float64{}
+	if rate := f.centre[0] / f.centre[2]; hasDenominator && math.Abs(rate) <= MaxValue {
+		f.rate = rate
+	}
+	if f.rows < warmUp {
+		return
+	}
+	if sd := math.Sqrt(f.squares / (f.rows - 2)); sd >= 1/MaxValue {
+		f.sd, f.limit = sd, sd*math.Sqrt(f.rows+100)
+	}
+	if slope := f.product / f.covariate * f.rows / (f.rows + 20); math.Abs(slope) <= 1e20 {
+		f.slope = slope
+	}
+}
+
+// walk returns the contrast at θ, with its clocks for alternatives below and above.
+func (p *means) walk(theta float64) (sum float64, time [2]float64) {
+	d := &p.model.design
+	atNull := p.arms[Treatment].score - p.arms[Control].score
+	own := p.variances[Control] + p.variances[Treatment]
+	time = [2]float64{max(own, p.exact[0]), max(own, p.exact[1])}
+	if theta == d.Null || own == 0 {
+		return atNull, time
+	}
+	// A change in θ moves the contrast by the arms' mean denominators, which are 1 if there are none.
+	both, control := 1.0, 1.0
+	if c, t := &p.data[Control], &p.data[Treatment]; d.Denominator {
+		if c.d == 0 || t.d == 0 {
+			return atNull, time
+		}
+		pooled := (c.d*c.rows + t.d*t.rows) / (c.rows + t.rows)
+		both, control = c.d*t.d/pooled, c.d/pooled
+		if d.Ratio {
+			both /= pooled
+		} else {
+			both *= (c.rows + t.rows) / (p.arms[Control].n + p.arms[Treatment].n)
+		}
+	}
+	at := contrast{atNull - (theta-d.Null)*both*p.weight, [2]float64{1, 1}}
+	if d.Ratio {
+		at = contrast{atNull - (theta/d.Null-1)*both*(p.level+p.arms[Control].score/control), shares(theta / d.Null)}
+	}
+	// Residuals about a common centre hold the difference between the arms, of which θ explains some.
+	removed := max(atNull*atNull-at.sum*at.sum, 0) / (p.weight * p.weight)
+	var left [2]float64
+	for arm, variance := range p.variances {
+		left[arm] = max(variance-removed*p.explained[arm], variance/p.data[arm].rows)
+	}
+	scale := at.variance(left[Control], left[Treatment]) / own
+	return at.sum * at.share[Treatment], [2]float64{time[0] * scale, time[1] * scale}
+}
+
+func (p *means) clock() float64 { return p.variances[Control] + p.variances[Treatment] }
+
+func (p *means) LogE(theta float64) float64 { return p.Evidence(theta, Both) }
+
+func (p *means) Evidence(theta float64, side Side) float64 {
+	m := p.model
+	switch {
+	case theta < m.lo || theta > m.hi:
+		return outOfRange(theta > m.hi, side)
+	case p.clock() == 0:
+		return 0
+	}
+	sum, time := p.walk(theta)
+	return m.ladder.mix(side, func(r *rung) float64 {
+		if r.step < 0 {
+			return r.step * (sum - r.step*time[0]/2)
+		}
+		return r.step * (sum - r.step*time[1]/2)
+	})
+}
+
+func (p *means) Reaches(theta float64, side Side, logThreshold float64) bool {
+	m := p.model
+	if theta >= m.lo && theta <= m.hi {
+		if sum, time := p.walk(theta); !m.ladder.walkMayReach(sum, min(time[0], time[1]), side, logThreshold) {
+			return false
+		}
+	}
+	return p.Evidence(theta, side) >= logThreshold
+}
+
+func (p *means) Fault() string { return "" }
+
+// Summary adjusts the estimate for the covariate by its slope within the arms. The arms' means are plain.
+func (p *means) Summary() Summary {
+	var plain [2]float64
+	var product, squares, total, rows float64
+	known := true
+	for arm := range p.data {
+		m := &p.data[arm]
+		ratio, ok := m.ratio()
+		plain[arm], known = ratio, known && ok
+		product, squares = product+m.xz-ratio*m.zd, squares+m.zz
+		total, rows = total+m.z*m.rows, rows+m.rows
+	}
+	slope := 0.0
+	if rows > warmUp && math.Abs(product) < 1e20*squares {
+		slope = product / squares
+	}
+	var arms [2]armEstimate
+	for arm := range p.data {
+		arms[arm].n = p.arms[arm].n
+		if m := &p.data[arm]; known {
+			_, left := m.about(plain[arm])
+			arms[arm].mean = plain[arm] - slope*(m.z-total/rows)/m.d
+			arms[arm].variance = m.varianceOfRatio(left - slope*(2*(m.xz-plain[arm]*m.zd)-slope*m.zz))
+		}
+	}
+	s := p.model.compare(arms)
+	s.Known = s.Known && known
+	s.Arms[Control].Mean, s.Arms[Treatment].Mean = plain[Control], plain[Treatment]
+	return s
+}
+
+func (p *means) code(c codec) codec {
+	for arm := range p.data {
+		p.data[arm].code(&c).floats(&p.open[arm][0], &p.open[arm][1], &p.variances[arm], &p.explained[arm], &p.exact[arm])
+	}
+	f := &p.forecast
+	for i := range f.centre {
+		c.floats(&f.centre[i], &f.open[i])
+	}
+	return *p.blocks.code(&c).floats(&p.level, &f.rate, &f.slope, &f.sd, &f.limit, &f.rows, &f.squares, &f.product, &f.covariate)
+}
+
+func (p *means) AppendBinary(b []byte) ([]byte, error) { return p.code(writer(b)).written() }
+
+func (p *means) UnmarshalBinary(b []byte) error { return p.code(reader(b)).read() }

@@ -13,6 +13,11 @@ var builders = map[Kind]func(*Model) error{
 	Bernoulli:   buildBernoulli,
 	Poisson:     buildPoisson,
 	Exponential: buildExponential,
+	T:           buildT,
+	Bounded:     buildBounded,
+	Mean:        buildMean,
+	Quantile:    buildQuantile,
+	Logrank:     buildLogrank,
 
 	Multinomial: buildMultinomial,
 }
@@ -27,6 +32,8 @@ type Model struct {
 	lo, hi float64
 	// divergence is D(a ‖ b) for one observation, or nil if the model has none.
 	divergence func(a, b float64) float64
+	// watched is the null, then the design's Watch.
+	watched []float64
 	// ladder is the default collection, or nil if the design has another.
 	ladder *ladder
 
@@ -54,6 +61,7 @@ func New(d Design) (*Model, error) {
 	}
 	d.Allocation = cmp.Or(d.Allocation, 0.5)
 	m := &Model{design: d, lo: math.Inf(-1), hi: math.Inf(1), span: 1, twoPointDistance: d.C / float64(d.N)}
+	m.watched = append([]float64{d.Null}, d.Watch...)
 	if d.Ratio {
 		m.lo = 0
 	}

@@ -27,7 +27,7 @@ func buildPoisson(m *Model) error {
 		return buildMean(m)
 	case d.TwoArms:
 		m.newProcess = func() Process { return &poissonArms{bets: bets{model: m}} }
-		return m.useBets()
+		return m.useBets(typicalLogOdds)
 	}
 	m.newProcess = func() Process { return &poisson{oneSample: oneSample{model: m}} }
 	return m.useFamily(&family{

@@ -1,0 +1,234 @@
+package eprocess
+
+import (
+	"fmt"
+	"math"
+
+	"github.com/monitord/monitord/internal/numeric"
+)
+
+const (
+	// A step on the ladder of one sample is the share of the wealth that the worst possible value would lose.
+	typicalRisk, largestRisk = 0.4, 0.95
+	// typicalBoundedBet is larger than for 0s and 1s, as other bounded data vary less.
+	typicalBoundedBet = 0.7
+)
+
+func buildBounded(m *Model) error {
+	d := m.design
+	switch {
+	case !(d.Max-d.Min >= 1/MaxValue && d.Min >= -MaxValue && d.Max <= MaxValue):
+		return refuse("model.max", "bounded needs limits, with min below max; without any, use model.type mean for two arms, or quantile")
+	case d.Ratio && d.Min < 0:
+		return refuse("test.scale", "a ratio needs values that can't be negative: use the scale difference")
+	}
+	m.origin, m.span = d.Min, d.Max-d.Min
+	m.checkValue = func(o Observation) error {
+		// A sum may be off by its rounding.
+		count := o.count()
+		slack := 1e-12 * (count - 1) * max(math.Abs(d.Min), math.Abs(d.Max))
+		if o.Value < count*d.Min-slack || o.Value > count*d.Max+slack {
+			return fmt.Errorf("%v is not between %v and %v", o.Value, count*d.Min, count*d.Max)
+		}
+		return nil
+	}
+	m.limitMeans(d.Min, d.Max)
+	switch {
+	case d.Covariate || d.Denominator:
+		return buildMean(m)
+	case d.TwoArms:
+		m.newProcess = func() Process { return &boundedArms{bets: bets{model: m}, centres: [2]float64{0.5, 0.5}} }
+		return m.useBets(typicalBoundedBet)
+	}
+	rungs := geometric(typicalRisk, 0, largestRisk)
+	m.ladder = newLadder(rungs, rungs)
+	m.newProcess = func() Process { return &bounded{model: m} }
+	return m.onlyMixture()
+}
+
+// A lot is so many values of x, as a share of the span.
+type lot struct{ x, times float64 }
+
+// lots takes a row that sums several values to be all at the limits, which is the worst case for a bet.
+func (m *Model) lots(o *Observation) (lots [2]lot, sum float64) {
+	count := o.count()
+	sum = min(max((o.Value-count*m.origin)/m.span, 0), count)
+	if count == 1 {
+		return [2]lot{{sum, 1}}, sum
+	}
+	return [2]lot{{0, count - sum}, {1, sum}}, sum
+}
+
+// powers sums the first four powers of values less the first of them.
+type powers struct {
+	n, first, sum float64
+	cost
+}
+
+func (p *powers) add(l lot) {
+	if p.n == 0 {
+		p.first = l.x
+	}
+	p.n, p.sum = p.n+l.times, p.sum+l.times*(l.x-p.first)
+	p.cost.add(l.x-p.first, l.times)
+}
+
+// about returns the sums of the values less theta, and of their powers.
+func (p *powers) about(theta float64) (float64, cost) {
+	s := p.first - theta
+	return p.sum + p.n*s, cost{
+		max(p.squares+s*(2*p.sum+s*p.n), 0),
+		p.cubes + s*(3*p.squares+s*(3*p.sum+s*p.n)),
+		p.fourths + s*(4*p.cubes+s*(6*p.squares+s*(4*p.sum+s*p.n))),
+	}
+}
+
+// deviations is the sum of the squared deviations from the mean.
+func (p *powers) deviations() float64 { return max(p.squares-p.sum*p.sum/max(p.n, 1), 0) }
+
+// variance is a forecast: it starts from the largest possible, and soon forgets that.
+func (p *powers) variance() float64 { return (p.deviations() + 0.25/(p.n+1)) / max(p.n, 1) }
+
+func (p *powers) code(c *codec) *codec {
+	p.cost.code(c)
+	return c.floats(&p.n, &p.first, &p.sum)
+}
+
+// bounded is the process of a bounded mean: the wealth from betting against θ. The wealth of each stake
+// is bounded from below, for every θ at once, by the powers of the values and their extremes.
+type bounded struct {
+	model *Model
+	powers
+	least, most float64
+	// tuned holds the bets against the null, below and above, that suit the design's effect.
+	tuned [2]struct{ logWealth, stakes float64 }
+}
+
+func (p *bounded) Observe(o Observation) {
+	m := p.model
+	lots, _ := m.lots(&o)
+	if m.design.Effect != 0 {
+		p.betOnEffect(lots)
+	}
+	for _, l := range lots {
+		if l.times == 0 {
+			continue
+		}
+		if p.n == 0 {
+			p.least = l.x
+		}
+		p.least, p.most = min(p.least, l.x), max(p.most, l.x)
+		p.add(l)
+	}
+}
+
+func (p *bounded) betOnEffect(lots [2]lot) {
+	m := p.model
+	null, effect := p.share(m.design.Null), m.design.Effect/m.span
+	best := effect / (p.variance() + effect*effect)
+	for i, stake := range [2]float64{-min(best, largestRisk/(1-null)), min(best, largestRisk/null)} {
+		for _, l := range lots {
+			if l.times > 0 {
+				p.tuned[i].logWealth += l.times * math.Log(1+stake*(l.x-null))
+				p.tuned[i].stakes += l.times * stake
+			}
+		}
+	}
+}
+
+func (p *bounded) share(theta float64) float64 { return (theta - p.model.origin) / p.model.span }
+
+// room is how far a value can, and how far one did, fall short of θ on the side of a bet.
+func (p *bounded) room(theta float64, side Side) (possible, seen float64) {
+	possible, seen = theta, theta-p.least
+	if side == Below {
+		possible, seen = 1-theta, p.most-theta
+	}
+	possible = max(possible, 1e-30)
+	return possible, max(seen, 1e-9*possible)
+}
+
+// wealth is one-sided, and takes θ as a share of the span.
+func (p *bounded) wealth(theta float64, side Side) float64 {
+	sum, sums := p.about(theta)
+	possible, seen := p.room(theta, side)
+	var scaled cost
+	scaled.merge(sums, 1/seen)
+	w := scaled.worst(float64(side))
+	logE := p.model.ladder.mix(side, func(r *rung) float64 {
+		return r.step*sum/possible - w.at(math.Abs(r.step)*seen/possible)
+	})
+	if p.model.design.Effect == 0 {
+		return logE
+	}
+	return numeric.LogAddExp(logE+math.Log(1-tunedShare), p.tunedWealth(theta, side)+math.Log(tunedShare))
+}
+
+func (p *bounded) tunedWealth(theta float64, side Side) float64 {
+	t := p.tuned[(side+1)/2]
+	return t.logWealth - t.stakes*(theta-p.share(p.model.design.Null))
+}
+
+func (p *bounded) LogE(theta float64) float64 { return p.Evidence(theta, Both) }
+
+func (p *bounded) Evidence(theta float64, side Side) float64 {
+	switch m := p.model; {
+	case theta < m.lo || theta > m.hi:
+		return outOfRange(theta > m.hi, side)
+	case p.n == 0:
+		return 0
+	case side == Both:
+		return numeric.LogAddExp(p.wealth(p.share(theta), Below), p.wealth(p.share(theta), Above)) - math.Ln2
+	}
+	return p.wealth(p.share(theta), side)
+}
+
+// Reaches uses that y − ln(1 + y) is at least y²/(2(1 + y)) for a gain y, and y²/2 for a loss.
+func (p *bounded) Reaches(theta float64, side Side, logThreshold float64) bool {
+	m, share := p.model, p.share(theta)
+	may := theta < m.lo || theta > m.hi
+	if m.design.Effect != 0 {
+		may = may || max(p.tunedWealth(share, Below), p.tunedWealth(share, Above)) >= logThreshold-roundingSlack
+	} else {
+		may = may || logThreshold <= 0
+	}
+	if !may {
+		sum, sums := p.about(share)
+		lean, need := Side(math.Copysign(1, sum)), logThreshold-roundingSlack
+		if m.design.Effect == 0 {
+			need = oneSided(side, logThreshold)
+		}
+		possible, _ := p.room(share, lean)
+		_, gain := p.room(share, -lean)
+		spread := 2 * max(sums.squares-gain*math.Abs(sum), sums.squares*possible/(possible+gain))
+		may = mayReach(sum, spread, side, need)
+	}
+	return may && p.Evidence(theta, side) >= logThreshold
+}
+
+func (p *bounded) clock() float64 {
+	null := p.share(p.model.design.Null)
+	possible, _ := p.room(null, Side(math.Copysign(1, p.first+p.sum/p.n-null)))
+	return p.deviations() / (possible * possible)
+}
+
+func (p *bounded) Fault() string { return "" }
+
+func (p *bounded) Summary() Summary {
+	m := p.model
+	s := m.summary(math.Round(p.n))
+	if p.n > 0 {
+		s.Known, s.Estimate = true, min(max(m.origin+m.span*(p.first+p.sum/p.n), m.lo), m.hi)
+		s.StdErr = m.span * math.Sqrt(p.deviations()/max(p.n-1, 1)/p.n)
+	}
+	return s
+}
+
+func (p *bounded) code(c codec) codec {
+	below, above := &p.tuned[0], &p.tuned[1]
+	return *p.powers.code(&c).floats(&p.least, &p.most, &below.logWealth, &below.stakes, &above.logWealth, &above.stakes)
+}
+
+func (p *bounded) AppendBinary(b []byte) ([]byte, error) { return p.code(writer(b)).written() }
+
+func (p *bounded) UnmarshalBinary(b []byte) error { return p.code(reader(b)).read() }

@@ -1,0 +1,100 @@
+package eprocess
+
+import (
+	"math"
+	"slices"
+)
+
+// A histogram tallies values in sparse bins, each of which knows its least and greatest value. Every
+// distinct value has its own bin while they are few. After that, bins widen with their distance from an origin.
+type histogram[Tally [2]float64 | [4]float64] struct {
+	keys []int64
+	bins []bin[Tally]
+	// A value's key is its distance from origin plus floor, as a float without its last few bits.
+	origin, floor, dropped float64
+}
+
+type bin[Tally any] struct {
+	least, most float64
+	tally       Tally
+}
+
+const (
+	// maxBins bounds a histogram's memory.
+	maxBins = 1024
+	// fineBins is the number of dropped bits that leaves 32 bins to each doubling of the distance.
+	fineBins = 47
+)
+
+func (h *histogram[Tally]) key(x float64) int64 {
+	x -= h.origin
+	key := int64(math.Float64bits(math.Abs(x)+h.floor) >> (uint(h.dropped) & 63))
+	if x < 0 {
+		return -key - 1
+	}
+	return key
+}
+
+// at returns the tally that x belongs to.
+func (h *histogram[Tally]) at(x float64) *Tally {
+	for len(h.bins) >= maxBins {
+		h.regroup(h.origin, h.floor, max(h.dropped+1, fineBins-4))
+	}
+	key := h.key(x)
+	// Halving without a branch is twice as fast as slices.BinarySearch on values in no order.
+	i := 0
+	for n := len(h.keys); n > 0; n /= 2 {
+		step := n - n/2
+		if h.keys[i+n/2] >= key {
+			step = 0
+		}
+		i += step
+	}
+	if i == len(h.keys) || h.keys[i] != key {
+		h.keys, h.bins = slices.Insert(h.keys, i, key), slices.Insert(h.bins, i, bin[Tally]{least: x, most: x})
+	}
+	b := &h.bins[i]
+	b.least, b.most = min(b.least, x), max(b.most, x)
+	return &b.tally
+}
+
+// regroup merges bins under a coarser key. The origin may move only while each bin holds one value.
+func (h *histogram[Tally]) regroup(origin, floor, dropped float64) {
+	h.origin, h.floor, h.dropped = origin, floor, dropped
+	old := h.bins
+	h.keys, h.bins = h.keys[:0], h.bins[:0]
+	for _, b := range old {
+		key, last := h.key(b.least), len(h.keys)-1
+		if last < 0 || h.keys[last] != key {
+			h.keys, h.bins = append(h.keys, key), append(h.bins, b)
+			continue
+		}
+		into := &h.bins[last]
+		into.most = b.most
+		for i := range len(b.tally) {
+			into.tally[i] += b.tally[i]
+		}
+	}
+}
+
+func (h *histogram[Tally]) code(c *codec) *codec {
+	size := float64(len(h.bins))
+	if c.floats(&h.origin, &h.floor, &h.dropped, &size); c.failed || size < 0 || size > maxBins || h.dropped < 0 || h.dropped > 62 {
+		c.failed = true
+		return c
+	}
+	if c.reading {
+		h.bins = slices.Grow(h.bins[:0], int(size))[:int(size)]
+	}
+	for i := range h.bins {
+		b := &h.bins[i]
+		c.floats(&b.least, &b.most)
+		for j := range len(b.tally) {
+			c.floats(&b.tally[j])
+		}
+	}
+	if c.reading {
+		h.regroup(h.origin, h.floor, h.dropped)
+	}
+	return c
+}

@@ -1,0 +1,201 @@
+package eprocess
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/monitord/monitord/internal/numeric"
+)
+
+func buildLogrank(m *Model) error {
+	d := m.design
+	switch {
+	case !d.TwoArms:
+		return refuse("arms", "logrank compares two arms; for one, use model.type poisson with the time at risk as fields.count")
+	case !d.Ratio:
+		return refuse("test.scale", "logrank measures a hazard ratio: use the scale ratio")
+	case d.Counts:
+		return refuse("fields.count", "logrank needs a row for each participant; for events and time at risk, use model.type poisson")
+	case d.Covariate || d.Denominator:
+		return refuse("model.type", "logrank takes no covariate or denominator: remove it, or give each stratum a monitor and combine them")
+	}
+	m.checkValue = func(o Observation) error {
+		switch {
+		case o.Entry && d.Durations:
+			return errors.New("a table has no entries, only events (1) and censorings (0)")
+		case !o.Entry && o.Value != 0 && o.Value != 1:
+			return fmt.Errorf("%v is not 1 for an event or 0 for a censoring", o.Value)
+		case !(o.Duration >= 0 && o.Duration <= MaxValue):
+			return fmt.Errorf("a duration must be from 0 to %g, not %v", MaxValue, o.Duration)
+		}
+		return nil
+	}
+	m.ladder = m.ladderFor(typicalLogHazard, 40, func(theta float64) float64 { return math.Log(theta / d.Null) })
+	m.newProcess = func() Process {
+		s := survival{model: m, watched: make([]expectation, len(m.watched))}
+		if d.Durations {
+			return &logrankTable{survival: s}
+		}
+		p := &logrankLive{survival: s}
+		p.odds.dropped = fineBins
+		return p
+	}
+	return m.onlyMixture()
+}
+
+const typicalLogHazard = 0.35
+
+// survival is what both forms of the logrank test share. Given who was at risk, an event is in the
+// treatment arm with the odds θ·(treated at risk)/(controls at risk): Cox's partial likelihood.
+type survival struct {
+	model      *Model
+	size, hits [2]float64 // each arm's participants and events
+	// watched has an entry for each of the model's watched values of θ.
+	watched []expectation
+}
+
+// expectation is about the events that came while both arms had someone at risk.
+type expectation struct {
+	events, treated float64
+	// expected is how many of them θ expects in the treatment arm, and variance is that number's.
+	expected, variance float64
+	// doubt is how much less than expected the exact number may be.
+	doubt float64
+}
+
+// add counts events whose odds of being in the treatment arm were these.
+func (e *expectation) add(events, treated, odds float64) {
+	p := odds / (1 + odds)
+	e.events, e.treated = e.events+events, e.treated+treated
+	e.expected, e.variance = e.expected+events*p, e.variance+events*p*(1-p)
+}
+
+// evidence takes every event to have had the mean chance, which by Jensen's inequality can only lower it.
+func (e expectation) evidence(l *ladder, side Side) float64 {
+	if e.events == 0 {
+		return 0
+	}
+	return l.mix(side, func(r *rung) float64 {
+		expected := e.expected
+		if r.step < 0 {
+			expected -= e.doubt
+		}
+		return bernoulliTilt(e.events, e.treated-expected, expected/e.events, r)
+	})
+}
+
+func (e *expectation) mayReach(side Side, need float64) bool {
+	return binomialMayReach(e.events, e.treated, e.expected/e.events, side, need)
+}
+
+// binomialMayReach is false only if the maximised log likelihood ratio against p, on that side, is below need.
+func binomialMayReach(n, successes, p float64, side Side, need float64) bool {
+	share := successes / n
+	return need <= 0 || n > 0 && mayReach(successes-n*p, 2*n*min(p*(1-p), share*(1-share)), side, need) &&
+		n*bernoulliDivergence(share, p) >= need
+}
+
+func (s *survival) evidence(expect func(float64) expectation, theta float64, side Side) float64 {
+	if theta < 0 {
+		return outOfRange(false, side)
+	}
+	return expect(min(theta, 1e200)).evidence(s.model.ladder, side)
+}
+
+// summary has the maximum partial likelihood estimate.
+func (s *survival) summary(expect func(float64) expectation) Summary {
+	out := s.model.summary(s.size[Control] + s.size[Treatment])
+	for arm, size := range s.size {
+		out.Arms[arm] = ArmSummary{int64(size), s.hits[arm] / max(size, 1)}
+	}
+	e := expect(1)
+	if out.Known = e.treated < e.events; out.Known && e.treated > 0 {
+		short := func(logTheta float64) float64 { return expect(math.Exp(logTheta)).expected - e.treated }
+		out.Estimate = math.Exp(numeric.RootFrom(short, -70, short(-70), 70, short(70), 1e-9))
+		out.StdErr = out.Estimate / math.Sqrt(expect(out.Estimate).variance)
+	}
+	return out
+}
+
+func (s *survival) clock() float64 {
+	return s.watched[0].events * s.model.design.Allocation * (1 - s.model.design.Allocation)
+}
+
+func (s *survival) code(c *codec) *codec {
+	for i := range s.watched {
+		e := &s.watched[i]
+		c.floats(&e.events, &e.treated, &e.expected, &e.variance)
+	}
+	return c.floats(&s.size[Control], &s.size[Treatment], &s.hits[Control], &s.hits[Treatment])
+}
+
+// logrankLive follows entries, events and censorings as they happen.
+type logrankLive struct {
+	survival
+	atRisk [2]float64
+	// odds tallies the events, and sums their ratios of the arms' numbers at risk.
+	odds histogram[[2]float64]
+}
+
+func (p *logrankLive) AtRisk(arm Arm) int64 { return int64(p.atRisk[arm]) }
+
+// Observe ignores an event or censoring in an arm that has nobody at risk.
+func (p *logrankLive) Observe(o Observation) {
+	arm := o.Arm & 1
+	switch {
+	case o.Entry:
+		p.size[arm]++
+		p.atRisk[arm]++
+		return
+	case p.atRisk[arm] == 0:
+		return
+	case o.Value == 1 && p.atRisk[1-arm] > 0:
+		ratio := p.atRisk[Treatment] / p.atRisk[Control]
+		tally := p.odds.at(ratio)
+		tally[0], tally[1] = tally[0]+1, tally[1]+ratio
+		for i, theta := range p.model.watched {
+			p.watched[i].add(1, float64(arm), theta*ratio)
+		}
+	}
+	p.hits[arm] += o.Value
+	p.atRisk[arm]--
+}
+
+func (p *logrankLive) expect(theta float64) expectation {
+	if i := slices.Index(p.model.watched, theta); i >= 0 {
+		return p.watched[i]
+	}
+	e := expectation{treated: p.watched[0].treated}
+	for _, b := range p.odds.bins {
+		// A chance is concave in the odds, with a curvature that the bin's width bounds.
+		before, width := e.variance, b.most/b.least-1
+		e.add(b.tally[0], 0, theta*b.tally[1]/b.tally[0])
+		e.doubt += (e.variance - before) * width * width * (1 + width) / 4
+	}
+	return e
+}
+
+func (p *logrankLive) LogE(theta float64) float64 { return p.Evidence(theta, Both) }
+
+func (p *logrankLive) Evidence(theta float64, side Side) float64 {
+	return p.evidence(p.expect, theta, side)
+}
+
+func (p *logrankLive) Reaches(theta float64, side Side, logThreshold float64) bool {
+	i := slices.Index(p.model.watched, theta)
+	return (i < 0 || p.watched[i].mayReach(side, oneSided(side, logThreshold))) && p.Evidence(theta, side) >= logThreshold
+}
+
+func (p *logrankLive) Fault() string { return "" }
+
+func (p *logrankLive) Summary() Summary { return p.summary(p.expect) }
+
+func (p *logrankLive) code(c codec) codec {
+	return *p.odds.code(p.survival.code(&c)).floats(&p.atRisk[Control], &p.atRisk[Treatment])
+}
+
+func (p *logrankLive) AppendBinary(b []byte) ([]byte, error) { return p.code(writer(b)).written() }
+
+func (p *logrankLive) UnmarshalBinary(b []byte) error { return p.code(reader(b)).read() }

@@ -1,0 +1,165 @@
+package eprocess
+
+import (
+	"math"
+
+	"github.com/monitord/monitord/internal/numeric"
+)
+
+func buildT(m *Model) error {
+	d := m.design
+	if d.TwoArms {
+		return buildMean(m)
+	}
+	m.checkDenominator()
+	m.newProcess = func() Process { return &tTest{model: m} }
+	rungs := geometric(typicalShift, 0, 40)
+	if d.Effect != 0 {
+		rungs = geometric(1, tunedShare, 40)
+	}
+	m.ladder = newLadder(rungs, rungs)
+	return m.onlyMixture()
+}
+
+// tTest is the process of a normal mean with an unknown variance. It sees the data only through the
+// t statistic, whose distribution depends on the standardised effect alone.
+type tTest struct {
+	model *Model
+	moments
+	// effect is the design's, in standard deviations of the pilot; 0 until that is over.
+	effect float64
+	skew
+}
+
+// pilot is how many observations a design with an effect spends on learning the standard deviation.
+const pilot = 12
+
+func (p *tTest) Observe(o Observation) {
+	d, count := &p.model.design, o.count()
+	value, denominator := o.Value/count, 1.0
+	if d.Denominator {
+		denominator = o.Denominator / count
+	}
+	if mean, squares := p.about(d.Null); p.rows > 2 {
+		p.skew.add(value-d.Null*denominator-mean, squares/((p.rows-1)*count))
+	}
+	p.moments.add(count, value, 0, denominator)
+	if d.Effect == 0 || p.effect != 0 || p.rows < pilot {
+		return
+	}
+	if _, squares := p.about(d.Null); squares > 0 && p.d > 0 {
+		// The pilot's mean is independent of its spread, and lives on as one row.
+		p.effect = min(max(d.Effect*p.d/math.Sqrt(squares/(p.rows-1)), 1e-9), 2)
+		p.rows, p.xx, p.xd, p.dd = 1, 0, 0, 0
+	}
+}
+
+// unit is a step of 1 on the ladder, in standard deviations.
+func (p *tTest) unit() float64 {
+	if p.model.design.Effect == 0 {
+		return 1
+	}
+	return p.effect
+}
+
+func (p *tTest) clock() float64 { return p.weight * p.unit() * p.unit() }
+
+func (p *tTest) LogE(theta float64) float64 { return p.Evidence(theta, Both) }
+
+func (p *tTest) Evidence(theta float64, side Side) float64 {
+	mean, squares := p.about(theta)
+	signal := p.weight * mean * mean
+	if signal+squares == 0 || p.unit() == 0 {
+		return 0
+	}
+	cosine, size := math.Copysign(math.Sqrt(signal/(signal+squares)), mean), math.Sqrt(p.weight)*p.unit()
+	logE := p.model.ladder.mix(side, func(r *rung) float64 { return tLogRatio(p.rows, cosine, r.step*size) })
+	if squares == 0 {
+		return min(logE, 0) // data that have never varied are not normal, and say nothing of how they might
+	}
+	if side == Both {
+		logE = numeric.LogAddExp(logE+math.Log(1-backstopShare), p.backstop(signal/squares)+math.Log(backstopShare))
+	}
+	return logE
+}
+
+// tLogRatio bounds from below the log likelihood ratio of a noncentrality: ln E exp(shift·cosine·R − shift²/2),
+// where R is chi on so many rows, and cosine is t/√(t² + rows − 1). The bound is Gibbs's, over rescalings of R.
+func tLogRatio(rows, cosine, shift float64) float64 {
+	b := shift * cosine / math.Sqrt(rows+0.5)
+	if b > 0 {
+		b = shift * cosine * math.Sqrt(rows-0.5) / rows
+	}
+	scale := (math.Abs(b) + math.Sqrt(b*b+4)) / 2
+	if b < 0 {
+		scale = 1 / scale
+	}
+	return rows*(b*scale/2+math.Log(scale)) - shift*shift/2
+}
+
+// backstop mixes normal priors on the standardised effect, with the variance 4ʲ at the weight 2⁻ʲ, so that
+// the evidence against a far θ grows without limit. Only the terms near the best count.
+func (p *tTest) backstop(odds float64) float64 {
+	best := max(math.Round(math.Log2(min(p.rows*odds/p.weight, 1e250))/2), 3)
+	total := newLogSum()
+	for j := best - 2; j <= best+2; j++ {
+		total.add(tNormalPrior(p.rows, min(odds, 1e250), p.weight*math.Exp2(2*j)) - j*math.Ln2)
+	}
+	return total.log()
+}
+
+// tNormalPrior is the log e-value of a normal prior with this variance on the noncentrality; odds is t²/(rows − 1).
+func tNormalPrior(rows, odds, variance float64) float64 {
+	return (rows*(math.Log1p(odds)-math.Log1p(odds/(1+variance))) - math.Log1p(variance)) / 2
+}
+
+// Reaches uses that no ratio beats (1 + t²/(rows − 1))^(rows/2), which is at most exp(rows·t²/(2(rows − 1))).
+func (p *tTest) Reaches(theta float64, side Side, logThreshold float64) bool {
+	mean, squares := p.about(theta)
+	return mayReach(mean, 2*squares/(p.weight*p.rows), side, oneSided(side, logThreshold)-backstopSlack) &&
+		p.Evidence(theta, side) >= logThreshold
+}
+
+func (p *tTest) Fault() string {
+	if !p.fired() {
+		return ""
+	}
+	return "the data are skewed, so a t test would reject too often; use model.type bounded if they have limits, quantile for the median, or their logs"
+}
+
+func (p *tTest) Summary() Summary {
+	s := p.model.summary(p.weight)
+	if s.Estimate, s.Known = p.ratio(); s.Known {
+		_, squares := p.about(s.Estimate)
+		s.StdErr = math.Sqrt(p.varianceOfRatio(squares))
+	}
+	return s
+}
+
+func (p *tTest) code(c codec) codec { return *p.moments.code(&c).floats(&p.effect, &p.right, &p.left) }
+
+func (p *tTest) AppendBinary(b []byte) ([]byte, error) { return p.code(writer(b)).written() }
+
+func (p *tTest) UnmarshalBinary(b []byte) error { return p.code(reader(b)).read() }
+
+// skew guards a t test. For normal data, the side of the running mean on which a value falls is a fair
+// coin, however far off it is. Data with a long right tail have near values to the left and far ones to the right.
+type skew struct{ right, left float64 }
+
+func (s *skew) add(deviation, variance float64) {
+	square := deviation * deviation
+	switch near := square < 0.5*variance; {
+	case deviation == 0 || variance == 0 || !near && square < 1.7*variance:
+	case near == (deviation < 0):
+		s.right++
+	default:
+		s.left++
+	}
+}
+
+// fired is the likelihood-ratio test of a coin that falls one way 4 times in 5.
+func (s *skew) fired() bool {
+	return max(s.right, s.left)*skewWin+min(s.right, s.left)*skewLoss >= skewLimit
+}
+
+var skewWin, skewLoss, skewLimit = math.Log(1.6), math.Log(0.4), math.Log(2 / GuardAlpha)
