@@ -1,0 +1,188 @@
+package packaging
+
+import (
+	"bytes"
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/go-json-experiment/json"
+	"go.yaml.in/yaml/v4"
+
+	"github.com/monitord/monitord/config"
+	"github.com/monitord/monitord/internal/daemon"
+)
+
+func check(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func read(t *testing.T, path string) []byte {
+	content, err := os.ReadFile(path)
+	check(t, err)
+	return content
+}
+
+// A query is PromQL, with the text that names labels of its result.
+type query struct{ expr, legend string }
+
+func dashboardQueries(t *testing.T) (queries []query) {
+	var dashboard struct {
+		Templating struct {
+			List []struct{ Query string }
+		}
+		Panels []struct {
+			Targets []struct{ Expr, LegendFormat string }
+		}
+	}
+	check(t, json.Unmarshal(read(t, "grafana.json"), &dashboard, json.MatchCaseInsensitiveNames(true)))
+	for _, variable := range dashboard.Templating.List {
+		if match := regexp.MustCompile(`^label_values\((.*), (\w+)\)$`).FindStringSubmatch(variable.Query); match != nil {
+			queries = append(queries, query{match[1], "{{" + match[2] + "}}"})
+		}
+	}
+	for _, panel := range dashboard.Panels {
+		for _, target := range panel.Targets {
+			queries = append(queries, query{strings.ReplaceAll(target.Expr, "$__rate_interval", "1m"), target.LegendFormat})
+		}
+	}
+	return queries
+}
+
+func ruleQueries(t *testing.T) (queries []query) {
+	var file struct {
+		Groups []struct {
+			Rules []struct {
+				Expr        string
+				Annotations struct{ Summary string }
+			}
+		}
+	}
+	check(t, yaml.Unmarshal(read(t, "alerts.yaml"), &file))
+	for _, rule := range file.Groups[0].Rules {
+		queries = append(queries, query{rule.Expr, rule.Annotations.Summary})
+	}
+	return queries
+}
+
+func promtool(t *testing.T, args ...string) {
+	t.Helper()
+	if _, err := exec.LookPath("promtool"); err != nil {
+		t.Skip("promtool is not installed")
+	}
+	if out, err := exec.Command("promtool", args...).CombinedOutput(); err != nil {
+		t.Errorf("promtool %s: %s", args, out)
+	}
+}
+
+func TestRulesPassPromtoolAndFireWhenTheyShould(t *testing.T) {
+	promtool(t, "check", "rules", "--lint-fatal", "alerts.yaml")
+	promtool(t, "test", "rules", "testdata/alerts_test.yaml")
+}
+
+func TestDashboardIsValidPromQL(t *testing.T) {
+	rules := []byte("groups:\n- name: dashboard\n  rules:\n")
+	for i, q := range dashboardQueries(t) {
+		rules = fmt.Appendf(rules, "  - {record: panel%d, expr: %q}\n", i, q.expr)
+	}
+	path := filepath.Join(t.TempDir(), "rules.yaml")
+	check(t, os.WriteFile(path, rules, 0o600))
+	promtool(t, "check", "rules", path)
+}
+
+// busyConfig has one of everything that brings a metric with it.
+const busyConfig = `
+monitors:
+  - {name: m, model: {type: gaussian, sd: 1}, fields: {unit: user}, window: {length: 1h}, notify: [hook]}
+sources: [{name: orders, subject: orders}]
+receivers: [{name: hook, webhook: {url: %s, secret: whsec_AAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAA}}]
+`
+
+var (
+	metricName = regexp.MustCompile(`\bmonitord_\w+`)
+	labelUse   = regexp.MustCompile(`(\w+)(?:=|=~|!=|!~)"|by \(([^)]*)\)|\{\{(\w+)\}\}|\$labels\.(\w+)`)
+)
+
+// unknownNames lists the metrics and labels that the query names and the scrape lacks.
+func unknownNames(q query, scrape string) (unknown []string) {
+	metrics, known := metricName.FindAllString(q.expr, -1), []string{"job", "instance"}
+	for _, metric := range metrics {
+		line := regexp.MustCompile(`(?m)^` + metric + `[{ ].*`).FindString(scrape)
+		if line == "" {
+			unknown = append(unknown, metric)
+		}
+		for _, match := range labelUse.FindAllStringSubmatch(line, -1) {
+			known = append(known, match[1])
+		}
+	}
+	for _, match := range labelUse.FindAllStringSubmatch(q.expr+q.legend, -1) {
+		for label := range strings.SplitSeq(strings.Join(match[1:], ""), ", ") {
+			if !slices.Contains(known, label) {
+				unknown = append(unknown, label)
+			}
+		}
+	}
+	return unknown
+}
+
+func TestQueriesNameOnlyWhatTheDaemonExports(t *testing.T) {
+	hook := httptest.NewServer(http.NotFoundHandler())
+	defer hook.Close()
+	c, err := config.Parse("", fmt.Appendf(nil, busyConfig, hook.URL))
+	check(t, err)
+	d, err := daemon.Start(t.Context(), daemon.Options{Config: c, Dir: t.TempDir()})
+	check(t, err)
+	defer d.Close()
+	check(t, d.Ingest(t.Context(), "m", "", []byte(`[{"user":1,"value":1},{"user":2,"value":"none"}]`)))
+	check(t, d.Sync(t.Context()))
+
+	queries := append(dashboardQueries(t), ruleQueries(t)...)
+	// Some series appear only a moment after the start.
+	for deadline := time.Now().Add(time.Minute); ; time.Sleep(100 * time.Millisecond) {
+		response, err := http.Get(d.URL() + "/metrics")
+		check(t, err)
+		scrape, err := io.ReadAll(response.Body)
+		check(t, err)
+		response.Body.Close()
+		var unknown []string
+		for _, q := range queries {
+			unknown = append(unknown, unknownNames(q, string(scrape))...)
+		}
+		if len(unknown) == 0 {
+			wrong := query{`sum by (host) (monitord_lag_messages{kind="a"}) + monitord_lag`, "{{key}} {{partition}}"}
+			if got := unknownNames(wrong, string(scrape)); len(got) != 4 || len(queries) < 30 {
+				t.Errorf("the check is blind: it read %d queries, and of four mistakes found %q", len(queries), got)
+			}
+			return
+		}
+		if time.Now().After(deadline) {
+			t.Fatalf("the daemon exports no %q", unknown)
+		}
+	}
+}
+
+func TestShippedConfigsLoad(t *testing.T) {
+	_, err := config.Load("monitord.yaml")
+	check(t, err)
+
+	var configMap struct{ Data map[string]string }
+	check(t, yaml.NewDecoder(bytes.NewReader(read(t, "kubernetes.yaml"))).Decode(&configMap))
+	dir := t.TempDir()
+	for _, token := range []string{"admin", "ingest", "read"} {
+		check(t, os.WriteFile(filepath.Join(dir, token), bytes.Repeat([]byte(token), 8), 0o600))
+	}
+	_, err = config.Parse("", []byte(strings.ReplaceAll(configMap.Data["monitord.yaml"], "/etc/monitord-tokens", dir)))
+	check(t, err)
+}
