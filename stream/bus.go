@@ -39,6 +39,8 @@ const (
 	identityKey    = "monitord_id"
 	partitionsKey  = "monitord_partitions"
 	requestTimeout = 5 * time.Second
+	// retryTimeout is for a request that is simply made again. One sent during an election is never answered.
+	retryTimeout = 1500 * time.Millisecond
 )
 
 // Limits sizes the streams. A size of 0 is no limit.
@@ -97,7 +99,7 @@ func dial(urls string, options ...nats.Option) (jetstream.JetStream, error) {
 	if err != nil {
 		return nil, fmt.Errorf("connect to NATS: %w", err)
 	}
-	return jetstream.New(conn, jetstream.WithDefaultTimeout(requestTimeout), jetstream.WithPublishAsyncTimeout(requestTimeout))
+	return jetstream.New(conn, jetstream.WithDefaultTimeout(requestTimeout), jetstream.WithPublishAsyncTimeout(retryTimeout))
 }
 
 // Close ends the connection.

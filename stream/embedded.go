@@ -200,14 +200,23 @@ func (s *Server) stop() {
 type serverLog struct {
 	log  *slog.Logger
 	last atomic.Pointer[string]
+	// hushed is set while complaints are to be expected.
+	hushed atomic.Bool
 }
 
-func (l *serverLog) Noticef(format string, v ...any) { l.log.Debug(fmt.Sprintf(format, v...)) }
-func (l *serverLog) Warnf(format string, v ...any)   { l.log.Warn(fmt.Sprintf(format, v...)) }
-func (l *serverLog) Errorf(format string, v ...any)  { l.log.Error(fmt.Sprintf(format, v...)) }
+func (l *serverLog) Noticef(format string, v ...any) { l.pass(slog.LevelDebug, format, v) }
+func (l *serverLog) Warnf(format string, v ...any)   { l.pass(slog.LevelWarn, format, v) }
+func (l *serverLog) Errorf(format string, v ...any)  { l.pass(slog.LevelError, format, v) }
 func (l *serverLog) Debugf(string, ...any)           {}
 func (l *serverLog) Tracef(string, ...any)           {}
 func (l *serverLog) Fatalf(format string, v ...any)  { l.last.Store(new(fmt.Sprintf(format, v...))) }
+
+func (l *serverLog) pass(level slog.Level, format string, v []any) {
+	if l.hushed.Load() {
+		level = slog.LevelDebug
+	}
+	l.log.Log(context.Background(), level, fmt.Sprintf(format, v...))
+}
 
 func (l *serverLog) fatal() error {
 	if text := l.last.Load(); text != nil {

@@ -51,7 +51,9 @@ func (r *Reader) Follow(ctx context.Context, handle func(*Message) error) error 
 	for {
 		var final error
 		err := r.Log.Deliver(ctx, r.At.Seq+1, func() error {
-			err := r.Check(ctx)
+			checking, cancel := context.WithTimeout(ctx, retryTimeout)
+			defer cancel()
+			err := r.Check(checking)
 			if err == nil && r.Connected != nil {
 				r.Connected(nil)
 			}

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
@@ -12,6 +11,7 @@ import (
 
 const (
 	leaseBucket = "MONITORD_LEASES"
+	workerSubjects = "$KV." + leaseBucket + ".worker."
 	// LeaseTime is how long a silent worker keeps its partitions. It is the bucket's time to
 	// live, as an update would drop a key's own.
 	LeaseTime = 4 * time.Second
@@ -24,6 +24,7 @@ var ErrNoOwner = errors.New("no worker holds the partition")
 // writes is fenced, so it is harmless for two to believe that they hold one.
 type Leases struct {
 	kv     jetstream.KeyValue
+	stream jetstream.Stream
 	worker string
 }
 
@@ -33,7 +34,11 @@ func (b *Bus) Leases(ctx context.Context, worker string, replicas int) (*Leases,
 	if errors.Is(err, jetstream.ErrBucketNotFound) {
 		kv, err = b.js.CreateKeyValue(ctx, jetstream.KeyValueConfig{Bucket: leaseBucket, TTL: LeaseTime, Replicas: replicas})
 	}
-	return &Leases{kv, worker}, err
+	if err != nil {
+		return nil, err
+	}
+	stream, err := b.js.Stream(ctx, "KV_"+leaseBucket)
+	return &Leases{kv, stream, worker}, err
 }
 
 func leaseKey(partition int) string { return "partition." + strconv.Itoa(partition) }
@@ -43,13 +48,12 @@ func (l *Leases) Announce(ctx context.Context) (workers int, err error) {
 	if _, err := l.kv.Put(ctx, "worker."+l.worker, nil); err != nil {
 		return 0, err
 	}
-	keys, err := l.kv.Keys(ctx)
-	for _, key := range keys {
-		if strings.HasPrefix(key, "worker.") {
-			workers++
-		}
+	// Listing the keys would need a new consumer each time, and so the leader of the whole cluster.
+	info, err := l.stream.Info(ctx, jetstream.WithSubjectFilter(workerSubjects+">"))
+	if err != nil {
+		return 0, err
 	}
-	return max(workers, 1), err
+	return max(len(info.State.Subjects), 1), nil
 }
 
 // Hold takes a free lease or renews this worker's, and reports whether it now has it.
@@ -76,10 +80,14 @@ func (l *Leases) Release(ctx context.Context, partition int) error {
 }
 
 // Leave withdraws the announcement, so that the others take over this worker's share at once.
-func (l *Leases) Leave(ctx context.Context) error { return l.kv.Delete(ctx, "worker."+l.worker) }
+func (l *Leases) Leave(ctx context.Context) error {
+	return l.stream.Purge(ctx, jetstream.WithPurgeSubject(workerSubjects+l.worker))
+}
 
 // Owner names the worker that holds a partition.
 func (l *Leases) Owner(ctx context.Context, partition int) (string, error) {
+	ctx, cancel := context.WithTimeout(ctx, retryTimeout)
+	defer cancel()
 	entry, err := l.kv.Get(ctx, leaseKey(partition))
 	if errors.Is(err, jetstream.ErrKeyNotFound) {
 		return "", ErrNoOwner

@@ -49,6 +49,8 @@ func StartLocalCluster(ctx context.Context, dir string, port int, log *slog.Logg
 			return nil, err
 		}
 		logger := &serverLog{log: log.With("component", name)}
+		logger.hushed.Store(true) // about the nodes that have not started yet
+		defer logger.hushed.Store(false)
 		node.SetLogger(logger, false, false)
 		l.Close()
 		node.Start()

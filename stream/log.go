@@ -101,7 +101,9 @@ var errInterrupted = errors.New("delivery was interrupted")
 func (l *jetLog) Deliver(ctx context.Context, seq uint64, check func() error, handle func(*Message) error) error {
 	conn := l.js.Conn()
 	name, inbox, reconnects := "monitord_"+rand.Text(), conn.NewInbox(), conn.Stats().Reconnects
-	if _, err := l.js.CreatePushConsumer(ctx, l.name, jetstream.ConsumerConfig{
+	creating, cancel := context.WithTimeout(ctx, retryTimeout)
+	defer cancel()
+	if _, err := l.js.CreatePushConsumer(creating, l.name, jetstream.ConsumerConfig{
 		Name: name, DeliverSubject: inbox,
 		DeliverPolicy: jetstream.DeliverByStartSequencePolicy, OptStartSeq: seq,
 		AckPolicy: jetstream.AckNonePolicy, FlowControl: true, IdleHeartbeat: heartbeat,

@@ -94,7 +94,9 @@ func (o *Outlet) publish(ctx context.Context, records []Record) error {
 }
 
 func (o *Outlet) sync(ctx context.Context) error {
-	state, err := o.log.State(ctx)
+	asking, cancel := context.WithTimeout(ctx, retryTimeout)
+	defer cancel()
+	state, err := o.log.State(asking)
 	if err != nil {
 		return err
 	}

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/go-json-experiment/json"
 	"github.com/nats-io/nats.go/jetstream"
 )
 
@@ -18,6 +19,7 @@ const (
 	snapshotBucket = "MONITORD_SNAPSHOTS"
 	snapshotStream = "OBJ_" + snapshotBucket
 	chunkPrefix    = "$O." + snapshotBucket + ".C."
+	descriptionSubjects = "$O." + snapshotBucket + ".M.>"
 	snapshotName   = "%s %d %d %d"
 	// abandonedAfter is how long an upload may stall before its chunks count as left behind by a crash.
 	abandonedAfter = 10 * time.Minute
@@ -28,7 +30,6 @@ const (
 type Snapshot struct {
 	Partition int
 	At        Position // without Time and Hash
-	Taken     time.Time
 }
 
 func (s Snapshot) name() string {
@@ -40,7 +41,7 @@ func (b *Bus) Snapshots(ctx context.Context, partition int) ([]Snapshot, error) 
 	objects, err := b.objects(ctx)
 	var list []Snapshot
 	for _, object := range objects {
-		s := Snapshot{Taken: object.ModTime}
+		var s Snapshot
 		_, err := fmt.Sscanf(object.Name, snapshotName, &s.At.Stream, &s.Partition, &s.At.Epoch, &s.At.Seq)
 		if err == nil && s.Partition == partition {
 			list = append(list, s)
@@ -52,18 +53,16 @@ func (b *Bus) Snapshots(ctx context.Context, partition int) ([]Snapshot, error) 
 	return list, err
 }
 
-func (b *Bus) objects(ctx context.Context) ([]*jetstream.ObjectInfo, error) {
-	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
-	defer cancel()
-	bucket, err := b.js.ObjectStore(ctx, snapshotBucket)
-	if err != nil {
-		return nil, err
+// objects does without the library's List, whose consumer needs the leader of the whole cluster.
+func (b *Bus) objects(ctx context.Context) (live []*jetstream.ObjectInfo, err error) {
+	descriptions, err := b.log(snapshotStream).between(ctx, descriptionSubjects, 1, math.MaxUint64, math.MaxInt)
+	for _, m := range descriptions {
+		var object jetstream.ObjectInfo
+		if json.Unmarshal(m.Data, &object) == nil && !object.Deleted {
+			live = append(live, &object)
+		}
 	}
-	objects, err := bucket.List(ctx)
-	if errors.Is(err, jetstream.ErrNoObjectsFound) {
-		return nil, nil
-	}
-	return objects, err
+	return live, err
 }
 
 // Covered returns the last message of a stream that a snapshot of every partition includes, or 0.

@@ -150,7 +150,6 @@ func (d *Daemon) Change(ctx context.Context, c engine.Change) error {
 	}
 	if c.Action != engine.Look {
 		d.checkedSources.Clear()
-		d.log.Info("change of monitors", "action", c.Action, "monitor", c.Name, "actor", c.Actor, "applied", err == nil)
 	}
 	return err
 }

@@ -1,14 +1,14 @@
 package daemon
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"time"
 
 	"github.com/monitord/monitord/stream"
 )
 
-const renewEvery = stream.LeaseTime / 5
+const renewEvery = stream.LeaseTime / 8
 
 // share holds this worker's part of the partitions, until ctx ends.
 func (d *Daemon) share(ctx context.Context) {
@@ -25,24 +25,24 @@ func (d *Daemon) share(ctx context.Context) {
 // balance renews the leases held, takes free ones up to a fair share, and gives up one beyond that.
 // When NATS can't be reached it keeps what it has: nobody else can take it either, and if they can, the
 // partition's writes are fenced.
-func (d *Daemon) balance(ctx context.Context) error {
-	workers, err := d.leases.Announce(ctx)
-	if err != nil {
-		return err
-	}
-	fair := (len(d.held) + workers - 1) / workers
+func (d *Daemon) balance(ctx context.Context) (err error) {
 	var mine []int
 	for index := range d.held {
 		if d.held[index].Load() == nil {
 			continue
 		}
 		if held, failure := d.leases.Hold(ctx, index); held || failure != nil {
-			mine, err = append(mine, index), errors.Join(err, failure)
+			mine, err = append(mine, index), cmp.Or(err, failure)
 		} else {
 			d.log.Warn("lost a partition to another worker", "partition", index)
 			d.release(index)
 		}
 	}
+	workers, failure := d.leases.Announce(ctx)
+	if failure != nil {
+		return failure
+	}
+	fair := (len(d.held) + workers - 1) / workers
 	for index := 0; index < len(d.held) && len(mine) < fair; index++ {
 		if d.held[index].Load() != nil {
 			continue
