@@ -1,1 +1,630 @@
 openapi: 3.0.3
+info:
+  title: monitord
+  version: "1"
+  description: |
+    Observations in; verdicts, estimates and risks out. JSON never holds NaN or Infinity: an unknown number
+    or an unbounded end is null. `x-roles` lists the roles that an operation needs, all of them.
+    An answer of 429 or 503 has Retry-After, and the request may be sent again.
+servers:
+  - url: /
+security:
+  - bearer: []
+  - basic: []
+paths:
+  /-/healthy:
+    get:
+      operationId: healthy
+      summary: Whether the process answers
+      security: []
+      responses:
+        "200": {$ref: "#/components/responses/Text"}
+        default: {$ref: "#/components/responses/Error"}
+  /-/ready:
+    get:
+      operationId: ready
+      summary: Whether observations can be stored and counted
+      security: []
+      responses:
+        "200": {$ref: "#/components/responses/Text"}
+        "503": {$ref: "#/components/responses/Text"}
+        default: {$ref: "#/components/responses/Error"}
+  /metrics:
+    get:
+      operationId: metrics
+      summary: Prometheus metrics
+      x-roles: [read]
+      responses:
+        "200": {$ref: "#/components/responses/Text"}
+        default: {$ref: "#/components/responses/Error"}
+  /api/v1/openapi.yaml:
+    get:
+      operationId: openAPI
+      summary: This file
+      security: []
+      responses:
+        "200": {description: The description of the API., content: {application/yaml: {}}}
+        default: {$ref: "#/components/responses/Error"}
+  /api/v1/status:
+    get:
+      operationId: status
+      summary: How the daemon is doing
+      x-roles: [read]
+      responses:
+        "200": {description: Its health., content: {application/json: {schema: {$ref: "#/components/schemas/Health"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /api/v1/backup:
+    get:
+      operationId: backup
+      summary: An archive for monitord restore
+      description: With any blinded monitor, it needs the unblinded role too.
+      x-roles: [admin]
+      responses:
+        "200": {description: The archive., content: {application/octet-stream: {}}}
+        default: {$ref: "#/components/responses/Error"}
+  /api/v1/verify:
+    post:
+      operationId: verify
+      summary: Check the stores, and compute every decision again
+      description: With any blinded monitor, it needs the unblinded role too.
+      x-roles: [admin]
+      responses:
+        "200": {description: What was found., content: {application/json: {schema: {$ref: "#/components/schemas/Verifications"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /api/v1/reload:
+    post:
+      operationId: reload
+      summary: Read the config file again, all or nothing
+      x-roles: [admin]
+      responses:
+        "200": {$ref: "#/components/responses/Monitors"}
+        default: {$ref: "#/components/responses/Error"}
+  /api/v1/sources/{source}/observations:
+    post:
+      operationId: observe
+      summary: Store observations
+      description: A bad row doesn't fail the request. It is kept with its reason among the refusals.
+      x-roles: [ingest]
+      parameters:
+        - {name: source, in: path, required: true, schema: {type: string}}
+        - {name: wait, in: query, schema: {type: boolean}, description: Answer once the observations are counted too.}
+        - {name: Idempotency-Key, in: header, schema: {type: string, maxLength: 1024}, description: A body with a key that was seen before is not counted again.}
+      requestBody:
+        required: true
+        description: One object, an array of them, JSON Lines, or CloudEvents. Up to 1,000,000 bytes, before and after gzip.
+        content:
+          application/json: {schema: {oneOf: [{type: object}, {type: array, items: {type: object}}]}}
+          application/x-ndjson: {}
+          application/cloudevents+json: {}
+          application/cloudevents-batch+json: {}
+      responses:
+        "200": {description: The body is on disk., content: {application/json: {schema: {$ref: "#/components/schemas/Stored"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /api/v1/monitors:
+    get:
+      operationId: listMonitors
+      summary: Every monitor
+      description: Blinded monitors are blinded here for every caller.
+      x-roles: [read]
+      responses:
+        "200": {$ref: "#/components/responses/Monitors"}
+        default: {$ref: "#/components/responses/Error"}
+    post:
+      operationId: createMonitor
+      summary: Create a monitor whose name is not taken
+      x-roles: [admin]
+      parameters: [$ref: "#/components/parameters/note"]
+      requestBody: {$ref: "#/components/requestBodies/Design"}
+      responses:
+        "201": {$ref: "#/components/responses/Monitor"}
+        default: {$ref: "#/components/responses/Error"}
+  /api/v1/monitors/{name}:
+    parameters: [$ref: "#/components/parameters/name"]
+    get:
+      operationId: getMonitor
+      summary: One monitor
+      x-roles: [read]
+      responses:
+        "200": {$ref: "#/components/responses/Monitor"}
+        default: {$ref: "#/components/responses/Error"}
+    put:
+      operationId: putMonitor
+      summary: Create or update a monitor
+      description: A change to the design of a monitor that has data is refused with 409.
+      x-roles: [admin]
+      parameters: [$ref: "#/components/parameters/note"]
+      requestBody: {$ref: "#/components/requestBodies/Design"}
+      responses:
+        "200": {$ref: "#/components/responses/Monitor"}
+        default: {$ref: "#/components/responses/Error"}
+  /api/v1/monitors/{name}/archive:
+    post:
+      operationId: archiveMonitor
+      summary: Stop a monitor from reading, and keep its results
+      x-roles: [admin]
+      parameters: [$ref: "#/components/parameters/name", $ref: "#/components/parameters/note"]
+      responses:
+        "200": {$ref: "#/components/responses/Monitor"}
+        default: {$ref: "#/components/responses/Error"}
+  /api/v1/monitors/{name}/restart:
+    post:
+      operationId: restartMonitor
+      summary: Begin a new run with no data
+      x-roles: [admin]
+      parameters: [$ref: "#/components/parameters/name", $ref: "#/components/parameters/note"]
+      requestBody:
+        description: The design of the new run, if it changes.
+        content:
+          application/json: {schema: {$ref: "#/components/schemas/Design"}}
+          application/yaml: {schema: {$ref: "#/components/schemas/Design"}}
+      responses:
+        "200": {$ref: "#/components/responses/Monitor"}
+        default: {$ref: "#/components/responses/Error"}
+  /api/v1/monitors/{name}/hypotheses:
+    get:
+      operationId: listHypotheses
+      summary: A page of states
+      x-roles: [read]
+      parameters:
+        - $ref: "#/components/parameters/name"
+        - $ref: "#/components/parameters/key"
+        - $ref: "#/components/parameters/search"
+        - $ref: "#/components/parameters/verdict"
+        - $ref: "#/components/parameters/order"
+        - $ref: "#/components/parameters/desc"
+        - $ref: "#/components/parameters/limit"
+        - $ref: "#/components/parameters/cursor"
+      responses:
+        "200": {$ref: "#/components/responses/Hypotheses"}
+        default: {$ref: "#/components/responses/Error"}
+  /api/v1/monitors/{name}/hypotheses.csv:
+    get:
+      operationId: exportHypotheses
+      summary: Every state that matches, for a spreadsheet
+      x-roles: [read]
+      parameters:
+        - $ref: "#/components/parameters/name"
+        - $ref: "#/components/parameters/key"
+        - $ref: "#/components/parameters/search"
+        - $ref: "#/components/parameters/verdict"
+        - {name: blinded, in: query, schema: {type: boolean}, description: Keep a blinded monitor blinded even for the unblinded role.}
+      responses:
+        "200": {$ref: "#/components/responses/CSV"}
+        default: {$ref: "#/components/responses/Error"}
+  /api/v1/monitors/{name}/hypotheses/{number}:
+    get:
+      operationId: getHypothesis
+      summary: One state, with its history and its e-posterior
+      x-roles: [read]
+      parameters:
+        - $ref: "#/components/parameters/name"
+        - {name: number, in: path, required: true, schema: {type: integer, minimum: 0}, description: A record's hypothesis.}
+      responses:
+        "200": {description: A blinded one has only its record., content: {application/json: {schema: {$ref: "#/components/schemas/Detail"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /api/v1/monitors/{name}/decide:
+    post:
+      operationId: decide
+      summary: States with their risks under a loss chosen now
+      description: It changes nothing.
+      x-roles: [read]
+      parameters:
+        - $ref: "#/components/parameters/name"
+        - $ref: "#/components/parameters/key"
+        - $ref: "#/components/parameters/search"
+        - $ref: "#/components/parameters/verdict"
+        - $ref: "#/components/parameters/order"
+        - $ref: "#/components/parameters/desc"
+        - $ref: "#/components/parameters/limit"
+        - $ref: "#/components/parameters/cursor"
+      requestBody:
+        required: true
+        content:
+          application/json: {schema: {$ref: "#/components/schemas/Loss"}}
+          application/yaml: {schema: {$ref: "#/components/schemas/Loss"}}
+      responses:
+        "200": {$ref: "#/components/responses/Hypotheses"}
+        default: {$ref: "#/components/responses/Error"}
+  /api/v1/monitors/{name}/gate:
+    parameters: [$ref: "#/components/parameters/name"]
+    get:
+      operationId: lookAtGate
+      summary: What the current run means for its release
+      x-roles: [read]
+      parameters: [$ref: "#/components/parameters/key"]
+      responses:
+        "200": {$ref: "#/components/responses/Gate"}
+        default: {$ref: "#/components/responses/Error"}
+    post:
+      operationId: gateRelease
+      summary: Gate a release, for Argo Rollouts
+      description: A release other than that of the current run begins a new run.
+      x-roles: [ingest, read]
+      parameters:
+        - {name: release, in: query, required: true, schema: {type: string, maxLength: 256}}
+      responses:
+        "200": {$ref: "#/components/responses/Gate"}
+        default: {$ref: "#/components/responses/Error"}
+  /api/v1/monitors/{name}/gate/promote:
+    post:
+      operationId: flaggerPromote
+      summary: Flagger's confirm-promotion hook, which answers 200 only on pass
+      x-roles: [ingest, read]
+      parameters: [$ref: "#/components/parameters/name"]
+      requestBody: {$ref: "#/components/requestBodies/FlaggerHook"}
+      responses:
+        "200": {$ref: "#/components/responses/Gate"}
+        "409": {$ref: "#/components/responses/Gate"}
+        default: {$ref: "#/components/responses/Error"}
+  /api/v1/monitors/{name}/gate/rollback:
+    post:
+      operationId: flaggerRollback
+      summary: Flagger's rollback hook, which answers 200 only on fail
+      x-roles: [ingest, read]
+      parameters: [$ref: "#/components/parameters/name"]
+      requestBody: {$ref: "#/components/requestBodies/FlaggerHook"}
+      responses:
+        "200": {$ref: "#/components/responses/Gate"}
+        "409": {$ref: "#/components/responses/Gate"}
+        default: {$ref: "#/components/responses/Error"}
+  /api/v1/decisions:
+    get:
+      operationId: listDecisions
+      summary: A page of decisions, oldest first
+      description: Those of blinded monitors are listed only for the unblinded role.
+      x-roles: [read]
+      parameters:
+        - $ref: "#/components/parameters/monitor"
+        - $ref: "#/components/parameters/newest"
+        - $ref: "#/components/parameters/limit"
+        - $ref: "#/components/parameters/cursor"
+      responses:
+        "200": {description: The page., content: {application/json: {schema: {$ref: "#/components/schemas/Decisions"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /api/v1/refusals:
+    get:
+      operationId: listRefusals
+      summary: A page of refused observations, oldest first
+      description: Those of a source that a blinded monitor reads are listed only for the unblinded role.
+      x-roles: [read]
+      parameters:
+        - {name: source, in: query, schema: {type: string}}
+        - $ref: "#/components/parameters/newest"
+        - {name: limit, in: query, schema: {type: integer, minimum: 1, maximum: 1000, default: 100}}
+        - $ref: "#/components/parameters/cursor"
+      responses:
+        "200": {description: The page., content: {application/json: {schema: {$ref: "#/components/schemas/Refusals"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /api/v1/audit:
+    get:
+      operationId: listAudit
+      summary: A page of changes and unblinded views, oldest first
+      x-roles: [read]
+      parameters:
+        - $ref: "#/components/parameters/monitor"
+        - $ref: "#/components/parameters/newest"
+        - $ref: "#/components/parameters/limit"
+        - $ref: "#/components/parameters/cursor"
+      responses:
+        "200": {description: The page., content: {application/json: {schema: {$ref: "#/components/schemas/Audit"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /api/v1/report:
+    get:
+      operationId: report
+      summary: A report for a committee
+      x-roles: [read]
+      parameters: [$ref: "#/components/parameters/monitors", $ref: "#/components/parameters/closed", $ref: "#/components/parameters/title"]
+      responses:
+        "200": {description: One self-contained file., content: {text/html: {}}}
+        default: {$ref: "#/components/responses/Error"}
+  /api/v1/report.csv:
+    get:
+      operationId: reportTable
+      summary: A report's table of every hypothesis
+      x-roles: [read]
+      parameters: [$ref: "#/components/parameters/monitors", $ref: "#/components/parameters/closed", $ref: "#/components/parameters/title"]
+      responses:
+        "200": {$ref: "#/components/responses/CSV"}
+        default: {$ref: "#/components/responses/Error"}
+
+components:
+  securitySchemes:
+    bearer: {type: http, scheme: bearer}
+    basic: {type: http, scheme: basic, description: "Any user name, with the token as the password."}
+
+  parameters:
+    name: {name: name, in: path, required: true, schema: {type: string}}
+    note: {name: note, in: query, schema: {type: string, maxLength: 1024}, description: "Why, for the audit log."}
+    key: {name: key.FIELD, in: query, schema: {type: string}, description: "Keep keys with this value of a field, as in key.country=fr. Give one for each field."}
+    search: {name: search, in: query, schema: {type: string}, description: "Keep keys with this text in any value, in any case."}
+    verdict: {name: verdict, in: query, explode: false, schema: {type: array, items: {$ref: "#/components/schemas/Verdict"}}}
+    order: {name: order, in: query, schema: {type: string, enum: [key, "n", evidence]}, description: "Default: order of arrival, the one in which paging misses nothing while data arrive."}
+    desc: {name: desc, in: query, schema: {type: boolean}}
+    limit: {name: limit, in: query, schema: {type: integer, minimum: 1, maximum: 10000, default: 1000}}
+    cursor: {name: cursor, in: query, schema: {type: string}, description: The next or resume of an earlier page of the same query.}
+    monitor: {name: monitor, in: query, schema: {type: string}}
+    newest: {name: newest, in: query, schema: {type: boolean}, description: List the newest first.}
+    monitors: {name: monitor, in: query, schema: {type: array, items: {type: string}}, description: "Default: all that are not archived."}
+    closed: {name: closed, in: query, schema: {type: boolean}, description: "Show results by arm. Default: the open report, with pooled counts only."}
+    title: {name: title, in: query, schema: {type: string}, description: The name of the study.}
+
+  requestBodies:
+    Design:
+      required: true
+      content:
+        application/json: {schema: {$ref: "#/components/schemas/Design"}}
+        application/yaml: {schema: {$ref: "#/components/schemas/Design"}}
+    FlaggerHook:
+      required: true
+      content:
+        application/json:
+          schema:
+            type: object
+            required: [checksum]
+            properties:
+              checksum: {type: string, description: Names the release. A new one begins a new run.}
+
+  responses:
+    Text: {description: Plain text., content: {text/plain: {}}}
+    CSV: {description: UTF-8 with a byte-order mark., content: {text/csv: {}}}
+    Error: {description: "What is wrong, and the likely fix.", content: {application/json: {schema: {$ref: "#/components/schemas/Error"}}}}
+    Monitor: {description: The monitor., content: {application/json: {schema: {$ref: "#/components/schemas/Monitor"}}}}
+    Monitors: {description: Every monitor., content: {application/json: {schema: {$ref: "#/components/schemas/Monitors"}}}}
+    Hypotheses: {description: The page., content: {application/json: {schema: {$ref: "#/components/schemas/Hypotheses"}}}}
+    Gate: {description: The gate's answer., content: {application/json: {schema: {$ref: "#/components/schemas/Gate"}}}}
+
+  schemas:
+    Error:
+      type: object
+      required: [error]
+      properties:
+        error: {type: string}
+    Stored:
+      type: object
+      required: [stored, counted]
+      properties:
+        stored: {type: boolean}
+        counted: {type: boolean, description: "The request had wait, and results now reflect it."}
+    Health:
+      type: object
+      required: [version, started, ready, problems, lag]
+      properties:
+        version: {type: string}
+        started: {$ref: "#/components/schemas/Time"}
+        ready: {type: boolean}
+        problems: {type: array, items: {type: string}}
+        lag: {type: integer, description: Stored messages that are not counted yet.}
+    Verifications:
+      type: object
+      required: [partitions]
+      properties:
+        partitions:
+          type: array
+          items:
+            type: object
+            properties:
+              partition: {type: integer}
+              from: {type: integer}
+              to: {type: integer}
+              decisions: {type: integer}
+              problems: {type: array, items: {type: string}}
+    Design:
+      type: object
+      description: A monitor as in the config file. `monitord schema` prints its JSON Schema.
+      additionalProperties: true
+    Loss:
+      type: object
+      properties:
+        type: {type: string, enum: [squared, absolute, kl, table]}
+        cuts: {type: array, items: {type: number}, description: The rising values of θ that part a table's regions.}
+        actions: {type: object, additionalProperties: {type: array, items: {type: number}}, description: Each action's loss in each region.}
+        budget: {type: number, description: The expected loss that can be borne. It sets the safe stake.}
+        posterior: {type: string, description: "If given, it must be the monitor's own."}
+        gamma: {type: number, description: "If given, it must be the monitor's own."}
+    Monitors:
+      type: object
+      required: [monitors]
+      properties:
+        monitors: {type: array, items: {$ref: "#/components/schemas/Monitor"}}
+    Monitor:
+      type: object
+      required: [name, config, run, fingerprint, accepted, refused, hypotheses, verdicts]
+      properties:
+        name: {type: string}
+        blinded: {type: boolean, description: The count of verdicts is withheld.}
+        config: {$ref: "#/components/schemas/Design"}
+        parts: {type: array, items: {$ref: "#/components/schemas/Design"}, description: The monitors that it combines.}
+        run: {type: integer}
+        started: {$ref: "#/components/schemas/Time"}
+        release: {type: string, description: The release that a gate began this run for.}
+        from_file: {type: boolean}
+        archived_by: {type: string, enum: [archive, reload]}
+        fingerprint: {type: string}
+        accepted: {type: integer}
+        duplicates: {type: integer}
+        filtered: {type: integer, description: Rows that didn't match where.}
+        repeated_messages: {type: integer}
+        refused: {$ref: "#/components/schemas/Counts"}
+        expired_keys: {type: integer}
+        hypotheses: {type: integer}
+        verdicts: {$ref: "#/components/schemas/Counts"}
+        open_windows: {type: integer}
+        last_observation: {$ref: "#/components/schemas/Time"}
+        latest_time: {$ref: "#/components/schemas/Time"}
+    Hypotheses:
+      type: object
+      required: [hypotheses, next]
+      properties:
+        hypotheses: {type: array, items: {$ref: "#/components/schemas/Record"}}
+        next: {$ref: "#/components/schemas/Next"}
+    Decisions:
+      type: object
+      required: [decisions, next, resume]
+      properties:
+        decisions: {type: array, items: {$ref: "#/components/schemas/Record"}}
+        next: {$ref: "#/components/schemas/Next"}
+        resume: {$ref: "#/components/schemas/Resume"}
+    Refusals:
+      type: object
+      required: [refusals, next, resume]
+      properties:
+        refusals: {type: array, items: {$ref: "#/components/schemas/Refusal"}}
+        next: {$ref: "#/components/schemas/Next"}
+        resume: {$ref: "#/components/schemas/Resume"}
+    Audit:
+      type: object
+      required: [entries, next, resume]
+      properties:
+        entries: {type: array, items: {$ref: "#/components/schemas/AuditEntry"}}
+        next: {$ref: "#/components/schemas/Next"}
+        resume: {$ref: "#/components/schemas/Resume"}
+    Record:
+      type: object
+      description: A decision, or the state of a hypothesis. A blinded one ends with `blinded`.
+      required: [type, monitor, run, hypothesis, key, "n"]
+      properties:
+        type: {type: string, enum: [decision, state]}
+        id: {type: string, description: Names the decision for good.}
+        monitor: {type: string}
+        run: {type: integer}
+        hypothesis: {type: integer}
+        key: {$ref: "#/components/schemas/Key"}
+        "n": {type: integer, description: Accepted observations.}
+        blinded: {type: boolean}
+        verdict: {$ref: "#/components/schemas/Verdict"}
+        direction: {type: string, enum: [above, below]}
+        reason: {type: string, description: "`no data`, or why a guard has fired."}
+        log_e: {type: number, description: The natural log of the e-value against the null.}
+        alpha: {type: number, description: This hypothesis's share of alpha. The interval holds at that level.}
+        estimate: {$ref: "#/components/schemas/Number"}
+        interval: {$ref: "#/components/schemas/Interval"}
+        arms:
+          type: object
+          properties:
+            control: {$ref: "#/components/schemas/Arm"}
+            treatment: {$ref: "#/components/schemas/Arm"}
+        split: {$ref: "#/components/schemas/Counts"}
+        adjusted:
+          type: object
+          description: The estimate that allows for having been selected.
+          properties:
+            method: {type: string}
+            estimate: {$ref: "#/components/schemas/Number"}
+            interval: {$ref: "#/components/schemas/Interval"}
+            level: {type: number}
+        risk: {$ref: "#/components/schemas/Risk"}
+        change: {$ref: "#/components/schemas/Change"}
+        decided_at_n: {type: integer}
+        time: {$ref: "#/components/schemas/Time"}
+    Arm:
+      type: object
+      properties:
+        "n": {type: integer}
+        mean: {$ref: "#/components/schemas/Number"}
+    Risk:
+      type: object
+      description: The minimax action, and a bound R such that loss/R has a mean of at most 1.
+      properties:
+        action: {$ref: "#/components/schemas/Action"}
+        bound: {$ref: "#/components/schemas/Number"}
+        condition_zero: {type: boolean}
+        stake: {type: number, description: How many times the loss can be borne within the budget.}
+        loss: {type: string}
+        posterior: {type: string}
+        actions:
+          type: array
+          description: Every named action, best first.
+          items:
+            type: object
+            properties:
+              action: {$ref: "#/components/schemas/Action"}
+              bound: {$ref: "#/components/schemas/Number"}
+              condition_zero: {type: boolean}
+              stake: {type: number}
+    Action:
+      description: The name of an action in a table, or else an estimate.
+      oneOf: [{type: string}, {type: number}]
+    Change:
+      type: object
+      description: What a detector knows of a change.
+      properties:
+        log_threshold: {type: number}
+        baseline: {$ref: "#/components/schemas/Number"}
+        size: {type: number}
+        onset_n: {type: integer}
+        onset: {$ref: "#/components/schemas/Time"}
+        label: {type: string}
+        spread: {type: boolean}
+        new_level: {type: boolean}
+        alarm: {type: string, description: The id of the alarm that a resolution ends.}
+    Detail:
+      type: object
+      required: [record]
+      properties:
+        record: {$ref: "#/components/schemas/Record"}
+        decision: {$ref: "#/components/schemas/Record"}
+        log_threshold: {type: number}
+        trail:
+          type: array
+          items:
+            type: object
+            properties:
+              "n": {type: integer}
+              received: {$ref: "#/components/schemas/Time"}
+              log_e: {type: number}
+              estimate: {$ref: "#/components/schemas/Number"}
+              interval: {$ref: "#/components/schemas/Interval"}
+        posterior:
+          type: array
+          description: The capped e-posterior.
+          items:
+            type: object
+            properties:
+              theta: {type: number}
+              value: {type: number}
+    Refusal:
+      type: object
+      required: [type, source, code, reason, observation]
+      properties:
+        type: {type: string, enum: [rejected]}
+        source: {type: string}
+        monitor: {type: string}
+        key: {$ref: "#/components/schemas/Key"}
+        code: {type: string}
+        reason: {type: string}
+        observation: {type: string}
+        bytes: {type: string, format: byte, description: "The observation, where it is not valid UTF-8."}
+        truncated: {type: boolean}
+        seq: {type: integer}
+        line: {type: integer}
+        received: {$ref: "#/components/schemas/Time"}
+        blinded: {type: boolean}
+    AuditEntry:
+      type: object
+      required: [time, actor, action, effect]
+      properties:
+        time: {$ref: "#/components/schemas/Time"}
+        change: {type: string}
+        actor: {type: string}
+        action: {type: string}
+        effect: {type: string, enum: [created, updated, archived, restarted, viewed, refused]}
+        monitor: {type: string}
+        run: {type: integer}
+        fingerprint: {type: string}
+        config: {$ref: "#/components/schemas/Design"}
+        note: {type: string}
+    Gate:
+      type: object
+      required: [verdict, reason, "n"]
+      properties:
+        verdict: {type: string, enum: [pass, fail, undecided]}
+        reason: {type: string}
+        "n": {type: integer}
+    Verdict: {type: string, enum: [undecided, reject, equivalent, futile, inconclusive, invalid, alarm, resolved]}
+    Key: {type: object, additionalProperties: {type: string}}
+    Counts: {type: object, additionalProperties: {type: integer}}
+    Number: {type: number, nullable: true}
+    Interval: {type: array, minItems: 2, maxItems: 2, items: {$ref: "#/components/schemas/Number"}}
+    Time: {type: string, format: date-time}
+    Next: {type: string, description: The cursor of the next page. It is empty on the last.}
+    Resume: {type: string, description: "A cursor even on the last page, from which to ask later for what is new."}
