@@ -115,7 +115,7 @@ func TestPagesAndFilters(t *testing.T) {
 	s.want(200, `{"hypotheses":[],"next":""}`, "GET /api/v1/monitors/level/hypotheses", "")
 	s.want(200, `{"decisions":[],"next":""`, "GET /api/v1/decisions", "")
 	for i, site := range []string{"d", "Ab", "c", "b", "e"} {
-		s.send("level", strings.Repeat(reading(site, []float64{3, 0, -3, 4, 0.1}[i]), 10+i))
+		s.send("level", strings.Repeat(reading(site, []float64{3, 0, -3, 4, 0.5}[i]), 10+i))
 	}
 	for query, want := range map[string]string{
 		"hypotheses?":                          "d Ab c b e",

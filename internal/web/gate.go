@@ -17,14 +17,17 @@ const (
 	gatePatience = 3 * time.Second
 )
 
-// lookAtGate answers for the run as it is, and changes nothing.
-func (c *call) lookAtGate() error {
-	answer, err := c.gate("")
-	if err != nil {
-		return err
-	}
-	return c.reply(answer)
+// gateCall is what a caller wants of a gate.
+type gateCall struct {
+	// release is the one that the answer must be about. If it is empty, the answer is about the run as it is.
+	release string
+	// begin gives the release a run of its own, unless it has one.
+	begin bool
+	// actOn is the only verdict to get the status 200. If it is empty, all do.
+	actOn api.GateVerdict
 }
+
+func (c *call) lookAtGate() error { return c.answerGate(gateCall{}) }
 
 // gateRelease is for Argo Rollouts, which reads the verdict from the body and counts any status but 2xx as an error.
 func (c *call) gateRelease() error {
@@ -32,18 +35,16 @@ func (c *call) gateRelease() error {
 	if release == "" {
 		return refuse(http.StatusBadRequest, "name the release, as in ?release=6f7d8c9b, so that it can't pass on the data of the last one")
 	}
-	answer, err := c.gate(release)
-	if err != nil {
-		return err
-	}
-	return c.reply(answer)
+	return c.answerGate(gateCall{release: release, begin: true})
 }
 
-func (c *call) flaggerPromote() error  { return c.flagger(api.Pass) }
-func (c *call) flaggerRollback() error { return c.flagger(api.Fail) }
+// Flagger calls the rollback hook before the canary has any traffic, and the promotion hook once it has its
+// full share. Only from then on does the split match the design, so only that hook begins a run.
+func (c *call) flaggerPromote() error  { return c.flagger(gateCall{begin: true, actOn: api.Pass}) }
+func (c *call) flaggerRollback() error { return c.flagger(gateCall{actOn: api.Fail}) }
 
 // flagger answers a hook. Flagger reads only the status, and acts on 200 to 202.
-func (c *call) flagger(actOn api.GateVerdict) error {
+func (c *call) flagger(g gateCall) error {
 	body, err := c.body()
 	if err != nil {
 		return err
@@ -54,46 +55,52 @@ func (c *call) flagger(actOn api.GateVerdict) error {
 	if err := json.Unmarshal(body, &hook); err != nil || hook.Checksum == "" {
 		return refuse(http.StatusBadRequest, "the body must be Flagger's JSON, with the checksum that names the release")
 	}
-	answer, err := c.gate(hook.Checksum)
+	g.release = hook.Checksum
+	return c.answerGate(g)
+}
+
+func (c *call) answerGate(g gateCall) error {
+	if err := c.prepareGate(g); err != nil {
+		return err
+	}
+	answer, err := c.readGate(g.release)
 	if err != nil {
 		return err
 	}
-	if answer.Verdict != actOn {
+	if g.actOn != "" && answer.Verdict != g.actOn {
 		return c.replyWith(http.StatusConflict, answer)
 	}
 	return c.reply(answer)
 }
 
-// gate judges the monitor's run. A release that is not that of the run first gets a run of its own.
-func (c *call) gate(release string) (api.Gate, error) {
+func (c *call) prepareGate(g gateCall) error {
+	m, err := c.blindReader().Monitor(c.ctx, c.r.PathValue("name"))
+	switch {
+	case err != nil:
+		return err
+	case m.Config.Gate == nil:
+		return refuse(http.StatusBadRequest, "the monitor %q is not a gate: give it one, as in gate: {worse: above}", m.Name)
+	case len(g.release) > maxRelease:
+		return refuse(http.StatusBadRequest, "the name of the release is longer than %d bytes", maxRelease)
+	case !g.begin || g.release == m.Release || m.ArchivedBy != "":
+		return nil
+	}
+	return c.backend.Change(c.ctx, engine.Change{
+		Action: engine.Restart, Actor: c.token.Name, Name: m.Name, Release: g.release, Note: "for the release " + g.release,
+	})
+}
+
+func (c *call) readGate(release string) (api.Gate, error) {
 	q, err := c.selection(config.MaxGated)
 	if err != nil {
 		return api.Gate{}, err
 	}
-	reader := c.blindReader()
-	m, err := reader.Monitor(c.ctx, q.Monitor)
-	switch {
-	case err != nil:
-		return api.Gate{}, err
-	case m.Config.Gate == nil:
-		return api.Gate{}, refuse(http.StatusBadRequest, "the monitor %q is not a gate: give it one, as in gate: {worse: above}", m.Name)
-	case len(release) > maxRelease:
-		return api.Gate{}, refuse(http.StatusBadRequest, "the name of the release is longer than %d bytes", maxRelease)
-	case release != "" && release != m.Release && m.ArchivedBy == "":
-		err = c.backend.Change(c.ctx, engine.Change{
-			Action: engine.Restart, Actor: c.token.Name, Name: m.Name, Release: release, Note: "for the release " + release,
-		})
-	}
+	current := c.caughtUp(gatePatience)
+	page, err := c.blindReader().States(c.ctx, q)
 	if err != nil {
 		return api.Gate{}, err
-	}
-	current := c.caughtUp(gatePatience)
-	page, err := reader.States(c.ctx, q)
-	switch {
-	case err != nil:
-		return api.Gate{}, err
-	case page.Config.Gate == nil, page.ArchivedBy == "" && release != "" && release != page.Release:
-		return api.Gate{Verdict: api.Undecided, Reason: "the monitor has just been changed, or is gating another release"}, nil
+	} else if page.Config.Gate == nil || release != "" && release != page.Release {
+		return api.Gate{Verdict: api.Undecided, Reason: "the monitor is not gating this release"}, nil
 	}
 	answer := judgeRelease(page, q.Key, time.Now())
 	if answer.Verdict == api.Pass && !current {

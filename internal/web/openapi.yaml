@@ -249,6 +249,7 @@ paths:
     post:
       operationId: flaggerPromote
       summary: Flagger's confirm-promotion hook, which answers 200 only on pass
+      description: A checksum other than that of the current run begins a new run.
       x-roles: [ingest, read]
       parameters: [$ref: "#/components/parameters/name"]
       requestBody: {$ref: "#/components/requestBodies/FlaggerHook"}
@@ -260,7 +261,8 @@ paths:
     post:
       operationId: flaggerRollback
       summary: Flagger's rollback hook, which answers 200 only on fail
-      x-roles: [ingest, read]
+      description: It begins no run, and is undecided about a release that the promote hook has not seen.
+      x-roles: [read]
       parameters: [$ref: "#/components/parameters/name"]
       requestBody: {$ref: "#/components/requestBodies/FlaggerHook"}
       responses:
@@ -362,7 +364,7 @@ components:
             type: object
             required: [checksum]
             properties:
-              checksum: {type: string, description: Names the release. A new one begins a new run.}
+              checksum: {type: string, description: Names the release.}
 
   responses:
     Text: {description: Plain text., content: {text/plain: {}}}
@@ -392,6 +394,7 @@ components:
         version: {type: string}
         started: {$ref: "#/components/schemas/Time"}
         ready: {type: boolean}
+        stopped: {type: boolean, description: "A stream no longer continues what was counted from it, so nothing more is."}
         problems: {type: array, items: {type: string}}
         lag: {type: integer, description: Stored messages that are not counted yet.}
     Verifications:

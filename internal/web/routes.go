@@ -62,7 +62,7 @@ var routes = []route{
 	{pattern: "GET /api/v1/monitors/{name}/gate", serve: (*call).lookAtGate, roles: read, parameters: []string{keyParameter}},
 	{pattern: "POST /api/v1/monitors/{name}/gate", serve: (*call).gateRelease, roles: release, parameters: []string{"release"}},
 	{pattern: "POST /api/v1/monitors/{name}/gate/promote", serve: (*call).flaggerPromote, roles: release},
-	{pattern: "POST /api/v1/monitors/{name}/gate/rollback", serve: (*call).flaggerRollback, roles: release},
+	{pattern: "POST /api/v1/monitors/{name}/gate/rollback", serve: (*call).flaggerRollback, roles: read},
 
 	{pattern: "GET /api/v1/decisions", serve: (*call).listDecisions, roles: read, parameters: logOf("monitor")},
 	{pattern: "GET /api/v1/refusals", serve: (*call).listRefusals, roles: read, parameters: logOf("source")},
