@@ -211,9 +211,9 @@ func TestNoTrafficIsUndecided(t *testing.T) {
 
 func TestWhatVerdictsMeanForARelease(t *testing.T) {
 	s := start(t, gates)
-	s.send("patient", around("", 0, 100))
+	s.send("patient", around("", 0, 30))
 	s.wantGate("patient/gate", api.Pass, "")
-	s.send("patient", around("", 2.5, 400))
+	s.send("patient", around("", 1.5, 600))
 	if got := get[api.Gate](s, "/monitors/patient/gate"); got.Verdict != api.Fail {
 		t.Errorf("a release that breaks after its pass gets %+v", got)
 	}
