@@ -91,6 +91,8 @@ func TestBlindedTrafficIsNotOverheard(t *testing.T) {
 
 	must(client(t, s, "ingest").Publish(t.Context(), ObservationPrefix+"s", []byte("by arm")))
 	wantRead(t, &Reader{Log: bus.Log(Observations)}, "by arm")
+	must(bus.Append(t.Context(), Entry{Source: "s", Body: []byte("by arm, over HTTP")}))
+	must(bus.Log(Observations).Next(t.Context(), 2))
 	js := client(t, s, "unblinded")
 	pulled := must(must(js.OrderedConsumer(t.Context(), BlindedDecisions, jetstream.OrderedConsumerConfig{})).Next())
 	pushed := must(must(must(js.Conn().JetStream()).SubscribeSync("", nats.BindStream(BlindedDecisions))).NextMsg(time.Minute))
