@@ -114,8 +114,9 @@ func (c *canvas) Fill(path vg.Path) {
 
 func (c *canvas) FillString(face font.Face, at vg.Point, text string) {
 	c.open("text")
-	fmt.Fprintf(&c.out, ` fill="currentColor" font-size="%g" transform="scale(1 -1)" x="%.1f" y="%.1f">%s</text>`,
-		face.Font.Size, at.X, -at.Y, escaped(text))
+	fmt.Fprintf(&c.out, ` fill="currentColor" font-size="%g" transform="scale(1 -1)" x="%.1f" y="%.1f"`, face.Font.Size, at.X, -at.Y)
+	// The layout is that of Liberation Sans, which a wider font in its place must not spill out of.
+	fmt.Fprintf(&c.out, ` textLength="%.1f" lengthAdjust="spacingAndGlyphs">%s</text>`, face.Width(text), escaped(text))
 }
 
 func (c *canvas) open(element string) {

@@ -132,12 +132,15 @@ type ArmRow struct {
 
 // HasEvents reports whether an arm's mean is the share of it that had an event.
 func (s State) HasEvents() bool {
-	return (s.Config.Model.Type == "bernoulli" || s.Config.Model.Type == "logrank") && s.Config.Fields.Denominator == ""
+	model, fields := s.Config.Model.Type, s.Config.Fields
+	return (model == "bernoulli" || model == "logrank") && fields.Denominator == "" && fields.Covariate == ""
 }
 
 // MeanName heads the column of the arms' means.
 func (s State) MeanName() string {
 	switch {
+	case s.Config.Fields.Covariate != "":
+		return "Mean, given " + s.Config.Fields.Covariate
 	case s.HasEvents(), s.Config.Model.Type == "poisson", s.Config.Fields.Denominator != "":
 		return "Rate"
 	case s.Config.Model.Type == "quantile":

@@ -1,7 +1,7 @@
 package web_test
 
 import (
-	"context"
+	"errors"
 	"fmt"
 	"io"
 	"maps"
@@ -91,6 +91,8 @@ var varying = regexp.MustCompile(`\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d[.\d]*|127\.0
 var (
 	// unsteady matches the metrics of the Go runtime, of times, of sizes on disk and of work under way.
 	unsteady = regexp.MustCompile(`(?m)^(#|go_|process_|\w+(_seconds|_bytes|_lag_|_unpublished_|_pending|_deliver)).*\n`)
+	// chatter matches NATS's own lines of debugging, which hold random ids.
+	chatter = regexp.MustCompile(`.*level=DEBUG.*component=nats\n`)
 	// changing matches the requests that would alter the trial.
 	changing = regexp.MustCompile(`^PUT|^POST .*/(archive|restart|reload|observations|monitors)$`)
 )
@@ -98,7 +100,7 @@ var (
 // outputs gives everything that a token can get, by where it came from.
 func (w world) outputs(name string) map[string]string {
 	s := w.as(name)
-	out := map[string]string{"log": w.log.String(), "webhooks": w.webhooks.String()}
+	out := map[string]string{"log": chatter.ReplaceAllString(w.log.String(), ""), "webhooks": w.webhooks.String()}
 	for _, route := range web.Routes() {
 		for _, monitor := range []string{"primary", "doses"} {
 			request := requestFor(route, monitor)
@@ -147,14 +149,15 @@ func (w world) heard(name string) string {
 
 // stored is the first message of each stream that a token can read.
 func (w world) stored(name string) (text string) {
-	conn, err := nats.Connect(w.NATSURL(), nats.Token(secret(name)), nats.ErrorHandler(func(*nats.Conn, *nats.Subscription, error) {}))
-	must(w.t, err)
-	defer conn.Close()
 	for _, streamName := range []string{stream.Observations, stream.Decisions, stream.Rejected, stream.BlindedDecisions, stream.BlindedRejected} {
-		// A request that the token may not make is never answered.
-		ctx, cancel := context.WithTimeout(w.t.Context(), 5*time.Second)
-		reply, err := conn.RequestWithContext(ctx, "$JS.API.STREAM.MSG.GET."+streamName, []byte(`{"seq":1}`))
-		if cancel(); err == nil && strings.Contains(string(reply.Data), `"message"`) {
+		conn, err := nats.Connect(w.NATSURL(), nats.Token(secret(name)), nats.ErrorHandler(func(*nats.Conn, *nats.Subscription, error) {}))
+		must(w.t, err)
+		defer conn.Close()
+		replies, err := conn.SubscribeSync(conn.NewInbox())
+		must(w.t, errors.Join(err, conn.PublishRequest("$JS.API.STREAM.MSG.GET."+streamName, replies.Subject, []byte(`{"seq":1}`)), conn.Flush()))
+		if !errors.Is(conn.LastError(), nats.ErrPermissionViolation) {
+			reply, err := replies.NextMsg(time.Minute)
+			must(w.t, err)
 			text += streamName + " " + regexp.MustCompile(`"data":"[^"]*"`).FindString(string(reply.Data)) + "\n"
 		}
 	}
@@ -178,6 +181,9 @@ func TestNoOutputDependsOnBlindedData(t *testing.T) {
 			}
 		}
 		t.Logf("as %s, %d outputs compared", name, len(a))
+	}
+	if log := works.log.String(); strings.Contains(log, "placebo") || strings.Contains(log, "smudged") {
+		t.Errorf("an observation is in the log:\n%s", log)
 	}
 	if views := works.views(); len(views) > 0 {
 		t.Errorf("blinded looks are in the audit log as unblinded: %v", views)
@@ -230,7 +236,7 @@ func TestEachUnblindedViewIsOnRecordOnce(t *testing.T) {
 		"GET /?unblind=true":                                     "",
 		"GET /monitors/primary":                                  "",
 		"GET /api/v1/monitors/doses/hypotheses.csv?blinded=true": "",
-		"GET /monitors/primary?unblind=true":                     "primary",
+		"GET /monitors/primary?unblind=true":                     "primary doses", // it shows a refused row of the source that they share
 		"GET /monitors/doses?unblind=true":                       "doses",
 		"GET /api/v1/monitors/doses/hypotheses?limit=1":          "doses",
 		"GET /api/v1/monitors/doses/hypotheses.csv":              "doses",

@@ -211,12 +211,15 @@ func TestNoTrafficIsUndecided(t *testing.T) {
 
 func TestWhatVerdictsMeanForARelease(t *testing.T) {
 	s := start(t, gates)
-	s.send("patient", around("", 0, 30))
+	s.send("split", randomised(1, 1000, "", arm{"a", 0.1}, arm{"b", 0.1}))
+	s.wantGate("split/gate", api.Pass, "")
+	s.send("split", randomised(2, 4000, "", arm{"a", 0.1}, arm{"b", 0.6}))
+	s.wantGate("split/gate", api.Fail, "passed at first")
+
+	s.send("patient", around("", 0, 100))
 	s.wantGate("patient/gate", api.Pass, "")
-	s.send("patient", around("", 1.5, 600))
-	if got := get[api.Gate](s, "/monitors/patient/gate"); got.Verdict != api.Fail {
-		t.Errorf("a release that breaks after its pass gets %+v", got)
-	}
+	s.send("patient", strings.Repeat(reading("", 5)+reading("", -5), 50))
+	s.wantGate("patient/gate", api.Undecided, "standard deviation") // a guard withdraws the pass
 
 	s.send("gain", around("", 0, 100))
 	s.wantGate("gain/gate", api.Fail, "ruled out")
