@@ -56,8 +56,10 @@ func (m *Monitor) fillTestDefaults() {
 		orDefault(&m.Test.Horizon, m.Collection.N)
 	}
 	orDefault(&m.Family.Error, "fdr")
-	orDefault(&m.Selection.Method, "auto")
-	orDefault(&m.Selection.Level, 1-m.Test.Alpha)
+	if m.HasParameter() {
+		orDefault(&m.Selection.Method, "auto")
+		orDefault(&m.Selection.Level, 1-m.Test.Alpha)
+	}
 	if m.Selection.Method == "prior" {
 		orDefault(&m.Selection.Prior, Normal{m.Collection.Prior.Mean, m.Collection.Prior.SD})
 	}

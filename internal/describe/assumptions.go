@@ -27,7 +27,7 @@ func assumes(m *config.Monitor) string {
 		t.add("Arms are assigned at random, %s to %s, and rows are not sorted by arm; a split that strays from this makes the verdict invalid.",
 			plain.Percent(m.Arms.Allocation), treatment)
 	}
-	t.addIf(m.Fields.Covariate != "", "Nothing after randomisation affects %s.", m.Fields.Covariate)
+	t.addIf(m.Fields.Covariate != "", "The covariate, %s, is measured before randomisation.", m.Fields.Covariate)
 	t.addIf(len(m.By) > 0 && m.Detect == nil && m.Family.Error == "fdr", "One key's past doesn't predict another's future.")
 	return t.String()
 }

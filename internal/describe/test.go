@@ -25,7 +25,7 @@ func claim(m *config.Monitor, alternative string) string {
 	case "multinomial":
 		var shares []string
 		for _, label := range slices.Sorted(maps.Keys(model.Shares)) {
-			shares = append(shares, label+" "+Exact(model.Shares[label]))
+			shares = append(shares, plain.Percent(model.Shares[label])+" "+label)
 		}
 		return fmt.Sprintf("the shares of %s differ from %s", Measure(m), list(shares, "and"))
 	case "simple":
@@ -93,7 +93,10 @@ func stops(m *config.Monitor) string {
 		}
 	}
 	t.addIf(m.Test.Horizon > 0, "With inconclusive at %s.", plain.Counted(m.Test.Horizon, "observation"))
-	t.addIf(m.Test.Horizon == 0 && m.Test.Margin == 0, "If there is no effect it stays undecided; test.margin or test.horizon would end it.")
+	if m.Test.Horizon == 0 && m.Test.Margin == 0 {
+		keys := map[bool]string{true: "test.margin or test.horizon", false: "test.horizon"}[m.HasParameter()]
+		t.add("If there is no effect it stays undecided; %s would end it.", keys)
+	}
 	return t.String()
 }
 

@@ -4,5 +4,4 @@ receivers:
   - {name: hook, webhook: {url: 'https://example.com/hook', secret: whsec_AAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAA}}
 access:
   tokens: [{name: dmc, secret: 0123456789abcdef, roles: [unblinded]}]
-#! line 2: monitors[0].model.type: there is no model "t"
 #! line 2: monitors[0].notify: a notification would reveal a blinded monitor's verdict: remove notify or blinded

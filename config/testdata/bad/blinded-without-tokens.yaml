@@ -3,5 +3,4 @@ monitors:
     model: {type: bernoulli}
     arms: {control: a, treatment: b}
     blinded: true
-#! line 3: monitors[0].model.type: there is no model "bernoulli"
 #! line 5: monitors[0].blinded: anyone could read its results: add access.tokens, and give the unblinded role only to those who may see them

@@ -7,4 +7,4 @@ monitors:
   - name: m
     model: {type: gaussian, sd: 1}
     combine: [a, b]
-#! line 6: monitors[1].arms: gaussian takes one sample
+#! line 9: monitors[2].combine[1]: "b" is not about the same parameter: give both the same kind of model, arms and test.scale

@@ -11,5 +11,4 @@ monitors:
     combine: [a, b]
 access:
   tokens: [{name: chair, secret: not-a-real-secret-0123, roles: unblinded}]
-#! line 4: monitors[0].arms: gaussian takes one sample
-#! line 8: monitors[1].arms: gaussian takes one sample
+#! line 11: monitors[2].combine[0]: "a" is blinded, and this monitor would reveal it: add blinded: true

@@ -3,4 +3,4 @@ monitors:
     model: {type: bernoulli}
     test: {null_value: 0.5}
     earlier: [{n: 10, sum: 12}]
-#! line 3: monitors[0].model.type: there is no model "bernoulli"
+#! line 5: monitors[0].earlier: study 1: 12 is not a whole number of successes from 0 to the count, 10

@@ -3,4 +3,4 @@ monitors:
     model: {type: quantile, q: 0.5}
     test: {null_value: 1}
     loss: {type: kl}
-#! line 3: monitors[0].model.type: there is no model "quantile"
+#! line 5: monitors[0].loss.type: kl needs a model in which θ alone settles the distribution: use squared or absolute

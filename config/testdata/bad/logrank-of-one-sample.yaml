@@ -2,4 +2,4 @@ monitors:
   - name: m
     model: {type: logrank}
     fields: {duration: days}
-#! line 3: monitors[0].model.type: there is no model "logrank"
+#! line 2: monitors[0].arms: logrank compares two arms; for one, use model.type poisson with the time at risk as fields.count

@@ -3,4 +3,4 @@ monitors:
     model: {type: bernoulli}
     arms: {control: a, treatment: b}
     test: {margin: 5}
-#! line 3: monitors[0].model.type: there is no model "bernoulli"
+#! line 5: monitors[0].test.margin: reaches beyond the parameter's range of -1 to 1: lower it; it is in the parameter's units, so 0.01 is one point of a rate

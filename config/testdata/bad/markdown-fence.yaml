@@ -1,3 +1,4 @@
 ```yaml
 monitors: []
 ```
+#! line 1: not valid YAML: this is a Markdown fence: remove it

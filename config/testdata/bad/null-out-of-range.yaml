@@ -2,4 +2,4 @@ monitors:
   - name: m
     model: {type: bernoulli}
     test: {null_value: 30}
-#! line 3: monitors[0].model.type: there is no model "bernoulli"
+#! line 4: monitors[0].test.null_value: must be from 0 to 1
