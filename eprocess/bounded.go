@@ -9,7 +9,7 @@ import (
 
 const (
 	// A step on the ladder of one sample is the share of the wealth that the worst possible value would lose.
-	typicalRisk, largestRisk = 0.4, 0.95
+	typicalRisk, largestRisk = 0.5, 0.95
 	// typicalBoundedBet is larger than for 0s and 1s, as other bounded data vary less.
 	typicalBoundedBet = 0.7
 )

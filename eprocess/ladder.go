@@ -132,11 +132,16 @@ func (l *ladder) walk(sum, time float64, side Side) float64 {
 
 // walkMayReach is false only if walk is below the threshold.
 func (l *ladder) walkMayReach(sum, time float64, side Side, logThreshold float64) bool {
+	return mayReach(sum, 2*time, side, l.need(side, logThreshold))
+}
+
+// need is a value that z²/2 must reach for a walk to reach the threshold.
+func (l *ladder) need(side Side, logThreshold float64) float64 {
 	need := oneSided(side, logThreshold)
 	if need > slackFrom*slackFrom/2 {
 		need += l.slack
 	}
-	return mayReach(sum, 2*time, side, need)
+	return max(need, 0)
 }
 
 // mayReach takes sum²/spread as a bound on the log e-value on the side of sum's sign, and 0 as one on the other.

@@ -83,6 +83,8 @@ func (p *means) Observe(o Observation) {
 	denominator := count
 	if d.Denominator {
 		denominator = o.Denominator
+	} else if p.data[arm].rows == 0 {
+		p.data[arm].origin = value / count
 	}
 	if d.Covariate {
 		covariate = o.Covariate
@@ -265,7 +267,7 @@ func (p *means) Summary() Summary {
 		m := &p.data[arm]
 		ratio, ok := m.ratio()
 		plain[arm], known = ratio, known && ok
-		product, squares = product+m.xz-ratio*m.zd, squares+m.zz
+		product, squares = product+m.covariance(ratio), squares+m.zz
 		total, rows = total+m.z*m.rows, rows+m.rows
 	}
 	slope := 0.0
@@ -278,7 +280,7 @@ func (p *means) Summary() Summary {
 		if m := &p.data[arm]; known {
 			_, left := m.about(plain[arm])
 			arms[arm].mean = plain[arm] - slope*(m.z-total/rows)/m.d
-			arms[arm].variance = m.varianceOfRatio(left - slope*(2*(m.xz-plain[arm]*m.zd)-slope*m.zz))
+			arms[arm].variance = m.varianceOfRatio(left - slope*(2*m.covariance(plain[arm])-slope*m.zz))
 		}
 	}
 	s := p.model.compare(arms)

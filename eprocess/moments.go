@@ -1,23 +1,21 @@
 package eprocess
 
 // moments holds the means of a row's numbers and the sums of the products of their deviations, by
-// Welford's update about the first value, which keeps the variance of data far from 0.
+// Welford's update.
 type moments struct {
 	rows, weight float64
-	origin       float64
-	x, z, d      float64 // the means of the value less origin, the covariate and the denominator
-	xx, xz, xd   float64
-	zz, zd, dd   float64
+	// origin times the denominator is taken from each value. Set to the first value, it keeps the variance of data far from 0.
+	origin     float64
+	x, z, d    float64 // the means of the value, the covariate and the denominator
+	xx, xz, xd float64
+	zz, zd, dd float64
 }
 
 func (m *moments) add(weight, x, z, d float64) {
-	if m.rows == 0 {
-		m.origin = x
-	}
 	share := weight / (m.weight + weight)
 	keep := m.weight * share
 	m.rows, m.weight = m.rows+1, m.weight+weight
-	x, z, d = x-m.origin-m.x, z-m.z, d-m.d
+	x, z, d = x-m.origin*d-m.x, z-m.z, d-m.d
 	m.x, m.z, m.d = m.x+share*x, m.z+share*z, m.d+share*d
 	m.xx, m.xz, m.xd = m.xx+keep*x*x, m.xz+keep*x*z, m.xd+keep*x*d
 	m.zz, m.zd, m.dd = m.zz+keep*z*z, m.zd+keep*z*d, m.dd+keep*d*d
@@ -25,16 +23,20 @@ func (m *moments) add(weight, x, z, d float64) {
 
 // about returns the mean of value − θ·denominator, and the sum of the squares of its deviations.
 func (m *moments) about(theta float64) (mean, squares float64) {
-	return m.origin - theta*m.d + m.x, max(m.xx-theta*(2*m.xd-theta*m.dd), 0)
+	theta -= m.origin
+	return m.x - theta*m.d, max(m.xx-theta*(2*m.xd-theta*m.dd), 0)
 }
 
 // ratio is the sum of the values over that of the denominators, if that is a usable number.
 func (m *moments) ratio() (float64, bool) {
-	if ratio := (m.origin + m.x) / m.d; m.d > 0 && ratio >= -MaxValue && ratio <= MaxValue {
+	if ratio := m.origin + m.x/m.d; m.d > 0 && ratio >= -MaxValue && ratio <= MaxValue {
 		return ratio, true
 	}
 	return 0, false
 }
+
+// covariance is the sum of the products of the deviations of the covariate and of value − θ·denominator.
+func (m *moments) covariance(theta float64) float64 { return m.xz - (theta-m.origin)*m.zd }
 
 // varianceOfRatio is the delta method's, from the squares that about gives at the ratio. It is 0 for one row.
 func (m *moments) varianceOfRatio(squares float64) float64 {

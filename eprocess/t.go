@@ -39,6 +39,8 @@ func (p *tTest) Observe(o Observation) {
 	value, denominator := o.Value/count, 1.0
 	if d.Denominator {
 		denominator = o.Denominator / count
+	} else if p.rows == 0 {
+		p.origin = value
 	}
 	if mean, squares := p.about(d.Null); p.rows > 2 {
 		p.skew.add(value-d.Null*denominator-mean, squares/((p.rows-1)*count))
