@@ -1,6 +1,11 @@
 package main
 
 import (
+	"fmt"
+	"strconv"
+
+	"github.com/alecthomas/kong"
+
 	"github.com/monitord/monitord/internal/client"
 )
 
@@ -25,4 +30,17 @@ func (f daemonFlags) client() (*client.Client, error) {
 		return nil, usageError{err}
 	}
 	return c, nil
+}
+
+// signedNumber is a flag's value that may start with a minus sign, which would otherwise be taken for a flag.
+type signedNumber float64
+
+func (n *signedNumber) Decode(ctx *kong.DecodeContext) error {
+	text := fmt.Sprint(ctx.Scan.Pop().Value)
+	x, err := strconv.ParseFloat(text, 64)
+	if err != nil {
+		return fmt.Errorf("expected a number, but got %q", text)
+	}
+	*n = signedNumber(x)
+	return nil
 }

@@ -1,0 +1,210 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/url"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/monitord/monitord/config"
+	"github.com/monitord/monitord/internal/api"
+	"github.com/monitord/monitord/internal/client"
+	"github.com/monitord/monitord/internal/engine"
+	"github.com/monitord/monitord/internal/plain"
+	"github.com/monitord/monitord/internal/replay"
+)
+
+type decideCommand struct {
+	Monitor string            `arg:"" optional:"" help:"Which monitor. It may be left out if the config has one."`
+	Loss    string            `placeholder:"LOSS" default:"squared" predictor:"file" help:"squared, absolute or kl; a YAML or JSON file with a loss; or one inline: '{cuts: [0], actions: {ship: [10, -1], hold: [0, 3]}}'. Default: ${default}"`
+	Budget  float64           `placeholder:"X" help:"The expected loss that can be borne, as fixed before the data. It sets the stake. Default: the monitor's, or 1."`
+	Key     map[string]string `placeholder:"FIELD=VALUE" help:"Only the hypotheses with this value."`
+	Config  string            `short:"c" and:"file" predictor:"file" placeholder:"FILE" help:"With --data: the config. Without them, a daemon is asked."`
+	Data    string            `and:"file" predictor:"file" placeholder:"FILE" help:"The observations, or - for standard input."`
+	jsonFlag
+	replayFlags
+	daemonFlags
+}
+
+// decidePage returns the states after a cursor, with their risks.
+type decidePage func(cursor string, limit int) (states []engine.Record, next string, err error)
+
+func (d *decideCommand) Run(ctx context.Context, c *console) error {
+	loss, err := d.readLoss()
+	switch {
+	case err != nil:
+		return err
+	case d.Data != "":
+		return d.fromFile(ctx, c, *loss)
+	case d.Monitor == "":
+		return usagef("name a monitor of the daemon, or pass -c and --data to read a file")
+	}
+	return d.fromDaemon(ctx, c, *loss)
+}
+
+func (d *decideCommand) readLoss() (loss *config.Loss, err error) {
+	text := []byte(d.Loss)
+	switch {
+	case !(d.Budget >= 0):
+		return nil, usagef("--budget must be above 0")
+	case slices.Contains([]string{"squared", "absolute", "kl"}, d.Loss):
+		text = []byte("type: " + d.Loss)
+	case !strings.HasPrefix(strings.TrimSpace(d.Loss), "{"):
+		if text, err = os.ReadFile(d.Loss); err != nil {
+			return nil, usagef("--loss is squared, absolute, kl, a file or an inline {...}: %v", err)
+		}
+	}
+	if loss, err = config.ParseLoss(text); err != nil {
+		return nil, fmt.Errorf("--loss: %w", err)
+	}
+	if d.Budget > 0 {
+		loss.Budget = d.Budget
+	}
+	return loss, nil
+}
+
+// withBudget makes the stake one for each unit of budget, where none is known.
+func withBudget(loss config.Loss, m *config.Monitor) config.Loss {
+	if loss.Budget == 0 && m != nil && m.Loss != nil {
+		loss.Budget = m.Loss.Budget
+	}
+	if loss.Budget == 0 {
+		loss.Budget = 1
+	}
+	return loss
+}
+
+func (d *decideCommand) fromFile(ctx context.Context, c *console, loss config.Loss) error {
+	m, err := designFrom(d.Config, d.Monitor)
+	if err != nil {
+		return err
+	}
+	loss = withBudget(loss, m)
+	if _, err := m.WithLoss(loss); err != nil {
+		return fmt.Errorf("--loss: %w", err)
+	}
+	monitors, err := config.LoadMonitors(d.Config)
+	if err != nil {
+		return err
+	}
+	monitors = slices.DeleteFunc(monitors, func(other config.Monitor) bool {
+		return other.Name != m.Name && !slices.Contains(m.Combine, other.Name)
+	})
+	result, err := d.replay(ctx, c, d.Data, replay.Options{Monitors: monitors})
+	if err != nil {
+		return err
+	}
+	defer result.Close()
+	return errors.Join(d.print(c, m.Name, loss, func(cursor string, limit int) ([]engine.Record, string, error) {
+		view, err := result.Engine.Query(engine.Query{Monitor: m.Name, Key: d.Key, Order: engine.ByKey, Cursor: cursor, Limit: limit})
+		if err = errors.Join(err, ctx.Err()); err != nil {
+			return nil, "", err
+		}
+		states, err := result.Renderer.Decide(view, loss)
+		return states, view.Next, err
+	}), refusedRows(result))
+}
+
+func (d *decideCommand) fromDaemon(ctx context.Context, c *console, loss config.Loss) error {
+	daemon, err := d.client()
+	if err != nil {
+		return err
+	}
+	m, err := client.Get[api.Monitor](ctx, daemon, client.Path("monitors", d.Monitor), nil)
+	if err != nil {
+		return err
+	}
+	loss = withBudget(loss, m.Config)
+	return d.print(c, d.Monitor, loss, func(cursor string, limit int) ([]engine.Record, string, error) {
+		query := url.Values{"limit": {strconv.Itoa(limit)}, "order": {string(engine.ByKey)}}
+		if cursor != "" {
+			query.Set("cursor", cursor)
+		}
+		for field, value := range d.Key {
+			query.Set("key."+field, value)
+		}
+		page, err := client.Post[api.Hypotheses](ctx, daemon, client.Path("monitors", d.Monitor, "decide"), query, loss)
+		return page.Hypotheses, page.Next, err
+	})
+}
+
+func (d *decideCommand) print(c *console, monitor string, loss config.Loss, page decidePage) error {
+	limit := tableRows
+	if d.JSON {
+		limit = engine.DefaultLimit
+	}
+	states, next, err := page("", limit)
+	switch {
+	case err != nil:
+		return err
+	case len(states) == 0:
+		return fmt.Errorf("%s has no hypothesis to decide on: it has seen no such key", monitor)
+	case !d.JSON:
+		return printRisks(c, states, loss, next != "")
+	}
+	for err == nil {
+		if err = printJSON(c, states...); err != nil || next == "" {
+			break
+		}
+		states, next, err = page(next, limit)
+	}
+	return err
+}
+
+func printRisks(c *console, states []engine.Record, loss config.Loss, more bool) error {
+	var rows [][]string
+	for _, r := range states {
+		rows = append(rows, riskRows(r)...)
+	}
+	if err := c.printTable([]string{"KEY", "N", "ACTION", "RISK BOUND", "STAKE", "CONDITION ZERO", "NOTE"}, rows); err != nil {
+		return err
+	}
+	if more {
+		c.notef("These are the first %d hypotheses; --key picks some, and --json prints them all.", len(states))
+	}
+	return c.sayf("\nOn average, an action's loss over its bound is at most 1. The stake is the most that the losses can be\n"+
+		"multiplied by for the expected loss to stay within a budget of %s.", plain.Number(loss.Budget))
+}
+
+func riskRows(r engine.Record) (rows [][]string) {
+	key, n := r.Key.String(), plain.Count(r.N)
+	if r.Finding == nil {
+		return [][]string{{key, n, "", "", "", "", "blinded"}}
+	}
+	if r.Risk == nil {
+		return [][]string{{key, n, "", "", "", "", r.Reason}}
+	}
+	actions := r.Risk.Actions
+	if len(actions) == 0 {
+		actions = []engine.ActionRisk{r.Risk.ActionRisk}
+	}
+	for i, a := range actions {
+		action, bound, stake, zero, note := a.Action.Name, "unbounded", "0", "no", ""
+		if action == "" {
+			action = estimateCell(&a.Action.Number, r.Interval)
+		}
+		if a.Bound != nil {
+			bound, stake = plain.Number(*a.Bound), "any"
+		}
+		if a.Stake != nil {
+			stake = plain.Number(*a.Stake)
+		}
+		if a.ConditionZero {
+			zero = "yes"
+		}
+		switch {
+		case i > 0:
+			key, n = "", ""
+		case r.Reason != "" && r.Reason != engine.NoData:
+			note = "don't trust these bounds: " + r.Reason
+		case a.Bound != nil:
+			note = "safest"
+		}
+		rows = append(rows, []string{key, n, action, bound, stake, zero, note})
+	}
+	return rows
+}

@@ -1,0 +1,96 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/monitord/monitord/config"
+	"github.com/monitord/monitord/decision"
+	"github.com/monitord/monitord/internal/describe"
+	"github.com/monitord/monitord/internal/plain"
+	"github.com/monitord/monitord/internal/plan"
+)
+
+type planCommand struct {
+	Name     string             `arg:"" optional:"" help:"Which monitor of the config, if it has several."`
+	Config   string             `short:"c" required:"" predictor:"file" placeholder:"FILE" help:"The config."`
+	Effect   *signedNumber      `placeholder:"X" help:"The true distance from the null: -0.2 for a ratio of 0.8. Default: test.effect."`
+	Baseline *signedNumber      `placeholder:"X" help:"Two arms: the control arm's mean or rate. For logrank, its share with an event."`
+	SD       float64            `placeholder:"X" help:"For t, mean, quantile and bounded: the outcome's standard deviation."`
+	Shares   map[string]float64 `mapsep:"," placeholder:"LABEL=SHARE,..." help:"For multinomial: the true shares."`
+	Power    float64            `default:"0.8" help:"The power to find a horizon for. Default: ${default}"`
+	Runs     int                `placeholder:"N" help:"How many simulations. Default: as many as take about a second."`
+	Seed     uint64             `placeholder:"N" help:"Another seed gives other simulations."`
+	jsonFlag
+}
+
+func (p *planCommand) Run(ctx context.Context, c *console) error {
+	m, err := designFrom(p.Config, p.Name)
+	if err != nil {
+		return err
+	}
+	result, err := plan.Make(ctx, m, plan.Options{
+		Effect: (*float64)(p.Effect), Baseline: (*float64)(p.Baseline), SD: p.SD, Shares: p.Shares, Power: p.Power, Runs: p.Runs, Seed: p.Seed,
+		Progress: func(done, runs int) { c.progressf("simulated %s of %s", plain.Count(done), plain.Counted(runs, "run")) },
+	})
+	switch {
+	case err != nil:
+		return fmt.Errorf("%s: %w", m.Name, err)
+	case p.JSON:
+		return printJSON(c, result)
+	}
+	if err := c.sayf("%s: %s\nFrom %s of the monitor, with %s.\n", m.Name, printable(describe.Parameter(m)),
+		plain.Counted(result.Runs, "simulated run"), result.Assumes); err != nil {
+		return err
+	}
+	return c.printTable([]string{"WHAT", "EXPECT"}, planRows(m, result))
+}
+
+func planRows(m *config.Monitor, p *plan.Plan) [][]string {
+	percent := func(share float64) string { return fmt.Sprintf("%.1f%%", 100*share) }
+	size := func(n int64) string {
+		if n == 0 {
+			return "none"
+		}
+		return plain.Count(n)
+	}
+	by := "by n = " + plain.Count(p.Limit) + " (no horizon is set)"
+	if p.Horizon > 0 {
+		by = "by the horizon of " + plain.Count(p.Horizon)
+	}
+	chance := "power"
+	switch {
+	case p.Goal != decision.Reject:
+		chance = "chance of " + p.Goal.String()
+	case p.FixedN == 0:
+		chance = "chance of rejecting"
+	}
+	var verdicts []string
+	for _, verdict := range slices.Sorted(maps.Keys(p.Verdicts)) {
+		verdicts = append(verdicts, percent(p.Verdicts[verdict])+" "+verdict.String())
+	}
+	s, wanted := p.Stopping, plain.Percent(p.WantedPower)
+	rows := [][]string{
+		{chance, fmt.Sprintf("%s ± %.1f %s", percent(p.Power), 100*p.PowerError, by)},
+		{"verdicts", strings.Join(verdicts, ", ")},
+		{"mean n at the stop", plain.Count(int64(math.Round(s.Mean))) + " ± " + plain.Count(int64(math.Ceil(s.MeanError)))},
+		{"10%, 25%, 50%, 75%, 90% stop by", strings.Join([]string{size(s.Q10), size(s.Q25), size(s.Median), size(s.Q75), size(s.Q90)}, "  ")},
+	}
+	if p.FixedN > 0 && !m.FixedSize() {
+		rows = append(rows, []string{"horizon for " + wanted, size(p.HorizonForPower)})
+	}
+	if p.FixedN > 0 {
+		rows = append(rows, []string{"fixed-sample n for " + wanted, size(p.FixedN) + ", with one look at the end"})
+	}
+	if p.Alpha < m.Test.Alpha {
+		rows = append(rows, []string{"alpha", plain.Number(p.Alpha) + ", the share of the family's first hypothesis if no other is rejected"})
+	}
+	if m.Arms != nil {
+		rows = append(rows, []string{"n counts", "the control and one treatment arm together"})
+	}
+	return rows
+}
