@@ -43,7 +43,7 @@ func (p *planCommand) Run(ctx context.Context, c *console) error {
 	case p.JSON:
 		return printJSON(c, result)
 	}
-	if err := c.sayf("%s: %s\nFrom %s of the monitor, with %s.\n", m.Name, printable(describe.Parameter(m)),
+	if err := c.sayf("%s: %s\n%s of the monitor. The data: %s.\n", m.Name, printable(describe.Parameter(m)),
 		plain.Counted(result.Runs, "simulated run"), result.Assumes); err != nil {
 		return err
 	}

@@ -21,10 +21,12 @@ import (
 
 // How much to simulate. The budget is in rows, not seconds, so that a plan can be repeated.
 const (
-	rowBudget            = 3_000_000
+	rowBudget            = 2_500_000
 	fewestRuns, mostRuns = 40, 4000
-	// A longer run than this, where the model allows it, is made of this many rows of counts.
-	rowsPerRun = 3000
+	// A run that is longer than longRun is made of about so many rounds of counts, where the model allows it.
+	longRun, roundsPerRun = 6000, 500
+	// countCost is what a row of counts takes from the budget.
+	countCost = 2
 	// mostRows refuses a plan that would take more than a few minutes.
 	mostRows = 1e9
 )
@@ -44,15 +46,18 @@ func newSimulation(m *config.Monitor, w *world, p *Plan, fixedSize float64, o Op
 	length := 2 * fixedSize
 	switch {
 	case !w.treatment.summable:
-	case !m.FixedSize() && length > 2*rowsPerRun:
-		s.batch = int64(min(length, float64(cmp.Or(p.Horizon, p.Limit))*10) / rowsPerRun * 2)
+	case !m.FixedSize() && length > longRun:
+		s.batch = int64(min(length, float64(cmp.Or(p.Horizon, p.Limit))*2) / roundsPerRun)
 	case m.FixedSize() && cmp.Or(m.Model.Family, m.Model.Type) != "poisson":
 		s.batch = p.Limit
 	}
 	s.batch = max(s.batch, 1)
 	rows := length / float64(s.batch)
-	if s.batch > 1 && m.Arms != nil {
-		rows *= 2
+	if s.batch > 1 {
+		rows *= countCost
+		if m.Arms != nil {
+			rows *= 2
+		}
 	}
 	s.options.Runs = cmp.Or(o.Runs, int(min(max(rowBudget/rows, fewestRuns), mostRuns)))
 	if rows*float64(s.options.Runs) > mostRows {
@@ -146,7 +151,7 @@ func (f *feeder) run(ctx context.Context, number int) (end, error) {
 				return end{}, fmt.Errorf("the monitor refuses such data: %s", out.Refusals[0].Reason)
 			}
 			outcome := out.Decisions[0].Snapshot.Outcome
-			return end{n, outcome.Verdict, outcome.Direction}, nil
+			return end{n, outcome.Verdict, outcome.Direction}, ctx.Err()
 		}
 		if rounds%(1<<16) == 0 && ctx.Err() != nil {
 			break
