@@ -8,11 +8,11 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strconv"
 	"time"
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
+	"golang.org/x/mod/semver"
 )
 
 // Subject prefixes. A source's or a monitor's name follows.
@@ -36,8 +36,8 @@ const (
 const (
 	// controlSubject carries what the daemon itself adds to the observation stream.
 	controlSubject = "monitord.control"
-	identityKey    = "monitord_id"
-	partitionsKey  = "monitord_partitions"
+	// descriptionFormat holds a stream's identity and partitions. Metadata would need NATS 2.10.
+	descriptionFormat = "monitord stream %s for %d partitions; do not edit"
 	requestTimeout = 5 * time.Second
 	// retryTimeout is for a request that is simply made again. One sent during an election is never answered.
 	retryTimeout = 1500 * time.Millisecond
@@ -53,9 +53,6 @@ type Limits struct {
 	// OutputBytes is where a stream of decisions or refusals drops its oldest.
 	OutputBytes int64
 }
-
-// errMismatch says that an existing stream can't take the limits.
-var errMismatch = errors.New("the settings don't fit the existing stream")
 
 // Transient reports whether an error may pass by itself, as while a cluster elects a leader.
 func Transient(err error) bool {
@@ -99,7 +96,7 @@ func dial(urls string, options ...nats.Option) (jetstream.JetStream, error) {
 	if err != nil {
 		return nil, fmt.Errorf("connect to NATS: %w", err)
 	}
-	return jetstream.New(conn, jetstream.WithDefaultTimeout(requestTimeout), jetstream.WithPublishAsyncTimeout(retryTimeout))
+	return jetstream.New(conn, jetstream.WithDefaultTimeout(requestTimeout))
 }
 
 // Close ends the connection.
@@ -134,7 +131,7 @@ func (b *Bus) Prepare(ctx context.Context, limits Limits) error {
 		{Name: BlindedRejected, Subjects: []string{BlindedRejectedPrefix + ">"}, MaxBytes: limits.OutputBytes},
 	} {
 		want.Replicas = limits.Replicas
-		want.Metadata = map[string]string{identityKey: rand.Text(), partitionsKey: strconv.Itoa(limits.Partitions)}
+		want.Description = fmt.Sprintf(descriptionFormat, rand.Text(), limits.Partitions)
 		if err := ensure(ctx, b.account(want.Name), want); err != nil {
 			if errors.Is(err, nats.ErrNoResponders) {
 				err = errors.New("this NATS has no JetStream for monitord's account: start it with -js")
@@ -149,10 +146,19 @@ func (b *Bus) Prepare(ctx context.Context, limits Limits) error {
 	return err
 }
 
+// identity is empty for a stream that monitord did not make.
+func identity(config jetstream.StreamConfig) (id string, partitions int) {
+	if _, err := fmt.Sscanf(config.Description, descriptionFormat, &id, &partitions); err != nil {
+		return "", 0
+	}
+	return id, partitions
+}
+
 func ensure(ctx context.Context, js jetstream.JetStream, want jetstream.StreamConfig) error {
 	found, err := js.Stream(ctx, want.Name)
 	if errors.Is(err, jetstream.ErrStreamNotFound) {
 		want.DenyDelete = true
+		want.AllowAtomicPublish = want.Name != Observations && semver.Compare("v"+js.Conn().ConnectedServerVersion(), "v2.12.0") >= 0
 		// NATS compares message ids across subjects, so it would drop one source's id 1 for
 		// another's. This is the shortest window that it allows; the engine finds repeats.
 		want.Duplicates = 100 * time.Millisecond
@@ -164,15 +170,16 @@ func ensure(ctx context.Context, js jetstream.JetStream, want jetstream.StreamCo
 		return err
 	}
 	config := found.CachedInfo().Config
-	if have := config.Metadata[partitionsKey]; have != want.Metadata[partitionsKey] {
-		return fmt.Errorf("%w: it was made for %q partitions, not %s", errMismatch, have, want.Metadata[partitionsKey])
+	_, have := identity(config)
+	if _, asked := identity(want); have != asked {
+		return fmt.Errorf("it was made for %d partitions, not %d", have, asked)
 	}
 	if max(config.MaxBytes, 0) == want.MaxBytes && config.Discard == want.Discard && config.Replicas >= want.Replicas {
 		return nil
 	}
 	// NATS meets a lower limit by dropping the oldest messages, read or not.
 	if held := found.CachedInfo().State.Bytes; want.Discard == jetstream.DiscardNew && want.MaxBytes > 0 && held > uint64(want.MaxBytes) {
-		return fmt.Errorf("%w: it holds %d bytes, more than the new limit of %d; lower retention.max_age first", errMismatch, held, want.MaxBytes)
+		return fmt.Errorf("it holds %d bytes, more than the new limit of %d; lower retention.max_age first", held, want.MaxBytes)
 	}
 	config.MaxBytes, config.Discard, config.Replicas = want.MaxBytes, want.Discard, max(config.Replicas, want.Replicas)
 	_, err = js.UpdateStream(ctx, config)

@@ -41,6 +41,7 @@ type Server struct {
 
 	mu        sync.Mutex // held while the server is started or stopped
 	listening bool
+	own       []*nats.Conn
 	logger    *serverLog
 }
 
@@ -129,6 +130,9 @@ func (s *Server) Connect() (*Bus, error) {
 		js.Conn().Close()
 		return nil, err
 	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.own = append(s.own, js.Conn(), blinded.Conn())
 	return &Bus{js: js, blinded: blinded}, nil
 }
 
@@ -161,6 +165,13 @@ func (s *Server) restart() error {
 	s.stop()
 	if err := s.start(); err != nil || !s.listening {
 		return err
+	}
+	// The daemon's subscriptions come back before any client can publish to them.
+	giveUp := time.Now().Add(requestTimeout)
+	for _, conn := range s.own {
+		for conn.FlushTimeout(retryPause) != nil && !conn.IsClosed() && time.Now().Before(giveUp) {
+			time.Sleep(retryPause)
+		}
 	}
 	return s.listen()
 }

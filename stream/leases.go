@@ -10,7 +10,7 @@ import (
 )
 
 const (
-	leaseBucket = "MONITORD_LEASES"
+	leaseBucket    = "MONITORD_LEASES"
 	workerSubjects = "$KV." + leaseBucket + ".worker."
 	// LeaseTime is how long a silent worker keeps its partitions. It is the bucket's time to
 	// live, as an update would drop a key's own.

@@ -66,7 +66,7 @@ func (l *jetLog) State(ctx context.Context) (State, error) {
 	}
 	l.handle.Store(&found)
 	info := found.CachedInfo()
-	id := info.Config.Metadata[identityKey]
+	id, _ := identity(info.Config)
 	if id == "" { // not made by us
 		id = strconv.FormatInt(info.Created.UnixNano(), 10)
 	}
@@ -223,54 +223,4 @@ func (d *delivery) end() {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	d.ended = true
-}
-
-// Extend goes one message at a time on a replicated stream. There the leader checks an expected
-// sequence, but each replica would check the ids of a pipeline by itself, and they could differ.
-func (l *jetLog) Extend(ctx context.Context, last uint64, messages []Message) error {
-	if found := l.handle.Load(); found != nil && (*found).CachedInfo().Config.Replicas == 1 {
-		return l.pipeline(ctx, last, messages)
-	}
-	for i := range messages {
-		if err := l.pipeline(ctx, last+uint64(i), messages[i:i+1]); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// pipeline publishes without waiting. An expected sequence alone would let the second message
-// through when another writer took the place of the first, so each also names the one before.
-func (l *jetLog) pipeline(ctx context.Context, last uint64, messages []Message) error {
-	chain, previous := rand.Text(), ""
-	acks := make([]jetstream.PubAckFuture, len(messages))
-	for i, m := range messages {
-		id := chain + strconv.Itoa(i)
-		options := []jetstream.PublishOpt{
-			jetstream.WithExpectStream(l.name), jetstream.WithExpectLastSequence(last + uint64(i)),
-			jetstream.WithMsgID(id), jetstream.WithExpectLastMsgID(previous), jetstream.WithRetryAttempts(0),
-		}
-		var err error
-		if acks[i], err = l.js.PublishMsgAsync(&nats.Msg{Subject: m.Subject, Header: m.Header, Data: m.Data}, options...); err != nil {
-			return err
-		}
-		previous = id
-	}
-	for _, ack := range acks {
-		select {
-		case <-ack.Ok():
-		case err := <-ack.Err():
-			const wrongLastID, wrongLastSequence, lastSequenceInFlight = 10070, 10071, 10164
-			if refusal, ok := errors.AsType[*jetstream.APIError](err); ok {
-				switch refusal.ErrorCode {
-				case wrongLastID, wrongLastSequence, lastSequenceInFlight:
-					return ErrOutrun
-				}
-			}
-			return err
-		case <-ctx.Done():
-			return ctx.Err()
-		}
-	}
-	return nil
 }

@@ -16,11 +16,11 @@ import (
 )
 
 const (
-	snapshotBucket = "MONITORD_SNAPSHOTS"
-	snapshotStream = "OBJ_" + snapshotBucket
-	chunkPrefix    = "$O." + snapshotBucket + ".C."
+	snapshotBucket      = "MONITORD_SNAPSHOTS"
+	snapshotStream      = "OBJ_" + snapshotBucket
+	chunkPrefix         = "$O." + snapshotBucket + ".C."
 	descriptionSubjects = "$O." + snapshotBucket + ".M.>"
-	snapshotName   = "%s %d %d %d"
+	snapshotName        = "%s %d %d %d"
 	// abandonedAfter is how long an upload may stall before its chunks count as left behind by a crash.
 	abandonedAfter = 10 * time.Minute
 )

@@ -240,7 +240,7 @@ func TestRivalOutletsStoreEachRecordOnceAndInOrder(t *testing.T) {
 		records = append(records, Record{ID: strconv.Itoa(i), Subject: DecisionPrefix + "m"})
 	}
 	var wg sync.WaitGroup
-	for size, partition := range map[int]int{1: 0, 2: 0, 7: 0, 8: 1} {
+	for size, partition := range map[int]int{1: 0, 2: 0, 9: 0, 20: 0, 8: 1} {
 		wg.Go(func() {
 			outlet := NewOutlet(bus.Log(Decisions), partition, Cursor{})
 			for batch := range slices.Chunk(records, size) {

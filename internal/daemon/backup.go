@@ -19,6 +19,7 @@ var askSnapshot = define("snapshot", func(s *shift, ctx context.Context, _ none)
 
 // Backup writes an archive that Restore reads. Observations keep arriving meanwhile.
 func (d *Daemon) Backup(ctx context.Context, w io.Writer) error {
+	defer d.pin(ctx)()
 	for partition := range d.held {
 		if _, err := askSnapshot.ask(ctx, d, partition, none{}); err != nil {
 			return err

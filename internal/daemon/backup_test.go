@@ -23,7 +23,7 @@ func TestABackupUnderLoadRestoresAndCarriesOn(t *testing.T) {
 	var load sync.WaitGroup
 	load.Go(func() { send(t, d, 40, 100, 20) })
 	var archive bytes.Buffer
-	ok(retry(patient(t), always, func() error { archive.Reset(); return d.Backup(t.Context(), &archive) }))
+	ok(d.Backup(t.Context(), &archive))
 	load.Wait()
 	ok(d.Close())
 

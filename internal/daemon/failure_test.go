@@ -17,6 +17,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/monitord/monitord/internal/engine"
+	"github.com/monitord/monitord/internal/testenv"
 	"github.com/monitord/monitord/internal/web"
 	"github.com/monitord/monitord/store"
 	"github.com/monitord/monitord/stream"
@@ -276,4 +277,26 @@ func TestASecondDaemonOnTheFolderFails(t *testing.T) {
 		t.Fatal(err)
 	}
 	ingestOnes(t, d, 1)
+}
+
+func TestABurstOfDecisionsDoesNotHoldUpCounting(t *testing.T) {
+	t.Parallel()
+	keys := testenv.Runs(500, 10_000)
+	d := start(t, testOptions(t, strings.Replace(plainMonitor, "source", "by: [key], family: {error: none}, source", 1)))
+	var burst []byte
+	for key := range keys {
+		burst = append(burst, strings.Repeat(fmt.Sprintf(`{"key":"%d","value":2}`+"\n", key), 6)...)
+	}
+	// No decision can be marked as published until the next message has been counted.
+	counted := make(chan struct{})
+	d.shiftOf(0).outboxes[0].published = func(engine.Record) { <-counted }
+	ok(d.Ingest(t.Context(), "s", "", burst))
+	ok(d.Ingest(t.Context(), "s", "", []byte(`{"key":"next","value":0}`)))
+	err := d.shiftOf(0).reachEnd(patient(t))
+	close(counted)
+	ok(err)
+	settle(t, d)
+	if got := len(must(d.Decisions(t.Context(), web.LogQuery{Limit: 2 * keys}))); got != keys {
+		t.Fatalf("published %d decisions", got)
+	}
 }

@@ -44,8 +44,11 @@ func enqueue(batch *store.Batch, output engine.Output) {
 	}
 }
 
-// publishAtOnce bounds how long a decision waits for the rendering of those after it.
-const publishAtOnce = 64
+// How many are published together. A decision waits for the rendering of those after it.
+const (
+	decisionsAtOnce = 64
+	refusalsAtOnce  = 500
+)
 
 // outbox moves one queue of a store to its stream. Decisions are rendered here, off the hot path.
 type outbox struct {
@@ -58,6 +61,10 @@ type outbox struct {
 }
 
 func cursorValue(name string) string { return "cursor/" + name }
+
+func (o *outbox) holdsDecisions() bool {
+	return o.name == stream.Decisions || o.name == stream.BlindedDecisions
+}
 
 func (o *outbox) bounds() store.Bounds { return o.store.Bounds(o.name) }
 
@@ -80,7 +87,11 @@ func (o *outbox) run(ctx context.Context, report func(error)) {
 
 // publish moves the oldest few entries.
 func (o *outbox) publish(ctx context.Context) error {
-	entries, err := o.store.Read(o.name, 0, publishAtOnce)
+	limit := refusalsAtOnce
+	if o.holdsDecisions() {
+		limit = decisionsAtOnce
+	}
+	entries, err := o.store.Read(o.name, 0, limit)
 	if err != nil {
 		return err
 	}
@@ -118,7 +129,7 @@ type item struct {
 
 // render gives every owner of the partition the same id for the same entry.
 func (o *outbox) render(entry store.Entry) (item, error) {
-	if o.name == stream.Rejected || o.name == stream.BlindedRejected {
+	if !o.holdsDecisions() {
 		var refusal engine.Refusal
 		err := json.Unmarshal(entry.Data, &refusal)
 		id := strconv.FormatUint(entry.Ordinal, 10) + "-" + strconv.FormatUint(xxhash.Sum64(entry.Data), 16)

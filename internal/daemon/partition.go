@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -36,6 +37,9 @@ type shift struct {
 	ctx       context.Context
 	snapshots snapshotter
 	notifier  *notify.Notifier
+
+	trimming    sync.Mutex
+	pinnedUntil time.Time
 }
 
 func partitionDir(dir string, index int) string {

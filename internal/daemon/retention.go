@@ -68,12 +68,36 @@ func (s *shift) retain() error {
 	if s.index != 0 || keep <= state.First {
 		return nil
 	}
+	s.trimming.Lock()
+	defer s.trimming.Unlock()
+	if time.Now().Before(s.pinnedUntil) && state.Bytes < uint64(d.Config().Retention.Bytes())/4*3 {
+		return nil
+	}
 	covered, err := d.bus.Covered(s.ctx, state.ID, len(d.held))
 	if err != nil {
 		return err
 	}
 	// The last message covered stays, so that a reader can recognise it.
 	return d.bus.Trim(s.ctx, min(keep, covered))
+}
+
+const pinTime = 10 * time.Second
+
+var askPin = define("pin", func(s *shift, _ context.Context, _ none) (none, error) {
+	s.trimming.Lock()
+	defer s.trimming.Unlock()
+	s.pinnedUntil = time.Now().Add(pinTime)
+	return none{}, nil
+})
+
+// pin holds off trimming for a reader of old messages, unless the stream is about to push back on publishers.
+func (d *Daemon) pin(ctx context.Context) (unpin func()) {
+	_, _ = askPin.ask(ctx, d, 0, none{}) // the reader notices if it is overtaken
+	return spawn(func(ctx context.Context) {
+		for pause(ctx, pinTime/4) {
+			_, _ = askPin.ask(ctx, d, 0, none{})
+		}
+	})
 }
 
 // firstToKeep lets the stream run somewhat past each bound, so that it is trimmed in few, large steps.

@@ -26,6 +26,7 @@ var askVerify = define("verify", func(s *shift, ctx context.Context, _ none) (ap
 
 // Verify checks each partition's store, and recomputes its state and decisions from the retained stream.
 func (d *Daemon) Verify(ctx context.Context) ([]api.Verification, error) {
+	defer d.pin(ctx)()
 	results := make([]api.Verification, len(d.held))
 	for partition := range results {
 		var err error
@@ -116,13 +117,16 @@ func (v *verifier) run(ctx context.Context, st *store.Store) error {
 	defer again.close()
 	v.result.From, v.result.To = again.At.Seq+1, stored.At.Seq
 	if err := v.recompute(ctx, again, stored.At); err != nil {
+		if state, failure := v.bus.Log(stream.Observations).State(ctx); failure == nil && state.First > again.At.Seq+1 {
+			return errOutpaced
+		}
 		return err
 	}
 	if again.At != stored.At || again.digest() != stored.digest() {
 		v.problemf("the stored state is not the one that the stream leads to")
 	}
 	for i, o := range again.outboxes {
-		if o.name == stream.Decisions || o.name == stream.BlindedDecisions {
+		if o.holdsDecisions() {
 			if err := v.compareDecisions(ctx, o, stored.outboxes[i]); err != nil {
 				return err
 			}
@@ -136,6 +140,8 @@ func (v *verifier) open(dir string) (*worker, error) {
 	site.options = store.Options{NoSync: true}
 	return site.open()
 }
+
+var errOutpaced = errors.New("retention overtook the verification: run it again, when there is less traffic")
 
 // rewind returns a worker at the earliest point from which the stream leads to a position.
 func (v *verifier) rewind(ctx context.Context, to stream.Position) (*worker, error) {
@@ -160,7 +166,7 @@ func (v *verifier) rewind(ctx context.Context, to stream.Position) (*worker, err
 	w, err := v.open(dir)
 	if err == nil && w.At.After(to) {
 		w.close()
-		return nil, errors.New("retention overtook the verification: run it again")
+		return nil, errOutpaced
 	}
 	return w, err
 }
