@@ -13,7 +13,7 @@ import (
 // An Axis spans the data unless Min < Max.
 type Axis struct {
 	Label    string
-	Whole    bool     // values are counts
+	Whole    bool // values are counts
 	Min, Max float64
 	Decades  bool     // values are base-10 logarithms, so that an e-value of 1e5000 has a place; ticks name the powers
 	Ratios   bool     // values are base-10 logarithms of ratios near 1; ticks name the ratios

@@ -48,20 +48,33 @@ type Band struct {
 	Ink       Ink
 }
 
-// A Rule is a dashed line across the chart.
+// A Rule is a line across the chart.
 type Rule struct {
 	Name     string
 	At       float64
 	Vertical bool
 	Ink      Ink
+	Pattern  Pattern
 }
+
+// A Pattern tells rules apart without their colours.
+type Pattern uint8
+
+// The patterns.
+const (
+	Dashed Pattern = iota
+	Dotted
+	Solid
+)
+
+var dashes = [...][]vg.Length{Dashed: {5, 4}, Dotted: {1.5, 3}, Solid: nil}
 
 // Whiskers are estimates with their intervals, one to a row, as in a forest plot.
 type Whiskers struct {
 	Name         string
 	Y, X, Lo, Hi []float64
 	Ink          Ink
-	Hollow       bool
+	Square       bool
 }
 
 // SVG returns the chart as an svg element, which is also a complete SVG file.
@@ -141,9 +154,9 @@ func (c Chart) addMarks(p *plot.Plot) (legend []legendEntry) {
 		name(b.Name, shade)
 	}
 	for _, r := range c.Rules {
-		rule := &plotter.Line{XYs: plotter.XYs{point(x.Min, r.At), point(x.Max, r.At)}, LineStyle: stroke(r.Ink, 1.1, 5, 4)}
+		rule := &plotter.Line{XYs: plotter.XYs{point(x.Min, r.At), point(x.Max, r.At)}, LineStyle: stroke(r.Ink, 1.1, dashes[r.Pattern]...)}
 		if r.Vertical {
-			rule.XYs, rule.Dashes = plotter.XYs{point(r.At, y.Min), point(r.At, y.Max)}, []vg.Length{2, 3}
+			rule.XYs = plotter.XYs{point(r.At, y.Min), point(r.At, y.Max)}
 		}
 		p.Add(rule)
 		name(r.Name, rule)
@@ -175,7 +188,7 @@ func (c Chart) addMarks(p *plot.Plot) (legend []legendEntry) {
 			p.Add(&plotter.Line{XYs: plotter.XYs{point(w.Lo[i], w.Y[i]), point(w.Hi[i], w.Y[i])}, LineStyle: style})
 			points = append(points, point(w.X[i], w.Y[i]))
 		}
-		dots := &plotter.Scatter{XYs: inside(points, x, y), GlyphStyle: glyph(w.Ink, w.Hollow)}
+		dots := &plotter.Scatter{XYs: inside(points, x, y), GlyphStyle: glyph(w.Ink, w.Square)}
 		p.Add(dots)
 		name(w.Name, &plotter.Line{LineStyle: style}, dots)
 	}
@@ -212,9 +225,9 @@ func stroke(ink Ink, width vg.Length, dashes ...vg.Length) draw.LineStyle {
 	return draw.LineStyle{Color: ink, Width: width, Dashes: dashes}
 }
 
-func glyph(ink Ink, hollow bool) draw.GlyphStyle {
-	if hollow {
-		return draw.GlyphStyle{Color: ink, Radius: 4.5, Shape: draw.SquareGlyph{}}
+func glyph(ink Ink, square bool) draw.GlyphStyle {
+	if square {
+		return draw.GlyphStyle{Color: ink, Radius: 4.2, Shape: draw.BoxGlyph{}}
 	}
 	return draw.GlyphStyle{Color: ink, Radius: 3.6, Shape: draw.CircleGlyph{}}
 }

@@ -70,7 +70,7 @@ func (s scale) axis() chart.Axis {
 // rules marks the null and the margins.
 func (s scale) rules(vertical bool) []chart.Rule {
 	null := *s.Test.NullValue
-	rules := []chart.Rule{{Name: "null", At: s.at(null), Vertical: vertical, Ink: chart.Muted}}
+	rules := []chart.Rule{{Name: "null", At: s.at(null), Vertical: vertical, Ink: chart.Muted, Pattern: chart.Solid}}
 	if s.Test.Margin > 0 {
 		lo, hi := decision.Test{Null: null, Margin: s.Test.Margin, Ratio: s.ratio()}.Margins()
 		margins := map[string][]float64{"greater": {hi}, "less": {lo}, "two-sided": {lo, hi}}[s.Test.Alternative]
@@ -100,7 +100,7 @@ func (h Hypothesis) decisionRule() []chart.Rule {
 	if h.DecidedAt == 0 {
 		return nil
 	}
-	return []chart.Rule{{Name: h.Badge().event(), At: float64(h.DecidedAt), Vertical: true, Ink: chart.Muted}}
+	return []chart.Rule{{Name: h.Badge().event(), At: float64(h.DecidedAt), Vertical: true, Ink: chart.Muted, Pattern: chart.Dotted}}
 }
 
 func (b Badge) event() string {
@@ -144,10 +144,10 @@ func (h Hypothesis) intervalFigure() *Figure {
 		shown = append(shown, rule.At)
 	}
 	for _, moment := range h.Trail {
-		at, lo, hi := s.place(moment.Estimate, moment.Interval)
+		at, lo, hi := s.place(moment.Estimate, tested(h.Config, moment.Interval))
 		line.Y, band.Lo, band.Hi = append(line.Y, at), append(band.Lo, lo), append(band.Hi, hi)
 		if moment.N >= h.N/5 || moment.N == h.DecidedAt {
-			shown = append(shown, at, h.tested(lo, "less"), h.tested(hi, "greater"))
+			shown = append(shown, at, lo, hi)
 		}
 	}
 	return figure(chart.Chart{
@@ -161,14 +161,6 @@ func (h Hypothesis) intervalPromise() string {
 		return "It holds only at the planned size."
 	}
 	return "It holds at every look at once."
-}
-
-// tested leaves out the end of an interval that a one-sided test with this alternative doesn't bound.
-func (s State) tested(end float64, alternative string) float64 {
-	if s.Config.Test.Alternative == alternative {
-		return math.NaN()
-	}
-	return end
 }
 
 // spanning fits an axis to those of the values that are finite.
@@ -218,9 +210,6 @@ type forest struct {
 func (f *forest) add(to *chart.Whiskers, s State, offset float64, value *float64, in engine.Interval) {
 	at, lo, hi := scale{s.Config}.place(value, in)
 	to.Y, to.X, to.Lo, to.Hi = append(to.Y, float64(len(f.rows)-1)+offset), append(to.X, at), append(to.Lo, lo), append(to.Hi, hi)
-	if to == &f.plain {
-		lo, hi = s.tested(lo, "less"), s.tested(hi, "greater")
-	}
 	f.shown = append(f.shown, at, lo, hi)
 }
 
@@ -231,14 +220,21 @@ func (f *forest) chart(m *config.Monitor, title string) chart.Chart {
 		f.shown = append(f.shown, rule.At)
 	}
 	c.X = spanning(s.axis(), f.shown)
-	f.plain.Name, f.plain.Ink, f.plain.Hollow, f.adjusted.Name = "plain", chart.Muted, true, "adjusted"
+	f.plain.Name, f.plain.Ink, f.plain.Square, f.adjusted.Name = "plain", chart.Muted, true, "adjusted"
 	if c.Whiskers = []chart.Whiskers{f.plain}; len(f.adjusted.Y) > 0 {
 		c.Whiskers = append(c.Whiskers, f.adjusted)
 	}
 	return c
 }
 
-const selectionCaption = "An effect that is reported because it crossed a threshold tends to be overstated. The adjusted estimate allows for that."
+// adjustmentCaption says what an adjustment rests on, since the plain estimate beside it may have more data.
+func adjustmentCaption(a *engine.Adjusted) string {
+	const why = "An effect reported for crossing a threshold tends to be overstated. The adjusted estimate allows for that"
+	if a.Method == empiricalBayes {
+		return why + ", by what the whole family shows."
+	}
+	return why + ", from the data up to the decision. Its interval is about size, not a second test, and may include the null."
+}
 
 func (h Hypothesis) selectionFigure() *Figure {
 	if h.Adjusted == nil {
@@ -253,7 +249,7 @@ func (h Hypothesis) selectionFigure() *Figure {
 		}
 		f.add(whiskers, h.State, 0, row.value, row.interval)
 	}
-	return figure(f.chart(h.Config, "Plain against adjusted"), selectionCaption)
+	return figure(f.chart(h.Config, "Plain against adjusted"), adjustmentCaption(h.Adjusted))
 }
 
 // ForestRows is the most hypotheses in a forest plot.
@@ -265,18 +261,20 @@ func Forest(title string, states []State) *Figure {
 		return nil
 	}
 	var f forest
+	caption := "Each estimate from all data, with its interval."
 	for _, s := range states[:min(len(states), ForestRows)] {
 		f.rows = append(f.rows, shorten(s.values(), 22))
 		if s.Adjusted == nil {
-			f.add(&f.plain, s, 0, s.Estimate, s.Interval)
+			f.add(&f.plain, s, 0, s.Estimate, tested(s.Config, s.Interval))
 			continue
 		}
-		f.add(&f.plain, s, -0.18, s.Estimate, s.Interval)
+		caption = "Plain estimates are from all data. " + adjustmentCaption(s.Adjusted)
+		f.add(&f.plain, s, -0.18, s.Estimate, tested(s.Config, s.Interval))
 		f.add(&f.adjusted, s, 0.18, s.Adjusted.Estimate, s.Adjusted.Interval)
 	}
 	c := f.chart(states[0].Config, title)
 	c.Height = 80 + 28*float64(max(len(f.rows), 3))
-	return figure(c, selectionCaption)
+	return figure(c, caption)
 }
 
 // accrualFigure shows when the observations arrived, which is all that a pooled trail holds.

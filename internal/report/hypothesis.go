@@ -48,10 +48,10 @@ type EstimateRow struct {
 	interval engine.Interval
 }
 
-func plainRow(short, name string, r *engine.Record) EstimateRow {
+func (h Hypothesis) plainRow(short, name string, r engine.Record) EstimateRow {
 	return EstimateRow{
 		Name: name, Basis: plain.Counted(r.N, "observation") + ", e-value " + plain.Evidence(r.LogE),
-		Estimate: estimate(r.Estimate, r.Interval, 1-r.Alpha), short: short, value: r.Estimate, interval: r.Interval,
+		Estimate: State{h.Config, r}.Plain(), short: short, value: r.Estimate, interval: tested(h.Config, r.Interval),
 	}
 }
 
@@ -61,7 +61,7 @@ func (h Hypothesis) Estimates() (rows []EstimateRow) {
 		return nil
 	}
 	if h.Decision != nil && h.Decision.N < h.N {
-		rows = append(rows, plainRow("at the decision", "Plain, at the decision", h.Decision))
+		rows = append(rows, h.plainRow("at the decision", "Plain, at the decision", *h.Decision))
 	}
 	if a := h.Adjusted; a != nil {
 		basis := plain.Counted(h.DecidedAt, "observation")
@@ -73,7 +73,7 @@ func (h Hypothesis) Estimates() (rows []EstimateRow) {
 			short: "adjusted", adjusted: true, value: a.Estimate, interval: a.Interval,
 		})
 	}
-	return append(rows, plainRow("all data", "Plain, from all data", &h.Record))
+	return append(rows, h.plainRow("all data", "Plain, from all data", h.Record))
 }
 
 // values is the key without the names of its fields.

@@ -112,7 +112,18 @@ func (s State) Plain() Estimate {
 	if !Estimated(s.Config) {
 		return Estimate{Value: unknown}
 	}
-	return estimate(s.Estimate, s.Interval, 1-s.Alpha)
+	return estimate(s.Estimate, tested(s.Config, s.Interval), 1-s.Alpha)
+}
+
+// tested drops the end of an interval that a one-sided test doesn't bound, which is only the end of θ's range.
+func tested(m *config.Monitor, in engine.Interval) engine.Interval {
+	switch m.Test.Alternative {
+	case "less":
+		in[0] = nil
+	case "greater":
+		in[1] = nil
+	}
+	return in
 }
 
 // AfterSelection is the adjusted estimate, which only a rejected hypothesis has.
@@ -169,7 +180,10 @@ func (s State) ArmRows() (rows []ArmRow) {
 }
 
 func (s State) armRow(label, role string, arm engine.Arm) ArmRow {
-	row := ArmRow{Label: cmp.Or(s.Config.Fields.Arm, "arm") + " " + label, Role: role, N: arm.N, Events: unknown, Mean: unknown}
+	if field := cmp.Or(s.Config.Fields.Arm, "arm"); field != "arm" {
+		label = field + " " + label
+	}
+	row := ArmRow{Label: label, Role: role, N: arm.N, Events: unknown, Mean: unknown}
 	switch {
 	case arm.Mean == nil:
 	case s.HasEvents():

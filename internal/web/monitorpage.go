@@ -23,7 +23,7 @@ type family struct {
 	CSV     string // the address of all that match
 	Found   int64  // effects
 	Forest  *report.Figure
-	Gate    *api.Gate
+	Gate    *gateView
 }
 
 // column is the head of a column that the table can be sorted by.
@@ -101,8 +101,13 @@ func (c *call) csvLink(m api.Monitor) string {
 	return (&url.URL{Path: "/api/v1/monitors/" + m.Name + "/hypotheses.csv", RawQuery: query.Encode()}).String()
 }
 
+type gateView struct {
+	api.Gate
+	Release string
+}
+
 // gateOf returns nil for a monitor that is no gate.
-func (c *call) gateOf(m api.Monitor) (*api.Gate, error) {
+func (c *call) gateOf(m api.Monitor) (*gateView, error) {
 	if m.Config.Gate == nil {
 		return nil, nil
 	}
@@ -110,7 +115,7 @@ func (c *call) gateOf(m api.Monitor) (*api.Gate, error) {
 	if err != nil || page.Config.Gate == nil {
 		return nil, err
 	}
-	return new(judgeRelease(page, nil, time.Now())), nil
+	return &gateView{judgeRelease(page, nil, time.Now()), page.Release}, nil
 }
 
 // How many of a source's newest refusals are searched for those of one hypothesis, and how many are shown.
@@ -123,7 +128,7 @@ type hypothesis struct {
 	Monitor api.Monitor
 	report.Hypothesis
 	Refusals []engine.Refusal
-	Gate     *api.Gate
+	Gate     *gateView
 }
 
 var hypothesisLayout = newLayout[hypothesis]("hypothesis.html")
@@ -155,6 +160,8 @@ func (c *call) showHypothesis(m api.Monitor, number uint64) error {
 	if !report.IsFamily(m.Config) {
 		if content.Gate, err = c.gateOf(m); err != nil {
 			return err
+		} else if content.Gate != nil && content.Gate.Reason == content.Sentence() {
+			content.Gate.Reason = ""
 		}
 	}
 	return hypothesisLayout.show(c, http.StatusOK, frame{Title: content.Title(), Blinded: m.Config.Blinded}, content)

@@ -31,6 +31,7 @@ type monitorRow struct {
 	api.Monitor
 	// Only is the hypothesis of a monitor that has just the one.
 	Only *report.State
+	Gate *gateView
 }
 
 var overviewLayout = newLayout[overview]("overview.html")
@@ -80,10 +81,10 @@ func urgency(m api.Monitor) int {
 	return 1
 }
 
-func (c *call) monitorRow(m api.Monitor) (monitorRow, error) {
-	row := monitorRow{Monitor: m}
-	if m.Blinded || report.IsFamily(m.Config) {
-		return row, nil
+func (c *call) monitorRow(m api.Monitor) (row monitorRow, err error) {
+	row.Monitor = m
+	if row.Gate, err = c.gateOf(m); err != nil || m.Blinded || report.IsFamily(m.Config) {
+		return row, err
 	}
 	page, err := c.reader().States(c.ctx, engine.Query{Monitor: m.Name, Limit: 1})
 	if len(page.States) > 0 && !page.Blinded {
