@@ -4,7 +4,7 @@ monitors:
     fields: {value: relapse, arm: arm, unit: patient, time: assessed}
     arms: {control: placebo, treatment: drug}
     model: {type: bernoulli}
-    test: {alternative: less, alpha: 0.025, effect: 0.15, horizon: 1000}
+    test: {alpha: 0.05, effect: 0.15}
     blinded: true
 
   - name: side-effects
@@ -12,7 +12,7 @@ monitors:
     fields: {value: side_effect, arm: arm, unit: patient, time: assessed}
     arms: {control: placebo, treatment: drug}
     model: {type: bernoulli}
-    test: {alternative: greater, alpha: 0.05, horizon: 1000}
+    test: {alternative: greater, alpha: 0.05}
     blinded: true
 
 access:

@@ -17,7 +17,7 @@ import (
 const (
 	defaultWidth  = 460
 	defaultHeight = 280
-	fontSize      = 12.5
+	fontSize      = 13.5
 	legendRow     = 19
 )
 

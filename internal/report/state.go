@@ -65,6 +65,8 @@ func badgeOf(m *config.Monitor, verdict decision.Verdict) Badge {
 func (s State) Badge() Badge {
 	b := badgeOf(s.Config, s.Verdict)
 	switch {
+	case s.Reason == engine.NoData:
+		b.Label = "No data"
 	case s.Verdict != decision.Reject || !s.Config.HasParameter():
 	case s.Direction == "above":
 		b.Symbol, b.Label = "▲", "Higher"

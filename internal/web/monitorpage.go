@@ -160,7 +160,7 @@ func (c *call) showHypothesis(m api.Monitor, number uint64) error {
 	if !report.IsFamily(m.Config) {
 		if content.Gate, err = c.gateOf(m); err != nil {
 			return err
-		} else if content.Gate != nil && content.Gate.Reason == content.Sentence() {
+		} else if content.Gate != nil && (content.Gate.Reason == content.Sentence() || content.Gate.Reason == engine.NoData) {
 			content.Gate.Reason = ""
 		}
 	}

@@ -21,10 +21,11 @@ type overview struct {
 	Health                    api.Health
 	Accepted, Refused, Alarms int64
 	// Monitors are the first of the Matching ones.
-	Monitors  []monitorRow
-	Matching  int64
-	Decisions []decisionRow
-	Refusals  []engine.Refusal
+	Monitors    []monitorRow
+	Matching    int64
+	SomeBlinded bool
+	Decisions   []decisionRow
+	Refusals    []engine.Refusal
 }
 
 type monitorRow struct {
@@ -42,7 +43,7 @@ func (c *call) overviewPage() error {
 	if err != nil {
 		return err
 	}
-	o := overview{Health: c.health()}
+	o := overview{Health: c.health(), SomeBlinded: anyBlinded(monitors)}
 	if o.Decisions, _, err = c.decisionRows(monitors, logRequest{newest: true, limit: recentDecisions}); err != nil {
 		return err
 	}
