@@ -6,6 +6,10 @@ import (
 	"errors"
 	"fmt"
 	"iter"
+	"runtime"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/monitord/monitord/config"
 	"github.com/monitord/monitord/internal/engine"
@@ -118,7 +122,7 @@ func (r *Result) States(monitor string) iter.Seq2[[]engine.Record, error] {
 			view, err := r.Engine.Query(query)
 			var page []engine.Record
 			if err == nil {
-				page, err = r.Renderer.States(view)
+				page, err = r.render(view)
 			}
 			if err != nil {
 				err = fmt.Errorf("monitor %q: %w", monitor, err)
@@ -128,4 +132,21 @@ func (r *Result) States(monitor string) iter.Seq2[[]engine.Record, error] {
 			}
 		}
 	}
+}
+
+// render shares a page's intervals and adjustments among the processors.
+func (r *Result) render(view engine.View) ([]engine.Record, error) {
+	shares := slices.Collect(slices.Chunk(view.Snapshots, 1+len(view.Snapshots)/runtime.GOMAXPROCS(0)))
+	records := make([][]engine.Record, len(shares))
+	var group errgroup.Group
+	for i, snapshots := range shares {
+		share := view
+		share.Snapshots = snapshots
+		group.Go(func() (err error) {
+			records[i], err = r.Renderer.States(share)
+			return err
+		})
+	}
+	err := group.Wait()
+	return slices.Concat(records...), err
 }
