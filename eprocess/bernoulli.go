@@ -48,10 +48,15 @@ var bernoulliFamily = &family{
 	conjugate:     betaBinomial,
 	hasConjugate:  func(p Prior) bool { return p.A > 0 && p.B > 0 && p.A+p.B <= MaxCount },
 	conjugateKeys: "a and b, both positive",
-	backstop:      &Prior{A: 0.5, B: 0.5},
+	backstop:      &Prior{A: 1, B: 1},
 }
 
 func bernoulliTilt(n, excess, p float64, r *rung) float64 {
+	if t := r.step; math.Abs(t) < 0.03 {
+		// The series of the cumulant function, with room for its remainder.
+		v := p * (1 - p)
+		return t * (excess - n*v*t*(1./2+t*((1-2*p)*(1./6)+t*((1-6*v)*(1./24)+math.Abs(t)*(1./100)))))
+	}
 	if math.Abs(r.step) > 1 {
 		return r.step*(excess+n*p) - n*math.Log(1-p+p*math.Exp(r.step))
 	}
@@ -71,10 +76,7 @@ func betaBinomial(prior Prior, n, excess, p float64, side Side) float64 {
 		}
 		return mathext.Lbeta(a, b) - mathext.Lbeta(prior.A, prior.B)
 	}
-	kernel := func(a, b float64) float64 {
-		return gammaKernel(a, (a+b)*p) + gammaKernel(b, (a+b)*(1-p)) - logStirling(a+b)
-	}
-	logE := kernel(a, b) - kernel(prior.A, prior.B)
+	logE := betaKernel(a, b, p) - betaKernel(prior.A, prior.B, p)
 	switch side {
 	case Above:
 		return onSide(logE, logBetaBelow(b, a, 1-p), logBetaBelow(prior.B, prior.A, 1-p))
@@ -82,6 +84,14 @@ func betaBinomial(prior Prior, n, excess, p float64, side Side) float64 {
 		return onSide(logE, logBetaBelow(a, b, p), logBetaBelow(prior.A, prior.B, p))
 	}
 	return logE
+}
+
+// betaKernel is ln B(a, b) − a·ln p − b·ln(1 − p), without the cancellation of those terms.
+func betaKernel(a, b, p float64) float64 {
+	if a == 1 && b == 1 {
+		return -math.Log(p * (1 - p))
+	}
+	return gammaKernel(a, (a+b)*p) + gammaKernel(b, (a+b)*(1-p)) - logStirling(a+b)
 }
 
 // logBetaBelow is the log chance that a beta variable is below x. Where the continued fraction would not

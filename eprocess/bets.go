@@ -127,10 +127,29 @@ func (b *bets) evidence(c contrast, side Side) float64 {
 	})
 }
 
-// mayReach uses that a cost is at least the variance times t − ln(1 + t).
+// mayReach uses that a cost is at least the variance times t − ln(1 + t), then that it is at least its series
+// to the third power.
 func (b *bets) mayReach(c contrast, side Side, logThreshold float64) bool {
 	variance := c.variance(b.costs[Control].squares, b.costs[Treatment].squares)
-	return mayReach(c.sum, 2*(variance-math.Abs(c.sum)), side, oneSided(side, logThreshold))
+	need := oneSided(side, logThreshold)
+	if !mayReach(c.sum, 2*max(variance-math.Abs(c.sum), 0.6*variance), side, need) {
+		return false
+	}
+	cube := func(arm Arm) float64 { return c.share[arm] * c.share[arm] * c.share[arm] * b.costs[arm].cubes }
+	skew := (cube(Treatment) - cube(Control)) / 3
+	rungs, total := b.model.ladder.up, newLogSum()
+	if c.sum < 0 {
+		rungs = b.model.ladder.down
+	}
+	for i := len(rungs) - 1; i >= 0; i-- {
+		r := &rungs[i]
+		x := r.step * (c.sum - r.step*(variance/2-r.step*skew))
+		if total.add(x + r.logWeight); r.step*c.sum < 1 {
+			total.add(1) // for all the shorter rungs
+			break
+		}
+	}
+	return total.log() >= need
 }
 
 // at is the contrast for observations that were added as their share of the model's span.
@@ -151,11 +170,24 @@ func (b *bets) Evidence(theta float64, side Side) float64 {
 	case b.weight == 0:
 		return 0
 	}
-	return b.evidence(b.at(theta), side)
+	logE := b.evidence(b.at(theta), side)
+	if !b.backstopped(theta, side) {
+		return logE
+	}
+	// With a centre of 0, the control's stake may be any size: here θ/2, against the treatment's −1/2.
+	m := b.model
+	score := func(arm Arm) float64 { return (b.arms[arm].score*m.span + b.weight*m.origin) / (m.span + m.origin) }
+	return withBackstop(logE, score(Control)*math.Log1p(theta/2)-score(Treatment)*math.Ln2)
+}
+
+// backstopped is true of a ratio so large that the ladder's evidence against it would level off.
+func (b *bets) backstopped(theta float64, side Side) bool {
+	d := &b.model.design
+	return d.Ratio && side == Both && theta > 4*d.Null && d.Model != Exponential
 }
 
 func (b *bets) Reaches(theta float64, side Side, logThreshold float64) bool {
-	return (theta < b.model.lo || theta > b.model.hi || b.mayReach(b.at(theta), side, logThreshold)) &&
+	return (theta < b.model.lo || theta > b.model.hi || b.backstopped(theta, side) || b.mayReach(b.at(theta), side, logThreshold)) &&
 		b.Evidence(theta, side) >= logThreshold
 }
 

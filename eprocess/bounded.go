@@ -46,6 +46,8 @@ func buildBounded(m *Model) error {
 	return m.onlyMixture()
 }
 
+var logTwiceTuned, logTwiceRest = math.Log(2*tunedShare) + roundingSlack, math.Log(2*(1-tunedShare)) + roundingSlack
+
 // A lot is so many values of x, as a share of the span.
 type lot struct{ x, times float64 }
 
@@ -138,25 +140,59 @@ func (p *bounded) betOnEffect(lots [2]lot) {
 
 func (p *bounded) share(theta float64) float64 { return (theta - p.model.origin) / p.model.span }
 
-// room is how far a value can, and how far one did, fall short of θ on the side of a bet.
-func (p *bounded) room(theta float64, side Side) (possible, seen float64) {
-	possible, seen = theta, theta-p.least
+// room is how far a value can fall short of θ on the side of a bet.
+func room(theta float64, side Side) float64 {
 	if side == Below {
-		possible, seen = 1-theta, p.most-theta
+		theta = 1 - theta
 	}
-	possible = max(possible, 1e-30)
-	return possible, max(seen, 1e-9*possible)
+	return max(theta, 1e-30)
+}
+
+// worstLots is the Gauss-Radau rule: of all data that have these powers and go no further than these against a
+// bet on the side, those that leave it the least wealth. They lie at the extreme and at two other points.
+func (p *bounded) worstLots(side Side) [3]lot {
+	end, sign := p.least, float64(side)
+	if side == Below {
+		end = p.most
+	}
+	sum, sums := p.about(end)
+	if !(sum*sign > 0 && sums.squares > 0) {
+		return [3]lot{{end, p.n}}
+	}
+	// The other points are Gauss's rule for the values less end, each weighted by itself.
+	mean := sums.squares / sum
+	variance := sums.cubes/sum - mean*mean
+	lots := [3]lot{1: {mean, sum / mean}}
+	if variance > 1e-9*mean*mean {
+		lean := (sums.fourths/sum - mean*(3*variance+mean*mean)) / (2 * variance)
+		reach := math.Sqrt(lean*lean + variance)
+		if low, high := mean+lean-reach, mean+lean+reach; low*sign > 1e-9*mean*sign && high*sign > 1e-9*mean*sign {
+			lots[1], lots[2] = lot{low, sum * (reach + lean) / (2 * reach * low)}, lot{high, sum * (reach - lean) / (2 * reach * high)}
+		}
+	}
+	lots[0].times = max(p.n-lots[1].times-lots[2].times, 0)
+	for i := range lots {
+		lots[i].x = min(max(lots[i].x+end, p.least), p.most)
+	}
+	return lots
 }
 
 // wealth is one-sided, and takes θ as a share of the span.
 func (p *bounded) wealth(theta float64, side Side) float64 {
 	sum, sums := p.about(theta)
-	possible, seen := p.room(theta, side)
-	var scaled cost
-	scaled.merge(sums, 1/seen)
-	w := scaled.worst(float64(side))
+	lots, perRoom, furthest := p.worstLots(side), 1/room(theta, side), max(theta-p.least, p.most-theta)
 	logE := p.model.ladder.mix(side, func(r *rung) float64 {
-		return r.step*sum/possible - w.at(math.Abs(r.step)*seen/possible)
+		stake := r.step * perRoom
+		if math.Abs(stake*furthest) < 0.03 {
+			return stake * (sum - stake*(sums.squares/2-stake*(sums.cubes*(1./3)-stake*sums.fourths*0.257)))
+		}
+		logWealth := 0.0
+		for _, l := range lots {
+			if l.times > 0 {
+				logWealth += l.times * math.Log(1+stake*(l.x-theta))
+			}
+		}
+		return logWealth
 	})
 	if p.model.design.Effect == 0 {
 		return logE
@@ -183,24 +219,20 @@ func (p *bounded) Evidence(theta float64, side Side) float64 {
 	return p.wealth(p.share(theta), side)
 }
 
-// Reaches uses that y − ln(1 + y) is at least y²/(2(1 + y)) for a gain y, and y²/2 for a loss.
+// Reaches uses that y − ln(1 + y) is at least y²/(2 + 4y/3) for a gain y, and y²/2 for a loss.
 func (p *bounded) Reaches(theta float64, side Side, logThreshold float64) bool {
 	m, share := p.model, p.share(theta)
-	may := theta < m.lo || theta > m.hi
+	need, may := oneSided(side, logThreshold), theta < m.lo || theta > m.hi
 	if m.design.Effect != 0 {
-		may = may || max(p.tunedWealth(share, Below), p.tunedWealth(share, Above)) >= logThreshold-roundingSlack
-	} else {
-		may = may || logThreshold <= 0
+		// Either the tuned bet or the ladder brings half of the evidence.
+		need = logThreshold - logTwiceRest
+		may = may || max(p.tunedWealth(share, Below), p.tunedWealth(share, Above)) >= logThreshold-logTwiceTuned
 	}
 	if !may {
 		sum, sums := p.about(share)
-		lean, need := Side(math.Copysign(1, sum)), logThreshold-roundingSlack
-		if m.design.Effect == 0 {
-			need = oneSided(side, logThreshold)
-		}
-		possible, _ := p.room(share, lean)
-		_, gain := p.room(share, -lean)
-		spread := 2 * max(sums.squares-gain*math.Abs(sum), sums.squares*possible/(possible+gain))
+		lean := Side(math.Copysign(1, sum))
+		possible, gain := room(share, lean), max(float64(lean)*(p.most-share), float64(lean)*(p.least-share))
+		spread := 2 * max(sums.squares-gain*math.Abs(sum), sums.squares*possible/(possible+gain*2/3))
 		may = mayReach(sum, spread, side, need)
 	}
 	return may && p.Evidence(theta, side) >= logThreshold
@@ -208,7 +240,7 @@ func (p *bounded) Reaches(theta float64, side Side, logThreshold float64) bool {
 
 func (p *bounded) clock() float64 {
 	null := p.share(p.model.design.Null)
-	possible, _ := p.room(null, Side(math.Copysign(1, p.first+p.sum/p.n-null)))
+	possible := room(null, Side(math.Copysign(1, p.first+p.sum/p.n-null)))
 	return p.deviations() / (possible * possible)
 }
 

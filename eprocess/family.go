@@ -98,7 +98,13 @@ func (m *Model) mixture(n, excess, theta float64, side Side) float64 {
 	if f.backstop == nil || side != Both {
 		return logE
 	}
-	return numeric.LogAddExp(logE+math.Log(1-backstopShare), f.conjugate(*f.backstop, n, excess, theta, Both)+math.Log(backstopShare))
+	return withBackstop(logE, f.conjugate(*f.backstop, n, excess, theta, Both))
+}
+
+var logBackstop, logRest = math.Log(backstopShare), math.Log1p(-backstopShare)
+
+func withBackstop(logE, backstop float64) float64 {
+	return numeric.LogAddExp(logE+logRest, backstop+logBackstop)
 }
 
 // logRatio is the log likelihood ratio of an alternative to θ.

@@ -22,6 +22,8 @@ type bin[Tally any] struct {
 const (
 	// maxBins bounds a histogram's memory.
 	maxBins = 1024
+	// exactValues is how many distinct values a model keeps as they are. They then show where bins must be finest.
+	exactValues = 256
 	// fineBins is the number of dropped bits that leaves 32 bins to each doubling of the distance.
 	fineBins = 47
 )

@@ -25,7 +25,10 @@ func Interval(p Process, side Side, alpha float64) (lo, hi float64) {
 	centre, step := startingPoint(s)
 	inside := excess(centre)
 	if inside >= 0 {
-		centre, inside = retreat(p, excess, centre, step, s)
+		if centre = retreat(p, excess, centre, step, s); math.IsInf(centre, 0) {
+			return lo, hi // every θ is rejected, so the model is wrong
+		}
+		inside = min(excess(centre), -1e-6)
 	}
 	if side != Below {
 		lo = edge(excess, centre, inside, -step, s.Lo)
@@ -47,39 +50,53 @@ func startingPoint(s Summary) (centre, step float64) {
 	return centre, min(s.Hi-s.Lo, max(1, math.Abs(centre))) / float64(s.N+1)
 }
 
-// retreat finds the least rejected θ, for when the plain estimate is itself rejected: under drift, it
-// weighs the data otherwise than the evidence does.
-func retreat(p Process, excess func(float64) float64, centre, step float64, s Summary) (theta, inside float64) {
+// retreat finds a θ that is not rejected, or the least rejected, for when the plain estimate is rejected or
+// there is none. Under drift, the estimate weighs the data otherwise than the evidence does.
+func retreat(p Process, excess func(float64) float64, centre, step float64, s Summary) (theta float64) {
 	lean := func(theta float64) float64 { return p.Evidence(theta, Below) - p.Evidence(theta, Above) }
-	if at := lean(centre); at < 0 {
-		theta = edge(lean, centre, at, step, s.Hi)
-	} else {
-		theta = edge(func(theta float64) float64 { return -lean(theta) }, centre, -at, -step, s.Lo)
+	direction, end := 1.0, s.Hi
+	if lean(centre) > 0 {
+		direction, end = -1, s.Lo
 	}
-	if math.IsInf(theta, 0) {
-		theta = centre
-	}
-	return theta, min(excess(theta), -1e-6)
+	arrived := func(theta float64) float64 { return max(direction*lean(theta), -1-excess(theta)) }
+	return edge(arrived, centre, min(arrived(centre), -1e-6), direction*step, end)
 }
 
 // edge walks from a point where f is negative, in growing steps, to where it stops being so or to the end.
-func edge(f func(float64) float64, from, inside, step, end float64) float64 {
-	for growth := 2.0; math.Abs(step) < 1e100; growth *= 2 {
-		to := from + step
-		if (to-end)*step >= 0 {
-			to = end
-		}
-		outside := f(to)
-		if outside >= 0 {
-			// Where f jumps, as at a tied value, the root may be a rounding error inside it.
-			root := numeric.RootFrom(f, from, inside, to, outside, 1e-9)
-			root += math.Copysign(1e-15*math.Abs(root), step) + 1e-29*step
-			return min(max(root, min(from, to)), max(from, to))
-		}
-		if to == end {
+// The result is never on the near side of a jump in f.
+func edge(f func(float64) float64, centre, inside, step, end float64) float64 {
+	const tolerance = 1e-7
+	from, to, outside := centre, end, math.NaN()
+	// A log e-value is nearly linear in the squared distance, so a few secants in that are mostly enough.
+	square, lastSquare, last := step*step, 0.0, inside
+	for range 6 {
+		at := centre + math.Copysign(math.Sqrt(square), step)
+		if !((at-from)*step > 0 && (to-at)*step > 0 && square <= 100*step*step) {
 			break
 		}
-		from, inside, step = to, outside, step*growth
+		value := f(at)
+		switch {
+		case math.Abs(value) <= tolerance:
+			return at
+		case value < 0:
+			from, inside = at, value
+		default:
+			to, outside = at, value
+		}
+		square, lastSquare, last = square-value*(square-lastSquare)/(value-last), square, value
 	}
-	return end
+	for growth := 2.0; !(outside >= 0); growth *= 2 {
+		if to = from + step; (to-end)*step >= 0 {
+			to = end
+		}
+		if outside = f(to); !(outside >= 0) {
+			if to == end || math.Abs(step) > 1e100 {
+				return end
+			}
+			from, inside, step = to, outside, step*growth
+		}
+	}
+	root := numeric.RootFrom(f, from, inside, to, outside, tolerance)
+	root += math.Copysign(1e-15*math.Abs(root)+1e-29*math.Abs(to-from), step)
+	return min(max(root, min(from, to)), max(from, to))
 }

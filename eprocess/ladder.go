@@ -1,10 +1,6 @@
 package eprocess
 
-import (
-	"math"
-
-	"github.com/monitord/monitord/internal/numeric"
-)
+import "math"
 
 // A ladder is a prior on how far an alternative lies from the θ under test, in a unit that each model chooses.
 type ladder struct {
@@ -15,9 +11,9 @@ type ladder struct {
 }
 
 type rung struct {
-	step      float64 // negative on the way down
-	growth    float64 // e^step − 1
-	logWeight float64
+	step              float64 // negative on the way down
+	growth            float64 // e^step − 1
+	weight, logWeight float64
 }
 
 const (
@@ -51,9 +47,9 @@ func geometric(centre, share, limit float64) []rung {
 			weight += share
 		}
 		if last := len(rungs) - 1; last >= 0 && rungs[last].step == step {
-			rungs[last].logWeight = numeric.LogAddExp(rungs[last].logWeight, math.Log(weight))
+			rungs[last].weight += weight
 		} else {
-			rungs = append(rungs, rung{step: step, logWeight: math.Log(weight)})
+			rungs = append(rungs, rung{step: step, weight: weight})
 		}
 	}
 	return rungs
@@ -63,7 +59,7 @@ func geometric(centre, share, limit float64) []rung {
 func newLadder(up, down []rung) *ladder {
 	signed := func(rungs []rung, sign float64) (out []rung) {
 		for _, r := range rungs {
-			out = append(out, rung{sign * r.step, math.Expm1(sign * r.step), r.logWeight})
+			out = append(out, rung{sign * r.step, math.Expm1(sign * r.step), r.weight, math.Log(r.weight)})
 		}
 		return out
 	}
@@ -79,7 +75,7 @@ func slackOf(rungs []rung) float64 {
 		share := 0.0
 		for _, r := range rungs {
 			miss := max(0, r.step/(best*cell)-1, 1-r.step/best)
-			share += math.Exp(r.logWeight - miss*miss*slackFrom*slackFrom/2)
+			share += r.weight * math.Exp(-miss*miss*slackFrom*slackFrom/2)
 		}
 		most = max(most, share)
 	}
@@ -103,26 +99,38 @@ func (m *Model) expected() (below, above float64) {
 	return max(null-effect, null-0.95*(null-m.lo)), min(null+effect, null+0.95*(m.hi-null))
 }
 
-// mix is the log of the mixture of e^logRatio, which must be concave along each side's rungs or
-// have one peak. Terms past the peak that no longer count are left out, which can only lower it.
+// mix is the log of the mixture of e^logRatio, which must have one peak along each side's rungs. Terms that
+// no longer count are left out, which can only lower it.
 func (l *ladder) mix(side Side, logRatio func(r *rung) float64) float64 {
-	total := newLogSum()
+	// The sum is near + far·e^top. Most rungs are so short that their ratio is near 1, and needs no exponential.
+	near, far := 0.0, newLogSum()
 	for i, rungs := range [2][]rung{l.up, l.down} {
 		if side == [2]Side{Below, Above}[i] {
 			continue
 		}
 		for k := range rungs {
-			ratio := logRatio(&rungs[k])
-			if ratio < 0 && ratio < total.top-negligible {
+			r := &rungs[k]
+			x := logRatio(r)
+			if math.Abs(x) < 0.06 {
+				near += r.weight * (1 + x*(1+x*(1./2+x*(1./6+x*(1./24+x/120))))) // never above e^x
+			} else if x < 0 && (x < far.top-negligible || near > 0 && x < -2*negligible) {
 				break
+			} else {
+				far.add(x + r.logWeight)
 			}
-			total.add(ratio + rungs[k].logWeight)
 		}
 	}
+	share := 1.0
 	if side == Both {
-		return total.log() - math.Ln2
+		share = 0.5
 	}
-	return total.log()
+	if near > 0 && far.top < 0 {
+		return math.Log(share * (near + far.scaled*math.Exp(far.top)))
+	}
+	if near > 0 {
+		far.scaled += near * math.Exp(-far.top)
+	}
+	return far.top + math.Log(share*far.scaled)
 }
 
 // walk is the evidence of a Gaussian walk that is at sum when its variance is time.
@@ -159,7 +167,7 @@ func oneSided(side Side, logThreshold float64) float64 {
 }
 
 // negligible is the log of the factor by which a term of a sum must be smaller than another to be left out.
-const negligible = 24
+const negligible = 20
 
 // logSum adds numbers that are given as logarithms.
 type logSum struct{ top, scaled float64 }

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"math"
 	"math/rand/v2"
+	"strings"
 	"testing"
 
 	"gonum.org/v1/gonum/stat"
@@ -322,8 +323,12 @@ func TestLawTheIntervalIsSharp(t *testing.T) {
 			}
 		}
 		lo, hi := Interval(p, Both, 0.05)
+		tied := strings.Contains(c.name, "ties") && c.design.Model == Quantile
+		if best, err := decision.Minimax(p, decision.Capped, decision.Squared); c.design.Collection == "" && !(err == nil && best.Bound < 2*(hi-lo)*(hi-lo)+1e-9) && !tied {
+			t.Errorf("the interval is [%v, %v], but the risk is %v: %v", lo, hi, best.Bound, err)
+		}
 		t.Logf("%.2f standard errors on each side; the estimate is %.2f from the truth", (hi-lo)/2/s.StdErr, (s.Estimate-c.truth)/s.StdErr)
-		if c.design.Collection == "" && s.StdErr > 0 && (hi-lo > 13*s.StdErr || math.Abs(s.Estimate-c.truth) > 4*s.StdErr) {
+		if c.design.Collection == "" && !tied && (hi-lo > 11*s.StdErr || hi-lo < 5*s.StdErr || math.Abs(s.Estimate-c.truth) > 4*s.StdErr) {
 			t.Errorf("the estimate is %v ± %v, and the interval [%v, %v]", s.Estimate, s.StdErr, lo, hi)
 		}
 	})

@@ -61,15 +61,18 @@ type expectation struct {
 	events, treated float64
 	// expected is how many of them θ expects in the treatment arm, and variance is that number's.
 	expected, variance float64
+	// spared is how many it expects in the control arm, kept apart as it may be tiny.
+	spared float64
 	// doubt is how much less than expected the exact number may be.
 	doubt float64
 }
 
-// add counts events whose odds of being in the treatment arm were these.
-func (e *expectation) add(events, treated, odds float64) {
-	p := odds / (1 + odds)
+// add counts events whose odds of being in the treatment arm were on to against.
+func (e *expectation) add(events, treated, on, against float64) {
+	each := 1 / (on + against)
+	p, q := on*each, against*each
 	e.events, e.treated = e.events+events, e.treated+treated
-	e.expected, e.variance = e.expected+events*p, e.variance+events*p*(1-p)
+	e.expected, e.spared, e.variance = e.expected+events*p, e.spared+events*q, e.variance+events*p*q
 }
 
 // evidence takes every event to have had the mean chance, which by Jensen's inequality can only lower it.
@@ -101,7 +104,16 @@ func (s *survival) evidence(expect func(float64) expectation, theta float64, sid
 	if theta < 0 {
 		return outOfRange(false, side)
 	}
-	return expect(min(theta, 1e200)).evidence(s.model.ladder, side)
+	theta = min(theta, 1e200)
+	e, null := expect(theta), s.model.design.Null
+	logE := e.evidence(s.model.ladder, side)
+	if side != Both || theta <= 4*null || e.events == 0 {
+		return logE
+	}
+	// The ladder's evidence against a large θ levels off. That for the null, as the alternative, does not.
+	// Jensen's inequality again, with the chance of an event among the controls.
+	controls := (e.spared + e.doubt) / e.events
+	return withBackstop(logE, e.treated*math.Log(null/theta)-e.events*math.Log(controls+(1-controls)*null/theta))
 }
 
 // summary has the maximum partial likelihood estimate.
@@ -126,7 +138,7 @@ func (s *survival) clock() float64 {
 func (s *survival) code(c *codec) *codec {
 	for i := range s.watched {
 		e := &s.watched[i]
-		c.floats(&e.events, &e.treated, &e.expected, &e.variance)
+		c.floats(&e.events, &e.treated, &e.expected, &e.spared, &e.variance)
 	}
 	return c.floats(&s.size[Control], &s.size[Treatment], &s.hits[Control], &s.hits[Treatment])
 }
@@ -156,7 +168,7 @@ func (p *logrankLive) Observe(o Observation) {
 		tally := p.odds.at(ratio)
 		tally[0], tally[1] = tally[0]+1, tally[1]+ratio
 		for i, theta := range p.model.watched {
-			p.watched[i].add(1, float64(arm), theta*ratio)
+			p.watched[i].add(1, float64(arm), theta*ratio, 1)
 		}
 	}
 	p.hits[arm] += o.Value
@@ -171,7 +183,7 @@ func (p *logrankLive) expect(theta float64) expectation {
 	for _, b := range p.odds.bins {
 		// A chance is concave in the odds, with a curvature that the bin's width bounds.
 		before, width := e.variance, b.most/b.least-1
-		e.add(b.tally[0], 0, theta*b.tally[1]/b.tally[0])
+		e.add(b.tally[0], 0, theta*b.tally[1], b.tally[0])
 		e.doubt += (e.variance - before) * width * width * (1 + width) / 4
 	}
 	return e
@@ -185,7 +197,7 @@ func (p *logrankLive) Evidence(theta float64, side Side) float64 {
 
 func (p *logrankLive) Reaches(theta float64, side Side, logThreshold float64) bool {
 	i := slices.Index(p.model.watched, theta)
-	return (i < 0 || p.watched[i].mayReach(side, oneSided(side, logThreshold))) && p.Evidence(theta, side) >= logThreshold
+	return (i < 0 || p.watched[i].mayReach(side, oneSided(side, logThreshold)-backstopSlack)) && p.Evidence(theta, side) >= logThreshold
 }
 
 func (p *logrankLive) Fault() string { return "" }

@@ -1,6 +1,9 @@
 package eprocess
 
-import "slices"
+import (
+	"math"
+	"slices"
+)
 
 // logrankTable takes a row for each participant. Its evidence is what the live test would end with if
 // the participants so far had all entered together.
@@ -16,6 +19,9 @@ type logrankTable struct {
 
 func (p *logrankTable) Observe(o Observation) {
 	arm := o.Arm & 1
+	if h := &p.durations; h.dropped == 0 && len(h.bins) >= exactValues {
+		h.regroup(h.bins[0].least, h.bins[exactValues/8].least-h.bins[0].least, fineBins)
+	}
 	p.durations.at(o.Duration)[2*int(o.Value)&2+int(arm)]++
 	p.size[arm]++
 	p.hits[arm] += o.Value
@@ -46,13 +52,13 @@ func (p *logrankTable) expect(theta float64) (e expectation) {
 		}
 		tally := &p.durations.bins[i].tally
 		if events := tally[2] + tally[3]; events == 1 {
-			e.add(1, tally[3], theta*treated/controls)
+			e.add(1, tally[3], theta*treated, controls)
 		} else if events > 0 {
 			e.treated += tally[3]
-			steps := min(events, tieSteps)
+			steps := min(events, tieSteps, math.Ceil(32*events/min(controls, treated)))
 			for step := 0.5; step < steps; step++ {
 				gone := step/steps - 0.5/events
-				e.add(events/steps, 0, theta*(treated-gone*tally[3])/(controls-gone*tally[2]))
+				e.add(events/steps, 0, theta*(treated-gone*tally[3]), controls-gone*tally[2])
 			}
 		}
 		controls, treated = controls-tally[0]-tally[2], treated-tally[1]-tally[3]

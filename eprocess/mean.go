@@ -54,9 +54,10 @@ type means struct {
 	forecast forecast
 	// open holds each arm's sums of the squares of the open block's negative and positive residuals.
 	open [2][2]float64
-	// variances are those of the arms' scores, by their own residuals, and explained the part of each that
-	// a unit difference between the arms accounts for.
-	variances, explained [2]float64
+	// variances are those of the arms' scores, by their own residuals.
+	variances [2]float64
+	// within is the same about each arm's own centre, its offset, and openWithin is the open block's part.
+	within, openWithin, offsets [2]float64
 	// exact holds the clocks, for alternatives below and above, that make the test of the null exact.
 	exact [2]float64
 	// level is the blocks' weighted sum of the centres.
@@ -102,6 +103,8 @@ func (p *means) Observe(o Observation) {
 	} else {
 		p.open[arm][0] += square
 	}
+	own := residual - count*p.offsets[arm]
+	p.openWithin[arm] += own * own
 	if p.blocks.add(arm, count, residual) {
 		p.closeBlock()
 	}
@@ -146,7 +149,10 @@ func (p *means) closeBlock() {
 			pooled[sign] += stake * stake * information / size * squares
 		}
 		p.variances[arm] += factor * factor * (p.open[arm][0] + p.open[arm][1])
-		p.explained[arm] += factor * factor * information * information / a.openN
+		p.within[arm] += factor * factor * p.openWithin[arm]
+		if stake > 0 {
+			p.offsets[arm] = a.follow(p.offsets[arm])
+		}
 	}
 	for side := range p.exact {
 		// Residuals of the sign that would favour the alternative if they were the smaller arm's count as their own arm's.
@@ -157,7 +163,7 @@ func (p *means) closeBlock() {
 		p.exact[side] += own[sign] + pooled[1-sign]
 	}
 	p.level += stake * information * f.centre[0]
-	p.open = [2][2]float64{}
+	p.open, p.openWithin = [2][2]float64{}, [2]float64{}
 	f.learn(size, c.n+t.n, d.Denominator)
 	p.close(stake * information)
 }
@@ -216,10 +222,12 @@ func (p *means) walk(theta float64) (sum float64, time [2]float64) {
 		at = contrast{atNull - (theta/d.Null-1)*both*(p.level+p.arms[Control].score/control), shares(theta / d.Null)}
 	}
 	// Residuals about a common centre hold the difference between the arms, of which θ explains some.
-	removed := max(atNull*atNull-at.sum*at.sum, 0) / (p.weight * p.weight)
-	var left [2]float64
-	for arm, variance := range p.variances {
-		left[arm] = max(variance-removed*p.explained[arm], variance/p.data[arm].rows)
+	left := p.variances
+	if math.Abs(at.sum) < math.Abs(atNull) {
+		explained := 1 - at.sum*at.sum/(atNull*atNull)
+		for arm := range left {
+			left[arm] -= explained * max(left[arm]-p.within[arm], 0)
+		}
 	}
 	scale := at.variance(left[Control], left[Treatment]) / own
 	return at.sum * at.share[Treatment], [2]float64{time[0] * scale, time[1] * scale}
@@ -291,7 +299,8 @@ func (p *means) Summary() Summary {
 
 func (p *means) code(c codec) codec {
 	for arm := range p.data {
-		p.data[arm].code(&c).floats(&p.open[arm][0], &p.open[arm][1], &p.variances[arm], &p.explained[arm], &p.exact[arm])
+		p.data[arm].code(&c).floats(&p.open[arm][0], &p.open[arm][1], &p.variances[arm], &p.exact[arm]).
+			floats(&p.within[arm], &p.openWithin[arm], &p.offsets[arm])
 	}
 	f := &p.forecast
 	for i := range f.centre {

@@ -43,9 +43,6 @@ type ranks struct {
 	histogram[[2]float64]
 }
 
-// exactValues is how many distinct values are kept as they are. They then show where the bins must be finest.
-const exactValues = 256
-
 func (r *ranks) add(arm Arm, x float64) {
 	if r.dropped == 0 && len(r.bins) >= exactValues {
 		const near = exactValues / 16

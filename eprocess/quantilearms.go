@@ -71,6 +71,8 @@ type signTest struct {
 	n, q float64
 	// best is the number at which it is least.
 	best float64
+	// size is how many observations its prior is worth, and start is that prior's kernel.
+	size, start float64
 }
 
 // signPrior is how many observations the prior of a signTest is worth, at the median.
@@ -78,16 +80,16 @@ const signPrior = 60
 
 func (p *quantileArms) signTest(arm Arm) signTest {
 	n, q := p.n[arm], p.model.design.Q
-	return signTest{n, q, min(max(n*q+0.5-q, 0), n)}
+	size := signPrior / (4 * q * (1 - q))
+	return signTest{n, q, min(max(n*q+0.5-q, 0), n), size, betaKernel(size*q, size*(1-q), q)}
 }
 
 func (s signTest) at(below float64) float64 {
 	if s.n == 0 {
 		return 0
 	}
-	size := signPrior / (4 * s.q * (1 - s.q))
 	// best is approximate, by far less than what this takes off.
-	return betaBinomial(Prior{A: size * s.q, B: size * (1 - s.q)}, s.n, below-s.n*s.q, s.q, Both) - 1e-5
+	return betaKernel(s.size*s.q+below, s.size*(1-s.q)+s.n-below, s.q) - s.start - 1e-5
 }
 
 // tooMany is the evidence that the quantile is lower than a point with at least so many values below it.

@@ -1,10 +1,6 @@
 package eprocess
 
-import (
-	"math"
-
-	"github.com/monitord/monitord/internal/numeric"
-)
+import "math"
 
 func buildT(m *Model) error {
 	d := m.design
@@ -80,7 +76,7 @@ func (p *tTest) Evidence(theta float64, side Side) float64 {
 		return min(logE, 0) // data that have never varied are not normal, and say nothing of how they might
 	}
 	if side == Both {
-		logE = numeric.LogAddExp(logE+math.Log(1-backstopShare), p.backstop(signal/squares)+math.Log(backstopShare))
+		logE = withBackstop(logE, p.backstop(signal/squares))
 	}
 	return logE
 }
