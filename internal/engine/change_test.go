@@ -33,7 +33,7 @@ func TestDesignIsFixedOnceThereIsData(t *testing.T) {
 			t.Fatalf("%s with no data: %v", key, err)
 		}
 		r.send(`{"value":1}`)
-		if err := r.Apply(change); !errors.Is(err, ErrConflict) || !strings.Contains(err.Error(), "("+key) {
+		if err := r.Apply(change); !errors.Is(err, ErrConflict) || !strings.Contains(err.Error(), key+")") {
 			t.Errorf("%s: %v", key, err)
 		}
 		if log := effects(r); len(r.Monitors()) != 1 || r.state().N != 1 || log != "refused" {
