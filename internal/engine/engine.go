@@ -62,6 +62,7 @@ type Engine struct {
 
 // scratch holds buffers that the hot path reuses.
 type scratch struct {
+	marks                 changeMarks
 	key, ledgerKey, value []byte
 	warmth                uint64 // see warm
 }

@@ -16,6 +16,7 @@ const (
 	tagUnit    = 'u'
 	tagQueue   = 'q'
 	tagHistory = 'h'
+	tagChanged = 'c'
 )
 
 // ledgerKey is valid until the next call. Ids and units are scoped by key: a user may be in several

@@ -12,32 +12,43 @@ import (
 const queueChunkBytes = 4096
 
 // windowQueue lists the open windows, oldest first: the head and tail in memory, and chunks between
-// them in the ledger. An entry is the window's end and the unit's ledger key.
+// them in the ledger. An entry is the window's end, the unit's ledger key and the outcome that it opened
+// with. So only a window whose outcome has changed since costs a read from disk when it closes.
 type windowQueue struct {
 	head, tail          []byte
 	nextChunk, endChunk int64
 	opened, closed      int64
 	watermark           int64         // the newest event time, in Unix nanoseconds, once a window has opened
 	watermarkAt         time.Duration // when the last event arrived, on the watch clock
+	closing             changeMarks   // a copy of those at the head; not stored
 }
 
 // window is the outcome so far of one unit. Times are Unix nanoseconds.
 type window struct {
-	number                        int64 // its place in the queue
+	number        int64 // its place in the queue
+	start, newest int64
+	outcome
+}
+
+type outcome struct {
 	arm                           int
-	start, newest                 int64
 	value, covariate, denominator float64
 }
 
+func (o *outcome) append(b []byte) []byte {
+	return appendFloat(appendFloat(appendFloat(appendInt(b, o.arm), o.value), o.covariate), o.denominator)
+}
+
+func decodeOutcome(in *decoder) outcome { return outcome{in.int(), in.float(), in.float(), in.float()} }
+
 func (w *window) append(b []byte) []byte {
-	b = appendInt(appendInt(appendInt(appendInt(b, w.number), w.arm), w.start), w.newest-w.start)
-	return appendFloat(appendFloat(appendFloat(b, w.value), w.covariate), w.denominator)
+	return w.outcome.append(appendInt(appendInt(appendInt(b, w.number), w.start), w.newest-w.start))
 }
 
 func decodeWindow(value []byte) window {
 	in := decoder{rest: value}
-	w := window{number: in.int64(), arm: in.int(), start: in.int64()}
-	w.newest, w.value, w.covariate, w.denominator = w.start+in.int64(), in.float(), in.float(), in.float()
+	w := window{number: in.int64(), start: in.int64()}
+	w.newest, w.outcome = w.start+in.int64(), decodeOutcome(&in)
 	return w
 }
 
@@ -56,9 +67,9 @@ func (w *window) merge(aggregate string, ev *event, at int64) {
 	w.start, w.newest = min(w.start, at), max(w.newest, at)
 }
 
-func (w *window) outcome() event {
-	ev := event{arm: w.arm}
-	ev.Arm, ev.Value, ev.Covariate, ev.Denominator = armOf(w.arm), w.value, w.covariate, w.denominator
+func (o *outcome) event() event {
+	ev := event{arm: o.arm}
+	ev.Arm, ev.Value, ev.Covariate, ev.Denominator = armOf(o.arm), o.value, o.covariate, o.denominator
 	return ev
 }
 
@@ -77,9 +88,10 @@ func (m *monitor) addToWindow(key []byte, ev *event, received time.Time) *fault 
 
 	ledgerKey := m.ledgerKey(tagUnit, key, ev.unit)
 	value, seen := m.get(ledgerKey)
-	var w window
+	var w, before window
 	if seen {
 		w = decodeWindow(value)
+		before = w
 		switch {
 		case ev.arm != absent && ev.arm != w.arm:
 			return m.twoArms(ev, w.arm)
@@ -97,9 +109,9 @@ func (m *monitor) addToWindow(key []byte, ev *event, received time.Time) *fault 
 		case q.opened > 0 && at+length+grace < q.watermark:
 			return faultf(ReasonLate, "the window of unit %.60q had passed when its first event arrived; send events in order of time, or raise window.grace", ev.unit)
 		}
-		w = window{q.opened, ev.arm, at, at, ev.Value, ev.Covariate, ev.Denominator}
+		w = window{q.opened, at, at, outcome{ev.arm, ev.Value, ev.Covariate, ev.Denominator}}
 	}
-	if f := m.design.check(w.outcome().Observation); f != nil {
+	if f := m.design.check(w.event().Observation); f != nil {
 		return f
 	}
 
@@ -110,14 +122,16 @@ func (m *monitor) addToWindow(key []byte, ev *event, received time.Time) *fault 
 	}
 	q.watermarkAt = m.engine.clock.elapsed
 	if ev.opens = !seen; ev.opens {
-		m.enqueue(at+length, ledgerKey)
+		m.enqueue(at+length, ledgerKey, &w.outcome)
+	} else if w.outcome != before.outcome {
+		m.markChangedWindow(w.number)
 	}
 	return nil
 }
 
-func (m *monitor) enqueue(end int64, ledgerKey []byte) {
+func (m *monitor) enqueue(end int64, ledgerKey []byte, first *outcome) {
 	q := &m.windows
-	q.tail = appendBytes(binary.LittleEndian.AppendUint64(q.tail, uint64(end)), ledgerKey)
+	q.tail = first.append(appendBytes(binary.LittleEndian.AppendUint64(q.tail, uint64(end)), ledgerKey))
 	q.opened++
 	if len(q.tail) >= queueChunkBytes {
 		m.put(m.numberedKey(tagQueue, uint64(q.endChunk)), q.tail)
@@ -147,20 +161,22 @@ func (m *monitor) closeWindows(now int64) {
 			m.refillHead()
 		}
 		in := decoder{rest: q.head}
-		end, ledgerKey := int64(in.fixed()), in.bytes()
+		end := int64(in.fixed())
 		// A ledger that could not be read fails the commit; there is nothing to do about it here.
 		if in.failed || end+int64(m.Config.Window.Grace) >= now {
 			return
+		}
+		ledgerKey, last := in.bytes(), decodeOutcome(&in)
+		if m.takeChangeMark(q.closed) {
+			value, _ := m.get(ledgerKey)
+			last = decodeWindow(value).outcome
 		}
 		q.head = in.rest
 		q.closed++
 		m.dirty = true
 
-		value, found := m.get(ledgerKey)
-		key := (&decoder{rest: ledgerKey[1:]}).bytes()
-		if g := m.byKey.get(key); found && g != nil {
-			w := decodeWindow(value)
-			ev := w.outcome()
+		if g := m.byKey.get((&decoder{rest: ledgerKey[1:]}).bytes()); g != nil {
+			ev := last.event()
 			ev.at = time.Unix(0, end).UTC()
 			g.open--
 			m.touch(g)
