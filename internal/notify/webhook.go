@@ -24,7 +24,7 @@ const (
 	longestRetry = 10 * time.Minute
 )
 
-var errGone = errors.New("the endpoint answered 410 Gone, and is left alone until the config is reloaded")
+var errGone = errors.New("the endpoint answered 410 Gone, and is left alone until the receivers change or monitord restarts")
 
 // A webhook posts messages one at a time. One that the endpoint refuses holds back only the later
 // messages of its own hypothesis, so a resolution never overtakes its alarm.
