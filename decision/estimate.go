@@ -28,7 +28,11 @@ func KL(divergence func(action, theta float64) float64) Loss {
 // minimax is the exchange method. The best action against the few worst cases found so far gives a
 // lower bound on the minimax risk, and that action's own worst cases join them, until the bounds meet.
 func (f Func) minimax(s *surface, post Posterior) (Assessment, error) {
-	const maxRounds, closeEnough = 20, 1e-7
+	const maxRounds = 20
+	closeEnough := flat
+	if s.stepped {
+		closeEnough = 2 * toothSlack
+	}
 	best, bestRisk := s.centre, math.Inf(1)
 	action, floor := s.centre, 0.0
 	var rivals []weighted
@@ -39,12 +43,14 @@ func (f Func) minimax(s *surface, post Posterior) (Assessment, error) {
 		if risk < bestRisk {
 			best, bestRisk = action, risk
 		}
-		if bestRisk <= floor*(1+closeEnough) {
+		// No estimate helps against a loss that outgrows the evidence.
+		if bestRisk <= floor*(1+closeEnough) || s.runsOff && action == s.centre {
 			break
 		}
 		previous := action
 		action, floor = f.bestAgainst(rivals, s.points)
-		if bestRisk <= floor*(1+closeEnough) || action == previous || math.IsInf(risk, 1) && math.IsInf(bestRisk, 1) && previous != s.centre {
+		unbounded := math.IsInf(bestRisk, 1) && previous != s.centre // and a second action did no better
+		if bestRisk <= floor*(1+closeEnough) || action == previous || unbounded {
 			break
 		}
 	}
@@ -73,9 +79,8 @@ func (f Func) bestAgainst(rivals []weighted, candidates []point) (action, risk f
 		gains[i] = gain(c.theta)
 	}
 	i := slices.Index(gains, slices.Max(gains))
-	lo, hi := candidates[max(i-1, 0)].theta, candidates[min(i+1, len(candidates)-1)].theta
 	// Points at corners come in tight clusters, which rounding can put in any order.
-	lo, hi = min(lo, candidates[max(i-3, 0)].theta), max(hi, candidates[min(i+3, len(candidates)-1)].theta)
+	lo, hi := candidates[max(i-3, 0)].theta, candidates[min(i+3, len(candidates)-1)].theta
 	action, best := numeric.Climb(gain, lo, candidates[i].theta, hi, gains[i], 1e-11)
 	return action, -best
 }

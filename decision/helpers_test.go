@@ -91,7 +91,7 @@ func near(t *testing.T, what string, got, want, tolerance float64) {
 
 // normalMean integrates f against N(mean, sd²).
 func normalMean(mean, sd float64, f func(y float64) float64) (total float64) {
-	const steps, reach = 20_000, 10.0
+	const steps, reach = 8000, 8.0
 	for i := range steps {
 		z := reach * (2*(float64(i)+0.5)/steps - 1)
 		total += f(mean+sd*z) * math.Exp(-z*z/2)

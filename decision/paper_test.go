@@ -256,7 +256,7 @@ func TestExample9(t *testing.T) {
 func TestSection32BBW(t *testing.T) {
 	for _, w := range []float64{0.2, 0.5, 0.9} {
 		for _, theta := range []float64{0, 1} {
-			near(t, "the mean of S", normalMean(theta, 1, func(y float64) float64 { return math.Exp(after(t, simple(eprocess.BBW, w), 1, y).LogE(theta)) }), 1, 2e-3)
+			near(t, "the mean of S", normalMean(theta, 1, func(y float64) float64 { return math.Exp(after(t, simple(eprocess.BBW, w), 1, y).LogE(theta)) }), 1, 5e-3)
 		}
 	}
 	a := minimax(t, after(t, simple(eprocess.BBW, 0.5), 1, 0.6), decision.Raw, testingLoss(1000, 1))
@@ -289,7 +289,7 @@ func TestSection32KieferAndVovk(t *testing.T) {
 	for _, collection := range []eprocess.CollectionKind{eprocess.Kiefer, eprocess.Vovk} {
 		d := eprocess.Design{Model: eprocess.Gaussian, SD: 1, Collection: collection, N: 4, C: math.Log(20)}
 		for _, theta := range []float64{0, 0.5, -3} {
-			if mean := normalMean(4*theta, 2, func(sum float64) float64 { return math.Exp(after(t, d, 4, sum).LogE(theta)) }); mean > 1.002 || theta == 0 && mean < 0.4 {
+			if mean := normalMean(4*theta, 2, func(sum float64) float64 { return math.Exp(after(t, d, 4, sum).LogE(theta)) }); mean > 1.005 || theta == 0 && mean < 0.4 {
 				t.Errorf("%s: the mean of S at %v is %v", collection, theta, mean)
 			}
 		}

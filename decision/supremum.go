@@ -48,6 +48,10 @@ type sample struct {
 	posterior, loss, value float64
 }
 
+func (s sample) twinOf(other sample) bool {
+	return math.Abs(s.theta-other.theta) <= 1e-15*math.Abs(s.theta)+1e-300 && math.Abs(s.value-other.value) <= flat*s.value
+}
+
 // supremum returns the supremum of posterior × loss over a region, and shows each of the objective's
 // peaks to onPeak, if there is one. The objective of an estimate has a peak on each side of it, and
 // may have more, so the points are first made dense wherever a peak could hide, and then every
@@ -58,6 +62,9 @@ func (s *surface) supremum(post Posterior, loss func(float64) float64, region sp
 	for !s.discrete && len(s.points) < maxPoints && o.subdivide(samples, best) {
 		samples, best = o.sample(samples[:0])
 	}
+	if s.stepped {
+		best = max(best, ceiling(samples))
+	}
 	for i, peak := range samples {
 		left, right := samples[max(i-1, 0)], samples[min(i+1, len(samples)-1)]
 		if !s.discrete && (peak.value < left.value || peak.value < right.value) || peak.value == 0 {
@@ -67,10 +74,10 @@ func (s *surface) supremum(post Posterior, loss func(float64) float64, region sp
 		switch {
 		case s.discrete || level || math.IsInf(best, 1) || peak.value < best*promising:
 		case i == 0 && math.IsInf(region.lo, -1), i == len(samples)-1 && math.IsInf(region.hi, 1):
-			if peak.value == best {
-				best = math.Inf(1)
+			if peak.value*(1+toothSlack) >= best {
+				best, s.runsOff = math.Inf(1), true
 			}
-		default:
+		case !s.stepped:
 			peak = o.climb(left, peak, right)
 			best = max(best, peak.value)
 		}
@@ -88,6 +95,8 @@ const (
 	coarse = 4
 	// promising is the share of the best value below which a peak among dense points can't overtake it.
 	promising = 0.2
+	// toothSlack is how far above the supremum the bound on a stepped surface may be.
+	toothSlack = 2e-3
 )
 
 func (o objective) at(p point) sample {
@@ -100,18 +109,55 @@ func (o objective) sample(samples []sample) (_ []sample, best float64) {
 	samples = slices.Grow(samples, len(points))
 	for _, p := range points {
 		s := o.at(p)
+		// Twins from the two sides of a break would hide the slope between them and the next point.
+		if last := len(samples) - 1; last >= 0 && !o.stepped && s.twinOf(samples[last]) {
+			if s.value <= samples[last].value {
+				continue
+			}
+			samples = samples[:last]
+		}
 		samples, best = append(samples, s), max(best, s.value)
 	}
 	return samples, best
 }
 
-// subdivide splits each gap over which the posterior changes much, unless even the larger posterior
-// of its ends times the larger loss falls short of the best value. It reports whether it added a point.
+// most is the larger posterior of a gap's ends times the larger loss: the most that the objective can
+// be in a gap over which each of the two only rises or only falls.
+func most(a, b sample) float64 { return weigh(max(a.posterior, b.posterior), max(a.loss, b.loss)) }
+
+func ceiling(samples []sample) (top float64) {
+	for i := 1; i < len(samples); i++ {
+		top = max(top, most(samples[i-1], samples[i]))
+	}
+	return top
+}
+
+// subdivide splits each gap that may hold more than the best value and, on a smooth surface, over which
+// the posterior changes much. It reports whether it added a point.
 func (o objective) subdivide(samples []sample, best float64) (added bool) {
+	var summit float64
+	onSummit := 0
+	for _, s := range samples {
+		if s.posterior > summit {
+			summit, onSummit = s.posterior, 0
+		}
+		if s.posterior == summit {
+			onSummit++
+		}
+	}
 	for i := 1; i < len(samples); i++ {
 		a, b := samples[i-1], samples[i]
 		high, low := max(a.posterior, b.posterior), min(a.posterior, b.posterior)
-		if high > coarse*low && weigh(high, max(a.loss, b.loss)) > best*(1+flat) {
+		// A mixture's far tail ripples, so a wide gap that is high at both ends may hold several peaks.
+		wide := (a.theta - o.centre) / (b.theta - o.centre)
+		ripples := min(a.value, b.value) > 0.6*best && wide > 0 && max(wide, 1/wide) > 1.3 && min(math.Abs(a.theta-o.centre), math.Abs(b.theta-o.centre)) > o.unit
+		split := (high > coarse*low || ripples && high > 1.05*low) && most(a, b) > best*(1+flat)
+		if o.stepped {
+			// The highest step may lie unseen beside the highest so far.
+			hidden := high == summit && (low < high || onSummit < 4) && b.theta-a.theta > 1e-3*o.unit && most(a, b) > best/2
+			split = hidden && o.post != Capped || most(a, b) > best*(1+toothSlack)
+		}
+		if split {
 			added = o.add(o.between(a.theta, b.theta)) || added
 		}
 	}

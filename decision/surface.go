@@ -15,7 +15,10 @@ type surface struct {
 	collection eprocess.Collection
 	lo, hi     float64 // the range of θ
 	centre     float64
+	unit       float64 // about a standard error
+	stepped    bool    // S jumps, so a peak can be a tooth of any width
 	discrete   bool    // θ takes no values but the points
+	runsOff bool // some objective was still rising at the last point towards an open end
 	points     []point // in order of θ
 }
 
@@ -36,7 +39,7 @@ var endGaps = []float64{0.5, 0.1, 1e-3, 1e-9}
 
 func newSurface(c eprocess.Collection) *surface {
 	summary := c.Summary()
-	s := &surface{collection: c, lo: summary.Lo, hi: summary.Hi, points: make([]point, 0, 96)}
+	s := &surface{collection: c, lo: summary.Lo, hi: summary.Hi, stepped: summary.Stepped, points: make([]point, 0, 96)}
 	if d, ok := c.(eprocess.Discrete); ok && d.Support() != nil {
 		s.discrete = true
 		for _, theta := range d.Support() {
@@ -45,12 +48,17 @@ func newSurface(c eprocess.Collection) *surface {
 		s.centre = s.points[0].theta
 		return s
 	}
-	var unit float64
-	s.centre, unit = startingScale(summary)
+	s.centre, s.unit = startingScale(summary)
 	s.add(s.centre)
-	s.reach(-unit, s.lo)
-	s.reach(unit, s.hi)
-	s.addCorners()
+	s.reach(-s.unit, s.lo)
+	s.reach(s.unit, s.hi)
+	if !s.stepped {
+		s.addCorners()
+		return s
+	}
+	for distance := -1.0; distance < 1; distance += 1.0 / 32 {
+		s.add(s.centre + distance*s.unit)
+	}
 	return s
 }
 

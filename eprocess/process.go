@@ -59,6 +59,8 @@ type Summary struct {
 	StdErr float64
 	// Lo and Hi are the ends of the range of θ.
 	Lo, Hi float64
+	// Stepped says that the evidence jumps from one θ to the next, as it does for a quantile.
+	Stepped bool
 	// Arms is indexed by [Arm], and is zero for one sample.
 	Arms [2]ArmSummary
 }

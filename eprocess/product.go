@@ -78,7 +78,7 @@ func pool(studies []Summary) Summary {
 	pooled := Summary{Lo: math.Inf(-1), Hi: math.Inf(1)}
 	var known []Summary
 	for _, s := range studies {
-		pooled.N += s.N
+		pooled.N, pooled.Stepped = pooled.N+s.N, pooled.Stepped || s.Stepped
 		pooled.Lo, pooled.Hi = max(pooled.Lo, s.Lo), min(pooled.Hi, s.Hi)
 		for arm, a := range s.Arms {
 			if into := &pooled.Arms[arm]; a.N > 0 {

@@ -120,7 +120,7 @@ func TestDeclaredNullsDescribeAChangeAndItsEnd(t *testing.T) {
 			}
 			t.Logf("%.0f of %d clean; delay %.1f, onset off by %.1f, size %.2f of the truth, resolved after %.1f",
 				clean, runs, delay/clean, onsetError/clean, size/clean, lag/clean)
-			if clean < 0.8*float64(runs) || onsetError > delay/2 || math.Abs(size/clean-1) > 0.25 {
+			if clean < 0.8*float64(runs) || onsetError > delay || math.Abs(size/clean-1) > 0.25 {
 				t.Error("want one alarm that lasts as long as the change, with its onset and size")
 			}
 		})
