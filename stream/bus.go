@@ -38,7 +38,7 @@ const (
 	controlSubject = "monitord.control"
 	// descriptionFormat holds a stream's identity and partitions. Metadata would need NATS 2.10.
 	descriptionFormat = "monitord stream %s for %d partitions; do not edit"
-	requestTimeout = 5 * time.Second
+	requestTimeout    = 5 * time.Second
 	// retryTimeout is for a request that is simply made again. One sent during an election is never answered.
 	retryTimeout = 1500 * time.Millisecond
 )

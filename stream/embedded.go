@@ -115,17 +115,17 @@ func (s *Server) URL() string { return s.running.Load().ClientURL() }
 // InProcessConn implements nats.InProcessConnProvider across restarts.
 func (s *Server) InProcessConn() (net.Conn, error) { return s.running.Load().InProcessConn() }
 
-// privateInbox keeps what is delivered to the daemon, raw observations above all, out of _INBOX.>, which
+// PrivateInbox keeps what is delivered to the daemon, raw observations above all, out of _INBOX.>, which
 // readers import for their push consumers.
-var privateInbox = nats.CustomInboxPrefix("_MONITORD")
+var PrivateInbox = nats.CustomInboxPrefix("_MONITORD")
 
 // Connect returns the daemon's own connection.
 func (s *Server) Connect() (*Bus, error) {
-	js, err := dial("", nats.InProcessServer(s), nats.Token(s.keys.open), privateInbox)
+	js, err := dial("", nats.InProcessServer(s), nats.Token(s.keys.open), PrivateInbox)
 	if err != nil {
 		return nil, err
 	}
-	blinded, err := dial("", nats.InProcessServer(s), nats.Token(s.keys.blinded), privateInbox)
+	blinded, err := dial("", nats.InProcessServer(s), nats.Token(s.keys.blinded), PrivateInbox)
 	if err != nil {
 		js.Conn().Close()
 		return nil, err

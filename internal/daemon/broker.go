@@ -2,11 +2,9 @@ package daemon
 
 import (
 	"context"
-	"errors"
 	"os"
 	"path/filepath"
 	"slices"
-	"time"
 
 	"github.com/nats-io/nats.go"
 
@@ -26,7 +24,7 @@ func (d *Daemon) connect(context.Context) error {
 	d.onClose(func() { lock.Close() })
 	os.RemoveAll(scratchDir(d.options.Dir)) // left by a crash
 	if d.options.NATSURL != "" {
-		d.bus, err = stream.Dial(d.options.NATSURL, natsOptions(d.Config().Access.NATS)...)
+		d.bus, err = stream.Dial(d.options.NATSURL, append(natsOptions(d.Config().Access.NATS), stream.PrivateInbox)...)
 	} else {
 		d.server, err = stream.StartServer(stream.ServerOptions{
 			Dir: natsDir(d.options.Dir), Listen: d.options.NATSListen, TLS: d.serverTLS(),
@@ -80,14 +78,4 @@ func (d *Daemon) prepareStreams(ctx context.Context) error {
 		limits.OutputBytes = retention.Bytes() / outputShare
 	}
 	return patiently(ctx, func(ctx context.Context) error { return d.bus.Prepare(ctx, limits) })
-}
-
-// startPatience is how long a start waits for NATS to elect its leaders.
-const startPatience = 30 * time.Second
-
-func patiently(ctx context.Context, try func(context.Context) error) error {
-	giveUp := time.Now().Add(startPatience)
-	return retry(ctx, func(err error) bool {
-		return (stream.Transient(err) || errors.Is(err, stream.ErrFull)) && time.Now().Before(giveUp)
-	}, func() error { return try(ctx) })
 }

@@ -49,8 +49,9 @@ func newMetrics(d *Daemon) *metrics {
 	return m
 }
 
+// handler leaves out the second of two keys that read alike, where it would otherwise fail the scrape.
 func (m *metrics) handler() http.Handler {
-	return promhttp.HandlerFor(m.registry, promhttp.HandlerOpts{})
+	return promhttp.HandlerFor(m.registry, promhttp.HandlerOpts{ErrorHandling: promhttp.ContinueOnError})
 }
 
 func (m *metrics) timeCommit(took time.Duration) { m.commits.Observe(took.Seconds()) }
@@ -193,12 +194,7 @@ func (out scrape) sendEvidence(s *shift, monitor string, limit int) {
 		}
 		return r.engine.Evidence(monitor, limit), nil
 	})
-	// Two keys can read alike, and a repeated series would fail the whole scrape.
-	sent := map[string]bool{}
 	for _, e := range evidence {
-		if key := e.Key.String(); !sent[key] {
-			sent[key] = true
-			out.send(logE, e.LogE, monitor, key)
-		}
+		out.send(logE, e.LogE, monitor, e.Key.String())
 	}
 }

@@ -128,7 +128,11 @@ func (d *Daemon) reload(ctx context.Context, actor string) error {
 	if err != nil {
 		return fmt.Errorf("%w: %w", web.ErrInvalid, err)
 	}
-	if err := d.Change(ctx, engine.Change{Action: engine.Reload, Actor: actor, Monitors: next.Monitors}); err != nil {
+	// A change whose fate is unknown may be in force already, and making it twice does no harm.
+	err = patiently(ctx, func(ctx context.Context) error {
+		return d.Change(ctx, engine.Change{Action: engine.Reload, Actor: actor, Monitors: next.Monitors})
+	})
+	if err != nil {
 		return err
 	}
 	d.settings.Store(next)

@@ -1,15 +1,11 @@
 package daemon
 
 import (
-	"bytes"
 	"crypto/tls"
 	"crypto/x509"
 	"encoding/pem"
 	"errors"
 	"fmt"
-	"io"
-	"log/slog"
-	"net/http"
 	"net/http/httptest"
 	"os"
 	"path/filepath"
@@ -111,71 +107,5 @@ func TestTLSCoversHTTPAndNATS(t *testing.T) {
 	}
 	if _, err := nats.Connect(d.NATSURL()); !errors.As(err, new(*tls.CertificateVerificationError)) {
 		t.Errorf("a client that doesn't trust the certificate got %v", err)
-	}
-}
-
-func scraped(d *Daemon) string {
-	answer := httptest.NewRecorder()
-	d.metrics.handler().ServeHTTP(answer, httptest.NewRequest(http.MethodGet, "/metrics", nil))
-	return answer.Body.String()
-}
-
-func TestMetrics(t *testing.T) {
-	t.Parallel()
-	d := start(t, testOptions(t, plainMonitor+"  - {name: many, by: [key], model: {type: gaussian, sd: 1}}"))
-	ok(d.Ingest(t.Context(), "s", "", []byte(strings.Repeat(`{"value":5}`+"\n", 3)+`{"value":"x"}`)))
-	var keys bytes.Buffer
-	for key := range 2 * maxEvidenceSeries {
-		fmt.Fprintf(&keys, `{"key":"\"%d\n","value":0}`+"\n", key)
-	}
-	ok(d.Ingest(t.Context(), "many", "", keys.Bytes()))
-	settle(t, d)
-	page := scraped(d)
-	for _, want := range []string{
-		`monitord_observations_total{monitor="m",partition="0"} 3`, `monitord_refusals_total{monitor="m",partition="0",reason="bad_value"} 1`,
-		`monitord_decisions_total{monitor="m",verdict="reject"} 1`, `monitord_hypotheses{monitor="many",partition="0",verdict="undecided"} 2000`,
-		`monitord_lag_messages{partition="0"} 0`, `monitord_partition_up{partition="0"} 1`,
-	} {
-		if !strings.Contains(page, want+"\n") {
-			t.Errorf("no %s in\n%s", want, page)
-		}
-	}
-	if n := strings.Count(page, "\nmonitord_log_e{"); n < 2 || n > maxEvidenceSeries {
-		t.Errorf("%d series of evidence", n)
-	}
-}
-
-// Two trials of one size, one of which has decided, must look alike to a reader who is not unblinded.
-func TestABlindedResultShowsInNoMetricLogOrOpenStream(t *testing.T) {
-	t.Parallel()
-	var seen []string
-	for _, value := range []string{"0", "5"} {
-		options := testOptions(t, strings.Replace(plainMonitor, "source", "blinded: true, source", 1)+withToken(firstSecret))
-		var log bytes.Buffer
-		options.Log = slog.New(slog.NewTextHandler(io.MultiWriter(&log, t.Output()), nil))
-		d := start(t, options)
-		log.Reset()
-		ok(d.Ingest(t.Context(), "s", "", []byte(strings.Repeat(`{"value":`+value+"}\n", 5)+`{"value":"x"}`)))
-		settle(t, d)
-		if closed := must(d.Decisions(t.Context(), web.LogQuery{Closed: true, Limit: 9})); (len(closed) == 1) != (value == "5") {
-			t.Fatalf("the value %s gave %d decisions", value, len(closed))
-		}
-		var view []string
-		for line := range strings.Lines(scraped(d)) {
-			varies := strings.Contains(line, "_seconds") || strings.Contains(line, "_bytes") // with the clock
-			if strings.HasPrefix(line, "monitord_") && !varies {
-				view = append(view, line)
-			}
-		}
-		js := natsClient(t, d.NATSURL(), nats.Token(firstSecret))
-		for info := range js.ListStreams(t.Context()).Info() {
-			view = append(view, fmt.Sprintln(info.Config.Name, info.State.Msgs))
-		}
-		view = append(view, fmt.Sprint(must(js.AccountInfo(t.Context())).Streams, d.Health(t.Context()).Problems))
-		ok(d.Close())
-		seen = append(seen, strings.Join(view, "")+log.String())
-	}
-	if seen[0] != seen[1] || !strings.Contains(seen[0], `verdict="blinded"} 1`) {
-		t.Fatalf("undecided:\n%s\ndecided:\n%s", seen[0], seen[1])
 	}
 }

@@ -2,7 +2,10 @@ package daemon
 
 import (
 	"context"
+	"errors"
 	"time"
+
+	"github.com/monitord/monitord/stream"
 )
 
 // pause sleeps, and reports whether ctx has outlasted it.
@@ -32,4 +35,13 @@ func retry(ctx context.Context, transient func(error) bool, try func() error) er
 			return err
 		}
 	}
+}
+
+// patiently outlasts an election in NATS, a change of a partition's owner, and the trimming of a full stream.
+func patiently(ctx context.Context, try func(context.Context) error) error {
+	giveUp := time.Now().Add(2 * failoverPatience)
+	return retry(ctx, func(err error) bool {
+		passing := stream.Transient(err) || errors.Is(err, stream.ErrFull) || errors.Is(err, errUnavailable) || errors.Is(err, errOutcomeUnknown)
+		return passing && time.Now().Before(giveUp)
+	}, func() error { return try(ctx) })
 }
