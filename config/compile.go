@@ -228,6 +228,9 @@ func (m *Monitor) compileSelection(p problems, d *Design) {
 		if len(m.By) > 0 {
 			design.Regime = selection.Random
 		}
+		if len(m.Earlier) > 0 && d.newProcess != nil {
+			design.Earlier = d.NewProcess().Summary()
+		}
 		d.Adjuster = selection.NewAdjuster(design)
 	}
 }

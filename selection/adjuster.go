@@ -35,6 +35,8 @@ type Design struct {
 	Model *eprocess.Model
 	// Horizon is the largest n, or 0 for none.
 	Horizon int64
+	// Earlier describes the studies from which each process continues, if any.
+	Earlier eprocess.Summary
 	// Method is Auto when empty.
 	Method Method
 	// Level is the coverage of the intervals, such as 0.95.
@@ -117,6 +119,9 @@ const (
 	lowestRung, highestRung = -16, 45
 )
 
+// longestStep is in standard deviations.
+const longestStep = 2
+
 type table struct {
 	eprocess.Boundary
 	sign, logThreshold float64
@@ -127,11 +132,27 @@ func (t table) logE(time, mean float64) float64 { return t.LogE(time, t.sign*mea
 func (a *Adjuster) crossed(p eprocess.Process, w eprocess.Walk, n, alpha float64) standardised {
 	test, mean := a.design.Model.Design(), math.Abs(w.Drift)
 	t := table{Boundary: w.Boundary, sign: math.Copysign(1, w.Drift)}
+	inherited := 0.0
+	if before := a.design.Earlier.StdErr; before > 0 {
+		inherited = min(math.Pow(p.Summary().StdErr/before, 2), 1)
+	}
+	step := w.Time * (1 - inherited) / n
+	between := step // the time from one look to the next, or 0 if rows of any size make that unknown
+	if test.Counts {
+		between = 0
+	}
+	horizon := 0.0
+	if a.design.Horizon > 0 {
+		horizon = w.Time + step*max(float64(a.design.Horizon)-n, 0) + between/2
+	}
 
-	// A real e-value differs from the Gaussian one, most of all in small samples and in a product. Moving the
-	// threshold by the difference puts the Gaussian boundary where the real one is at the stop.
-	overshoot := max(p.Evidence(test.Null, test.Alternative)+math.Log(alpha), 0)
-	rung := math.Round(math.Log(max(t.logE(w.Time, mean)-overshoot, 0)/math.Log(20)) / math.Log(rungRatio))
+	// A real e-value differs from the Gaussian one, most of all in small samples and in a product, and a walk in steps
+	// stops a little beyond its boundary. The threshold is moved by both, which puts the Gaussian boundary through the
+	// real stop. What is left of the overshoot is more than one step explains.
+	gaussian := t.logE(w.Time, mean)
+	oneStep := gaussian - t.logE(w.Time, max(mean-longestStep*math.Sqrt(between)/w.Time, 0))
+	overshoot := max(p.Evidence(test.Null, test.Alternative)+math.Log(alpha)-oneStep, 0)
+	rung := math.Round(math.Log(max(gaussian-overshoot, 0)/math.Log(20)) / math.Log(rungRatio))
 	if !(rung <= highestRung && mean > 0) {
 		return standardised{Above(math.Inf(-1)).Select(Estimate{mean, 1 / math.Sqrt(w.Time)}), t.sign}
 	}
@@ -140,8 +161,7 @@ func (a *Adjuster) crossed(p eprocess.Process, w eprocess.Walk, n, alpha float64
 
 	// Stretch the walk, by a few per cent, so that it overshoots the tabulated boundary as it did its own.
 	stretched := solve(func(mean float64) float64 { return t.logE(w.Time, mean) - overshoot - t.logThreshold }, mean/2, 2*mean)
-	step := w.Time / n
-	selected := build.(func() *Boundary)().stopped(step, w.Time, stretched, step*float64(a.design.Horizon))
+	selected := build.(func() *Boundary)().stopped(w.Time-step*(n-1), w.Time, stretched, horizon)
 	return standardised{selected, w.Drift / stretched}
 }
 

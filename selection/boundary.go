@@ -149,3 +149,18 @@ func (ps passages) sums(theta, reach float64) (chance, score, square float64) {
 	}
 	return chance, score, square
 }
+
+// first returns the earliest crossings, which with no drift make up this share of them all.
+func (ps passages) first(share float64) passages {
+	total, _, _ := ps.sums(0, furthestZ)
+	left := share * total
+	for i, p := range ps {
+		chance := p.weight * math.Exp(-p.z*p.z/2)
+		if chance > left {
+			p.weight *= left / chance
+			return append(ps[:i:i], p)
+		}
+		left -= chance
+	}
+	return ps
+}

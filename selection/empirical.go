@@ -46,11 +46,8 @@ func (p Prior) mixture() Mixture {
 }
 
 // Member returns the effect in a process, in standard deviations of one observation. It returns false if there are
-// too few data, or the design's method fits no prior.
+// too few data.
 func (a *Adjuster) Member(p eprocess.Process) (Estimate, bool) {
-	if a.design.Method.FewestMembers() == 0 {
-		return Estimate{}, false
-	}
 	w, ok := a.design.Model.Walk(p)
 	return estimateOf(w), ok && estimateOf(w).valid()
 }
@@ -66,13 +63,17 @@ func (m Method) FewestMembers() int {
 	return 0
 }
 
+// FitsPrior reports whether the design's method ever fits a prior.
+func (a *Adjuster) FitsPrior() bool { return a.design.Method.FewestMembers() > 0 }
+
 // FitPrior fits a prior to the members of a family, rejected or not. It returns false when they are too few, and
-// [Adjuster.Stopped] is then the adjustment to use.
-func (a *Adjuster) FitPrior(members []Estimate) (Prior, bool) {
-	if fewest := a.design.Method.FewestMembers(); fewest == 0 || len(members) < fewest {
+// [Adjuster.Stopped] is then the adjustment to use. For a sample, standsFor says for how many of the family each
+// member stands; otherwise it is nil.
+func (a *Adjuster) FitPrior(members []Estimate, standsFor []float64) (Prior, bool) {
+	if !a.FitsPrior() || len(members) < a.design.Method.FewestMembers() {
 		return Prior{}, false
 	}
-	return pack(PredictiveRecursion(members)), true
+	return pack(recurse(members, standsFor, certain)), true
 }
 
 // InFamily adjusts a member by the prior of its family. It holds whenever the process is looked at, at its

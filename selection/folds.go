@@ -42,7 +42,7 @@ func (s Screen) Nonparametric(z []float64) Mixture {
 	if s.Regime == Random {
 		return PredictiveRecursion(members)
 	}
-	return recurse(members, s.chance)
+	return recurse(members, nil, s.chance)
 }
 
 // Parametric fits a [TwoGroups] prior by maximum marginal likelihood, to the same z-values as [Screen.Nonparametric].

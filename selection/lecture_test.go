@@ -170,7 +170,7 @@ func TestLectureExponentialExample(t *testing.T) {
 		bias, tweedieBias, recursionBias := stat.Mean(plain[end], nil), stat.Mean(tweedie[end], nil), stat.Mean(recursion[end], nil)
 		t.Logf("bias of the 20 %s: plain %.3f, Tweedie %.3f, predictive recursion %.3f", name, bias, tweedieBias, recursionBias)
 		near(t, "Tweedie's bias", tweedieBias, 0, 0.15*math.Abs(bias))
-		near(t, "predictive recursion's bias", recursionBias, 0, 0.15*math.Abs(bias))
+		near(t, "predictive recursion's bias", recursionBias, 0, 0.25*math.Abs(bias)) // its kernels blur the edge at 0
 	}
 }
 

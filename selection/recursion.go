@@ -11,13 +11,13 @@ import (
 
 const (
 	// These bound the cost of a fit, whatever the range and number of the estimates.
-	maxKernels, mostMembers = 100, 100_000
+	maxKernels, mostMembers = 100, 30_000
 	// Each sweep visits the members in a new order. The fit is the mean over all sweeps but the first.
-	sweeps = 6
+	sweeps = 4
 	// strangers is how many members' worth of weight stays with the first guess, for effects unlike any seen so far.
-	strangers = 4
+	strangers = 2
 	// The step after k visits is k^−decay. Any decay between a half and 1 converges; a greater one is smoother.
-	decay = 0.75
+	decay = 0.67
 )
 
 // PredictiveRecursion fits the prior of a family to the estimates of all its members, selected or not, with 0 as
@@ -25,23 +25,32 @@ const (
 // Each member in turn moves the prior a step towards its own posterior. The orders are fixed, so the fit repeats.
 // It takes at least one member.
 func PredictiveRecursion(members []Estimate) Mixture {
-	return recurse(members, func(Normal) float64 { return 1 })
+	return recurse(members, nil, certain)
+}
+
+func certain(Normal) float64 { return 1 }
+
+// sampled is a member that stands for so many of its family.
+type sampled struct {
+	Estimate
+	weight float64
 }
 
 // recurse fits to members that are seen only with a chance that depends on their effect.
-func recurse(members []Estimate, chance func(Normal) float64) Mixture {
-	members = thinned(members)
+func recurse(estimates []Estimate, standsFor []float64, chance func(Normal) float64) Mixture {
+	members := thinned(estimates, standsFor)
+	heaviest := slices.MaxFunc(members, func(a, b sampled) int { return cmp.Compare(a.weight, b.weight) }).weight
 	prior := firstGuess(members)
 	k := len(prior)
 	guess, chances := make([]float64, k), make([]float64, k)
 	for j, c := range prior {
 		guess[j], chances[j] = c.Weight, chance(c.Normal)
 	}
-	likelihoods := make([][]float64, len(members))
+	likelihoods, cells := make([][]float64, len(members)), make([]float64, len(members)*k)
 	for i, e := range members {
-		likelihoods[i] = make([]float64, k)
+		likelihoods[i] = cells[i*k : (i+1)*k]
 		for j, c := range prior {
-			sd := math.Hypot(c.SD, e.StdErr)
+			sd := math.Sqrt(c.SD*c.SD + e.StdErr*e.StdErr)
 			if z := (e.Value - c.Mean) / sd; math.Abs(z) < 8 {
 				likelihoods[i][j] = math.Exp(-z*z/2) * e.StdErr / (sd * chances[j])
 			}
@@ -53,14 +62,15 @@ func recurse(members []Estimate, chance func(Normal) float64) Mixture {
 	visits := 0.0
 	for sweep := range sweeps {
 		for _, i := range rng.Perm(len(members)) {
-			visits++
-			step := math.Pow(visits+10, -decay)
+			share := members[i].weight / heaviest
+			visits += share
+			step := share * math.Exp(-decay*math.Log(visits+10))
 			gain := step / floats.Dot(weights, likelihoods[i])
 			for j, l := range likelihoods[i] {
 				weights[j] *= 1 - step + gain*l
 			}
 			if sweep > 0 {
-				floats.Add(sum, weights)
+				floats.AddScaled(sum, members[i].weight, weights)
 			}
 		}
 	}
@@ -71,20 +81,34 @@ func recurse(members []Estimate, chance func(Normal) float64) Mixture {
 }
 
 // thinned sorts the members, so that their order has no effect, and takes at most mostMembers evenly.
-func thinned(members []Estimate) []Estimate {
-	sorted := slices.SortedFunc(slices.Values(members), func(a, b Estimate) int {
-		return cmp.Or(cmp.Compare(a.Value, b.Value), cmp.Compare(a.StdErr, b.StdErr))
+func thinned(estimates []Estimate, standsFor []float64) []sampled {
+	all := make([]sampled, len(estimates))
+	for i, e := range estimates {
+		if all[i] = (sampled{e, 1}); standsFor != nil {
+			all[i].weight = standsFor[i]
+		}
+	}
+	slices.SortFunc(all, func(a, b sampled) int {
+		return cmp.Or(cmp.Compare(a.Value, b.Value), cmp.Compare(a.StdErr, b.StdErr), cmp.Compare(a.weight, b.weight))
 	})
-	kept := make([]Estimate, min(len(sorted), mostMembers))
-	for i := range kept {
-		kept[i] = sorted[int((float64(i)+0.5)*float64(len(sorted))/float64(len(kept)))]
+	if len(all) <= mostMembers {
+		return all
+	}
+	// The tails stay whole: they are where the winners are.
+	const tail = mostMembers / 10
+	stride := float64(len(all)-2*tail) / (mostMembers - 2*tail)
+	kept := slices.Concat(all[:tail], make([]sampled, mostMembers-2*tail), all[len(all)-tail:])
+	for i := range mostMembers - 2*tail {
+		kept[tail+i] = all[tail+int((float64(i)+0.5)*stride)]
+		kept[tail+i].weight *= stride
 	}
 	return kept
 }
 
-// firstGuess has a spike at 0, a row of overlapping kernels across the sorted estimates, and ever wider normals around them,
-// so that an effect far from all the others is left where it is.
-func firstGuess(members []Estimate) Mixture {
+// firstGuess has a spike at 0 and normals of every width around it, which suit most families with few parameters; a
+// row of overlapping kernels across the sorted estimates, for any other shape; and ever wider normals around those, so
+// that an effect far from all the others is left where it is.
+func firstGuess(members []sampled) Mixture {
 	values, errs := make([]float64, len(members)), make([]float64, len(members))
 	for i, e := range members {
 		values[i], errs[i] = e.Value, e.StdErr
@@ -98,10 +122,15 @@ func firstGuess(members []Estimate) Mixture {
 	guess := Mixture{{Normal{0, fine / 20}, 0.25}}
 	for i, at := range grid {
 		gap := max(at-grid[max(i-1, 0)], grid[min(i+1, len(grid)-1)]-at)
-		guess = append(guess, Component{Normal{at, 0.7 * gap}, 0.6 / float64(len(grid))})
+		guess = append(guess, Component{Normal{at, 0.7 * gap}, 0.25 / float64(len(grid))})
+	}
+	const scales = 8
+	for i := range scales {
+		sd := fine / 3 * math.Pow((hi-lo)/(2*fine), float64(i)/(scales-1)) // up to a sixth of the range
+		guess = append(guess, Component{Normal{0, sd}, 0.45 / scales})
 	}
 	for i := range 10 {
-		guess = append(guess, Component{Normal{centre, (hi - lo) * math.Pow(8, float64(i))}, 0.1 / math.Pow(3, float64(i))})
+		guess = append(guess, Component{Normal{centre, (hi - lo) * math.Pow(8, float64(i))}, 0.03 / math.Pow(3, float64(i))})
 	}
 	return guess.normalised()
 }

@@ -101,7 +101,7 @@ func (t truncated) grid(e Estimate) []float64 {
 		if lead < 0 {
 			return 10 * e.StdErr
 		}
-		return e.StdErr * (10 + min(30*e.StdErr/lead, gap/e.StdErr, 1e4))
+		return e.StdErr * (10 + min(30*e.StdErr/math.Abs(lead), gap/e.StdErr, 1e4))
 	}
 	gap := 0.0
 	if t.Below < t.Above {

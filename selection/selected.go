@@ -2,7 +2,7 @@ package selection
 
 import (
 	"math"
-	"slices"
+	"sort"
 )
 
 // Regime says how θ and selection interact (Yekutieli, 2012).
@@ -97,36 +97,25 @@ func (s Selected) MatchingPrior(theta float64) float64 {
 }
 
 // Matching is the median of the probability-matching posterior. Given selection, it is as often above θ as below.
-func (s Selected) Matching() float64 { return s.lastBelow(s.event.grid(s.Estimate), 0.5) }
+func (s Selected) Matching() float64 {
+	if walk, ok := s.event.(*stop); ok {
+		return walk.highest(func(theta float64) float64 { return walk.tail(theta) - 0.5 })
+	}
+	return s.invert(0.5)
+}
 
-// Interval is the equal-tailed interval that covers θ at this level given selection. It is also the credible
-// interval of the probability-matching prior. For a stopped walk H need not be monotone, and the interval then spans
-// every θ that is accepted.
+// Interval covers θ at this level given selection. At a fixed sample size it is equal-tailed, and also the credible
+// interval of the probability-matching prior. See [Boundary.Stopped] for a stopped walk.
 func (s Selected) Interval(level float64) Interval {
+	if walk, ok := s.event.(*stop); ok {
+		return walk.interval(1 - level)
+	}
+	return Interval{s.invert((1 - level) / 2), s.invert((1 + level) / 2)}
+}
+
+// invert finds where a rising tail is p, or the end of the grid beyond which that is.
+func (s Selected) invert(p float64) float64 {
 	grid := s.event.grid(s.Estimate)
-	return Interval{s.firstAbove(grid, (1-level)/2), s.lastBelow(grid, (1+level)/2)}
-}
-
-func (s Selected) firstAbove(grid []float64, p float64) float64 {
-	switch i := slices.IndexFunc(grid, func(theta float64) bool { return s.event.tail(theta) >= p }); i {
-	case -1:
-		return grid[len(grid)-1]
-	case 0:
-		return grid[0]
-	default:
-		return s.tailIs(p, grid[i-1], grid[i])
-	}
-}
-
-func (s Selected) lastBelow(grid []float64, p float64) float64 {
-	for i := len(grid) - 2; i >= 0; i-- {
-		if s.event.tail(grid[i]) <= p {
-			return s.tailIs(p, grid[i], grid[i+1])
-		}
-	}
-	return grid[0]
-}
-
-func (s Selected) tailIs(p, lo, hi float64) float64 {
-	return solve(func(theta float64) float64 { return s.event.tail(theta) - p }, lo, hi)
+	above := sort.Search(len(grid), func(i int) bool { return s.event.tail(grid[i]) >= p })
+	return solve(func(theta float64) float64 { return s.event.tail(theta) - p }, grid[max(above-1, 0)], grid[min(above, len(grid)-1)])
 }

@@ -2,6 +2,7 @@ package selection
 
 import (
 	"math"
+	"slices"
 
 	"gonum.org/v1/gonum/mathext"
 )
@@ -63,6 +64,47 @@ func (s *stop) tail(theta float64) float64 {
 		crossing = -crossing
 	}
 	return normalCDF(math.Sqrt(s.share)*crossing + (1-s.share)*(theta-s.seen.Value)/s.seen.StdErr)
+}
+
+// interval spans the θ that are accepted. With a horizon, tail is not monotone: an early crossing fits a steep drift,
+// but also a fluke with no drift, so the θ between those are spanned though their own test refuses them. They then
+// waste the alpha of their lower end. What they waste beyond a quarter of alpha is moved to the upper end.
+func (s *stop) interval(alpha float64) Interval {
+	lo := s.lowest(func(theta float64) float64 { return s.tail(theta) - alpha/2 })
+	if s.horizon == 0 {
+		return Interval{lo, s.highest(func(theta float64) float64 { return s.tail(theta) - (1 - alpha/2) })}
+	}
+	// Only after one of these crossings does the interval leave out the null, and with it any positive θ from below.
+	earliest := slices.Concat(s.early, s.late).first(alpha)
+	return Interval{lo, s.highest(func(theta float64) float64 {
+		tail := s.tail(theta)
+		if tail > 1-alpha/4 || theta <= 0 {
+			return tail - (1 - alpha/2)
+		}
+		chance, _, _ := earliest.sums(theta, s.reach())
+		logChance, _ := s.given(theta)
+		return tail - (1 - max(alpha/2, 0.75*alpha-chance/math.Exp(logChance)))
+	})}
+}
+
+// lowest returns the least θ at which f is not negative.
+func (s *stop) lowest(f func(theta float64) float64) float64 {
+	grid := s.grid(s.seen)
+	i := 1
+	for i < len(grid)-1 && f(grid[i]) < 0 {
+		i++
+	}
+	return solve(f, grid[i-1], grid[i])
+}
+
+// highest returns the greatest θ at which f is not positive.
+func (s *stop) highest(f func(theta float64) float64) float64 {
+	grid := s.grid(s.seen)
+	i := len(grid) - 2
+	for i > 0 && f(grid[i]) > 0 {
+		i--
+	}
+	return solve(f, grid[i], grid[i+1])
 }
 
 // grid runs across the null, where φ is least, and is finest there, where φ changes on the scale of the horizon.

@@ -35,10 +35,9 @@ const (
 
 const (
 	splineFreedom = 7
-	// Tweedie takes at least tweedieRows. Auto picks it for autoTweedieRows or more with one standard error, and
-	// with z-values that span at most autoTweedieRange: a spline is unsteady where they are sparse.
-	tweedieRows, autoTweedieRows, autoTweedieRange = 200, 1000, 15
-	folds                                          = 5
+	// With fewer rows the spline follows the noise.
+	tweedieRows = 200
+	folds       = 5
 	// thresholdBound is the bound of BoundedJeffreys under a threshold. Under a ranking it is the Widened interval.
 	thresholdBound = 4
 )
@@ -66,32 +65,26 @@ func newMethods(entries []entry, o Options, complete bool) (*methods, error) {
 			return nil, fmt.Errorf("%s needs the rows that were not selected, too: for a table of winners, use --method jeffreys", m.method)
 		}
 		m.prior = selection.PredictiveRecursion(estimates)
-		if err := m.fitTweedie(entries, z); err != nil {
-			return nil, err
-		}
 	}
-	if m.kind == Optimal {
-		return m, m.findSets(entries, z, complete)
+	var err error
+	if m.method == Tweedie {
+		m.tweedie, err = fitTweedie(entries, z)
 	}
-	return m, nil
+	if err == nil && m.kind == Optimal {
+		err = m.findSets(entries, z, complete)
+	}
+	return m, err
 }
 
-// fitTweedie fits a density if it was asked for, or if Auto finds that it suits the table.
-func (m *methods) fitTweedie(entries []entry, z []float64) error {
-	alike := !slices.ContainsFunc(entries, func(e entry) bool { return math.Abs(e.StdErr/entries[0].StdErr-1) > 0.1 })
-	suits := m.Method == selection.Auto && m.Rule.BestIn == "" && len(z) >= autoTweedieRows && slices.Max(z)-slices.Min(z) <= autoTweedieRange
-	switch asked := m.Method == Tweedie; {
-	case asked && !alike:
-		return errors.New("tweedie needs rows of about equal precision: use --method empirical-bayes")
-	case asked || suits && alike:
-		var err error
-		if m.tweedie, err = selection.FitTweedieSpline(z, splineFreedom); err == nil && len(z) >= tweedieRows {
-			m.method = Tweedie
-		} else if asked {
-			return fmt.Errorf("tweedie needs at least %d z-values, with no wide gap among them: use --method empirical-bayes", tweedieRows)
-		}
+func fitTweedie(entries []entry, z []float64) (*selection.Tweedie, error) {
+	if slices.ContainsFunc(entries, func(e entry) bool { return math.Abs(e.StdErr/entries[0].StdErr-1) > 0.1 }) {
+		return nil, errors.New("tweedie needs rows of about equal precision: use --method empirical-bayes")
 	}
-	return nil
+	fit, err := selection.FitTweedieSpline(z, splineFreedom)
+	if err != nil || len(z) < tweedieRows {
+		return nil, fmt.Errorf("tweedie needs at least %d z-values, with no wide gap among them: use --method empirical-bayes", tweedieRows)
+	}
+	return fit, nil
 }
 
 func (m *methods) choose(rows int, complete bool) {

@@ -1,12 +1,15 @@
 package engine
 
 import (
+	"math/rand/v2"
+
 	"github.com/monitord/monitord/decision"
+	"github.com/monitord/monitord/eprocess"
 	"github.com/monitord/monitord/selection"
 )
 
-// priorSample is the most members from which a family's prior is fitted.
-const priorSample = 4096
+// priorSample is the most members of each kind from which a family's prior is fitted.
+const priorSample = 2048
 
 // priors are a family's empirical priors, each with the count of accepted rows at its fit. A prior is
 // never modified, and nil while there are too few members.
@@ -34,23 +37,40 @@ func (m *monitor) currentPrior() *selection.Prior {
 	return m.priors.current
 }
 
-// fitPrior takes members evenly by order of arrival, rejected or not. It leaves out only those that
-// a guard has shown to be broken.
+// fitPrior leaves out only the members that a guard has shown to be broken. In a large family it samples the
+// rejected and the candidates apart from the rest: they may be too rare for one sample to hold any, and the prior
+// matters most where they lie.
 func (m *monitor) fitPrior() *selection.Prior {
-	if m.design.Adjuster == nil {
+	adjuster := m.design.Adjuster
+	if adjuster == nil || !adjuster.FitsPrior() {
 		return nil
 	}
-	total := len(m.groups) * m.design.width
-	size := min(total, priorSample)
-	members := make([]selection.Estimate, 0, size)
-	for i := range size {
-		index := int(int64(i) * int64(total) / int64(size))
-		h := &m.groups[index/m.design.width].hypotheses[index%m.design.width]
-		if estimate, ok := m.design.Adjuster.Member(h.process); ok && h.verdict() != decision.Invalid {
-			members = append(members, estimate)
+	var rejected, candidates, rest []eprocess.Process
+	for _, g := range m.groups {
+		for i := range g.hypotheses {
+			switch h := &g.hypotheses[i]; {
+			case h.verdict() == decision.Reject:
+				rejected = append(rejected, h.process)
+			case h.candidate:
+				candidates = append(candidates, h.process)
+			case h.verdict() != decision.Invalid:
+				rest = append(rest, h.process)
+			}
 		}
 	}
-	if prior, ok := m.design.Adjuster.FitPrior(members); ok {
+	var members []selection.Estimate
+	var standsFor []float64
+	random := rand.New(rand.NewPCG(1, 1)) // a fixed stride could fall in step with the arms or the keys
+	for _, processes := range [][]eprocess.Process{rejected, candidates, rest} {
+		size := min(len(processes), priorSample)
+		for i := range size {
+			from, to := int64(i)*int64(len(processes))/int64(size), int64(i+1)*int64(len(processes))/int64(size)
+			if estimate, ok := adjuster.Member(processes[from+random.Int64N(to-from)]); ok {
+				members, standsFor = append(members, estimate), append(standsFor, float64(to-from))
+			}
+		}
+	}
+	if prior, ok := adjuster.FitPrior(members, standsFor); ok {
 		return &prior
 	}
 	return nil
