@@ -13,13 +13,16 @@ type Method string
 
 // The methods that a Design can ask for, and that an Adjusted names.
 const (
-	// Auto is EmpiricalBayes in a large family, else Jeffreys with a horizon, else Stagewise.
+	// Auto is EmpiricalBayes in a large family, else JeffreysMean with a horizon, else Stagewise.
 	Auto Method = "auto"
 	// Stagewise is the median-unbiased estimate of a test with no horizon. Jeffreys and Matching need a horizon, and
 	// fall back to it.
 	Stagewise Method = "stagewise"
 	// Jeffreys is the median of the selective Jeffreys posterior, with the conditional interval.
 	Jeffreys Method = "jeffreys"
+	// JeffreysMean is the mean of that posterior. It is as little biased, and varies less: the median drops to the
+	// null when a test stops just before its horizon.
+	JeffreysMean Method = "jeffreys-mean"
 	// Matching is the median of the probability-matching posterior, with the conditional interval.
 	Matching Method = "matching"
 	// GivenPrior is the posterior mean and credible interval under the Design's prior.
@@ -93,8 +96,10 @@ func (a *Adjuster) Stopped(p eprocess.Process, n int64, alpha float64) Adjusted 
 		return a.adjusted(Stagewise, w, s.unit, s.Matching(), interval)
 	case d.Method == Matching:
 		return a.adjusted(Matching, w, s.unit, s.Matching(), interval)
-	default:
+	case d.Method == Jeffreys:
 		return a.adjusted(Jeffreys, w, s.unit, s.Jeffreys().Quantile(0.5), interval)
+	default:
+		return a.adjusted(JeffreysMean, w, s.unit, s.Jeffreys().Mean(), interval)
 	}
 }
 

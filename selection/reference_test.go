@@ -55,16 +55,19 @@ func TestEqualTailedIntervals(t *testing.T) {
 // savageDickey is the log e-value of the prior N(0, 1/25).
 func savageDickey(n, mean float64) float64 { return (n*n*mean*mean/(n+25) - math.Log1p(n/25)) / 2 }
 
+// referenceStops are on its boundary for alpha 0.05, with a horizon of 400. The intervals are at 90%.
+var referenceStops = []struct {
+	n, mean, median float64
+	interval        Interval
+}{
+	{40, 0.531244662, 0.469638165, Interval{-0.0026296926, 0.76025415}},
+	{100, 0.308238996, 0.252338633, Interval{-0.0343187606, 0.447561347}},
+	{300, 0.175778727, 0.0629058512, Interval{-0.0420645632, 0.245314684}},
+}
+
 func TestStoppedWalk(t *testing.T) {
 	boundary := NewBoundary(savageDickey, math.Log(20))
-	for _, c := range []struct {
-		n, mean, median float64
-		interval        Interval
-	}{
-		{40, 0.531244662, 0.469638165, Interval{-0.0026296926, 0.76025415}},
-		{100, 0.308238996, 0.252338633, Interval{-0.0343187606, 0.447561347}},
-		{300, 0.175778727, 0.0629058512, Interval{-0.0420645632, 0.245314684}},
-	} {
+	for _, c := range referenceStops {
 		selected := boundary.Stopped(c.n, c.mean, 400)
 		near(t, "Jeffreys median", selected.Jeffreys().Quantile(0.5), c.median, 0.002)
 		near(t, "lo", selected.Interval(0.9).Lo, c.interval.Lo, 0.002)
