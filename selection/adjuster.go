@@ -181,7 +181,7 @@ func (a *Adjuster) priorOfDrift(w eprocess.Walk) Normal {
 		return math.Sinh(numeric.Root(func(x float64) float64 { return w.Theta(math.Sinh(x)) - theta }, -math.Asinh(furthest), math.Asinh(furthest)))
 	}
 	lo, hi := drift(prior.Mean-prior.SD), drift(prior.Mean+prior.SD)
-	return Normal{(lo + hi) / 2, max((hi-lo)/2, 1e-9/math.Sqrt(w.Time))}
+	return Normal{(lo + hi) / 2, max((hi-lo)/2, 1e-6/math.Sqrt(w.Time), 1e-9*math.Abs(lo))}
 }
 
 // updated is the adjustment in the random regime, from a prior of the drift.

@@ -114,7 +114,7 @@ func (s *stop) grid(e Estimate) []float64 {
 	finest := 0.5 / math.Sqrt(s.horizon)
 	grid := []float64{lo}
 	for theta := lo; theta < hi; {
-		theta += min(0.5*e.StdErr, 0.2*math.Hypot(theta, finest))
+		theta = max(theta+min(0.5*e.StdErr, 0.2*math.Hypot(theta, finest)), math.Nextafter(theta, hi))
 		grid = append(grid, theta)
 	}
 	return grid
