@@ -59,6 +59,9 @@ func (m *Model) Walk(p Process) (Walk, bool) {
 		w.Theta = func(drift float64) float64 { return scale.shift(d.Null, drift) }
 		return w, s.Known && !math.IsInf(w.Drift, 0)
 	}
+	if d.Ratio && (d.Model == Bernoulli || d.Model == Poisson || d.Model == Logrank) && s.Estimate == 0 {
+		s = withHalfEvents(s)
+	}
 	if !s.Known || s.StdErr == 0 || d.Ratio && s.Estimate <= 0 {
 		return Walk{}, false
 	}
@@ -76,4 +79,16 @@ func (m *Model) Walk(p Process) (Walk, bool) {
 		w.Boundary.unit = math.Sqrt(d.Allocation * (1 - d.Allocation))
 	}
 	return w, true
+}
+
+// withHalfEvents gives a ratio of rates a finite logarithm while one arm has no event, by adding half of one to each.
+func withHalfEvents(s Summary) Summary {
+	c, t := s.Arms[Control], s.Arms[Treatment]
+	if c.N == 0 || t.N == 0 || c.Mean+t.Mean == 0 {
+		return s
+	}
+	control, treatment := float64(c.N)*c.Mean+0.5, float64(t.N)*t.Mean+0.5
+	s.Known, s.Estimate = true, treatment/float64(t.N)*float64(c.N)/control
+	s.StdErr = s.Estimate * math.Sqrt(1/control+1/treatment)
+	return s
 }

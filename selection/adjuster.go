@@ -91,16 +91,27 @@ func (a *Adjuster) Stopped(p eprocess.Process, n int64, alpha float64) Adjusted 
 		posterior := s.Update(Normal{prior.Mean / s.unit, prior.SD / math.Abs(s.unit)}, Fixed)
 		return a.adjusted(GivenPrior, w, s.unit, posterior.Mean(), Credible(posterior, d.Level))
 	}
-	switch interval := s.Interval(d.Level); {
+	method, estimate := d.Method, 0.0
+	switch {
 	case !limited:
-		return a.adjusted(Stagewise, w, s.unit, s.Matching(), interval)
-	case d.Method == Matching:
-		return a.adjusted(Matching, w, s.unit, s.Matching(), interval)
-	case d.Method == Jeffreys:
-		return a.adjusted(Jeffreys, w, s.unit, s.Jeffreys().Quantile(0.5), interval)
+		method, estimate = Stagewise, s.Matching()
+	case method == Matching:
+		estimate = s.Matching()
+	case method == Jeffreys:
+		estimate = s.Jeffreys().Quantile(0.5)
 	default:
-		return a.adjusted(JeffreysMean, w, s.unit, s.Jeffreys().Mean(), interval)
+		method, estimate = JeffreysMean, s.Jeffreys().Mean()
 	}
+	// Earlier studies were not stopped at this boundary, so their share of the estimate stays as it is.
+	return a.adjusted(method, w, s.unit, estimate+a.inherited(p)*(s.Value-estimate), s.Interval(d.Level))
+}
+
+// inherited is the share of a process's information that comes from earlier studies.
+func (a *Adjuster) inherited(p eprocess.Process) float64 {
+	if before := a.design.Earlier.StdErr; before > 0 {
+		return min(math.Pow(p.Summary().StdErr/before, 2), 1)
+	}
+	return 0
 }
 
 // standardised is a rejection as one upwards. A θ of 1 in it stands for a drift of unit in the process's walk.
@@ -137,11 +148,7 @@ func (t table) logE(time, mean float64) float64 { return t.LogE(time, t.sign*mea
 func (a *Adjuster) crossed(p eprocess.Process, w eprocess.Walk, n, alpha float64) standardised {
 	test, mean := a.design.Model.Design(), math.Abs(w.Drift)
 	t := table{Boundary: w.Boundary, sign: math.Copysign(1, w.Drift)}
-	inherited := 0.0
-	if before := a.design.Earlier.StdErr; before > 0 {
-		inherited = min(math.Pow(p.Summary().StdErr/before, 2), 1)
-	}
-	step := w.Time * (1 - inherited) / n
+	step := w.Time * (1 - a.inherited(p)) / n
 	between := step // the time from one look to the next, or 0 if rows of any size make that unknown
 	if test.Counts {
 		between = 0
@@ -202,5 +209,9 @@ func (a *Adjuster) adjusted(method Method, w eprocess.Walk, unit, estimate float
 // at the stop.
 func (a *Adjuster) unadjusted(p eprocess.Process) Adjusted {
 	lo, hi := eprocess.Interval(p, eprocess.Both, 1-a.design.Level)
-	return Adjusted{Unadjusted, p.Summary().Estimate, lo, hi, a.design.Level}
+	estimate := a.design.Model.Design().Null // with no estimate at all, the value nearest to the null that is left
+	if s := p.Summary(); s.Known {
+		estimate = s.Estimate
+	}
+	return Adjusted{Unadjusted, min(max(estimate, lo), hi), lo, hi, a.design.Level}
 }

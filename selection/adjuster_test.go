@@ -117,6 +117,9 @@ func everyScenario() (all []scenario) {
 
 func sensible(a Adjusted, s eprocess.Summary, null float64) bool {
 	plain, width := s.Estimate, a.Hi-a.Lo
+	if !s.Known {
+		plain = s.Hi // a ratio to nothing
+	}
 	slack := 0.15*math.Abs(plain-null) + 0.05*width
 	switch {
 	case math.IsInf(a.Estimate, 0) || !(s.Lo <= a.Lo && a.Lo <= a.Estimate && a.Estimate <= a.Hi && a.Hi <= s.Hi):

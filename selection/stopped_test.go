@@ -119,7 +119,7 @@ var biasScenarios = []scenario{
 	{"gaussian large effect", eprocess.Design{Model: eprocess.Gaussian, SD: 1}, 0.8, normalData(0.8, 1)},
 	{"bernoulli", eprocess.Design{Model: eprocess.Bernoulli, TwoArms: true}, 0.1, inArms(0.2, 0.3, coin)},
 	{"bernoulli ratio", eprocess.Design{Model: eprocess.Bernoulli, TwoArms: true, Ratio: true, Null: 1}, 0.6, inArms(0.2, 0.12, coin)},
-	//{"logrank", eprocess.Design{Model: eprocess.Logrank, TwoArms: true, Ratio: true, Durations: true, Null: 1}, 0.65, inArms(1, 0.65, survival)},
+	{"logrank", eprocess.Design{Model: eprocess.Logrank, TwoArms: true, Ratio: true, Durations: true, Null: 1}, 0.65, inArms(1, 0.65, survival)},
 }
 
 // Each horizon is the quantile of the stopping times that gives a power. Ratios are scored as logarithms.
