@@ -30,7 +30,11 @@ func (b Boundary) LogE(time, drift float64) float64 {
 	case d.Model == Gaussian:
 		return m.evidence(time*b.unit*b.unit, time*drift*b.unit*d.SD, d.Null, d.Alternative)
 	}
-	return m.evidence(time, time*(m.family.scale.shift(d.Null, drift)-d.Null), d.Null, d.Alternative)
+	// A Gaussian walk knows no end to θ's range, so from near one its evidence grows as the likelihood ratio does.
+	scale := m.family.scale
+	null := scale.to(d.Null)
+	inside := min(max(drift, 0.8*(scale.to(m.lo)-null)), 0.8*(scale.to(m.hi)-null))
+	return m.evidence(time, time*(scale.shift(d.Null, inside)-d.Null), d.Null, d.Alternative) + time*(drift*drift-inside*inside)/2
 }
 
 // A scale is one on which an estimate's standard error hardly depends on θ.

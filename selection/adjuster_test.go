@@ -5,7 +5,6 @@ import (
 	"math"
 	"math/rand/v2"
 	"slices"
-	"strings"
 	"sync"
 	"testing"
 
@@ -103,7 +102,7 @@ func everyScenario() (all []scenario) {
 					}
 					s := scenario{fmt.Sprintf("%s from %v to %v, %s, %s, side %d", d.Model, from, to, name, collection, side), d, to, inArms(from, to, o.draw)}
 					if layout == 0 {
-						s.draw = func(rng *rand.Rand) eprocess.Observation { return o.draw(rng, to) }
+						s.draw = alone(to, o.draw)
 					}
 					if _, err := eprocess.New(d); err == nil {
 						all = append(all, s)
@@ -131,7 +130,7 @@ func sensible(a Adjusted, s eprocess.Summary, null float64) bool {
 }
 
 func TestEveryRejectionIsAdjusted(t *testing.T) {
-	rng, methods, unadjusted := seeded(6), map[Method]int{}, map[string]int{}
+	rng, methods := seeded(6), map[Method]int{}
 	for _, s := range everyScenario() {
 		model := mustModel(t, s.design)
 		if !testenv.Long() && s.design.Collection != eprocess.Mixture && rng.IntN(4) > 0 {
@@ -149,16 +148,14 @@ func TestEveryRejectionIsAdjusted(t *testing.T) {
 					Method: []Method{Auto, Auto, Jeffreys, Matching, GivenPrior}[rng.IntN(5)], Prior: Normal{0.2, 0.3},
 				}
 				a := NewAdjuster(d).Stopped(r.Process, r.n, alpha)
-				if methods[a.Method]++; a.Method == Unadjusted {
-					unadjusted[s.name[:strings.LastIndex(s.name, string(s.design.Collection))]]++
-				}
+				methods[a.Method]++
 				if !sensible(a, r.Summary(), s.design.Null) {
 					t.Errorf("%s, alpha %v, n %d, horizon %d: %v from %v ± %.3g", s.name, alpha, r.n, d.Horizon, a, r.Summary().Estimate, r.Summary().StdErr)
 				}
 			}
 		}
 	}
-	t.Log(methods, unadjusted)
+	t.Log(methods)
 	if len(methods) < 5 {
 		t.Errorf("only these methods were reached: %v", methods)
 	}

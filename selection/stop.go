@@ -42,15 +42,22 @@ func (s *stop) given(theta float64) (logChance, information float64) {
 	chance := up + down
 	score := (upScore - downScore) / chance
 	// A drift too steep for the table still ends beyond the boundary.
-	atLeast := max(chance, normalCDF(math.Abs(theta)*math.Sqrt(s.horizon)-s.lastZ))
-	return math.Log(atLeast), (upSquare+downSquare)/chance - score*score
+	atLeast := max(chance, normalCDF(math.Abs(theta)*math.Sqrt(s.horizon)-s.lastZ), s.beyondWhenMet(math.Abs(theta)))
+	if information = (upSquare+downSquare)/chance - score*score; !(information > 0) {
+		information = math.Exp(-leastPast) * s.met.rootTime * s.met.rootTime // the time within which such a drift crosses
+	}
+	return math.Log(atLeast), information
+}
+
+func (s *stop) beyondWhenMet(theta float64) float64 {
+	return normalCDF(theta*s.met.rootTime - s.met.z)
 }
 
 // tail orders results stagewise: the earlier the crossing, the higher. What an overshoot adds was not selected on,
 // and joins in as an independent z-value, weighted by the root of its share.
 func (s *stop) tail(theta float64) float64 {
 	higher, _, _ := s.early.sums(theta, s.reach())
-	higher = max(higher, normalCDF(theta*s.met.rootTime-s.met.z)) // as in given
+	higher = max(higher, s.beyondWhenMet(theta)) // as in given
 	lower := 1 - higher
 	if s.horizon > 0 || theta > s.seen.Value && higher > 0.9 {
 		lower, _, _ = s.late.sums(theta, s.reach())

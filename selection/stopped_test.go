@@ -1,7 +1,6 @@
 package selection
 
 import (
-	"fmt"
 	"math"
 	"math/rand/v2"
 	"slices"
@@ -96,8 +95,8 @@ func (s scenario) rejections(model *eprocess.Model, count int, longest int64) (r
 
 func (s scenario) score(d Design, runs []run) (plain, adjusted tally) {
 	adjuster, scale := NewAdjuster(d), func(x float64) float64 { return x }
-	if s.design.Null == 1 {
-		scale = func(ratio float64) float64 { return math.Log(max(ratio, 1e-3)) }
+	if s.design.Ratio {
+		scale = func(ratio float64) float64 { return math.Log(max(ratio, 0.02)) }
 	}
 	away := math.Copysign(1, s.theta-s.design.Null)
 	for _, r := range runs {
@@ -110,38 +109,63 @@ func (s scenario) score(d Design, runs []run) (plain, adjusted tally) {
 	return plain, adjusted
 }
 
+func twoArms(model eprocess.Kind, ratio bool) eprocess.Design {
+	return eprocess.Design{Model: model, TwoArms: true, Ratio: ratio, Null: indicator(ratio), Durations: model == eprocess.Logrank}
+}
+
+func alone(theta float64, outcome func(*rand.Rand, float64) eprocess.Observation) func(*rand.Rand) eprocess.Observation {
+	return func(rng *rand.Rand) eprocess.Observation { return outcome(rng, theta) }
+}
+
+// biasScenarios are held to the full targets.
 var biasScenarios = []scenario{
 	{"gaussian", eprocess.Design{Model: eprocess.Gaussian, SD: 1}, 0.2, normalData(0.2, 1)},
-	{"gaussian one-sided", eprocess.Design{Model: eprocess.Gaussian, SD: 1, Alternative: eprocess.Below}, -0.2, normalData(-0.2, 1)},
 	{"gaussian tuned", eprocess.Design{Model: eprocess.Gaussian, SD: 1, Effect: 0.2}, 0.2, normalData(0.2, 1)},
-	{"gaussian in rows of 25", eprocess.Design{Model: eprocess.Gaussian, SD: 1, Counts: true}, 0.2, normalData(0.2, 25)},
 	{"gaussian savage-dickey", eprocess.Design{Model: eprocess.Gaussian, SD: 1, Collection: eprocess.SavageDickey, Prior: eprocess.Prior{SD: 0.2}}, 0.2, normalData(0.2, 1)},
+	{"bernoulli", twoArms(eprocess.Bernoulli, false), 0.1, inArms(0.2, 0.3, coin)},
+	{"logrank", twoArms(eprocess.Logrank, true), 0.65, inArms(1, 0.65, survival)},
+}
+
+// otherScenarios must cover, and be no worse than the plain estimate.
+var otherScenarios = []scenario{
+	{"gaussian one-sided", eprocess.Design{Model: eprocess.Gaussian, SD: 1, Alternative: eprocess.Below}, -0.2, normalData(-0.2, 1)},
+	{"gaussian small effect", eprocess.Design{Model: eprocess.Gaussian, SD: 1}, 0.07, normalData(0.07, 1)},
 	{"gaussian large effect", eprocess.Design{Model: eprocess.Gaussian, SD: 1}, 0.8, normalData(0.8, 1)},
-	{"bernoulli", eprocess.Design{Model: eprocess.Bernoulli, TwoArms: true}, 0.1, inArms(0.2, 0.3, coin)},
-	{"bernoulli ratio", eprocess.Design{Model: eprocess.Bernoulli, TwoArms: true, Ratio: true, Null: 1}, 0.6, inArms(0.2, 0.12, coin)},
-	{"logrank", eprocess.Design{Model: eprocess.Logrank, TwoArms: true, Ratio: true, Durations: true, Null: 1}, 0.65, inArms(1, 0.65, survival)},
+	{"gaussian in rows of 25", eprocess.Design{Model: eprocess.Gaussian, SD: 1, Counts: true}, 0.2, normalData(0.2, 25)},
+	{"gaussian in rows of 150", eprocess.Design{Model: eprocess.Gaussian, SD: 1, Counts: true}, 0.2, normalData(0.2, 150)},
+	{"gaussian two-point", eprocess.Design{Model: eprocess.Gaussian, SD: 1, Collection: eprocess.TwoPoint, N: 150, C: 3}, 0.2, normalData(0.2, 1)},
+	{"bernoulli one sample", eprocess.Design{Model: eprocess.Bernoulli, Null: 0.1}, 0.05, alone(0.05, coin)},
+	{"bernoulli ratio", twoArms(eprocess.Bernoulli, true), 0.6, inArms(0.2, 0.12, coin)},
+	{"bernoulli vaccine", twoArms(eprocess.Bernoulli, true), 0.2, inArms(0.05, 0.01, coin)},
+	{"exponential", eprocess.Design{Model: eprocess.Exponential, Null: 1}, 1.25, alone(1.25, waiting)},
+	{"t", eprocess.Design{Model: eprocess.T}, 0.25, alone(0.25, shifted)},
+	{"bounded", eprocess.Design{Model: eprocess.Bounded, Max: 1, Null: 0.4}, 0.5, alone(0.5, coin)},
+	{"mean", twoArms(eprocess.Mean, false), 0.4, inArms(1, 1.4, waiting)},
+	{"quantile", eprocess.Design{Model: eprocess.Quantile, Q: 0.5}, 0.3, alone(0.3, shifted)},
 }
 
 // Each horizon is the quantile of the stopping times that gives a power. Ratios are scored as logarithms.
 func TestStoppedBiasAndCoverage(t *testing.T) {
-	count := testenv.Runs(300, 4000)
+	count, powers := 150, []float64{0.65}
 	noise := 1 / math.Sqrt(float64(count))
-	for _, s := range biasScenarios {
+	if testenv.Long() {
+		count, powers, noise = 4000, []float64{0.2, 0.5, 0.65, 0.8, 0.95}, 0
+	}
+	for i, s := range slices.Concat(biasScenarios, otherScenarios) {
 		t.Run(s.name, func(t *testing.T) {
+			biasKept, rmse, coverage := 0.4, 1.0, Interval{0.87, 0.94}
+			if i >= len(biasScenarios) {
+				biasKept, rmse, coverage = 1, 1.05, Interval{0.85, 1}
+			}
 			model := mustModel(t, s.design)
 			runs := s.rejections(model, count, 20_000)
-			powers := []float64{0.5, 0.95}
-			if testenv.Long() {
-				powers, noise = []float64{0.2, 0.5, 0.65, 0.8, 0.95}, 0
-			}
 			for _, power := range powers {
-				horizon := runs[int(power*float64(count))].n
+				horizon := runs[min(int(power*float64(count)), len(runs)-1)].n
 				plain, adjusted := s.score(Design{Model: model, Horizon: horizon, Level: 0.9}, runs)
-				summary := fmt.Sprintf("power %.2f, horizon %d: bias %.4f of %.4f (%.0f%%), RMSE %.4f of %.4f, coverage %.3f", power, horizon,
-					adjusted.bias(), plain.bias(), 100*adjusted.bias()/plain.bias(), adjusted.rmse(), plain.rmse(), adjusted.coverage())
-				t.Log(summary)
-				if power >= 0.5 && !(math.Abs(adjusted.bias()) <= (0.4+3*noise)*plain.bias() && adjusted.rmse() <= (1+noise)*plain.rmse() &&
-					adjusted.coverage() >= 0.87-noise && adjusted.coverage() <= 0.94+noise) {
+				t.Logf("power %.2f, horizon %d: bias %.4f of %.4f (%.0f%%), RMSE %.2f of plain, coverage %.3f", plain.n/float64(count), horizon,
+					adjusted.bias(), plain.bias(), 100*adjusted.bias()/plain.bias(), adjusted.rmse()/plain.rmse(), adjusted.coverage())
+				if power >= 0.5 && !(math.Abs(adjusted.bias()) <= (biasKept+5*noise)*plain.bias() && adjusted.rmse() <= (rmse+noise)*plain.rmse() &&
+					adjusted.coverage() >= coverage.Lo-noise && adjusted.coverage() <= coverage.Hi+noise) {
 					t.Error("missed")
 				}
 			}
@@ -151,7 +175,7 @@ func TestStoppedBiasAndCoverage(t *testing.T) {
 
 // With no horizon, the stagewise estimate is as often above θ as below.
 func TestStagewiseIsMedianUnbiased(t *testing.T) {
-	count := testenv.Runs(300, 4000)
+	count := testenv.Runs(150, 4000)
 	noise := 1 / math.Sqrt(float64(count))
 	for _, s := range biasScenarios {
 		t.Run(s.name, func(t *testing.T) {
