@@ -149,7 +149,7 @@ func (b *bets) mayReach(c contrast, side Side, logThreshold float64) bool {
 			break
 		}
 	}
-	return total.log() >= need
+	return need <= 0 || total.log() >= need
 }
 
 // at is the contrast for observations that were added as their share of the model's span.

@@ -8,8 +8,10 @@ import (
 // A histogram tallies values in sparse bins, each of which knows its least and greatest value. Every
 // distinct value has its own bin while they are few. After that, bins widen with their distance from an origin.
 type histogram[Tally [2]float64 | [4]float64] struct {
-	keys []int64
-	bins []bin[Tally]
+	// keys are in order, and slots says where each one's bin is, so that a new bin moves no others.
+	keys  []int64
+	slots []uint16
+	bins  []bin[Tally]
 	// A value's key is its distance from origin plus floor, as a float without its last few bits.
 	origin, floor, dropped float64
 }
@@ -27,6 +29,9 @@ const (
 	// fineBins is the number of dropped bits that leaves 32 bins to each doubling of the distance.
 	fineBins = 47
 )
+
+// bin returns the i-th in order of value.
+func (h *histogram[Tally]) bin(i int) *bin[Tally] { return &h.bins[h.slots[i]] }
 
 func (h *histogram[Tally]) key(x float64) int64 {
 	x -= h.origin
@@ -53,9 +58,10 @@ func (h *histogram[Tally]) at(x float64) *Tally {
 		i += step
 	}
 	if i == len(h.keys) || h.keys[i] != key {
-		h.keys, h.bins = slices.Insert(h.keys, i, key), slices.Insert(h.bins, i, bin[Tally]{least: x, most: x})
+		h.keys, h.slots = slices.Insert(h.keys, i, key), slices.Insert(h.slots, i, uint16(len(h.bins)))
+		h.bins = append(h.bins, bin[Tally]{least: x, most: x})
 	}
-	b := &h.bins[i]
+	b := h.bin(i)
 	b.least, b.most = min(b.least, x), max(b.most, x)
 	return &b.tally
 }
@@ -63,12 +69,13 @@ func (h *histogram[Tally]) at(x float64) *Tally {
 // regroup merges bins under a coarser key. The origin may move only while each bin holds one value.
 func (h *histogram[Tally]) regroup(origin, floor, dropped float64) {
 	h.origin, h.floor, h.dropped = origin, floor, dropped
-	old := h.bins
-	h.keys, h.bins = h.keys[:0], h.bins[:0]
-	for _, b := range old {
+	old, order := h.bins, h.slots
+	h.keys, h.slots, h.bins = h.keys[:0], h.slots[:0], make([]bin[Tally], 0, cap(old))
+	for _, slot := range order {
+		b := old[slot]
 		key, last := h.key(b.least), len(h.keys)-1
 		if last < 0 || h.keys[last] != key {
-			h.keys, h.bins = append(h.keys, key), append(h.bins, b)
+			h.keys, h.slots, h.bins = append(h.keys, key), append(h.slots, uint16(last+1)), append(h.bins, b)
 			continue
 		}
 		into := &h.bins[last]
@@ -86,10 +93,13 @@ func (h *histogram[Tally]) code(c *codec) *codec {
 		return c
 	}
 	if c.reading {
-		h.bins = slices.Grow(h.bins[:0], int(size))[:int(size)]
+		h.bins, h.slots = make([]bin[Tally], int(size)), h.slots[:0]
+		for i := range h.bins {
+			h.slots = append(h.slots, uint16(i))
+		}
 	}
 	for i := range h.bins {
-		b := &h.bins[i]
+		b := h.bin(i)
 		c.floats(&b.least, &b.most)
 		for j := range len(b.tally) {
 			c.floats(&b.tally[j])

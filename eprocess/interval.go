@@ -18,6 +18,11 @@ func Interval(p Process, side Side, alpha float64) (lo, hi float64) {
 		return lo, hi
 	}
 	logThreshold := -math.Log(alpha)
+	if stepped, ok := p.(stepped); ok {
+		if from, to := stepped.interval(side, logThreshold); from <= to && from < math.Inf(1) {
+			return max(from, lo), to
+		}
+	}
 	excess := func(theta float64) float64 { return p.Evidence(theta, side) - logThreshold }
 	if support := supportOf(p); support != nil {
 		return hull(support, excess)
@@ -37,6 +42,11 @@ func Interval(p Process, side Side, alpha float64) (lo, hi float64) {
 		hi = edge(excess, centre, inside, step, s.Hi)
 	}
 	return lo, hi
+}
+
+// stepped is a process whose evidence moves in steps, at values of θ that it can list.
+type stepped interface {
+	interval(side Side, logThreshold float64) (lo, hi float64)
 }
 
 // startingPoint guesses the interval's centre and half its width. A poor guess costs only time.

@@ -180,7 +180,8 @@ func (p *logrankLive) expect(theta float64) expectation {
 		return p.watched[i]
 	}
 	e := expectation{treated: p.watched[0].treated}
-	for _, b := range p.odds.bins {
+	for i := range p.odds.bins {
+		b := p.odds.bin(i)
 		// A chance is concave in the odds, with a curvature that the bin's width bounds.
 		before, width := e.variance, b.most/b.least-1
 		e.add(b.tally[0], 0, theta*b.tally[1], b.tally[0])

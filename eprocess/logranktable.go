@@ -20,7 +20,7 @@ type logrankTable struct {
 func (p *logrankTable) Observe(o Observation) {
 	arm := o.Arm & 1
 	if h := &p.durations; h.dropped == 0 && len(h.bins) >= exactValues {
-		h.regroup(h.bins[0].least, h.bins[exactValues/8].least-h.bins[0].least, fineBins)
+		h.regroup(h.bin(0).least, h.bin(exactValues/8).least-h.bin(0).least, fineBins)
 	}
 	p.durations.at(o.Duration)[2*int(o.Value)&2+int(arm)]++
 	p.size[arm]++
@@ -50,7 +50,7 @@ func (p *logrankTable) expect(theta float64) (e expectation) {
 		if controls == 0 || treated == 0 {
 			break
 		}
-		tally := &p.durations.bins[i].tally
+		tally := &p.durations.bin(i).tally
 		if events := tally[2] + tally[3]; events == 1 {
 			e.add(1, tally[3], theta*treated, controls)
 		} else if events > 0 {

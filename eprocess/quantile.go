@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"sort"
 
 	"github.com/monitord/monitord/internal/numeric"
 )
@@ -47,8 +48,8 @@ func (r *ranks) add(arm Arm, x float64) {
 	if r.dropped == 0 && len(r.bins) >= exactValues {
 		const near = exactValues / 16
 		centre := r.index(r.model.design.Q*(r.n[0]+r.n[1]), [2]float64{1, 1})
-		width := r.bins[min(centre+near, exactValues-1)].least - r.bins[max(centre-near, 0)].least
-		r.regroup(r.bins[centre].least, width/8, fineBins)
+		width := r.bin(min(centre+near, exactValues-1)).least - r.bin(max(centre-near, 0)).least
+		r.regroup(r.bin(centre).least, width/8, fineBins)
 	}
 	r.n[arm]++
 	r.at(x)[arm]++
@@ -58,7 +59,7 @@ func (r *ranks) add(arm Arm, x float64) {
 func (r *ranks) index(rank float64, weights [2]float64) int {
 	seen := 0.0
 	for i := range r.bins {
-		tally := &r.bins[i].tally
+		tally := &r.bin(i).tally
 		if seen += weights[0]*tally[0] + weights[1]*tally[1]; seen >= rank {
 			return i
 		}
@@ -75,7 +76,7 @@ func (r *ranks) estimate(arm Arm) armEstimate {
 	var weights [2]float64
 	weights[arm] = 1
 	at := func(rank float64) float64 {
-		b := &r.bins[r.index(min(max(rank, 1), n), weights)]
+		b := r.bin(r.index(min(max(rank, 1), n), weights))
 		return b.least + (b.most-b.least)/2
 	}
 	reach := 2 * math.Sqrt(n*q*(1-q))
@@ -101,7 +102,7 @@ func indicator(b bool) float64 {
 // around returns the counts that the bins prove, and the most that they allow.
 func (r *ranks) around(arm Arm, point float64) (least, most sides) {
 	for i := range r.bins {
-		b := &r.bins[i]
+		b := r.bin(i)
 		count := b.tally[arm]
 		if b.most < point {
 			least.below += count
@@ -168,6 +169,24 @@ func (p *quantile) Reaches(theta float64, side Side, logThreshold float64) bool 
 	n, q, s, need := p.n[Control], p.model.design.Q, p.counts(theta), oneSided(side, logThreshold)
 	return (side != Below && binomialMayReach(n, s.above, 1-q, Above, need) || side != Above && binomialMayReach(n, s.below, q, Above, need)) &&
 		p.Evidence(theta, side) >= logThreshold
+}
+
+// interval searches the steps of the evidence, which are at the ends of the bins and at the watched values.
+func (p *quantile) interval(side Side, logThreshold float64) (lo, hi float64) {
+	accepted := func(theta float64) bool { return !p.Reaches(theta, side, logThreshold) }
+	centre := p.index(p.model.design.Q*p.n[Control], [2]float64{1, 0})
+	if lo, hi = math.Inf(-1), math.Inf(1); !accepted(lo) {
+		lo = p.bin(sort.Search(centre, func(i int) bool { return accepted(p.bin(i).least) })).least
+	}
+	if !accepted(hi) {
+		hi = p.bin(centre + sort.Search(len(p.bins)-centre-1, func(i int) bool { return !accepted(p.bin(centre + i + 1).most) })).most
+	}
+	for _, at := range p.model.watched {
+		if at < lo && accepted(math.Nextafter(at, lo)) || at > hi && accepted(math.Nextafter(at, hi)) {
+			lo, hi = min(lo, at), max(hi, at)
+		}
+	}
+	return lo, hi
 }
 
 func (p *quantile) clock() float64 { return p.n[Control] * p.model.design.Q * (1 - p.model.design.Q) }

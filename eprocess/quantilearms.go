@@ -54,10 +54,10 @@ func (p *quantileArms) choosePivot(theta float64) (v pivot) {
 	wanted := p.model.design.Q * (p.n[Control] + p.n[Treatment])
 	seen, next := 0.0, 0
 	for i := 0; i < len(p.bins) && seen < wanted; i++ {
-		v.at = [2]float64{p.bins[i].most, p.carry(Control, p.bins[i].most, theta)}
-		seen += p.bins[i].tally[Control]
-		for ; next < len(p.bins) && p.bins[next].most <= v.at[Treatment]; next++ {
-			seen += p.bins[next].tally[Treatment]
+		v.at = [2]float64{p.bin(i).most, p.carry(Control, p.bin(i).most, theta)}
+		seen += p.bin(i).tally[Control]
+		for ; next < len(p.bins) && p.bin(next).most <= v.at[Treatment]; next++ {
+			seen += p.bin(next).tally[Treatment]
 		}
 	}
 	for arm, at := range v.at {
@@ -98,14 +98,74 @@ func (s signTest) tooMany(below float64) float64 { return s.at(max(below, s.best
 // tooFew is the evidence that the quantile is higher than a point with at least so many values above it.
 func (s signTest) tooFew(above float64) float64 { return s.at(min(s.n-above, s.best)) }
 
+// runningSums holds each arm's number of values in the bins before each.
+type runningSums [maxBins + 1][2]float64
+
+func (p *quantileArms) accumulate(sums *runningSums) {
+	for i := range p.bins {
+		tally := &p.bin(i).tally
+		sums[i+1] = [2]float64{sums[i][0] + tally[0], sums[i][1] + tally[1]}
+	}
+}
+
+// interval takes, of the pairs of quantiles that the sign tests accept together, those furthest apart each way.
+func (p *quantileArms) interval(side Side, logThreshold float64) (lo, hi float64) {
+	var sums runningSums
+	p.accumulate(&sums)
+	lo, hi = math.Inf(-1), math.Inf(1)
+	if side != Below {
+		lo = p.closest(&sums, Control, logThreshold)
+	}
+	if side != Above {
+		if hi = 0 - p.closest(&sums, Treatment, logThreshold); p.model.design.Ratio {
+			hi = 1 / max(0-hi, 0)
+		}
+	}
+	return lo, hi
+}
+
+// closest is the least accepted difference, or ratio, of the other arm's quantile to that of the arm low.
+func (p *quantileArms) closest(sums *runningSums, low Arm, logThreshold float64) float64 {
+	high, size := 1-low, len(p.bins)
+	lowTest, highTest := p.signTest(low), p.signTest(high)
+	falling := func(j int) float64 { return highTest.tooFew(p.n[high] - sums[j][high]) }
+	i := sort.Search(size, func(i int) bool { return sums[i+1][low] > lowTest.best })
+	left := logThreshold - lowTest.tooMany(0)
+	j := sort.Search(size, func(j int) bool { return falling(j) < left })
+	least := math.Inf(1)
+	for needed := falling(j); i <= size; i++ {
+		if i < size && sums[i+1][low] == sums[i][low] {
+			continue
+		}
+		for left = logThreshold - lowTest.tooMany(sums[i][low]); needed >= left; {
+			if j == size || sums[j][high] >= highTest.best {
+				return least
+			}
+			if j++; sums[j][high] > sums[j-1][high] {
+				needed = falling(j)
+			}
+		}
+		if i == size || j == 0 {
+			return math.Inf(-1)
+		}
+		switch x, y := p.bin(i).most, p.bin(j-1).least; {
+		case !p.model.design.Ratio:
+			least = min(least, y-x)
+		case y == 0:
+			return 0
+		default:
+			least = min(least, y/x)
+		}
+	}
+	return least
+}
+
 // exceeds is the evidence that the other arm's quantile is higher than θ and that of the arm low make it.
 // It stops looking for the least once it has found a value under enough.
 func (p *quantileArms) exceeds(low Arm, theta, enough float64) float64 {
 	high := 1 - low
-	var sums [maxBins + 1][2]float64 // of the bins before each
-	for i := range p.bins {
-		sums[i+1] = [2]float64{sums[i][0] + p.bins[i].tally[0], sums[i][1] + p.bins[i].tally[1]}
-	}
+	var sums runningSums
+	p.accumulate(&sums)
 	// Between one bin's greatest value and the next's, the first term stays and the second falls.
 	lowTest, highTest := p.signTest(low), p.signTest(high)
 	rising := func(i int) float64 { return lowTest.tooMany(sums[i][low]) }
@@ -113,8 +173,8 @@ func (p *quantileArms) exceeds(low Arm, theta, enough float64) float64 {
 		if i == len(p.bins) {
 			return highTest.tooFew(0)
 		}
-		point := p.carry(low, p.bins[i].most, theta)
-		above := sort.Search(len(p.bins), func(j int) bool { return p.bins[j].least > point })
+		point := p.carry(low, p.bin(i).most, theta)
+		above := sort.Search(len(p.bins), func(j int) bool { return p.bin(j).least > point })
 		return highTest.tooFew(p.n[high] - sums[above][high])
 	}
 	// A span of bins can't go below its first rising term plus its last falling one.
