@@ -186,3 +186,18 @@ func TestShippedConfigsLoad(t *testing.T) {
 	_, err = config.Parse("", []byte(strings.ReplaceAll(configMap.Data["monitord.yaml"], "/etc/monitord-tokens", dir)))
 	check(t, err)
 }
+
+func TestConfigsInTheDocsLoad(t *testing.T) {
+	t.Setenv("TICKETS_SECRET", "whsec_"+strings.Repeat("A", 32))
+	for _, page := range []string{"../docs/alerts.md", "../docs/sources.md"} {
+		blocks := regexp.MustCompile("(?s)```yaml\n(.*?)```").FindAllSubmatch(read(t, page), -1)
+		if len(blocks) == 0 {
+			t.Errorf("%s has no example", page)
+		}
+		for _, block := range blocks {
+			if _, err := config.Parse(page, block[1]); err != nil {
+				t.Error(err)
+			}
+		}
+	}
+}

@@ -11,6 +11,7 @@ const (
 	defaultLedgerMemory = 8 << 20
 	// memoryPerKey limits the keys of a memtable, whose hash table would dwarf very short records.
 	memoryPerKey = 32
+	maxExpected  = 256
 )
 
 // A Ledger maps short keys to values, in numbered spaces, with most of them on disk: the ids seen, the
@@ -30,6 +31,8 @@ type Ledger struct {
 	active, flushing, spare *memtable
 	runs                    []*run // newest first
 	buffer                  []byte
+	expected                []keyHash
+	warmth                  uint64 // see warm
 
 	merges   int
 	finished chan *merge
@@ -65,20 +68,40 @@ func (l *Ledger) fail(err error) {
 	}
 }
 
+// Expect says that a key will soon be asked for. It changes no answer, but several in a row let
+// their waits for memory overlap.
+func (l *Ledger) Expect(space uint32, key []byte) {
+	if l.expected = append(l.expected, hashKey(l.spaces[space], key)); len(l.expected) == maxExpected {
+		l.warm()
+	}
+}
+
+// warm reads what the expected keys' lookups will. It adds that up only so that the compiler keeps the reads.
+func (l *Ledger) warm() {
+	var sum uint64
+	for _, m := range [...]*memtable{l.active, cmp.Or(l.flushing, l.active)} {
+		for _, h := range l.expected {
+			sum += uint64(m.slots[h.among(len(m.slots))])
+		}
+	}
+	for _, r := range l.runs {
+		for _, h := range l.expected {
+			sum += r.filterWord(h)
+		}
+	}
+	l.warmth, l.expected = l.warmth+sum, l.expected[:0]
+}
+
 // Get returns a key's value, which the caller may use and change until the next Get.
 func (l *Ledger) Get(space uint32, key []byte) (value []byte, ok bool) {
+	if len(l.expected) > 0 {
+		l.warm()
+	}
 	if space, ok = l.spaces[space]; !ok {
 		return nil, false
 	}
 	var r record
 	h := hashKey(space, key)
-	// Asking all the filters first lets their cache misses overlap with each other and the memtable's.
-	suspects := 0
-	for _, run := range l.runs {
-		if run.mayHold(h) {
-			suspects++
-		}
-	}
 	_, size := l.active.lookup(h, space, key, &r)
 	if size == 0 && l.flushing != nil {
 		_, size = l.flushing.lookup(h, space, key, &r)
@@ -87,12 +110,12 @@ func (l *Ledger) Get(space uint32, key []byte) (value []byte, ok bool) {
 		l.buffer = append(l.buffer[:0], r.value...)
 		return l.buffer, !r.deleted
 	}
-	for i := 0; suspects > 0; i++ {
-		if !l.runs[i].mayHold(h) {
+	bits := h.filterBits()
+	for _, run := range l.runs {
+		if run.filterWord(h)&bits != bits {
 			continue
 		}
-		suspects--
-		records, err := l.runs[i].bucketOf(h, &l.buffer)
+		records, err := run.bucketOf(h, &l.buffer)
 		l.fail(err)
 		if r.find(records, space, key) {
 			return r.value, !r.deleted

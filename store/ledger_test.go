@@ -18,6 +18,7 @@ func TestLedgerMatchesAMap(t *testing.T) {
 		for range 10_000 {
 			changeLedger(rng, l, twin, keys)
 			k := ledgerKey{rng.Uint32N(twinSpaces), fmt.Sprint(rng.IntN(keys))}
+			l.Expect(k.space, []byte(k.key))
 			want, there := twin[k]
 			if got, ok := l.Get(k.space, []byte(k.key)); ok != there || string(got) != want {
 				t.Fatalf("seed %d: %v is %q, %v; want %q, %v", seed, k, got, ok, want, there)

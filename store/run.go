@@ -15,7 +15,7 @@ import (
 
 const (
 	bucketBytes = 512 // on average: what one lookup reads
-	keysPerWord = 4   // 16 filter bits a key let about 1 absent key in 200 through
+	keysPerWord = 3   // 21 filter bits a key let about 1 absent key in 400 through
 	wordSize    = 8
 	readAhead   = 64 << 10
 )
@@ -111,8 +111,10 @@ func (r *run) loadIndex() error {
 
 func (r *run) mayHold(h keyHash) bool {
 	bits := h.filterBits()
-	return r.filter[h.among(len(r.filter))]&bits == bits
+	return r.filterWord(h)&bits == bits
 }
+
+func (r *run) filterWord(h keyHash) uint64 { return r.filter[h.among(len(r.filter))] }
 
 // checked strips a bucket's checksum.
 func (r *run) checked(bucket int, stored []byte) ([]byte, error) {

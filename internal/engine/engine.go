@@ -15,6 +15,8 @@ import (
 type Ledger interface {
 	// Get returns a value that is valid until the next call.
 	Get(space uint32, key []byte) (value []byte, ok bool)
+	// Expect is a hint that Get will soon be asked for a key.
+	Expect(space uint32, key []byte)
 	// Put copies key and value.
 	Put(space uint32, key, value []byte)
 	Delete(space uint32, key []byte)

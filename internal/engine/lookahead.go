@@ -30,7 +30,7 @@ type heldRows struct {
 func (s *source) next(readers []*monitor) (*row.Row, bool) {
 	held := &s.held
 	if held.next == len(held.rows) {
-		if !slices.ContainsFunc(readers, (*monitor).large) {
+		if !slices.ContainsFunc(readers, func(m *monitor) bool { return m.large() || m.largeLedger() }) {
 			return s.decoder.Next()
 		}
 		if held.fill(s.decoder); len(held.rows) == 0 {
@@ -40,6 +40,9 @@ func (s *source) next(readers []*monitor) (*row.Row, bool) {
 			if m.large() && len(held.rows) > 1 {
 				m.warmFor(held.rows)
 			}
+			if m.largeLedger() {
+				m.expect(held.rows)
+			}
 		}
 	}
 	held.next++
@@ -47,6 +50,10 @@ func (s *source) next(readers []*monitor) (*row.Row, bool) {
 }
 
 func (m *monitor) large() bool { return len(m.groups) > manyKeys }
+
+func (m *monitor) largeLedger() bool {
+	return m.counts.Accepted > manyKeys && (m.reader.id != absent || m.reader.unit != absent)
+}
 
 func (h *heldRows) fill(decoder *row.Decoder) {
 	h.rows, h.cells, h.text, h.next = h.rows[:0], h.cells[:0], h.text[:0], 0
@@ -71,16 +78,35 @@ func (h *heldRows) keep(text []byte) []byte {
 	return h.text[len(h.text)-len(text):]
 }
 
+func (m *monitor) uncheckedKey(r *row.Row) []byte {
+	s := &m.engine.scratch
+	s.key = s.key[:0]
+	for _, cell := range m.reader.by {
+		s.key = appendBytes(s.key, r.Cells[cell].Text)
+	}
+	return s.key
+}
+
+// expect tells the ledger of the ids and units that are coming.
+func (m *monitor) expect(rows []row.Row) {
+	for i := range rows {
+		r := &rows[i]
+		key := m.uncheckedKey(r)
+		if m.reader.id != absent {
+			m.engine.options.Ledger.Expect(m.space, m.ledgerKey(tagID, key, r.Cells[m.reader.id].Text))
+		}
+		if m.reader.unit != absent {
+			m.engine.options.Ledger.Expect(m.space, m.ledgerKey(tagUnit, key, r.Cells[m.reader.unit].Text))
+		}
+	}
+}
+
 func (m *monitor) warmFor(rows []row.Row) {
 	var hashes [lookahead]uint64
 	var groups [lookahead]*group
 	s, table := &m.engine.scratch, &m.byKey
 	for i := range rows {
-		s.key = s.key[:0]
-		for _, cell := range m.reader.by {
-			s.key = appendBytes(s.key, rows[i].Cells[cell].Text)
-		}
-		hashes[i] = table.hash(s.key)
+		hashes[i] = table.hash(m.uncheckedKey(&rows[i]))
 	}
 	for _, hash := range hashes[:len(rows)] {
 		s.warmth += table.slots[table.wrap(hash)].hash

@@ -10,6 +10,8 @@ func (l memoryLedger) Get(space uint32, key []byte) ([]byte, bool) {
 	return value, ok
 }
 
+func (memoryLedger) Expect(uint32, []byte) {}
+
 func (l memoryLedger) Put(space uint32, key, value []byte) {
 	if l[space] == nil {
 		l[space] = map[string][]byte{}
