@@ -7,6 +7,8 @@ import (
 	"regexp"
 	"strings"
 	"testing"
+
+	"github.com/monitord/monitord/internal/daemon"
 )
 
 var fencedBlock = regexp.MustCompile("(?s)```(console|yaml|csv)\n(.*?)```")
@@ -74,4 +76,31 @@ func rerun(t *testing.T, session string) string {
 		}
 	}
 	return out.String()
+}
+
+func TestTheBlindedTrialOfTheGuide(t *testing.T) {
+	const sites, statistician = "a-token-for-the-sites", "one-for-the-statistician"
+	const design, patients = "../../examples/trial/blinded.yaml", "../../examples/trial/patients.csv"
+	t.Setenv("SITES_TOKEN", sites)
+	t.Setenv("STATISTICIAN_TOKEN", statistician)
+	d, err := daemon.Start(t.Context(), daemon.Options{ConfigFile: design, Dir: t.TempDir()})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer d.Close()
+	as := func(token string, status int, text string, args ...string) string {
+		t.Helper()
+		var out strings.Builder
+		got := run(t.Context(), append(args, "--url", d.URL(), "--token", token), &console{out: &out, err: &out})
+		if got != status || !strings.Contains(out.String(), text) {
+			t.Fatalf("%v: got %d and %.500s, want %d and %q", args, got, &out, status, text)
+		}
+		return out.String()
+	}
+	as(sites, 0, "600 rows", "send", "--source", "patients", patients)
+	as(sites, 0, "600 observations in all arms together", "report")
+	as(sites, 1, "needs the unblinded role", "report", "--closed")
+	as(statistician, 0, "The rate of relapse is lower", "report", "--closed")
+	fromDaemon := as(statistician, 0, "reject", "report", "--closed", "--csv")
+	as("", 0, fromDaemon, "report", "--closed", "--csv", "-c", design, patients)
 }

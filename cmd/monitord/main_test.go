@@ -5,7 +5,6 @@ import (
 	"flag"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"strconv"
 	"strings"
 	"testing"
@@ -25,11 +24,9 @@ func TestTranscripts(t *testing.T) {
 	testscript.Run(t, testscript.Params{
 		Dir: "testdata", UpdateScripts: *update, RequireExplicitExec: true,
 		Setup: func(env *testscript.Env) error {
-			examples, err := filepath.Abs("../../examples")
 			env.Setenv("DATA", data)
-			env.Setenv("EXAMPLES", examples)
 			env.Setenv("MONITORD_URL", "none://") // so that no transcript calls a daemon that it didn't start
-			return err
+			return nil
 		},
 		Condition: func(name string) (bool, error) { return name == "data" && data != "", nil },
 		Cmds:      map[string]func(*testscript.TestScript, bool, []string){"exits": exits, "daemon": startDaemon, "keep": keepLines},

@@ -71,17 +71,17 @@ monitors:
 func TestMistakesInALossAreShownBack(t *testing.T) {
 	s := start(t, levels)
 	s.send("level", around("a", 0, 10))
-	const page = "GET /monitors/level/0/loss?type=table&"
+	const page, table = "GET /monitors/level/0/loss?type=table&", "cut=0&action=a&loss=1&loss=0"
 	for query, problem := range map[string]string{
-		"cut=&action=a&loss=1&loss=0":                    "a number for each cut",
-		"cut=0&action=a&loss=NaN&loss=0":                 "a number for each loss",
-		"action=a&loss=1&action=a&loss=2":                "a name of its own",
-		"action=a&loss=1&budget=-1":                      "above 0",
-		"action=a&loss=1&edit=add-cut":                   "a number for each cut",
-		"cut=1&cut=0&action=a&loss=1&loss=0&loss=1":      "No answer yet",
-		"action=a&loss=1&edit=drop-action:0":             "No answer yet",
-		"cut=0&action=a&loss=1&loss=7&edit=drop-cut":     `id="bound">2<`,
-		"action=a&loss=1&edit=drop-action:5&budget=1000": `id="stake">500<`,
+		"cut=&action=a&loss=1&loss=0":             "a number for each cut",
+		"cut=0&action=a&loss=NaN&loss=0":          "a number for each loss",
+		table + "&action=a&loss=2&loss=0":         "a name of its own",
+		table + "&budget=-1":                      "above 0",
+		table + "&edit=add-cut":                   "a number for each cut",
+		table + "&cut=-1&loss=1":                  "must increase",
+		table + "&edit=drop-action:0":             "No answer yet",
+		table + "&cut=0.1&loss=7&edit=drop-cut":   `id="bound">2<`,
+		table + "&edit=drop-action:5&budget=1000": `id="stake">500<`,
 	} {
 		s.want(200, problem, page+query, "")
 	}

@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"github.com/monitord/monitord/config"
+	"github.com/monitord/monitord/decision"
 	"github.com/monitord/monitord/internal/api"
 	"github.com/monitord/monitord/internal/engine"
 	"github.com/monitord/monitord/internal/report"
@@ -72,12 +73,6 @@ func (e *explorer) answer(c *call, h results.Hypothesis) error {
 	return err
 }
 
-// The size of a table that can be edited on a page. The API takes larger ones.
-const (
-	mostFormActions = 50
-	mostFormCuts    = 20
-)
-
 // lossForm is a loss as it was typed, so that a mistake can be shown back to be mended.
 type lossForm struct {
 	Type, Budget string
@@ -119,24 +114,24 @@ func typed(numbers ...float64) (texts []string) {
 func readLossForm(query url.Values) (lossForm, error) {
 	form := lossForm{Type: query.Get("type"), Budget: query.Get("budget"), Cuts: slices.Clone(query["cut"])}
 	names, regions := query["action"], len(form.Cuts)+1
-	if len(names) > mostFormActions || len(form.Cuts) > mostFormCuts || len(query["loss"]) != len(names)*regions {
-		return form, refuse(http.StatusBadRequest, "the table needs a loss for each action in each region, and takes up to %d actions and %d cuts", mostFormActions, mostFormCuts)
+	if len(names) > decision.MaxActions || regions == 1 || len(form.Cuts) > decision.MaxCuts || len(query["loss"]) != len(names)*regions {
+		return form, refuse(http.StatusBadRequest, "the table needs from 1 to %d cuts, and a loss in each region for up to %d actions", decision.MaxCuts, decision.MaxActions)
 	}
 	for i, name := range names {
 		form.Actions = append(form.Actions, actionForm{name, slices.Clone(query["loss"][i*regions:][:regions])})
 	}
 	edit, position, _ := strings.Cut(query.Get("edit"), ":")
 	switch i, _ := strconv.Atoi(position); {
-	case edit == "add-action" && len(names) < mostFormActions:
+	case edit == "add-action" && len(names) < decision.MaxActions:
 		form.Actions = append(form.Actions, actionForm{Losses: make([]string, regions)})
 	case edit == "drop-action" && 0 <= i && i < len(names):
 		form.Actions = slices.Delete(form.Actions, i, i+1)
-	case edit == "add-cut" && len(form.Cuts) < mostFormCuts:
+	case edit == "add-cut" && len(form.Cuts) < decision.MaxCuts:
 		form.Cuts = append(form.Cuts, "")
 		for i, action := range form.Actions {
 			form.Actions[i].Losses = append(action.Losses, action.Losses[regions-1])
 		}
-	case edit == "drop-cut" && len(form.Cuts) > 0:
+	case edit == "drop-cut" && len(form.Cuts) > 1:
 		form.Cuts = form.Cuts[:len(form.Cuts)-1]
 		for i, action := range form.Actions {
 			form.Actions[i].Losses = action.Losses[:regions-1]
@@ -147,9 +142,6 @@ func readLossForm(query url.Values) (lossForm, error) {
 
 // Regions names the columns of the table.
 func (f lossForm) Regions() []string {
-	if len(f.Cuts) == 0 {
-		return []string{"at any value"}
-	}
 	cut := func(i int) string { return cmp.Or(f.Cuts[i], "?") }
 	regions := []string{"below " + cut(0)}
 	for i := 1; i < len(f.Cuts); i++ {
