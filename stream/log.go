@@ -94,7 +94,10 @@ func (l *jetLog) next(ctx context.Context, seq uint64, subject string) (*Message
 
 const heartbeat = time.Second
 
-var errInterrupted = errors.New("delivery was interrupted")
+var (
+	errInterrupted = errors.New("delivery was interrupted")
+	errSkipped     = fmt.Errorf("%w: a message went astray", errInterrupted)
+)
 
 // Deliver reads through a push consumer with no acks. The client library's ordered consumer
 // would do, but it resumes by itself, without a chance to check what it resumes on.
@@ -135,8 +138,10 @@ func (l *jetLog) Deliver(ctx context.Context, seq uint64, check func() error, ha
 		if quiet++; d.heard() {
 			quiet = 0
 		}
-		if quiet > 10 || conn.Stats().Reconnects != reconnects {
-			return errInterrupted
+		if quiet > 10 {
+			return fmt.Errorf("%w: NATS is silent", errInterrupted)
+		} else if conn.Stats().Reconnects != reconnects {
+			return fmt.Errorf("%w: the connection was lost", errInterrupted)
 		}
 	}
 }
@@ -184,7 +189,7 @@ func (d *delivery) accept(m *nats.Msg) error {
 		}
 	}
 	if d.count++; fields[2] != d.count {
-		return errInterrupted
+		return errSkipped
 	}
 	d.message = Message{Seq: fields[1], Time: int64(fields[3]), Subject: m.Subject, Header: m.Header, Data: m.Data}
 	return d.handle(&d.message)
@@ -199,7 +204,7 @@ func (d *delivery) status(m *nats.Msg) error {
 		return m.Respond(nil)
 	}
 	if m.Header.Get("Nats-Last-Consumer") != strconv.FormatUint(d.count, 10) {
-		return errInterrupted
+		return errSkipped
 	}
 	if stalled := m.Header.Get("Nats-Consumer-Stalled"); stalled != "" {
 		return d.conn.Publish(stalled, nil)

@@ -213,7 +213,7 @@ func restart(b *testing.B, options Options, keys int) {
 
 // BenchmarkHTTP posts batches through to committed state, beside only decoding their lines.
 func BenchmarkHTTP(b *testing.B) {
-	for _, rows := range []int{100, 5000} {
+	for _, rows := range []int{100, 1000, 5000} {
 		b.Run(fmt.Sprint(rows, "-a-request"), func(b *testing.B) {
 			const observations, clients = 2_000_000, 8
 			maker, bodies := newRowMaker(1000), make([][]byte, observations/rows)

@@ -139,7 +139,7 @@ func TestSoak(t *testing.T) {
 	}
 	const length, every, rows = 20 * time.Minute, 20 * time.Millisecond, 100
 	options := testOptions(t, `
-monitors: [{name: m, source: s, by: [key], expire: 30s, model: {type: gaussian, sd: 1}, family: {error: none}}]
+monitors: [{name: m, source: s, by: [key], expire: 30s, model: {type: gaussian, sd: 1}}]
 retention: {max_megabytes: 32}`)
 	p := launch(t, role{Daemon: &options})
 	url, natsURL := p.addresses(t)
@@ -151,7 +151,7 @@ retention: {max_megabytes: 32}`)
 		for range rows {
 			key, effect := 2*sent+random.IntN(200), 0.0
 			if key%20 == 0 {
-				effect = 1
+				effect = 1.5
 			}
 			body = fmt.Appendf(body, `{"key":"k%d","value":%.3f}`+"\n", key, random.NormFloat64()+effect)
 		}

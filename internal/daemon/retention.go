@@ -12,8 +12,8 @@ import (
 
 const (
 	retentionEvery = 500 * time.Millisecond
-	// A partition that has moved on is snapshot at least this often, unless that would take over a
-	// hundredth of the time. In a cluster, the next owner has to read again what came after.
+	// A partition that has moved on is snapshot at least this often, unless it is so large that this would
+	// cost much of its time. In a cluster, the next owner has to read again what came after.
 	snapshotEvery        = 10 * time.Minute
 	snapshotEveryCluster = 10 * time.Second
 	// A stream of decisions or refusals drops its oldest at this fraction of the observations' limit.
@@ -122,16 +122,16 @@ func (s *shift) snapshotDue(state stream.State, keep uint64) bool {
 	last := &s.snapshots
 	last.mu.Lock()
 	defer last.mu.Unlock()
-	at, every := s.position(), snapshotEvery
+	at, every := s.position(), max(snapshotEvery, 100*last.took)
 	if !at.After(last.at) {
 		return false
 	}
 	if s.partition.leases != nil {
-		every = snapshotEveryCluster
+		every = max(snapshotEveryCluster, 10*last.took)
 	}
 	since := time.Since(last.taken)
 	holdsUpTrimming := keep > state.First && (last.at.Seq < keep || last.at.Epoch != at.Epoch)
-	return holdsUpTrimming && since > 2*last.took || since > max(every, 100*last.took)
+	return holdsUpTrimming && since > 2*last.took || since > every
 }
 
 // snapshot commits, and copies the store to NATS.
