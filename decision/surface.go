@@ -32,7 +32,12 @@ const flat = 1e-7
 
 // Distances from the estimate, in standard errors, at which every surface starts. An objective that
 // is largest at the last, and still rising, is taken to be unbounded.
-var startingDistances = []float64{1, 2, 3, 4.5, 7, 12, 30, 300, 1e5, 1e9, 1e12}
+var startingDistances = []float64{1, 2, 3, 4.5, 7, 12, 30, 300, 1e4, 1e6, 1e9, 1e12}
+
+// Towards an open end, the points stop this many times further out than the first that is rejected at 5%.
+// Some limit is needed: the evidence of a rank or a bet stops growing with distance, so that
+// in the end any unbounded loss outgrows it.
+const openReach = 1e5
 
 // Fractions of the remaining gap at which a finite end of the range is approached.
 var endGaps = []float64{0.5, 0.1, 1e-3, 1e-9}
@@ -83,13 +88,19 @@ func startingScale(summary eprocess.Summary) (centre, unit float64) {
 
 // reach adds points from the centre towards one end of the range.
 func (s *surface) reach(unit, end float64) {
-	last := s.centre
+	last, limit := s.centre, math.Inf(1)
 	for _, distance := range startingDistances {
 		if math.Abs(distance*unit) >= math.Abs(end-s.centre) {
 			break
 		}
 		last = s.centre + distance*unit
 		s.add(last)
+		if i, known := s.find(last); known && !finite(end) && s.points[i].logE >= math.Log(20) {
+			limit = min(limit, openReach*distance)
+		}
+		if distance >= limit {
+			break
+		}
 	}
 	if finite(end) {
 		for _, gap := range endGaps {

@@ -51,6 +51,8 @@ func (m *Model) replay(s Study) (Process, error) {
 	switch {
 	case d.Model == Multinomial:
 		return nil, errors.New("multinomial has no earlier studies: run each as a monitor, and combine them")
+	case d.FixedSize():
+		return nil, errors.New("a fixed-size collection has no earlier studies: use the default one")
 	case s.StdErr != 0 && (byArm || s.Sum != 0):
 		return nil, errors.New("give either totals, or an estimate with its std_err")
 	case s.StdErr != 0 || s.Estimate != 0:

@@ -9,7 +9,7 @@ import (
 )
 
 // SampleRatioAlpha is the chance that the sample-ratio guard ever fires on a sound randomisation.
-const SampleRatioAlpha = 0.001
+const SampleRatioAlpha = 0.002
 
 var sampleRatioThreshold = -math.Log(SampleRatioAlpha)
 
@@ -53,7 +53,7 @@ func (g *SampleRatio) mismatched(s *Split) bool {
 	case !g.batched:
 	case !w.ragged && len(w.order) < len(counts):
 		// In the first round, the arms that have reported are compared among themselves. The k-th
-		// such look spends 1/(k(k−1)) of half of alpha, and all later ones share the other half.
+		// such look spends 1/(k(k−1)) of a quarter of alpha, and all later ones share the rest.
 		counts, shares = countSpace[:0], shareSpace[:0]
 		for _, arm := range w.order {
 			counts, shares = append(counts, w.counts[arm]), append(shares, g.shares[arm])
@@ -62,13 +62,13 @@ func (g *SampleRatio) mismatched(s *Split) bool {
 		for i := range shares {
 			shares[i] /= reported
 		}
-		threshold += math.Log(2 * float64(max(1, len(counts)*(len(counts)-1))))
+		threshold += math.Log(4 * float64(max(1, len(counts)*(len(counts)-1))))
 	case w.midRound():
 		return false
 	default:
 		counts = w.comparable(shares, countSpace[:0])
 		if len(counts) > 2 {
-			threshold += math.Ln2
+			threshold -= math.Log(0.75)
 		}
 	}
 	return pearson(counts, shares) >= threshold && dirichletMixtureLogE(counts, shares) >= threshold
