@@ -14,7 +14,7 @@ import (
 func Interval(p Process, side Side, alpha float64) (lo, hi float64) {
 	s := p.Summary()
 	lo, hi = s.Lo, s.Hi
-	if s.N == 0 {
+	if s.N == 0 && !s.Known {
 		return lo, hi
 	}
 	logThreshold := -math.Log(alpha)

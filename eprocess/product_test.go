@@ -78,7 +78,7 @@ func TestEarlierStudiesCarryTheirEvidence(t *testing.T) {
 		"reported":     {difference(Design{Model: Mean}), Study{Estimate: -5, StdErr: 1}, -5},
 		"hazard ratio": {ratio(Design{Model: Logrank}), Study{Estimate: 0.6, StdErr: 0.1}, 0.6},
 	} {
-		p := mustContinue(t, mustNew(t, c.design), c.study)
+		p := mustContinue(t, modelOf(t, c.design), c.study)
 		lo, hi := Interval(p, Both, 0.05)
 		null, s := c.design.Null, p.Summary()
 		if logE := p.LogE(null); logE < 6 || !p.Reaches(null, Both, logE) || p.Reaches(null, Both, logE+1e-9) {
@@ -109,7 +109,7 @@ func TestStudiesThatSayTooLittleAreRefused(t *testing.T) {
 		{"give estimate and std_err", Design{Model: Quantile, Q: 0.5}, Study{N: 10, Sum: 2}},
 		{"fixed-size", Design{Model: Bernoulli, Null: 0.5, Collection: Kiefer, N: 10, C: 3}, Study{N: 5, Sum: 2}},
 	} {
-		if _, err := mustNew(t, c.design).Earlier(c.study); err == nil || !strings.Contains(err.Error(), c.want) {
+		if _, err := modelOf(t, c.design).Earlier(c.study); err == nil || !strings.Contains(err.Error(), c.want) {
 			t.Errorf("want %q, got %v", c.want, err)
 		}
 	}

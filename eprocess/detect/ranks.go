@@ -52,12 +52,22 @@ func (c cell) scores() scores {
 
 func (c cell) level() float64 { return (densityAtRank(c.lo) - densityAtRank(c.hi)) / (c.hi - c.lo) }
 
-// densityAtRank is φ(Φ⁻¹(u)), whose derivative is −Φ⁻¹(u).
+// densityAtRank is φ(Φ⁻¹(u)), whose derivative is −Φ⁻¹(u). Reading it off a table averages each score
+// over whole steps of the table, which keeps the bets fair for the same reason.
 func densityAtRank(u float64) float64 {
-	z := normalQuantile(u)
-	return math.Exp(-z*z/2) / (math.Sqrt2 * math.SqrtPi)
+	position := u * densitySteps
+	i := min(int(position), densitySteps-1)
+	return densities[i] + (densities[i+1]-densities[i])*(position-float64(i))
 }
 
-func normalQuantile(u float64) float64 { return math.Sqrt2 * math.Erfinv(2*u-1) }
+const densitySteps = 4096
+
+var densities = func() (table [densitySteps + 1]float64) {
+	for i := range table {
+		z := math.Sqrt2 * math.Erfinv(2*float64(i)/densitySteps-1)
+		table[i] = math.Exp(-z*z/2) / (math.Sqrt2 * math.SqrtPi)
+	}
+	return table
+}()
 
 func normalCDF(z float64) float64 { return math.Erfc(-z/math.Sqrt2) / 2 }
