@@ -87,8 +87,11 @@ func TestTheSupremumAgainstAGrid(t *testing.T) {
 	for seed, s := range sources() {
 		t.Run(s.name, func(t *testing.T) {
 			r, tight, finite := seeded(uint64(seed)), 0, 0
-			for range testenv.Runs(3, 100) {
+			for run := range testenv.Runs(3, 100) {
 				n := int(math.Exp(8 * r.Float64()))
+				if run == 0 {
+					n = 3000
+				}
 				p := s.sample(t, r, n)
 				grid := gridOver(p.Summary())
 				memo := memoised{p, map[float64]float64{}}

@@ -18,7 +18,7 @@ type surface struct {
 	unit       float64 // about a standard error
 	stepped    bool    // S jumps, so a peak can be a tooth of any width
 	discrete   bool    // θ takes no values but the points
-	runsOff bool // some objective was still rising at the last point towards an open end
+	runsOff    bool    // some objective was still rising at the last point towards an open end
 	points     []point // in order of θ
 }
 

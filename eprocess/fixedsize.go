@@ -83,7 +83,7 @@ func (t *totalsModel) logPValue(s sample, theta float64, side Side) float64 {
 // kiefer is the confidence estimator whose partition has one cell: the exact interval at the error e⁻ᶜ.
 func (t *totalsModel) kiefer(s sample, theta float64, side Side) float64 {
 	// The step rises a little past e^C, so that a search for where it reaches that finds its edge.
-	if logE := t.design.C + roundingSlack/10; t.logPValue(s, theta, side) <= -logE {
+	if logE := t.design.C + roundingSlack; t.logPValue(s, theta, side) <= -logE {
 		return logE
 	}
 	return logZero

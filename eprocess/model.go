@@ -146,4 +146,6 @@ func (m *Model) checkCount(count float64) error {
 }
 
 // summary starts a process's Summary.
-func (m *Model) summary(n float64) Summary { return Summary{N: int64(n), Lo: m.lo, Hi: m.hi, Stepped: m.design.Model == Quantile} }
+func (m *Model) summary(n float64) Summary {
+	return Summary{N: int64(n), Lo: m.lo, Hi: m.hi, Stepped: m.design.Model == Quantile}
+}

@@ -2,6 +2,7 @@ package eprocess_test
 
 import (
 	"bytes"
+	"encoding/hex"
 	"errors"
 	"math"
 	"math/rand/v2"
@@ -281,4 +282,22 @@ func BenchmarkMultinomial(b *testing.B) {
 func modelOf(t *testing.T, d Design) *Model {
 	t.Helper()
 	return lawCase{design: d}.model(t)
+}
+
+// These bytes are the first version of each format, which every later one must read.
+func TestTheFirstFormatOfTheSpecialStates(t *testing.T) {
+	const one, two, four = "000000000000f03f", "0000000000000040", "0000000000001040"
+	row := Observation{Value: 1, Count: 2}
+	for want, d := range map[string]Design{
+		"01" + two + two + one: {Model: Simple, Pair: Pair{Bernoulli, 0.2, 0.4}, Counts: true},
+		"0100" + "0000000000000000" + two + "0100000000000000" + four + "01000000": {Model: Multinomial, Shares: []float64{0.5, 0.5}, Counts: true},
+	} {
+		m := modelOf(t, d)
+		fed, restored := m.NewProcess(), m.NewProcess()
+		fed.Observe(row)
+		stored, _ := hex.DecodeString(want)
+		if err := restored.UnmarshalBinary(stored); err != nil || !bytes.Equal(state(t, restored), state(t, fed)) {
+			t.Errorf("%s: %x, %v", d.Model, state(t, fed), err)
+		}
+	}
 }

@@ -50,17 +50,19 @@ func cautions(factors []float64, bets []rankBet, bins []int, residuals *histogra
 
 // bestStretch is the most that a bet won in any stretch. One that is still open may be a change under
 // way, and doesn't count.
-func bestStretch(bet rankBet, bins []int, table *[binCount]scores) (most float64) {
-	var run, peak float64
+func bestStretch(bet rankBet, bins []int, table *[binCount]scores) float64 {
+	// Whole numbers let the loop run without branches, which here would be unpredictable.
+	const unit = 1 << 20
+	var gains [binCount]int64
+	for bin, s := range table {
+		gains[bin] = int64(unit * bet.logGain(s))
+	}
+	var run, peak, most int64
 	for _, bin := range bins {
-		if run += bet.logGain(table[bin]); run <= 0 {
-			if peak > most {
-				most = peak
-			}
-			run, peak = 0, 0
-		} else if run > peak {
-			peak = run
+		run = max(run+gains[bin], 0)
+		if peak = max(peak, run); run == 0 {
+			most = peak
 		}
 	}
-	return most
+	return float64(most) / unit
 }
