@@ -32,11 +32,11 @@ func (m *Model) useBets(typical float64) error {
 	d := m.design
 	// The smaller arm's stake is at most 1. This leaves room for it in a block that is a little uneven.
 	m.leverage = 0.87 / max(d.Allocation, 1-d.Allocation)
-	rungs := geometric(typical/m.leverage, 0, largestBet)
-	if d.Effect != 0 {
-		rungs = geometric(tunedBet, tunedShare, largestBet)
+	m.ladder = evenLadder(typical/m.leverage, 0, largestBet)
+	// A stake can be tuned only from earlier rows, and a first row of counts may be most of the data.
+	if m.tunedBets = d.Effect != 0 && !(d.Counts && (d.Model == Bernoulli || d.Model == Bounded)); m.tunedBets {
+		m.ladder = evenLadder(tunedBet, tunedShare, largestBet)
 	}
-	m.ladder = newLadder(rungs, rungs)
 	return m.onlyMixture()
 }
 
@@ -61,7 +61,7 @@ func (m *Model) expectedLogRatio() float64 {
 func (b *bets) blockWeight(sizes [2]float64, best float64) float64 {
 	m := b.model
 	weight := min(m.leverage*information(sizes[Control], sizes[Treatment]), sizes[Control], sizes[Treatment])
-	if m.design.Effect != 0 {
+	if m.tunedBets {
 		weight *= min(1, best/(m.leverage*tunedBet))
 	}
 	return weight

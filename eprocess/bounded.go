@@ -40,8 +40,7 @@ func buildBounded(m *Model) error {
 		m.newProcess = func() Process { return &boundedArms{bets: bets{model: m}, centres: [2]float64{0.5, 0.5}} }
 		return m.useBets(typicalBoundedBet)
 	}
-	rungs := geometric(typicalRisk, 0, largestRisk)
-	m.ladder = newLadder(rungs, rungs)
+	m.ladder = evenLadder(typicalRisk, 0, largestRisk)
 	m.newProcess = func() Process { return &bounded{model: m} }
 	return m.onlyMixture()
 }
@@ -128,7 +127,7 @@ func (p *bounded) betOnEffect(lots [2]lot) {
 	m := p.model
 	null, effect := p.share(m.design.Null), m.design.Effect/m.span
 	best := effect / (p.variance() + effect*effect)
-	for i, stake := range [2]float64{-min(best, largestRisk/(1-null)), min(best, largestRisk/null)} {
+	for i, stake := range [2]float64{-min(best, largestRisk/room(null, Below)), min(best, largestRisk/room(null, Above))} {
 		for _, l := range lots {
 			if l.times > 0 {
 				p.tuned[i].logWealth += l.times * math.Log(1+stake*(l.x-null))

@@ -67,6 +67,13 @@ func cubed(lift float64) outcome {
 	return func(r *rand.Rand, arm Arm, _ int) float64 { return [2]float64{1, lift}[arm] * math.Pow(r.Float64(), 3) }
 }
 
+// purchases is mostly 0, and otherwise has a mean of 1.
+func purchases(control, treatment float64) outcome {
+	return func(r *rand.Rand, arm Arm, i int) float64 {
+		return coin(control, treatment)(r, arm, i) * r.ExpFloat64()
+	}
+}
+
 // stars is 1 to 5, and has the median 3.
 func stars(r *rand.Rand, _ Arm, _ int) float64 {
 	return []float64{1, 2, 3, 3, 3, 4, 4, 4, 5, 5}[r.IntN(10)]
@@ -235,6 +242,8 @@ func lawCases() []lawCase {
 		{"mean, unequal spreads, 10:1", difference(Design{Model: Mean, Allocation: tenToOne}), 0, randomised(tenToOne, func(r *rand.Rand, arm Arm, _ int) float64 {
 			return float64(1+4*arm) * r.NormFloat64()
 		})},
+		{"mean, rare purchases", difference(Design{Model: Mean}), 0.01, randomised(0.5, purchases(0.005, 0.015))},
+		{"mean, rare purchases, ratio, 10:1", ratio(Design{Model: Mean, Allocation: tenToOne}), 2, randomised(tenToOne, purchases(0.02, 0.04))},
 		{"mean, covariate", difference(Design{Model: Mean, Covariate: true}), 0.5, edited(randomised(0.5, normal(0, 0.5, 1)), withCovariate)},
 		{"mean, denominator", difference(Design{Model: Mean, Denominator: true}), 1, edited(randomised(0.5, waits(2, 3)), withDenominator)},
 		{"mean, denominator, ratio", ratio(Design{Model: Mean, Denominator: true}), 1.5, edited(randomised(0.5, waits(2, 3)), withDenominator)},

@@ -43,12 +43,15 @@ const (
 func (m *Model) useFamily(f *family) error {
 	d := m.design
 	m.family, m.divergence = f, f.divergence
+	if err := m.checkNull(); err != nil {
+		return err
+	}
 	if d.Collection != SavageDickey && d.Effect != 0 && (d.Null == m.lo || d.Null == m.hi) {
 		return refuse("test.null_value", "an effect can't be measured from the very end of the range: remove test.effect, or move the null inside")
 	}
 	switch d.Collection {
 	case Mixture:
-		m.ladder = m.ladderFor(f.typical, 40, func(theta float64) float64 { return f.step(d.Null, theta) })
+		m.ladder = m.ladderFor(f.typical, func(theta float64) float64 { return f.step(d.Null, theta) })
 		m.evidence = m.mixture
 	case TwoPoint:
 		m.evidence = m.twoPoint
@@ -159,99 +162,3 @@ func onSide(logE, logPosterior, logPrior float64) float64 {
 	}
 	return logE + logPosterior - logPrior
 }
-
-// oneSample is the process of a family's mean.
-type oneSample struct {
-	model *Model
-	// sum is of the observations less origin, the first of them if they may be far from 0.
-	n, origin, sum float64
-}
-
-func (p *oneSample) Observe(o Observation) {
-	p.n += o.count()
-	p.sum += o.Value
-}
-
-func (p *oneSample) excess(theta float64) float64 { return p.sum + p.n*(p.origin-theta) }
-
-func (p *oneSample) LogE(theta float64) float64 { return p.Evidence(theta, Both) }
-
-func (p *oneSample) Evidence(theta float64, side Side) float64 {
-	m := p.model
-	switch {
-	case theta < m.lo || theta > m.hi:
-		return outOfRange(theta > m.hi, side)
-	case p.n == 0:
-		return 0
-	case (theta == m.lo || theta == m.hi) && (p.excess(theta) != 0 || m.design.Model == Exponential):
-		return outOfRange(theta == m.hi, side)
-	}
-	return m.evidence(p.n, p.excess(theta), theta, side)
-}
-
-// outOfRange is the evidence against a θ so high, or so low, that it is impossible.
-func outOfRange(high bool, side Side) float64 {
-	if side == Both || high == (side == Below) {
-		return math.Inf(1)
-	}
-	return logZero
-}
-
-// Reaches uses that no mixture beats the maximised likelihood ratio, n·D(mean ‖ θ), and that D is at most
-// half the squared distance over the least variance on the way.
-func (p *oneSample) Reaches(theta float64, side Side, logThreshold float64) bool {
-	m := p.model
-	if p.n > 0 && theta > m.lo && theta < m.hi {
-		excess, need := p.excess(theta), logThreshold-roundingSlack
-		if m.ladder != nil {
-			need = oneSided(side, logThreshold) - backstopSlack
-		}
-		mean := theta + excess/p.n
-		if !mayReach(excess, 2*p.n*min(m.family.variance(theta), m.family.variance(mean)), side, need) ||
-			p.n*m.family.divergence(min(max(mean, m.lo), m.hi), theta) < need {
-			return false
-		}
-	}
-	return p.Evidence(theta, side) >= logThreshold
-}
-
-func (p *oneSample) Fault() string { return "" }
-
-func (p *oneSample) Summary() Summary {
-	s := p.model.summary(p.n)
-	if p.n > 0 {
-		s.Known, s.Estimate = true, p.origin+p.sum/p.n
-		s.StdErr = math.Sqrt(p.model.family.variance(s.Estimate) / p.n)
-	}
-	return s
-}
-
-func (p *oneSample) code(c codec) codec { return *c.floats(&p.n, &p.origin, &p.sum) }
-
-func (p *oneSample) AppendBinary(b []byte) ([]byte, error) { return p.code(writer(b)).written() }
-
-func (p *oneSample) UnmarshalBinary(b []byte) error { return p.code(reader(b)).read() }
-
-// countDivergence is the divergence between two Poisson means, a·ln(a/b) − a + b, accurate when they are close.
-func countDivergence(a, b float64) float64 {
-	switch {
-	case a <= 0:
-		return b
-	case b < a/2 || b > 2*a:
-		return a*(math.Log(a)-math.Log(b)) - a + b
-	}
-	return a * numeric.LogShortfall((b-a)/a)
-}
-
-// logStirling is ln Γ(x) − x·ln x + x, which stays small where those terms are too large to subtract.
-func logStirling(x float64) float64 {
-	if x < 30 {
-		logGamma, _ := math.Lgamma(x)
-		return logGamma - x*math.Log(x) + x
-	}
-	u := 1 / (x * x)
-	return -math.Log(x/(2*math.Pi))/2 + (1./12-u*(1./360-u/1260))/x
-}
-
-// gammaKernel is ln Γ(shape) − shape·ln x + x: minus the log density of ln x, for x with a gamma law of rate 1.
-func gammaKernel(shape, x float64) float64 { return logStirling(shape) + countDivergence(shape, x) }

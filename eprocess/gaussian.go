@@ -118,7 +118,7 @@ func (p *gaussian) observeQuiet(values []float64, theta float64, side Side, logT
 func (s *spread) watch(last *neighbour, value, count, sd float64) {
 	if other, ok := last.pair(value, count); ok {
 		gap := value*other.count - other.value*count
-		s.add(gap * gap * (1 / (sd * sd * count * other.count * (count + other.count))))
+		s.add(float64(gap * gap * (1 / (sd * sd * count * other.count * (count + other.count)))))
 	}
 }
 

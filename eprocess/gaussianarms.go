@@ -9,8 +9,7 @@ func buildGaussianArms(m *Model) error {
 	f.typical = typicalDifference
 	if d.Ratio {
 		// The step to an expected ratio depends on the unknown mean.
-		rungs := geometric(f.typical, 0, 40)
-		m.ladder = newLadder(rungs, rungs)
+		m.ladder = evenLadder(f.typical, 0, longestStep)
 		return m.onlyMixture()
 	}
 	// One observation carries the information π(1 − π).

@@ -21,6 +21,8 @@ const (
 	tunedShare = 0.75
 	// ladderWidth is the scale of the weights' fall from the centre, in octaves.
 	ladderWidth = 2.6
+	// longestStep keeps e^step finite.
+	longestStep = 40
 	slackFrom   = 2
 )
 
@@ -66,6 +68,12 @@ func newLadder(up, down []rung) *ladder {
 	return &ladder{up: signed(up, 1), down: signed(down, -1), slack: min(slackOf(up), slackOf(down))}
 }
 
+// evenLadder is the same on both sides.
+func evenLadder(centre, share, limit float64) *ladder {
+	rungs := geometric(centre, share, limit)
+	return newLadder(rungs, rungs)
+}
+
 // slackOf bounds the mixture's share of the maximised likelihood ratio, Σ w·exp(−(step/best − 1)²z²/2),
 // which falls as z grows. Each cell of a grid of the best step gives each rung its largest term there.
 func slackOf(rungs []rung) float64 {
@@ -84,13 +92,20 @@ func slackOf(rungs []rung) float64 {
 
 // ladderFor returns the default collection: around a typical step or, if the design has an effect, tuned to it.
 // stepTo gives the signed step from the null to another θ.
-func (m *Model) ladderFor(typical, limit float64, stepTo func(theta float64) float64) *ladder {
+func (m *Model) ladderFor(typical float64, stepTo func(theta float64) float64) *ladder {
 	if m.design.Effect == 0 {
-		rungs := geometric(typical, 0, limit)
-		return newLadder(rungs, rungs)
+		return evenLadder(typical, 0, longestStep)
 	}
 	below, above := m.expected()
-	return newLadder(geometric(math.Abs(stepTo(above)), tunedShare, limit), geometric(math.Abs(stepTo(below)), tunedShare, limit))
+	return newLadder(geometric(math.Abs(stepTo(above)), tunedShare, longestStep), geometric(math.Abs(stepTo(below)), tunedShare, longestStep))
+}
+
+// scaledLadder is the default collection of a model that learns what step an effect is, and makes that its unit.
+func (m *Model) scaledLadder(typical float64) *ladder {
+	if m.design.Effect == 0 {
+		return evenLadder(typical, 0, longestStep)
+	}
+	return evenLadder(1, tunedShare, longestStep)
 }
 
 // expected returns the null less and plus the effect, each kept inside the range of θ.
@@ -102,7 +117,7 @@ func (m *Model) expected() (below, above float64) {
 // mix is the log of the mixture of e^logRatio, which must have one peak along each side's rungs. Terms that
 // no longer count are left out, which can only lower it.
 func (l *ladder) mix(side Side, logRatio func(r *rung) float64) float64 {
-	// The sum is near + far·e^top. Most rungs are so short that their ratio is near 1, and needs no exponential.
+	// Most rungs are so short that their ratio is near 1, and needs no exponential.
 	near, far := 0.0, newLogSum()
 	for i, rungs := range [2][]rung{l.up, l.down} {
 		if side == [2]Side{Below, Above}[i] {
@@ -165,22 +180,3 @@ func oneSided(side Side, logThreshold float64) float64 {
 	}
 	return logThreshold - roundingSlack
 }
-
-// negligible is the log of the factor by which a term of a sum must be smaller than another to be left out.
-const negligible = 20
-
-// logSum adds numbers that are given as logarithms.
-type logSum struct{ top, scaled float64 }
-
-func newLogSum() logSum { return logSum{top: math.Inf(-1)} }
-
-func (s *logSum) add(x float64) {
-	switch {
-	case x > s.top:
-		s.top, s.scaled = x, s.scaled*math.Exp(s.top-x)+1
-	case x > s.top-negligible:
-		s.scaled += math.Exp(x - s.top)
-	}
-}
-
-func (s *logSum) log() float64 { return s.top + math.Log(s.scaled) }

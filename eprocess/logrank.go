@@ -32,7 +32,7 @@ func buildLogrank(m *Model) error {
 		}
 		return nil
 	}
-	m.ladder = m.ladderFor(typicalLogHazard, 40, func(theta float64) float64 { return math.Log(theta / d.Null) })
+	m.ladder = m.ladderFor(typicalLogHazard, func(theta float64) float64 { return math.Log(theta / d.Null) })
 	m.newProcess = func() Process {
 		s := survival{model: m, watched: make([]expectation, len(m.watched))}
 		if d.Durations {

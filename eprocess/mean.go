@@ -19,11 +19,7 @@ func buildMean(m *Model) error {
 		return refuse("fields.denominator", "for successes out of trials use fields.count; for a ratio of two sums, model.type mean")
 	}
 	m.checkDenominator()
-	rungs := geometric(typicalDifference, 0, 40)
-	if d.Effect != 0 {
-		rungs = geometric(1, tunedShare, 40)
-	}
-	m.ladder = newLadder(rungs, rungs)
+	m.ladder = m.scaledLadder(typicalDifference)
 	m.newProcess = func() Process { return &means{model: m} }
 	return m.onlyMixture()
 }
@@ -64,20 +60,6 @@ type means struct {
 	level float64
 }
 
-// forecast is what earlier blocks say about the next value.
-type forecast struct {
-	centre, open [3]float64 // of the value, the covariate and the denominator; open sums their deviations
-	rate, slope  float64    // of the value on the denominator, and on the covariate
-	sd           float64    // of a residual; 0 until some have varied
-	limit        float64    // of a residual's size
-
-	rows, squares      float64
-	product, covariate float64 // the sums for slope
-}
-
-// warmUp is how many rows only teach the forecast.
-const warmUp = 4
-
 func (p *means) Observe(o Observation) {
 	d, f, arm := &p.model.design, &p.forecast, o.Arm&1
 	count, value, covariate := o.count(), o.Value, 0.0
@@ -108,26 +90,6 @@ func (p *means) Observe(o Observation) {
 	if p.blocks.add(arm, count, residual) {
 		p.closeBlock()
 	}
-}
-
-// residual is cut at about the size that would double the sum of squares, so that a first wild value, after
-// none like it, does not outweigh all that will ever follow.
-func (f *forecast) residual(row [3]float64, count float64) float64 {
-	for i := range row {
-		if f.rows == 0 {
-			f.centre[i] = row[i] / count
-		}
-		row[i] -= count * f.centre[i]
-		f.open[i] += row[i]
-	}
-	plain := row[0] - f.rate*row[2]
-	residual := plain - f.slope*row[1]
-	f.rows, f.squares = f.rows+1, f.squares+residual*residual/count
-	f.product, f.covariate = f.product+plain*row[1], f.covariate+row[1]*row[1]
-	if residual*residual > count*f.limit*f.limit {
-		return math.Copysign(math.Sqrt(count)*f.limit, residual)
-	}
-	return residual
 }
 
 func (p *means) closeBlock() {
@@ -175,25 +137,6 @@ func (p *means) expectedResidual() float64 {
 	return p.model.design.Effect * p.forecast.centre[2]
 }
 
-func (f *forecast) learn(size, total float64, hasDenominator bool) {
-	for i, open := range f.open {
-		f.centre[i] += open / min(total, size+memory)
-	}
-	f.open = [3]float64{}
-	if rate := f.centre[0] / f.centre[2]; hasDenominator && math.Abs(rate) <= MaxValue {
-		f.rate = rate
-	}
-	if f.rows < warmUp {
-		return
-	}
-	if sd := math.Sqrt(f.squares / (f.rows - 2)); sd >= 1/MaxValue {
-		f.sd, f.limit = sd, sd*math.Sqrt(f.rows+100)
-	}
-	if slope := f.product / f.covariate * f.rows / (f.rows + 20); math.Abs(slope) <= 1e20 {
-		f.slope = slope
-	}
-}
-
 // walk returns the contrast at θ, with its clocks for alternatives below and above.
 func (p *means) walk(theta float64) (sum float64, time [2]float64) {
 	d := &p.model.design
@@ -229,8 +172,19 @@ func (p *means) walk(theta float64) (sum float64, time [2]float64) {
 			left[arm] -= explained * max(left[arm]-p.within[arm], 0)
 		}
 	}
-	scale := at.variance(left[Control], left[Treatment]) / own
+	// If θ holds, the gap between it and the data may be rare large values that have yet to come, with their variance.
+	unseen := p.jump() / 2 * min(math.Abs(at.sum), math.Abs(at.sum-atNull))
+	if at.sum*atNull > atNull*atNull {
+		unseen = min(unseen, own*(at.sum*at.sum/(atNull*atNull)-1)) // no θ beyond the null is likelier than it
+	}
+	scale := at.variance(left[Control], left[Treatment]+unseen) / own
 	return at.sum * at.share[Treatment], [2]float64{time[0] * scale, time[1] * scale}
+}
+
+// jump is how far one of the values that make the tails heavier than normal moves the contrast.
+func (p *means) jump() float64 {
+	f, c, t := &p.forecast, p.arms[Control].n, p.arms[Treatment].n
+	return math.Sqrt(max(f.fourths/f.squares-3*f.squares/f.rows, 0)) * p.weight / min(c, t)
 }
 
 func (p *means) clock() float64 { return p.variances[Control] + p.variances[Treatment] }
@@ -306,7 +260,7 @@ func (p *means) code(c codec) codec {
 	for i := range f.centre {
 		c.floats(&f.centre[i], &f.open[i])
 	}
-	return *p.blocks.code(&c).floats(&p.level, &f.rate, &f.slope, &f.sd, &f.limit, &f.rows, &f.squares, &f.product, &f.covariate)
+	return *p.blocks.code(&c).floats(&p.level, &f.rate, &f.slope, &f.sd, &f.limit, &f.rows, &f.squares, &f.fourths, &f.product, &f.covariate)
 }
 
 func (p *means) AppendBinary(b []byte) ([]byte, error) { return p.code(writer(b)).written() }

@@ -44,6 +44,7 @@ type Model struct {
 
 	// A model that bets maps its values to (x − origin)/span, and stakes leverage on each unit of information.
 	origin, span, leverage float64
+	tunedBets              bool
 }
 
 // New checks a design. Its error is a [*DesignError].
@@ -71,10 +72,17 @@ func New(d Design) (*Model, error) {
 	if err := build(m); err != nil {
 		return nil, err
 	}
-	if !(d.Null >= m.lo && d.Null <= m.hi) {
-		return nil, refuse("test.null_value", "must be from %v to %v", m.lo, m.hi)
+	if err := m.checkNull(); err != nil {
+		return nil, err
 	}
 	return m, nil
+}
+
+func (m *Model) checkNull() error {
+	if null := m.design.Null; null < m.lo || null > m.hi {
+		return refuse("test.null_value", "must be from %v to %v", m.lo, m.hi)
+	}
+	return nil
 }
 
 // limitMeans sets the range of θ from that of an arm's mean.

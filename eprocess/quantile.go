@@ -26,8 +26,7 @@ func buildQuantile(m *Model) error {
 			return nil
 		}
 	}
-	rungs := geometric(bernoulliFamily.typical, 0, 40)
-	m.ladder = newLadder(rungs, rungs)
+	m.ladder = evenLadder(bernoulliFamily.typical, 0, longestStep)
 	m.newProcess = func() Process {
 		if d.TwoArms {
 			return &quantileArms{ranks: ranks{model: m}, pivots: make([]pivot, len(m.watched))}

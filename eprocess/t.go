@@ -9,11 +9,7 @@ func buildT(m *Model) error {
 	}
 	m.checkDenominator()
 	m.newProcess = func() Process { return &tTest{model: m} }
-	rungs := geometric(typicalShift, 0, 40)
-	if d.Effect != 0 {
-		rungs = geometric(1, tunedShare, 40)
-	}
-	m.ladder = newLadder(rungs, rungs)
+	m.ladder = m.scaledLadder(typicalShift)
 	return m.onlyMixture()
 }
 
