@@ -272,7 +272,7 @@ func TestLawABillionObservations(t *testing.T) {
 		}
 		p := m.NewProcess()
 		for row := range 100 {
-			p.Observe(Observation{Arm: Arm(row % 2), Count: 1e7, Value: math.Round(1e7*means[row%2]) + float64(row%7*100), Denominator: 1e7})
+			p.Observe(Observation{Arm: Arm(row % 2), Count: 1e7, Value: math.Round(1e7*means[row%2]) + float64(row%7*10), Denominator: 1e7})
 		}
 		checkSane(t, "a billion", m, p)
 		if s := p.Summary(); math.Abs(s.Estimate-sample.Estimate) > 1e-3*(1+math.Abs(s.Estimate)) {

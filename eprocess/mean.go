@@ -173,18 +173,12 @@ func (p *means) walk(theta float64) (sum float64, time [2]float64) {
 		}
 	}
 	// If θ holds, the gap between it and the data may be rare large values that have yet to come, with their variance.
-	unseen := p.jump() / 2 * min(math.Abs(at.sum), math.Abs(at.sum-atNull))
+	unseen := p.forecast.jump() * p.weight / min(p.arms[Control].n, p.arms[Treatment].n) * min(math.Abs(at.sum), math.Abs(at.sum-atNull))
 	if at.sum*atNull > atNull*atNull {
 		unseen = min(unseen, own*(at.sum*at.sum/(atNull*atNull)-1)) // no θ beyond the null is likelier than it
 	}
 	scale := at.variance(left[Control], left[Treatment]+unseen) / own
 	return at.sum * at.share[Treatment], [2]float64{time[0] * scale, time[1] * scale}
-}
-
-// jump is how far one of the values that make the tails heavier than normal moves the contrast.
-func (p *means) jump() float64 {
-	f, c, t := &p.forecast, p.arms[Control].n, p.arms[Treatment].n
-	return math.Sqrt(max(f.fourths/f.squares-3*f.squares/f.rows, 0)) * p.weight / min(c, t)
 }
 
 func (p *means) clock() float64 { return p.variances[Control] + p.variances[Treatment] }
@@ -260,7 +254,7 @@ func (p *means) code(c codec) codec {
 	for i := range f.centre {
 		c.floats(&f.centre[i], &f.open[i])
 	}
-	return *p.blocks.code(&c).floats(&p.level, &f.rate, &f.slope, &f.sd, &f.limit, &f.rows, &f.squares, &f.fourths, &f.product, &f.covariate)
+	return *p.blocks.code(&c).floats(&p.level, &f.rate, &f.slope, &f.sd, &f.limit, &f.rows, &f.sizes, &f.squares, &f.product, &f.covariate)
 }
 
 func (p *means) AppendBinary(b []byte) ([]byte, error) { return p.code(writer(b)).written() }

@@ -34,8 +34,9 @@ func (p *tTest) Observe(o Observation) {
 	} else if p.rows == 0 {
 		p.origin = value
 	}
-	if mean, squares := p.about(d.Null); p.rows > 2 {
-		p.skew.add(value-d.Null*denominator-mean, squares/((p.rows-1)*count))
+	if estimate, ok := p.ratio(); ok && p.rows > 2 {
+		_, squares := p.about(estimate)
+		p.skew.add(value-estimate*denominator, squares/((p.rows-1)*count))
 	}
 	p.moments.add(count, value, 0, denominator)
 	if d.Effect == 0 || p.effect != 0 || p.rows < pilot {
