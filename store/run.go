@@ -15,7 +15,7 @@ import (
 
 const (
 	bucketBytes = 512 // on average: what one lookup reads
-	keysPerWord = 3   // 21 filter bits a key let about 1 absent key in 400 through
+	keysPerWord = 3   // 21 filter bits a key let about 1 absent key in 500 through
 	wordSize    = 8
 	readAhead   = 64 << 10
 )
@@ -233,7 +233,7 @@ func (w *runWriter) closeBucketsBefore(bucket int) {
 	for len(w.offsets) <= bucket {
 		if len(w.bucket) > 0 {
 			w.bucket = binary.LittleEndian.AppendUint32(w.bucket, w.bucketSum(len(w.offsets)-1, w.bucket))
-			w.out.Write(w.bucket) // Flush reports the first error
+			_, _ = w.out.Write(w.bucket) // Flush reports the first error
 			w.Bytes += int64(len(w.bucket))
 			w.bucket = w.bucket[:0]
 		}

@@ -155,7 +155,7 @@ func (s *Store) path() string { return filepath.Join(s.dir, databaseName) }
 
 // Close releases the folder. What was not committed is dropped. The worker must have stopped.
 func (s *Store) Close() error {
-	s.fail(ErrClosed)
+	_ = s.fail(ErrClosed)
 	s.writing.Lock()
 	defer s.writing.Unlock()
 	s.swapping.Lock()

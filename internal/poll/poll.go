@@ -132,7 +132,7 @@ func (p *poller) run(ctx context.Context, after time.Time, emit func([]Step) err
 		pauses.Reset()
 		steps, size, after, refusals = append(steps, step), size+len(step.Body), step.Time, 0
 	}
-	return nil
+	return nil //nolint:nilerr // the end of ctx is no failure
 }
 
 func (p *poller) step(ctx context.Context, after time.Time) (Step, error) {

@@ -33,7 +33,7 @@ func (s server) RoundTrip(r *http.Request) (*http.Response, error) {
 	status, body := s(r.FormValue("query"), time.Unix(at, 0))
 	response := httptest.NewRecorder()
 	response.WriteHeader(status)
-	response.WriteString(body)
+	response.Body.WriteString(body)
 	return response.Result(), nil
 }
 
