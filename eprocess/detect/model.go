@@ -100,6 +100,9 @@ func (m *Model) buildDeclared() (err error) {
 		return refuse("fields.count", "a multinomial detector takes one label a row: for counts, watch one label's share with model.type bernoulli")
 	}
 	d.Null, d.Alternative, d.Effect = m.design.Null, m.design.Direction, m.design.Effect
+	if d.Model == eprocess.Multinomial || d.Model == eprocess.Simple {
+		d.Alternative = eprocess.Both // their tests have no sides, though a label's share has
+	}
 	if m.null, err = eprocess.New(d); err != nil {
 		return err
 	}
