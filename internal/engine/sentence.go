@@ -59,6 +59,9 @@ func (w wording) finding() string {
 		if !w.c.HasParameter() {
 			return fmt.Sprintf("The alternative distribution of %s is ruled out, shown %s.", w.measure(), w.after())
 		}
+		if gate := w.c.Gate; gate != nil && gate.TestsForHarm(w.c.Test.Alternative) {
+			return fmt.Sprintf("Safe to go on: harm beyond the margin of %s was ruled out %s%s.", plain.Number(w.c.Test.Margin), w.after(), w.plausible())
+		}
 		return fmt.Sprintf("Not worth going on: an effect beyond the margin of %s was ruled out %s%s.", plain.Number(w.c.Test.Margin), w.after(), w.plausible())
 	case decision.Inconclusive:
 		return fmt.Sprintf("Inconclusive: the horizon came %s, before the evidence was enough%s.", w.after(), w.plausible())
@@ -126,6 +129,13 @@ func (w wording) adjusted() string {
 
 func (w wording) plausible() string {
 	in := w.r.Interval
+	// The untested end of a one-sided interval is only that of θ's range.
+	switch w.c.Test.Alternative {
+	case "greater":
+		in[1] = nil
+	case "less":
+		in[0] = nil
+	}
 	if in[0] == nil && in[1] == nil {
 		return ""
 	}
