@@ -68,19 +68,18 @@ func (c *call) viewEverything(what string) error {
 	return c.putOnRecord(blinded...)
 }
 
-// guardBlind keeps an admin from reading a blinded monitor's data through an open one: by a new monitor on its
-// source, by combining it, or by starting it again without its blind.
+// guardBlind keeps an admin from reading a blinded monitor's data through another design: on its source, in
+// a combination, or in its place. A blinded design would do too, with the arm and the outcome in its keys or filters.
 func (c *call) guardBlind(m *config.Monitor) error {
-	if m.Blinded {
-		return nil
-	}
+	unchanged := false
 	exposed, err := c.blindedMonitors(func(blinded *config.Monitor) bool {
+		unchanged = unchanged || blinded.Name == m.Name && blinded.Fingerprint() == m.Fingerprint()
 		return blinded.Name == m.Name || m.Source != "" && blinded.Source == m.Source || slices.Contains(m.Combine, blinded.Name)
 	})
-	if err != nil || len(exposed) == 0 {
+	if err != nil || unchanged || len(exposed) == 0 {
 		return err
 	}
-	if err := c.need(config.RoleUnblinded, fmt.Sprintf("an open monitor on the data of the blinded monitor %q", exposed[0])); err != nil {
+	if err := c.need(config.RoleUnblinded, fmt.Sprintf("a new design on the data of the blinded monitor %q", exposed[0])); err != nil {
 		return err
 	}
 	return c.putOnRecord(exposed...)

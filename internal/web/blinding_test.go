@@ -263,7 +263,9 @@ func TestAnAdminCannotLiftTheBlind(t *testing.T) {
 	s.want(403, "unblinded", "POST /api/v1/monitors/primary/restart", "{name: primary, source: elsewhere, "+design)
 	s.want(403, "unblinded", "POST /api/v1/monitors/open/restart", "{name: open, source: trial, "+design)
 	s.want(403, "unblinded", "GET /api/v1/backup", "")
-	s.want(201, `"blinded":true`, "POST /api/v1/monitors", "{name: more, source: trial, blinded: true, "+design)
+	s.want(403, "unblinded", "POST /api/v1/monitors", "{name: peek, source: trial, blinded: true, by: [group], where: {value: [true]}, "+design)
+	s.want(201, `"blinded":true`, "POST /api/v1/monitors", "{name: another, blinded: true, "+design)
+	s.want(200, `"absolute"`, "PUT /api/v1/monitors/another", "{name: another, blinded: true, loss: {type: absolute}, "+design)
 	s.as("committee").want(201, "", "POST /api/v1/monitors", "{name: peek, source: trial, "+design)
 
 	start(t, levels).want(400, "access.tokens", "POST /api/v1/monitors", "{name: trial, blinded: true, "+design)
