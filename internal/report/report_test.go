@@ -170,7 +170,7 @@ func TestStrokeTrial(t *testing.T) {
 	must(t, err)
 	defer file.Close()
 	html, _ := written(t, replayed(t, stroke, file), true)
-	text := strings.Join(strings.Fields(regexp.MustCompile(`<[^>]*>`).ReplaceAllString(html, " ")), " ")
+	text := strings.Join(strings.Fields(regexp.MustCompile(`<[^>]*>|&nbsp;`).ReplaceAllString(html, " ")), " ")
 	// The counts are those of the file.
 	wantAll(t, text, "Data cut-off 1996-05-01", "bleeding ▲ Higher", "stroke ▼ Lower", "death ○ Undecided",
 		"aspirin N control 9,715 242 2.49%", "aspirin Y treatment 9,720 153 1.57%", "aspirin N control 9,715 909", "aspirin Y treatment 9,720 872")
