@@ -92,7 +92,10 @@ func (l *jetLog) next(ctx context.Context, seq uint64, subject string) (*Message
 	return &Message{Seq: m.Sequence, Time: m.Time.UnixNano(), Subject: m.Subject, Header: m.Header, Data: m.Data}, nil
 }
 
-const heartbeat = time.Second
+const (
+	heartbeat      = time.Second
+	longestSilence = time.Minute
+)
 
 var (
 	errInterrupted = errors.New("delivery was interrupted")
@@ -129,21 +132,30 @@ func (l *jetLog) Deliver(ctx context.Context, seq uint64, check func() error, ha
 
 	pulse := time.NewTicker(heartbeat / 4)
 	defer pulse.Stop()
-	for quiet := 0; ; {
+	for quiet := time.Duration(0); ; {
 		select {
 		case <-ctx.Done():
 			return context.Cause(ctx)
 		case <-pulse.C:
 		}
-		if quiet++; d.heard() {
+		if quiet += heartbeat / 4; d.heard() {
 			quiet = 0
 		}
-		if quiet > 10 {
-			return fmt.Errorf("%w: NATS is silent", errInterrupted)
-		} else if conn.Stats().Reconnects != reconnects {
+		if conn.Stats().Reconnects != reconnects {
 			return fmt.Errorf("%w: the connection was lost", errInterrupted)
 		}
+		// A server sends nothing, not even heartbeats, while it stores a long queue of publishes.
+		if quiet > longestSilence || quiet > heartbeat*3/2 && !l.hasConsumer(ctx, name) {
+			return fmt.Errorf("%w: NATS is silent", errInterrupted)
+		}
 	}
+}
+
+func (l *jetLog) hasConsumer(ctx context.Context, name string) bool {
+	ctx, cancel := context.WithTimeout(ctx, retryTimeout)
+	defer cancel()
+	_, err := l.js.PushConsumer(ctx, l.name, name)
+	return err == nil
 }
 
 // delivery is the receiving end of one consumer.
