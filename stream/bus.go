@@ -129,6 +129,7 @@ func (b *Bus) Prepare(ctx context.Context, limits Limits) error {
 		{Name: Rejected, Subjects: []string{RejectedPrefix + ">"}, MaxBytes: limits.OutputBytes},
 		{Name: BlindedDecisions, Subjects: []string{BlindedDecisionPrefix + ">"}, MaxBytes: limits.OutputBytes},
 		{Name: BlindedRejected, Subjects: []string{BlindedRejectedPrefix + ">"}, MaxBytes: limits.OutputBytes},
+		{Name: snapshotStream, Subjects: []string{snapshotPrefix + ">"}, AllowDirect: true},
 	} {
 		want.Replicas = limits.Replicas
 		want.Description = fmt.Sprintf(descriptionFormat, rand.Text(), limits.Partitions)
@@ -139,11 +140,7 @@ func (b *Bus) Prepare(ctx context.Context, limits Limits) error {
 			return fmt.Errorf("prepare stream %s: %w", want.Name, err)
 		}
 	}
-	_, err := b.js.ObjectStore(ctx, snapshotBucket)
-	if errors.Is(err, jetstream.ErrBucketNotFound) {
-		_, err = b.js.CreateObjectStore(ctx, jetstream.ObjectStoreConfig{Bucket: snapshotBucket, Replicas: limits.Replicas})
-	}
-	return err
+	return nil
 }
 
 // identity is empty for a stream that monitord did not make.
@@ -158,7 +155,7 @@ func ensure(ctx context.Context, js jetstream.JetStream, want jetstream.StreamCo
 	found, err := js.Stream(ctx, want.Name)
 	if errors.Is(err, jetstream.ErrStreamNotFound) {
 		want.DenyDelete = true
-		want.AllowAtomicPublish = want.Name != Observations && semver.Compare("v"+js.Conn().ConnectedServerVersion(), "v2.12.0") >= 0
+		want.AllowAtomicPublish = prefixes[want.Name] != "" && semver.Compare("v"+js.Conn().ConnectedServerVersion(), "v2.12.0") >= 0
 		// NATS compares message ids across subjects, so it would drop one source's id 1 for
 		// another's. This is the shortest window that it allows; the engine finds repeats.
 		want.Duplicates = 100 * time.Millisecond

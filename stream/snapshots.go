@@ -1,8 +1,10 @@
 package stream
 
 import (
+	"bytes"
 	"cmp"
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"io"
@@ -15,54 +17,44 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 )
 
+// A snapshot is its chunks and then, once each of them is acknowledged, its description. The library's object
+// store would describe an object before it knows that no chunk was dropped, and trimming trusts a description.
 const (
-	snapshotBucket      = "MONITORD_SNAPSHOTS"
-	snapshotStream      = "OBJ_" + snapshotBucket
-	chunkPrefix         = "$O." + snapshotBucket + ".C."
-	descriptionSubjects = "$O." + snapshotBucket + ".M.>"
-	snapshotName        = "%s %d %d %d"
+	snapshotStream    = "MONITORD_SNAPSHOTS"
+	snapshotPrefix    = "monitord.snapshots."
+	chunkPrefix       = snapshotPrefix + "chunks."
+	descriptionPrefix = snapshotPrefix + "descriptions."
+	snapshotChunk     = 900 << 10
 	// abandonedAfter is how long an upload may stall before its chunks count as left behind by a crash.
 	abandonedAfter = 10 * time.Minute
 )
 
-// Snapshot names a copy of a partition's store. Each has a name of its own, so a paused
+// Snapshot describes a copy of a partition's store. Each has an id of its own, so a paused
 // earlier owner can add an old one but never replace a newer.
 type Snapshot struct {
-	Partition int
-	At        Position // without Time and Hash
-}
-
-func (s Snapshot) name() string {
-	return fmt.Sprintf(snapshotName, s.At.Stream, s.Partition, s.At.Epoch, s.At.Seq)
+	ID        string   `json:"id"`
+	Partition int      `json:"partition"`
+	At        Position `json:"at"`
+	Bytes     int64    `json:"bytes"`
 }
 
 // Snapshots lists a partition's snapshots, the furthest along first.
 func (b *Bus) Snapshots(ctx context.Context, partition int) ([]Snapshot, error) {
-	objects, err := b.objects(ctx)
-	var list []Snapshot
-	for _, object := range objects {
-		var s Snapshot
-		_, err := fmt.Sscanf(object.Name, snapshotName, &s.At.Stream, &s.Partition, &s.At.Epoch, &s.At.Seq)
-		if err == nil && s.Partition == partition {
-			list = append(list, s)
-		}
-	}
-	slices.SortFunc(list, func(a, b Snapshot) int {
+	list, err := b.allSnapshots(ctx)
+	list = slices.DeleteFunc(list, func(s Snapshot) bool { return s.Partition != partition })
+	slices.SortStableFunc(list, func(a, b Snapshot) int {
 		return cmp.Or(cmp.Compare(b.At.Epoch, a.At.Epoch), cmp.Compare(b.At.Seq, a.At.Seq))
 	})
 	return list, err
 }
 
-// objects does without the library's List, whose consumer needs the leader of the whole cluster.
-func (b *Bus) objects(ctx context.Context) (live []*jetstream.ObjectInfo, err error) {
-	descriptions, err := b.log(snapshotStream).between(ctx, descriptionSubjects, 1, math.MaxUint64, math.MaxInt)
-	for _, m := range descriptions {
-		var object jetstream.ObjectInfo
-		if json.Unmarshal(m.Data, &object) == nil && !object.Deleted {
-			live = append(live, &object)
-		}
+func (b *Bus) allSnapshots(ctx context.Context) ([]Snapshot, error) {
+	descriptions, err := b.log(snapshotStream).between(ctx, descriptionPrefix+"*", 1, math.MaxUint64, math.MaxInt)
+	list := make([]Snapshot, len(descriptions))
+	for i, m := range descriptions {
+		err = cmp.Or(err, json.Unmarshal(m.Data, &list[i]))
 	}
-	return live, err
+	return list, err
 }
 
 // Covered returns the last message of a stream that a snapshot of every partition includes, or 0.
@@ -88,21 +80,47 @@ func Oldest(list []Snapshot, state State) (Snapshot, bool) {
 	return Snapshot{}, false
 }
 
-// PutSnapshot stores a snapshot. It removes all but the partition's newest two and the Oldest.
-func (b *Bus) PutSnapshot(ctx context.Context, s Snapshot, content io.Reader) error {
-	bucket, err := b.js.ObjectStore(ctx, snapshotBucket)
+// PutSnapshot stores a copy of a partition's store. It removes all but the newest two and the Oldest.
+func (b *Bus) PutSnapshot(ctx context.Context, partition int, at Position, content io.Reader) error {
+	snapshots, err := b.js.Stream(ctx, snapshotStream)
 	if err != nil {
 		return err
 	}
-	meta := jetstream.ObjectMeta{Name: s.name(), Opts: &jetstream.ObjectMetaOptions{ChunkSize: uint32(min(512<<10, b.MaxBody()))}}
-	if _, err := bucket.Put(ctx, meta, content); err != nil {
+	s := Snapshot{ID: rand.Text(), Partition: partition, At: at}
+	if err := b.upload(ctx, &s, content); err != nil {
+		_ = snapshots.Purge(ctx, jetstream.WithPurgeSubject(chunkPrefix+s.ID)) // or else a later sweep does
 		return err
 	}
-	list, err := b.Snapshots(ctx, s.Partition)
+	description, err := json.Marshal(s)
+	if err == nil {
+		_, err = b.js.Publish(ctx, descriptionPrefix+s.ID, description)
+	}
 	if err != nil {
 		return err
 	}
-	objects, err := b.js.Stream(ctx, snapshotStream)
+	if err := b.prune(ctx, snapshots, partition); err != nil {
+		return err
+	}
+	return b.sweep(ctx, snapshots)
+}
+
+func (b *Bus) upload(ctx context.Context, s *Snapshot, content io.Reader) error {
+	var chunk bytes.Buffer
+	for {
+		chunk.Reset()
+		n, err := chunk.ReadFrom(io.LimitReader(content, int64(min(snapshotChunk, b.MaxBody()))))
+		if err != nil || n == 0 {
+			return err
+		}
+		if _, err := b.js.Publish(ctx, chunkPrefix+s.ID, chunk.Bytes()); err != nil {
+			return err
+		}
+		s.Bytes += n
+	}
+}
+
+func (b *Bus) prune(ctx context.Context, snapshots jetstream.Stream, partition int) error {
+	list, err := b.Snapshots(ctx, partition)
 	if err != nil {
 		return err
 	}
@@ -115,37 +133,8 @@ func (b *Bus) PutSnapshot(ctx context.Context, s Snapshot, content io.Reader) er
 		if old == oldest {
 			continue
 		}
-		if err := bucket.Delete(ctx, old.name()); err != nil {
-			return err
-		}
-	}
-	return b.sweep(ctx, objects)
-}
-
-// sweep removes what the object store itself never does: the chunks of an upload that was
-// cut short, and the marker of each deleted object.
-func (b *Bus) sweep(ctx context.Context, objects jetstream.Stream) error {
-	info, err := objects.Info(ctx, jetstream.WithSubjectFilter(">"))
-	if err != nil {
-		return err
-	}
-	live, err := b.objects(ctx)
-	if err != nil {
-		return err
-	}
-	for subject := range info.State.Subjects {
-		if slices.ContainsFunc(live, func(o *jetstream.ObjectInfo) bool { return subject == chunkPrefix+o.NUID }) {
-			continue
-		}
-		last, err := objects.GetLastMsgForSubject(ctx, subject)
-		if errors.Is(err, ErrNoMessage) {
-			continue
-		} else if err != nil {
-			return err
-		}
-		chunk := strings.HasPrefix(subject, chunkPrefix)
-		if chunk && info.TimeStamp.Sub(last.Time) > abandonedAfter || !chunk && strings.Contains(string(last.Data), `"deleted":true`) {
-			if err := objects.Purge(ctx, jetstream.WithPurgeSubject(subject), jetstream.WithPurgeSequence(last.Sequence+1)); err != nil {
+		for _, prefix := range []string{descriptionPrefix, chunkPrefix} {
+			if err := snapshots.Purge(ctx, jetstream.WithPurgeSubject(prefix+old.ID)); err != nil {
 				return err
 			}
 		}
@@ -153,11 +142,40 @@ func (b *Bus) sweep(ctx context.Context, objects jetstream.Stream) error {
 	return nil
 }
 
-// OpenSnapshot reads a snapshot. The last read fails if its digest is wrong.
-func (b *Bus) OpenSnapshot(ctx context.Context, s Snapshot) (io.ReadCloser, error) {
-	bucket, err := b.js.ObjectStore(ctx, snapshotBucket)
+// sweep removes the chunks of uploads that were cut short.
+func (b *Bus) sweep(ctx context.Context, snapshots jetstream.Stream) error {
+	info, err := snapshots.Info(ctx, jetstream.WithSubjectFilter(anySubject))
 	if err != nil {
-		return nil, err
+		return err
 	}
-	return bucket.Get(ctx, s.name())
+	for subject := range info.State.Subjects {
+		id, isChunks := strings.CutPrefix(subject, chunkPrefix)
+		if !isChunks || info.State.Subjects[descriptionPrefix+id] > 0 {
+			continue
+		}
+		last, err := snapshots.GetLastMsgForSubject(ctx, subject)
+		if err == nil && time.Since(last.Time) > abandonedAfter {
+			err = snapshots.Purge(ctx, jetstream.WithPurgeSubject(subject))
+		}
+		if err != nil && !errors.Is(err, ErrNoMessage) {
+			return err
+		}
+	}
+	return nil
+}
+
+// ReadSnapshot writes a snapshot's content to w.
+func (b *Bus) ReadSnapshot(ctx context.Context, s Snapshot, w io.Writer) error {
+	log := b.log(snapshotStream)
+	for read, seq := int64(0), uint64(1); read < s.Bytes; {
+		m, err := log.next(ctx, seq, chunkPrefix+s.ID)
+		if err != nil {
+			return fmt.Errorf("after %d of %d bytes: %w", read, s.Bytes, err)
+		}
+		if _, err := w.Write(m.Data); err != nil {
+			return err
+		}
+		read, seq = read+int64(len(m.Data)), m.Seq+1
+	}
+	return nil
 }

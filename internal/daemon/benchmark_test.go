@@ -204,11 +204,28 @@ func restart(b *testing.B, options Options, keys int) {
 	d := start(b, options)
 	defer d.Close()
 	b.ReportMetric(time.Since(started).Seconds(), "restart-s")
+	defer takeOver(b, d)
 	if heap := heapInUse() - before; keys > 1000 {
 		b.ReportMetric(heap/float64(keys), "bytes/key")
 	} else {
 		b.ReportMetric(heap/(1<<20), "heap-MB")
 	}
+}
+
+// takeOver times a snapshot, and a new owner's start from it.
+func takeOver(b *testing.B, d *Daemon) {
+	var saving, loading cost
+	saving.measure(func() { ok(d.shiftOf(0).snapshot(b.Context())) })
+	loading.measure(func() {
+		w := must(d.site(b.TempDir(), 0).resume(b.Context(), false))
+		defer w.close()
+		if w.At.Seq == 0 {
+			b.Fatal("the snapshot was not restored")
+		}
+	})
+	b.ReportMetric(float64(d.shiftOf(0).store.Size())/(1<<20), "store-MB")
+	b.ReportMetric(saving.wall.Seconds(), "snapshot-s")
+	b.ReportMetric(loading.wall.Seconds(), "takeover-s")
 }
 
 // BenchmarkHTTP posts batches through to committed state, beside only decoding their lines.

@@ -15,7 +15,7 @@ import (
 var writeFixture = flag.String("write-backup", "", "write a backup in the current format to this file")
 
 // The fixture is a backup, so it pins every stored form at once: the streams and their packed messages,
-// the names of snapshots, and a store with its progress, its cursors and a decision not yet published.
+// snapshots, and a store with its progress, its cursors and a decision not yet published.
 func TestTheFirstFormatStillOpens(t *testing.T) {
 	t.Parallel()
 	options := testOptions(t, plainMonitor)

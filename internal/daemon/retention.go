@@ -148,7 +148,7 @@ func (s *shift) snapshot(ctx context.Context) error {
 	err := pipe(
 		func(w io.Writer) error { _, err := s.store.Backup(w); return err },
 		func(r io.Reader) error {
-			return s.partition.bus.PutSnapshot(ctx, stream.Snapshot{Partition: s.index, At: at}, r)
+			return s.partition.bus.PutSnapshot(ctx, s.index, at, r)
 		})
 	if last.taken, last.took = time.Now(), time.Since(started); err == nil {
 		last.at = at

@@ -393,9 +393,10 @@ func (s *simulation) Snapshots(context.Context, int) (list []stream.Snapshot, er
 	return list, nil
 }
 
-func (s *simulation) OpenSnapshot(_ context.Context, wanted stream.Snapshot) (io.ReadCloser, error) {
+func (s *simulation) ReadSnapshot(_ context.Context, wanted stream.Snapshot, w io.Writer) error {
 	i := slices.IndexFunc(s.snapshots, func(have fakeSnapshot) bool { return have.Snapshot == wanted })
-	return io.NopCloser(bytes.NewReader(s.snapshots[i].content)), nil
+	_, err := w.Write(s.snapshots[i].content)
+	return err
 }
 
 const fakeID = "fake"

@@ -16,7 +16,7 @@ import (
 type broker interface {
 	Log(name string) stream.Log
 	Snapshots(ctx context.Context, partition int) ([]stream.Snapshot, error)
-	OpenSnapshot(ctx context.Context, s stream.Snapshot) (io.ReadCloser, error)
+	ReadSnapshot(ctx context.Context, s stream.Snapshot, w io.Writer) error
 }
 
 // site is a folder in which workers of one partition follow each other.
@@ -77,7 +77,7 @@ func (s site) catchUp(ctx context.Context) error {
 			break
 		}
 		err := s.restore(ctx, snapshot)
-		if err == nil || ctx.Err() != nil || errors.Is(err, store.ErrNewerFormat) {
+		if err == nil || ctx.Err() != nil || stream.Transient(err) || errors.Is(err, store.ErrNewerFormat) {
 			return err
 		}
 		s.log.Warn("a snapshot could not be restored", "message", snapshot.At.Seq, "error", err)
@@ -86,13 +86,12 @@ func (s site) catchUp(ctx context.Context) error {
 }
 
 func (s site) restore(ctx context.Context, snapshot stream.Snapshot) error {
-	content, err := s.broker.OpenSnapshot(ctx, snapshot)
-	if err != nil {
-		return err
-	}
-	defer content.Close()
-	_, err = store.Restore(s.dir, content)
-	return err
+	return restoreFrom(s.dir, func(w io.Writer) error { return s.broker.ReadSnapshot(ctx, snapshot, w) })
+}
+
+// restoreFrom replaces the store in dir by the copy that write gives.
+func restoreFrom(dir string, write func(io.Writer) error) error {
+	return pipe(write, func(r io.Reader) error { _, err := store.Restore(dir, r); return err })
 }
 
 // open starts a worker from the local store as it is.

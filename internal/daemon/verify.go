@@ -99,9 +99,7 @@ func (v *verifier) problemf(format string, args ...any) {
 func (v *verifier) run(ctx context.Context, st *store.Store) error {
 	// A copy stands still, and making it reads every byte through its checksum.
 	copied := filepath.Join(v.dir, "stored")
-	err := pipe(
-		func(w io.Writer) error { _, err := st.Backup(w); return err },
-		func(r io.Reader) error { _, err := store.Restore(copied, r); return err })
+	err := restoreFrom(copied, func(w io.Writer) error { _, err := st.Backup(w); return err })
 	if err != nil {
 		return cmp.Or(st.Err(), err)
 	}
