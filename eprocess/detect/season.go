@@ -98,7 +98,7 @@ func (s *season) scaleAt(at float64) float64 {
 		return 1
 	}
 	evidence := float64(s.seen) / float64(len(s.roughness.phases)) * min(1, remembered/math.Abs(at))
-	return (prior + evidence*min(roughness/s.typical, 10)) / (prior + evidence)
+	return math.Pow(min(max(roughness/s.typical, 0.1), 10), evidence/(prior+evidence))
 }
 
 // move takes a lasting change, which began at onset, out of the pattern and into the offset.
