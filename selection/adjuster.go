@@ -20,8 +20,8 @@ const (
 	Stagewise Method = "stagewise"
 	// Jeffreys is the median of the selective Jeffreys posterior, with the conditional interval.
 	Jeffreys Method = "jeffreys"
-	// JeffreysMean is the mean of that posterior. It is as little biased, and varies less: the median drops to the
-	// null when a test stops just before its horizon.
+	// JeffreysMean is the mean of that posterior, kept within 1.25 standard errors of the plain estimate. It is as
+	// little biased, and varies less: the median drops to the null when a test stops just before its horizon.
 	JeffreysMean Method = "jeffreys-mean"
 	// Matching is the median of the probability-matching posterior, with the conditional interval.
 	Matching Method = "matching"
@@ -32,6 +32,8 @@ const (
 	// Unadjusted is the plain estimate with the interval that holds at any time, for data with no standard error.
 	Unadjusted Method = "unadjusted"
 )
+
+const largestCorrection = 1.25
 
 // Design is what an [Adjuster] needs to know of a test.
 type Design struct {
@@ -100,7 +102,7 @@ func (a *Adjuster) Stopped(p eprocess.Process, n int64, alpha float64) Adjusted 
 	case method == Jeffreys:
 		estimate = s.Jeffreys().Quantile(0.5)
 	default:
-		method, estimate = JeffreysMean, s.Jeffreys().Mean()
+		method, estimate = JeffreysMean, max(s.Jeffreys().Mean(), s.Value-largestCorrection*s.StdErr)
 	}
 	// Earlier studies were not stopped at this boundary, so their share of the estimate stays as it is.
 	return a.adjusted(method, w, s.unit, estimate+a.inherited(p)*(s.Value-estimate), s.Interval(d.Level))

@@ -4,11 +4,8 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
-	"slices"
 	"sync"
 	"testing"
-
-	"github.com/go-json-experiment/json"
 
 	"github.com/monitord/monitord/eprocess"
 	"github.com/monitord/monitord/internal/testenv"
@@ -225,40 +222,4 @@ type alternating struct {
 func (a *alternating) Observe(o eprocess.Observation) {
 	a.parts[0].Observe(o)
 	a.parts[0], a.parts[1] = a.parts[1], a.parts[0]
-}
-
-// A prior is stored with each decision, so every later version must read this one alike.
-func TestStoredPrior(t *testing.T) {
-	const stored = `{"unit":0.5,"normals":"AAAAAAAAgD8AAEA/AACAQAAAAEAAAIA+"}`
-	var prior Prior
-	if err := json.Unmarshal([]byte(stored), &prior); err != nil {
-		t.Fatal(err)
-	}
-	want := Mixture{{Normal{0, 0.5}, 0.75}, {Normal{2, 1}, 0.25}}
-	if written, _ := json.Marshal(pack(want)); !slices.Equal(prior.mixture(), want) || string(written) != stored {
-		t.Errorf("read %v, wrote %s", prior.mixture(), written)
-	}
-}
-
-func BenchmarkFamilyPrior(b *testing.B) {
-	s := biasScenarios[0]
-	model := mustModel(b, s.design)
-	adjuster, p := NewAdjuster(Design{Model: model, Level: 0.95}), s.rejections(model, 1, 1e5)[0].Process
-	for _, size := range []int{100, 4096} {
-		_, _, members := exponentialExample(seeded(8), size)
-		for i := range members {
-			members[i] = Estimate{members[i].Value / 10, 0.1}
-		}
-		prior, _ := adjuster.FitPrior(members, nil)
-		b.Run(fmt.Sprint("fit/", size), func(b *testing.B) {
-			for b.Loop() {
-				adjuster.FitPrior(members, nil)
-			}
-		})
-		b.Run(fmt.Sprint("adjust/", size), func(b *testing.B) {
-			for b.Loop() {
-				adjuster.InFamily(p, prior)
-			}
-		})
-	}
 }

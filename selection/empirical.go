@@ -48,6 +48,11 @@ func (p Prior) mixture() Mixture {
 // Member returns the effect in a process, in standard deviations of one observation. It returns false if there are
 // too few data.
 func (a *Adjuster) Member(p eprocess.Process) (Estimate, bool) {
+	// An estimate from a handful of observations has far heavier tails than a normal, which would pass for large effects.
+	const handful = 15
+	if model := a.design.Model.Design().Model; model != eprocess.Gaussian && model != eprocess.Poisson && p.Summary().N < handful {
+		return Estimate{}, false
+	}
 	w, ok := a.design.Model.Walk(p)
 	return estimateOf(w), ok && estimateOf(w).valid()
 }

@@ -93,11 +93,16 @@ func (s scenario) rejections(model *eprocess.Model, count int, longest int64) (r
 	return runs
 }
 
-func (s scenario) score(d Design, runs []run) (plain, adjusted tally) {
-	adjuster, scale := NewAdjuster(d), func(x float64) float64 { return x }
-	if s.design.Ratio {
-		scale = func(ratio float64) float64 { return math.Log(max(ratio, 0.02)) }
+// scaleOf scores ratios as logarithms, and a ratio of 0 as 0.02.
+func scaleOf(d eprocess.Design) func(float64) float64 {
+	if d.Ratio {
+		return func(ratio float64) float64 { return math.Log(max(ratio, 0.02)) }
 	}
+	return func(x float64) float64 { return x }
+}
+
+func (s scenario) score(d Design, runs []run) (plain, adjusted tally) {
+	adjuster, scale := NewAdjuster(d), scaleOf(s.design)
 	away := math.Copysign(1, s.theta-s.design.Null)
 	for _, r := range runs {
 		if d.Horizon == 0 || r.n <= d.Horizon {
@@ -144,7 +149,7 @@ var otherScenarios = []scenario{
 	{"quantile", eprocess.Design{Model: eprocess.Quantile, Q: 0.5}, 0.3, alone(0.3, shifted)},
 }
 
-// Each horizon is the quantile of the stopping times that gives a power. Ratios are scored as logarithms.
+// Each horizon is the quantile of the stopping times that gives a power.
 func TestStoppedBiasAndCoverage(t *testing.T) {
 	count, powers := 150, []float64{0.65}
 	noise := 1 / math.Sqrt(float64(count))
@@ -196,6 +201,24 @@ func TestStagewiseIsMedianUnbiased(t *testing.T) {
 	}
 }
 
+// A collection for a fixed sample size selects by a threshold, and its conditional interval is exact.
+func TestCoverageAtAFixedSampleSize(t *testing.T) {
+	const n, theta = 100, 0.2
+	for _, collection := range []eprocess.CollectionKind{eprocess.BBW, eprocess.Vovk} {
+		model := mustModel(t, eprocess.Design{Model: eprocess.Gaussian, SD: 1, Counts: true, Collection: collection, N: n})
+		adjuster, rng := NewAdjuster(Design{Model: model, Horizon: n, Level: 0.9}), seeded(9)
+		var adjusted tally
+		for adjusted.n < 1000 {
+			p := model.NewProcess()
+			if p.Observe(normalData(theta, n)(rng)); p.Reaches(0, eprocess.Both, math.Log(20)) {
+				a := adjuster.Stopped(p, n, 0.05)
+				adjusted.add(a.Estimate-theta, a.Lo <= theta && theta <= a.Hi)
+			}
+		}
+		near(t, string(collection)+" coverage", adjusted.coverage(), 0.9, 0.03)
+	}
+}
+
 func BenchmarkStopped(b *testing.B) {
 	s := biasScenarios[0]
 	model := mustModel(b, s.design)
@@ -209,6 +232,19 @@ func BenchmarkStopped(b *testing.B) {
 			for i := 0; b.Loop(); i++ {
 				r := runs[i%len(runs)]
 				adjuster.Stopped(r.Process, r.n, 0.05)
+			}
+		})
+	}
+	for _, s := range slices.Concat(biasScenarios[3:], otherScenarios[6:]) {
+		model := mustModel(b, s.design)
+		b.Run(s.name, func(b *testing.B) {
+			runs := s.rejections(model, 50, 5000)
+			adjuster := NewAdjuster(Design{Model: model, Horizon: 5000, Level: 0.95})
+			for _, r := range runs {
+				adjuster.Stopped(r.Process, r.n, 0.05)
+			}
+			for i := 0; b.Loop(); i++ {
+				adjuster.Stopped(runs[i%len(runs)].Process, runs[i%len(runs)].n, 0.05)
 			}
 		})
 	}

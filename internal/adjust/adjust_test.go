@@ -5,6 +5,7 @@ import (
 	"math"
 	"math/rand/v2"
 	"os"
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -210,6 +211,15 @@ func TestTableOfWinnersIsNotTakenForAFamily(t *testing.T) {
 	}
 	if _, err := try(t, text, Options{Rule: significant, Method: selection.EmpiricalBayes}); err == nil {
 		t.Error("empirical Bayes was accepted")
+	}
+}
+
+func TestSpreadsheetHabits(t *testing.T) {
+	o := Options{Rule: Rule{BestIn: "test"}}
+	clean := adjusted(t, "test,arm,n,clicks\nx,a,100,20\nx,b,100,10\nx,c,100,9\n", o)
+	typed := adjusted(t, "Test ;ARM;N;Clicks\nx;a;100;20\n X;b;100;10\nx;c;100;9\nx;Total;300;39\n", o)
+	if len(typed.Refusals) != 1 || !reflect.DeepEqual(typed.Winners, clean.Winners) {
+		t.Errorf("got %+v, want %+v and the total refused", typed, clean)
 	}
 }
 

@@ -1,6 +1,10 @@
 package adjust
 
-import "math"
+import (
+	"math"
+
+	"github.com/monitord/monitord/stream/row"
+)
 
 // leads replaces each entry by its lead over the rest of its group, and returns the winner of each group.
 //
@@ -10,10 +14,11 @@ func (s *sheet) leads(rule Rule) (winners []winner) {
 	var order []string
 	groups := map[string][]entry{}
 	for _, e := range s.entries {
-		if groups[e.group] == nil {
-			order = append(order, e.group)
+		name := string(row.Fold(nil, []byte(e.group)))
+		if groups[name] == nil {
+			order = append(order, name)
 		}
-		groups[e.group] = append(groups[e.group], e)
+		groups[name] = append(groups[name], e)
 	}
 	s.entries = s.entries[:0]
 	for _, name := range order {
@@ -25,6 +30,7 @@ func (s *sheet) leads(rule Rule) (winners []winner) {
 		best, runnerUp := rule.rank(group, 1)
 		for i, rest := range others(group) {
 			e := group[i]
+			e.group = group[0].group
 			if e.trials > 0 {
 				e.compare(rest.mean(), rest.weight)
 			} else {

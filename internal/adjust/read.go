@@ -2,9 +2,11 @@ package adjust
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -85,12 +87,10 @@ func jsonRows(file table.Reader, columns Columns, group string) (*layout, func()
 	}
 	r, ok := file.Next()
 	switch {
-	case !ok && file.Err() != nil:
-		return nil, nil, file.Err()
 	case !ok:
-		return nil, nil, errNoRows
+		return nil, nil, cmp.Or(file.Err(), errNoRows)
 	case r.Err != nil:
-		return nil, nil, fmt.Errorf("line %d: %w", r.Line, r.Err)
+		return nil, nil, fmt.Errorf("line %d, which names the columns: %w", r.Line, r.Err)
 	}
 	l, err := newLayout(members(r.Input), columns, group)
 	if err != nil {
@@ -122,6 +122,8 @@ func members(object []byte) (names []string) {
 	return names
 }
 
+var summaryLabels = []string{"total", "totals", "grand_total", "subtotal"}
+
 func (l *layout) read(r *row.Row) (entry, error) {
 	if r.Err != nil {
 		return entry{}, r.Err
@@ -139,6 +141,9 @@ func (l *layout) read(r *row.Row) (entry, error) {
 	e, err := l.entry(numbers)
 	if e.line = r.Line; l.named {
 		e.name = string(r.Cells[len(l.fields)-1].Text)
+	}
+	if slices.Contains(summaryLabels, canonical(e.name)) {
+		return e, fmt.Errorf("%q sums up other rows: delete it, or rename it if it does not", e.name)
 	}
 	if l.grouped {
 		if e.group = string(r.Cells[len(numbers)].Text); e.group == "" && err == nil {
