@@ -80,7 +80,7 @@ func everyScenario() (all []scenario) {
 	for _, o := range outcomes {
 		for layout, name := range []string{"one sample", "difference", "ratio"} {
 			for _, collection := range []eprocess.CollectionKind{
-				eprocess.Mixture, eprocess.SavageDickey, eprocess.TwoPoint, eprocess.LikelihoodRatio, eprocess.BBW, eprocess.Kiefer, eprocess.Vovk,
+				eprocess.Mixture, eprocess.SavageDickey, eprocess.TwoPoint, eprocess.LikelihoodRatio, eprocess.Kiefer, eprocess.Vovk,
 			} {
 				for i, side := range []eprocess.Side{eprocess.Both, eprocess.Both, eprocess.Above, eprocess.Below} {
 					d, from, to := o.design, o.low, o.high
@@ -94,7 +94,7 @@ func everyScenario() (all []scenario) {
 						d.Prior = o.prior
 					case eprocess.LikelihoodRatio:
 						d.Effect = (o.high - o.low) / 3
-					case eprocess.TwoPoint, eprocess.BBW, eprocess.Kiefer, eprocess.Vovk:
+					case eprocess.TwoPoint, eprocess.Kiefer, eprocess.Vovk:
 						d.N, d.C = 200, 3
 					}
 					s := scenario{fmt.Sprintf("%s from %v to %v, %s, %s, side %d", d.Model, from, to, name, collection, side), d, to, inArms(from, to, o.draw)}

@@ -75,7 +75,7 @@ func (s *stop) tail(theta float64) float64 {
 
 // interval spans the θ that are accepted. With a horizon, tail is not monotone: an early crossing fits a steep drift,
 // but also a fluke with no drift, so the θ between those are spanned though their own test refuses them. They then
-// waste the alpha of their lower end. What they waste beyond a quarter of alpha is moved to the upper end.
+// waste the alpha of their lower end. The upper end takes it up, until 85% of alpha is spent in all.
 func (s *stop) interval(alpha float64) Interval {
 	lo := s.lowest(func(theta float64) float64 { return s.tail(theta) - alpha/2 })
 	if s.horizon == 0 {
@@ -90,7 +90,7 @@ func (s *stop) interval(alpha float64) Interval {
 		}
 		chance, _, _ := earliest.sums(theta, s.reach())
 		logChance, _ := s.given(theta)
-		return tail - (1 - max(alpha/2, 0.75*alpha-chance/math.Exp(logChance)))
+		return tail - (1 - max(alpha/2, 0.85*alpha-chance/math.Exp(logChance)))
 	})}
 }
 

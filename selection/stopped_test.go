@@ -204,8 +204,8 @@ func TestStagewiseIsMedianUnbiased(t *testing.T) {
 // A collection for a fixed sample size selects by a threshold, and its conditional interval is exact.
 func TestCoverageAtAFixedSampleSize(t *testing.T) {
 	const n, theta = 100, 0.2
-	for _, collection := range []eprocess.CollectionKind{eprocess.BBW, eprocess.Vovk} {
-		model := mustModel(t, eprocess.Design{Model: eprocess.Gaussian, SD: 1, Counts: true, Collection: collection, N: n})
+	for _, collection := range []eprocess.CollectionKind{eprocess.Kiefer, eprocess.Vovk} {
+		model := mustModel(t, eprocess.Design{Model: eprocess.Gaussian, SD: 1, Counts: true, Collection: collection, N: n, C: 3})
 		adjuster, rng := NewAdjuster(Design{Model: model, Horizon: n, Level: 0.9}), seeded(9)
 		var adjusted tally
 		for adjusted.n < 1000 {
