@@ -2,6 +2,9 @@ version: "2"
 linters:
   default: standard
   enable: [bodyclose, copyloopvar, errorlint, misspell, nilerr, unconvert, usestdlibvars, wastedassign]
+  settings:
+    misspell:
+      ignore-rules: [monitord]
   exclusions:
     presets: [std-error-handling]
 formatters:
