@@ -2,6 +2,7 @@ package describe
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/monitord/monitord/config"
 	"github.com/monitord/monitord/internal/plain"
@@ -22,6 +23,8 @@ func assumes(m *config.Monitor) string {
 	default:
 		t.add("Rows are independent: if one user or patient can give several, set fields.unit.")
 	}
+	t.addIf(slices.ContainsFunc(m.Earlier, func(s config.Study) bool { return s.StdErr > 0 }), "The estimates of earlier studies are normal.")
+	t.addIf(len(m.Earlier) > 0, "No earlier study is left out because of its result.")
 	if m.Arms != nil {
 		treatment, _ := arms(m)
 		t.add("Arms are assigned at random, %s to %s, and rows are not sorted by arm; a split that strays from this makes the verdict invalid.",

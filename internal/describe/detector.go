@@ -1,8 +1,6 @@
 package describe
 
 import (
-	"fmt"
-
 	"github.com/monitord/monitord/config"
 	"github.com/monitord/monitord/internal/plain"
 )
@@ -23,7 +21,14 @@ func watches(m *config.Monitor) string {
 }
 
 func detectorPromises(m *config.Monitor) string {
-	return fmt.Sprintf("While nothing changes, at least %s observations on average between false alarms%s.", Exact(m.Detect.FalseAlarmEvery), forEachKey(m))
+	var t text
+	steps := "observations"
+	if m.Fields.Count != "" {
+		steps = "rows"
+	}
+	t.add("While nothing changes, at least %s %s on average between false alarms%s.", Exact(m.Detect.FalseAlarmEvery), steps, forEachKey(m))
+	t.addIf(m.Model.Type == "rank", "For rank this rests on simulations, not on a proof.")
+	return t.String()
 }
 
 func detectorReports(m *config.Monitor) string {
