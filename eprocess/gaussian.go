@@ -10,7 +10,7 @@ import (
 // The centres of the default ladders, in standard deviations. Comparisons of two arms look for smaller
 // effects than tests of one sample do.
 const (
-	typicalShift      = 0.2
+	typicalShift      = 0.24
 	typicalDifference = 0.15
 )
 
@@ -120,6 +120,12 @@ func (s *spread) watch(last *neighbour, value, count, sd float64) {
 		gap := value*other.count - other.value*count
 		s.add(float64(gap * gap * (1 / (sd * sd * count * other.count * (count + other.count)))))
 	}
+}
+
+func (p *gaussian) LogE(theta float64) float64 { return p.Evidence(theta, Both) }
+
+func (p *gaussian) Evidence(theta float64, side Side) float64 {
+	return p.temper(p.model, p.oneSample.Evidence(theta, side))
 }
 
 func (p *gaussian) Reaches(theta float64, side Side, logThreshold float64) bool {

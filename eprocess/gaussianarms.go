@@ -62,9 +62,9 @@ func (p *gaussianArms) Evidence(theta float64, side Side) float64 {
 	case time == 0:
 		return 0
 	case m.design.Ratio:
-		return m.ladder.walk(sum/m.design.SD, time, side)
+		return p.temper(m, m.ladder.walk(sum/m.design.SD, time, side))
 	default:
-		return m.evidence(time, sum, theta, side)
+		return p.temper(m, m.evidence(time, sum, theta, side))
 	}
 }
 

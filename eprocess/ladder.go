@@ -20,7 +20,7 @@ const (
 	// tunedShare is the weight that a known effect takes from the ladder around it.
 	tunedShare = 0.75
 	// ladderWidth is the scale of the weights' fall from the centre, in octaves.
-	ladderWidth = 2.6
+	ladderWidth = 2.3
 	// longestStep keeps e^step finite.
 	longestStep = 40
 	slackFrom   = 2

@@ -120,6 +120,16 @@ func (p *poisson) Observe(o Observation) {
 	p.watch(&p.last, o.Value, o.count())
 }
 
+func (p *poisson) LogE(theta float64) float64 { return p.Evidence(theta, Both) }
+
+func (p *poisson) Evidence(theta float64, side Side) float64 {
+	return p.temper(p.model, p.oneSample.Evidence(theta, side))
+}
+
+func (p *poisson) Reaches(theta float64, side Side, logThreshold float64) bool {
+	return p.oneSample.Reaches(theta, side, logThreshold) && p.Evidence(theta, side) >= logThreshold
+}
+
 func (p *poisson) Fault() string { return p.fault() }
 
 func (p *poisson) Summary() Summary {
@@ -166,6 +176,16 @@ func (p *poissonArms) Observe(o Observation) {
 		p.costs[arm].add(weight/a.openN, a.openSum)
 	}
 	p.close(weight)
+}
+
+func (p *poissonArms) LogE(theta float64) float64 { return p.Evidence(theta, Both) }
+
+func (p *poissonArms) Evidence(theta float64, side Side) float64 {
+	return p.temper(p.model, p.bets.Evidence(theta, side))
+}
+
+func (p *poissonArms) Reaches(theta float64, side Side, logThreshold float64) bool {
+	return p.bets.Reaches(theta, side, logThreshold) && p.Evidence(theta, side) >= logThreshold
 }
 
 func (p *poissonArms) Fault() string { return p.fault() }

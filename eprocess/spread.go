@@ -47,5 +47,15 @@ func (s *spread) fired() bool {
 	return false
 }
 
+// temper divides the default collection's evidence by the excess variance, once a threefold excess is likelier
+// than none. That keeps most wrong rejections from coming before the guard can fire, and widens the interval
+// to fit the data. Lowering an e-value never breaks its promise.
+func (s *spread) temper(m *Model, logE float64) float64 {
+	if logE <= 0 || m.ladder == nil || s.squares <= spreadLines[1].slope*s.terms {
+		return logE
+	}
+	return logE * s.terms / s.squares
+}
+
 // ratio is how many times the standard deviation exceeds the model's.
 func (s *spread) ratio() float64 { return math.Sqrt(s.squares / s.terms) }

@@ -75,7 +75,7 @@ func (p *tTest) Evidence(theta float64, side Side) float64 {
 	if side == Both {
 		logE = withBackstop(logE, p.backstop(signal/squares))
 	}
-	return logE
+	return p.temper(logE, mean)
 }
 
 // tLogRatio bounds from below the log likelihood ratio of a noncentrality: ln E exp(shift·cosine·R − shift²/2),
@@ -152,9 +152,18 @@ func (s *skew) add(deviation, variance float64) {
 	}
 }
 
-// fired is the likelihood-ratio test of a coin that falls one way 4 times in 5.
-func (s *skew) fired() bool {
-	return max(s.right, s.left)*skewWin+min(s.right, s.left)*skewLoss >= skewLimit
+// logE is the log likelihood ratio of a coin that falls one way 4 times in 5.
+func (s *skew) logE() float64 { return max(s.right, s.left)*skewWin + min(s.right, s.left)*skewLoss }
+
+func (s *skew) fired() bool { return s.logE() >= skewLimit }
+
+// temper scales down the evidence of a mean that errs towards the short tail, as far as the guard suspects
+// one, so that fewer skewed data are rejected before it fires. Normal data soon leave it nothing to suspect.
+func (s *skew) temper(logE, mean float64) float64 {
+	if logE <= 0 || (mean < 0) != (s.right > s.left) {
+		return logE
+	}
+	return logE / (1 + min(max(s.logE(), 0), 3))
 }
 
 var skewWin, skewLoss, skewLimit = math.Log(1.6), math.Log(0.4), math.Log(2 / GuardAlpha)

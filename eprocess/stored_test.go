@@ -1,0 +1,83 @@
+package eprocess_test
+
+import (
+	"bufio"
+	"bytes"
+	"compress/gzip"
+	"errors"
+	"fmt"
+	"math"
+	"os"
+	"strings"
+	"testing"
+
+	. "github.com/monitord/monitord/eprocess"
+)
+
+const storedStates = "testdata/states-1.txt.gz"
+
+// TestStoredStatesStillOpen holds states of the first format to the evidence and estimates that they
+// gave, which also pins the collections: a changed one would void the promise to a running monitor.
+// A line has a case's name, its state after 301 rows, two log e-values and the estimate. Never rewrite a
+// line; MONITORD_PIN=1 adds those of new cases.
+func TestStoredStatesStillOpen(t *testing.T) {
+	stored := readStoredStates(t)
+	var added bytes.Buffer
+	forEachCase(t, func(t *testing.T, c lawCase, m *Model) {
+		answers := func(p Process) [3]float64 {
+			return [3]float64{p.LogE(c.design.Null), p.Evidence(1.1*c.truth+0.01, Below), p.Summary().Estimate}
+		}
+		line, ok := stored[c.name]
+		if !ok && os.Getenv("MONITORD_PIN") != "" {
+			p := c.fed(m, 0, 301)
+			fmt.Fprintf(&added, "%s\t%x %s\n", c.name, state(t, p), strings.Trim(fmt.Sprint(answers(p)), "[]"))
+			return
+		}
+		var b []byte
+		var want [3]float64
+		if _, err := fmt.Sscanf(line, "%x %g %g %g", &b, &want[0], &want[1], &want[2]); err != nil {
+			t.Fatalf("no stored state: %v", err)
+		}
+		p := m.NewProcess()
+		if err := p.UnmarshalBinary(b); err != nil {
+			t.Fatal(err)
+		}
+		for i, got := range answers(p) {
+			if !(math.Abs(got-want[i]) <= 1e-6*(1+math.Abs(got))) {
+				t.Errorf("answer %d is %v, and was %v", i, got, want[i])
+			}
+		}
+	})
+	if added.Len() > 0 {
+		appendStoredStates(t, added.Bytes())
+	}
+}
+
+func readStoredStates(t *testing.T) map[string]string {
+	packed, err := os.ReadFile(storedStates)
+	if err != nil {
+		t.Fatal(err)
+	}
+	text, err := gzip.NewReader(bytes.NewReader(packed))
+	if err != nil {
+		t.Fatal(err)
+	}
+	stored := map[string]string{}
+	for lines := bufio.NewScanner(text); lines.Scan(); {
+		name, rest, _ := strings.Cut(lines.Text(), "\t")
+		stored[name] = rest
+	}
+	return stored
+}
+
+func appendStoredStates(t *testing.T, lines []byte) {
+	file, err := os.OpenFile(storedStates, os.O_APPEND|os.O_WRONLY, 0)
+	if err != nil {
+		t.Fatal(err)
+	}
+	packer := gzip.NewWriter(file)
+	_, err = packer.Write(lines)
+	if err = errors.Join(err, packer.Close(), file.Close()); err != nil {
+		t.Fatal(err)
+	}
+}
