@@ -351,3 +351,22 @@ func TestCommonStatesAreSmall(t *testing.T) {
 		}
 	}
 }
+
+// TestThePoissonGuardsTermsAreSubGaussian wants each alternative's likelihood ratio to have a mean of at most 1.
+func TestThePoissonGuardsTermsAreSubGaussian(t *testing.T) {
+	for _, share := range []float64{0.001, 0.2, 0.46, 0.5, 0.9} {
+		for _, total := range []float64{1, 5, 200} {
+			for _, variance := range []float64{1.5, 3, 12} {
+				mean := 0.0
+				for first := 0.0; first <= total; first++ {
+					var d dispersion
+					d.watch(&neighbour{total - first, 1 - share}, first, share)
+					mean += math.Exp(distuv.Binomial{N: total, P: share}.LogProb(first) + d.squares*(1-1/variance)/2 - math.Log(variance)/2)
+				}
+				if mean > 1 {
+					t.Errorf("%v events, a share of %v, the variance %v: the mean is %v", total, share, variance, mean)
+				}
+			}
+		}
+	}
+}
