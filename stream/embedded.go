@@ -9,6 +9,7 @@ import (
 	"net"
 	"slices"
 	"strconv"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -149,7 +150,9 @@ func (s *Server) Supervise(ctx context.Context) {
 		}
 		inner := s.running.Load()
 		health := inner.Healthz(nil)
-		if health.Error == "" && inner.JetStreamEnabled() {
+		// The check allows a millisecond for seeing that the port is open, which a busy machine can miss.
+		late := strings.HasPrefix(health.Error, "failed to be ready for connections")
+		if (health.Error == "" || late) && inner.JetStreamEnabled() {
 			continue
 		}
 		s.options.Log.Error("restarting the embedded NATS", "cause", health.Error)
