@@ -3,6 +3,8 @@ package eprocess_test
 import (
 	"math"
 	"math/rand/v2"
+	"slices"
+	"sort"
 	"testing"
 
 	"gonum.org/v1/gonum/stat/distuv"
@@ -150,24 +152,29 @@ func followed(share, ratio, grain float64) source {
 	})
 }
 
-// live gives staggered entries, with events at a constant hazard and censorings.
-func live(share, ratio float64) source {
+// live gives 40 entries in a unit of time, and exits after Weibull times with this hazard ratio and shape. A
+// shape under 1 makes the hazard fall with the time since entry. Participants are censored within a limit.
+func live(share, ratio, shape, limit float64) source {
+	type exit struct {
+		Observation
+		time float64
+	}
 	return func(r *rand.Rand) func() Observation {
-		var atRisk [2]float64
+		var exits []exit // the latest first
+		var serial int64
 		return func() Observation {
-			const entries = 40
-			x := r.Float64()*(entries+1.3*atRisk[0]+(ratio+0.3)*atRisk[1]) - entries
-			for arm, hazard := range [2]float64{1, ratio} {
-				if x >= 0 && x < (hazard+0.3)*atRisk[arm] {
-					o := Observation{Arm: Arm(arm), Value: flag(x < hazard*atRisk[arm])}
-					atRisk[arm]--
-					return o
-				}
-				x -= (hazard + 0.3) * atRisk[arm]
+			now := float64(serial) / 40
+			if last := len(exits) - 1; last >= 0 && exits[last].time < now {
+				o := exits[last].Observation
+				exits = exits[:last]
+				return o
 			}
+			serial++
 			arm := Arm(flag(r.Float64() < share))
-			atRisk[arm]++
-			return Observation{Arm: arm, Entry: true}
+			event, censored := math.Pow(waits(1, 1/ratio)(r, arm, 0), 1/shape), limit*r.Float64()
+			e := exit{Observation{Arm: arm, Serial: serial, Value: flag(event < censored)}, now + min(event, censored)}
+			exits = slices.Insert(exits, sort.Search(len(exits), func(i int) bool { return exits[i].time < e.time }), e)
+			return Observation{Arm: arm, Serial: serial, Entry: true}
 		}
 	}
 }
@@ -255,8 +262,10 @@ func lawCases() []lawCase {
 		{"quantile, arms, ties", difference(Design{Model: Quantile, Q: 0.5}), 0, randomised(0.5, stars)},
 		{"quantile, ratio, 10:1", ratio(Design{Model: Quantile, Q: 0.75, Allocation: tenToOne, Watch: []float64{2}}), 2, randomised(tenToOne, lognormal(2))},
 
-		{"logrank, live", ratio(Design{Model: Logrank}), 1, live(0.5, 1)},
-		{"logrank, live, tuned, 3:1", ratio(Design{Model: Logrank, Effect: 0.3, Allocation: 0.25}), 0.5, live(0.25, 0.5)},
+		{"logrank, live", ratio(Design{Model: Logrank}), 1, live(0.5, 1, 1, 6)},
+		{"logrank, live, falling hazard", ratio(Design{Model: Logrank}), 1, live(0.5, 1, 0.15, 100)},
+		{"logrank, live, rising hazard", ratio(Design{Model: Logrank}), 1, live(0.5, 1, 3, 6)},
+		{"logrank, live, tuned, 3:1", ratio(Design{Model: Logrank, Effect: 0.3, Allocation: 0.25}), 0.5, live(0.25, 0.5, 0.5, 6)},
 		{"logrank, table", ratio(Design{Model: Logrank, Durations: true}), 1, followed(0.5, 1, 1e-3)},
 		{"logrank, table, ties, 10:1", ratio(Design{Model: Logrank, Durations: true, Allocation: tenToOne}), 1, followed(tenToOne, 1, 0.5)},
 		{"logrank, table, effect", ratio(Design{Model: Logrank, Durations: true, Watch: []float64{0.5}}), 0.5, followed(0.5, 0.5, 0.05)},

@@ -51,3 +51,15 @@ func (c *codec) floats(fields ...*float64) *codec {
 	}
 	return c
 }
+
+// codeLength passes the length of a list and returns it. When reading, it replaces the list with an empty one of that length.
+func codeLength[Item any](c *codec, list *[]Item) int {
+	length := float64(len(*list))
+	if c.floats(&length); c.reading {
+		if c.failed || length < 0 || length > float64(len(c.bytes)/8) {
+			c.failed, length = true, 0
+		}
+		*list = make([]Item, int(length))
+	}
+	return len(*list)
+}

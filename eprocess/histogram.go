@@ -87,13 +87,13 @@ func (h *histogram[Tally]) regroup(origin, floor, dropped float64) {
 }
 
 func (h *histogram[Tally]) code(c *codec) *codec {
-	size := float64(len(h.bins))
-	if c.floats(&h.origin, &h.floor, &h.dropped, &size); c.failed || size < 0 || size > maxBins || h.dropped < 0 || h.dropped > 62 {
-		c.failed = true
+	size := codeLength(c.floats(&h.origin, &h.floor, &h.dropped), &h.bins)
+	if c.failed || size > maxBins || h.dropped < 0 || h.dropped > 62 {
+		c.failed, *h = true, histogram[Tally]{}
 		return c
 	}
 	if c.reading {
-		h.bins, h.slots = make([]bin[Tally], int(size)), h.slots[:0]
+		h.slots = h.slots[:0]
 		for i := range h.bins {
 			h.slots = append(h.slots, uint16(i))
 		}

@@ -233,7 +233,9 @@ func TestLawNothingIsNaNOrInf(t *testing.T) {
 			checkSane(t, "a sample", m, c.fed(m, 0, n))
 		}
 		changes := map[string]func(r *rand.Rand, o *Observation){
-			"zeros":     func(_ *rand.Rand, o *Observation) { *o = Observation{Arm: o.Arm, Entry: o.Entry, Count: o.Count} },
+			"zeros": func(_ *rand.Rand, o *Observation) {
+				*o = Observation{Arm: o.Arm, Entry: o.Entry, Serial: o.Serial, Count: o.Count}
+			},
 			"constant":  func(_ *rand.Rand, o *Observation) { o.Value, o.Covariate, o.Duration = max(o.Count, 1), 1, 1 },
 			"one arm":   func(_ *rand.Rand, o *Observation) { o.Arm = Treatment },
 			"separated": func(_ *rand.Rand, o *Observation) { o.Value = float64(o.Arm) },
@@ -339,7 +341,7 @@ func TestLawAnObservationAllocatesNothing(t *testing.T) {
 		if c.design.Prior.Around != nil {
 			return // the caller's own function allocates
 		}
-		p, rows := c.fed(m, 0, 3000), c.rows(1, 301)
+		p, rows := c.fed(m, 0, 3000), c.rows(0, 3301)[3000:]
 		step := func() {
 			p.Observe(rows[0])
 			p.Reaches(c.design.Null, Both, 3)

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"slices"
 
 	"github.com/monitord/monitord/internal/numeric"
 )
@@ -142,73 +141,3 @@ func (s *survival) code(c *codec) *codec {
 	}
 	return c.floats(&s.size[Control], &s.size[Treatment], &s.hits[Control], &s.hits[Treatment])
 }
-
-// logrankLive follows entries, events and censorings as they happen.
-type logrankLive struct {
-	survival
-	atRisk [2]float64
-	// odds tallies the events, and sums their ratios of the arms' numbers at risk.
-	odds histogram[[2]float64]
-}
-
-func (p *logrankLive) AtRisk(arm Arm) int64 { return int64(p.atRisk[arm]) }
-
-// Observe ignores an event or censoring in an arm that has nobody at risk.
-func (p *logrankLive) Observe(o Observation) {
-	arm := o.Arm & 1
-	switch {
-	case o.Entry:
-		p.size[arm]++
-		p.atRisk[arm]++
-		return
-	case p.atRisk[arm] == 0:
-		return
-	case o.Value == 1 && p.atRisk[1-arm] > 0:
-		ratio := p.atRisk[Treatment] / p.atRisk[Control]
-		tally := p.odds.at(ratio)
-		tally[0], tally[1] = tally[0]+1, tally[1]+ratio
-		for i, theta := range p.model.watched {
-			p.watched[i].add(1, float64(arm), theta*ratio, 1)
-		}
-	}
-	p.hits[arm] += o.Value
-	p.atRisk[arm]--
-}
-
-func (p *logrankLive) expect(theta float64) expectation {
-	if i := slices.Index(p.model.watched, theta); i >= 0 {
-		return p.watched[i]
-	}
-	e := expectation{treated: p.watched[0].treated}
-	for i := range p.odds.bins {
-		b := p.odds.bin(i)
-		// A chance is concave in the odds, with a curvature that the bin's width bounds.
-		before, width := e.variance, b.most/b.least-1
-		e.add(b.tally[0], 0, theta*b.tally[1], b.tally[0])
-		e.doubt += (e.variance - before) * width * width * (1 + width) / 4
-	}
-	return e
-}
-
-func (p *logrankLive) LogE(theta float64) float64 { return p.Evidence(theta, Both) }
-
-func (p *logrankLive) Evidence(theta float64, side Side) float64 {
-	return p.evidence(p.expect, theta, side)
-}
-
-func (p *logrankLive) Reaches(theta float64, side Side, logThreshold float64) bool {
-	i := slices.Index(p.model.watched, theta)
-	return (i < 0 || p.watched[i].mayReach(side, oneSided(side, logThreshold)-backstopSlack)) && p.Evidence(theta, side) >= logThreshold
-}
-
-func (p *logrankLive) Fault() string { return "" }
-
-func (p *logrankLive) Summary() Summary { return p.summary(p.expect) }
-
-func (p *logrankLive) code(c codec) codec {
-	return *p.odds.code(p.survival.code(&c)).floats(&p.atRisk[Control], &p.atRisk[Treatment])
-}
-
-func (p *logrankLive) AppendBinary(b []byte) ([]byte, error) { return p.code(writer(b)).written() }
-
-func (p *logrankLive) UnmarshalBinary(b []byte) error { return p.code(reader(b)).read() }

@@ -34,6 +34,9 @@ type Observation struct {
 	// Entry, for a live logrank test, says that a participant has come to be at risk.
 	Entry bool
 	Value float64
+	// Serial, for a live logrank test, numbers the participants in rising order of entry. An event or a
+	// censoring carries the number of its participant's entry.
+	Serial int64
 	// Count is how many observations Value is the sum of, or for poisson the exposure. 0 means 1.
 	Count float64
 	// Duration, for logrank from a table, is the time to the event (Value 1) or to censoring (Value 0).

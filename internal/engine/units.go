@@ -66,19 +66,21 @@ func (m *monitor) claimID(key []byte, ev *event) { m.put(m.ledgerKey(tagID, key,
 
 // unitRecord is what the ledger knows of a unit that has no window.
 type unitRecord struct {
-	arm  int
-	left bool // live logrank: no longer at risk
+	arm    int
+	left   bool  // live logrank: no longer at risk
+	serial int64 // live logrank: its place in the order of entry
 }
 
 func (m *monitor) getUnit(ledgerKey []byte) (u unitRecord, seen bool) {
 	value, seen := m.get(ledgerKey)
 	in := decoder{rest: value}
-	return unitRecord{arm: in.int(), left: in.bool()}, seen
+	return unitRecord{arm: in.int(), left: in.bool(), serial: int64(in.int())}, seen
 }
 
 func (m *monitor) putUnit(ledgerKey []byte, u unitRecord) {
 	s := &m.engine.scratch
 	s.value = appendBool(appendInt(s.value[:0], u.arm), u.left)
+	s.value = appendInt(s.value, int(u.serial))
 	m.put(ledgerKey, s.value)
 }
 
@@ -122,7 +124,10 @@ func (m *monitor) followUp(key []byte, g *group, ev *event) *fault {
 	case !seen && !ev.Entry:
 		return faultf(ReasonNotAtRisk, "unit %.60q has not entered; send `entry` first, or set fields.duration for a table", ev.unit)
 	}
-	m.putUnit(ledgerKey, unitRecord{arm: ev.arm, left: !ev.Entry})
+	if ev.Serial = u.serial; ev.Entry {
+		ev.Serial = m.counts.Accepted
+	}
+	m.putUnit(ledgerKey, unitRecord{arm: ev.arm, left: !ev.Entry, serial: ev.Serial})
 	return nil
 }
 
