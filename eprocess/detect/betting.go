@@ -120,7 +120,8 @@ func (m *Model) ladder(members *eprocess.Model, null float64, label int) (bets [
 // meanAt returns the mean between null and end whose divergence from null is as given, or end if there is none.
 func (d family) meanAt(null, divergence, end float64) float64 {
 	excess := func(mean float64) float64 { return d(mean, null) - divergence }
-	near, far := null, end
+	near := null
+	var far float64
 	if math.IsInf(end, 0) {
 		step := math.Copysign(max(math.Abs(null)*1e-12, 1e-100), end)
 		for far = null + step; excess(far) < 0; far = null + step {
@@ -169,13 +170,15 @@ func (w *betting) watch(o eprocess.Observation, now moment) bool {
 	return true
 }
 
-// follow bets on the null against the level of the change so far. That level is kept within two
-// standard errors of a row, so that a change that has only shrunk is not taken for a recovery.
+// follow bets on the null against the level of the change so far, less two of its standard errors, since
+// it was selected for being high. That level is kept within two standard errors of one row, so that a
+// change that has only shrunk is not taken for a recovery.
 func (w *betting) follow(o eprocess.Observation, _ moment) ending {
 	b := &w.model.bets[w.leader]
 	row := b.read(o)
 	reach := b.alternative - b.null
-	share := min(max((w.recovery.mean()-b.null)/reach, 0.25), 1, math.Sqrt(2/(b.cost*row.count)))
+	twoErrors := func(count float64) float64 { return math.Sqrt(2 / (b.cost * count)) } // as a share of reach
+	share := min(max((w.recovery.mean()-b.null)/reach-twoErrors(w.recovery.changed.count), 0.25), 1, twoErrors(row.count))
 	if changed := b.null + share*reach; changed != b.null {
 		w.recovery.add(-b.family.ratio(changed, b.null).log(row), row)
 	}

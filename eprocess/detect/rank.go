@@ -114,10 +114,13 @@ func (r *rank) watch(o eprocess.Observation, now moment) bool {
 		return false
 	}
 	s := r.baseline.observe(value)
-	total, highest := 0.0, 0.0
+	total, highest, trust := 0.0, 0.0, 1.0
+	if r.season != nil {
+		trust = r.season.trust()
+	}
 	for i, bet := range r.model.rankBets {
 		t := &r.tallies[i]
-		t.add(r.baseline.caution[i]*bet.logGain(s), now)
+		t.add(trust*r.baseline.caution[i]*bet.logGain(s), now)
 		total, highest = total+bet.weight*t.sum, max(highest, t.run)
 	}
 	if side := r.spike(value); side != eprocess.Both && total < r.model.design.FalseAlarmEvery {

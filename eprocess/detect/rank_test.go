@@ -47,15 +47,17 @@ func TestRankKeepsItsTimeBetweenFalseAlarms(t *testing.T) {
 	// The quick form makes a weaker promise, so that it has enough alarms to count.
 	every, streams, length := float64(testenv.Runs(1000, 10_000)), testenv.Runs(3, 100), 20_000
 	for seed, c := range cases {
-		m, r, alarms := newModel(t, detect.Design{FalseAlarmEvery: every, Season: c.season}), seeded(uint64(seed)), 0
-		for range streams {
-			alarms += alarmsIn(watch(m, length, values(c.series(r))))
-		}
-		allowed := float64(streams*length) / every
-		t.Logf("%s: %d false alarms, of %.0f allowed", c.name, alarms, allowed)
-		if float64(alarms) > allowed {
-			t.Errorf("%s: too many", c.name)
-		}
+		t.Run(c.name, func(t *testing.T) {
+			m, r, alarms := newModel(t, detect.Design{FalseAlarmEvery: every, Season: c.season}), seeded(uint64(seed)), 0
+			for range streams {
+				alarms += alarmsIn(watch(m, length, values(c.series(r))))
+			}
+			allowed := float64(streams*length) / every
+			t.Logf("%d false alarms, of %.0f allowed", alarms, allowed)
+			if float64(alarms) > allowed {
+				t.Error("too many")
+			}
+		})
 	}
 }
 

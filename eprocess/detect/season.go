@@ -85,6 +85,9 @@ func (s *season) read(value float64, now moment) (reading, bool) {
 // needs three values to ignore one.
 func (s *season) echoes() bool { return math.Abs(s.periods(s.latest)) < 3 }
 
+// trust is a factor on the bets: a scale that is far from the typical one is also less precisely known.
+func (s *season) trust() float64 { return 1 / (1 + math.Abs(math.Log(s.scale))/4) }
+
 // absorbing reports whether a change is about to enter the pattern, where it would pass for a recovery.
 func (s *season) absorbing(onset moment) bool {
 	return s.periods(s.latest)-s.periods(s.position(onset)) >= remembered/2

@@ -134,15 +134,17 @@ func (d *design) record(definition Definition, s *Snapshot, prior *selection.Pri
 	p := h.process
 	f.Reason = cmp.Or(f.Reason, p.Fault())
 	d.describeProcess(f, p)
-	if !d.config.HasParameter() {
+	if d.config.Model.Type == "multinomial" {
+		f.Direction = "" // shares differ in no one direction
 		return r, nil
 	}
-	if f.Verdict == decision.Reject {
+	if f.Verdict == decision.Reject && d.config.HasParameter() {
 		if f.Adjusted, err = d.adjust(p, s.Outcome, prior); err != nil {
 			return Record{}, err
 		}
 	}
-	if withLoss != nil {
+	// simple has no estimate, so it has a risk only under a loss that was asked for.
+	if withLoss != nil && (d.config.HasParameter() || withLoss.config.Loss != nil) {
 		f.Risk, err = withLoss.risk(p)
 	}
 	return r, err

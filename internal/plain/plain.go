@@ -81,7 +81,7 @@ func Evidence(logE float64) string {
 		return Number(math.Exp(logE))
 	case exponent > 1e9:
 		return "∞"
-	case exponent < -1e9:
+	case math.Exp(logE) == 0:
 		return "0"
 	}
 	return strconv.FormatFloat(math.Floor(10*math.Exp(logE-exponent*math.Ln10))/10, 'f', 1, 64) + "e" + strconv.Itoa(int(exponent))
