@@ -88,6 +88,8 @@ func (m *Monitor) checkApplicable(p problems) {
 	forModel("logrank", "fields.duration")
 	forModel("rank", "detect.season", "detect.period", "detect.accept_after")
 	only(m.Model.Type != "rank", "to a model with a null; rank learns its own baseline", "test.null_value")
+	only(m.Model.Type != "rank", "to a model with a null; rank watches one series, or one for each key of by", "arms", "fields.covariate")
+	only(m.Model.Type != "rank", "to a model with a null; rank divides value by fields.count", "fields.denominator")
 	only(m.Fields.Count == "", "without fields.count, since value is then a sum", "model.success", "model.failure")
 	only(m.Arms != nil, "to a monitor with arms", "fields.arm")
 	only(m.Arms != nil || m.Test.Scale == "difference", "to a monitor with arms", "test.scale")
@@ -108,11 +110,8 @@ func (m *Monitor) checkFields(p problems) {
 	} else if model.Type == "simple" && (model.Family == "" || model.H0 == nil || model.H1 == nil) {
 		p.add("model", "simple needs its two distributions, as in {type: simple, family: bernoulli, h0: 0.5, h1: 0.6}")
 	}
-	if m.Window != nil && m.Fields.Unit == "" {
-		p.add("window", "needs to know whose events belong together: set fields.unit")
-	}
-	if m.Window != nil && m.Model.Type == "bernoulli" && m.Window.Aggregate == "sum" && m.Fields.Count == "" {
-		p.add("window.aggregate", "a sum of 0s and 1s is not bernoulli: use max for whether it happened at all, or model.type mean for how often")
+	if m.Window != nil {
+		m.checkWindow(p)
 	}
 	if m.Model.Type == "logrank" && m.Fields.Duration == "" && m.Fields.Unit == "" && len(m.Combine) == 0 {
 		p.add("fields", "logrank needs fields.duration for a row per participant, or fields.unit for live entry, event and censored messages")
@@ -143,6 +142,24 @@ func (m *Monitor) checkFields(p problems) {
 		}
 	}
 }
+
+func (m *Monitor) checkWindow(p problems) {
+	switch aggregate := m.Window.Aggregate; {
+	case m.Fields.Unit == "":
+		p.add("window", "needs to know whose events belong together: set fields.unit")
+	case m.Model.Type == "logrank":
+		p.add("window", "logrank follows each unit until its event or censoring: remove it, or use model.type bernoulli for whether the event came within the window")
+	case m.Fields.Count != "" && m.Model.Type != "poisson":
+		p.add("fields.count", "a window makes one observation of a unit, not many: for a ratio of its sums, use model.type mean with fields.denominator")
+	case m.binary() && aggregate == "sum":
+		p.add("window.aggregate", "a sum of 0s and 1s is not bernoulli: use max for whether it happened at all, or model.type mean for how often")
+	case m.Model.Type == "multinomial" && (aggregate == "sum" || aggregate == "max"):
+		p.add("window.aggregate", "labels have no %s: use first or last", aggregate)
+	}
+}
+
+// binary reports whether each outcome is 0 or 1.
+func (m *Monitor) binary() bool { return m.Model.Type == "bernoulli" || m.Model.Family == "bernoulli" }
 
 func (m *Monitor) checkLabels(p problems) {
 	if m.Arms != nil {

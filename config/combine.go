@@ -54,6 +54,9 @@ func (m *Monitor) checkParts(p problems, parts []*Monitor) {
 		case part.Blinded && !m.Blinded:
 			at.add("", "%q is blinded, and this monitor would reveal it: add blinded: true", part.Name)
 		}
+		if j := slices.IndexFunc(parts[:i], part.sharesAStudy); j >= 0 {
+			at.add("", "%q and %q list the same earlier study, whose evidence would count twice: keep it in one of them", parts[j].Name, part.Name)
+		}
 		if j := slices.IndexFunc(parts[:i], part.mayShareRows); j >= 0 {
 			at.add("", "%q and %q may read the same rows, whose evidence would count twice: give each its own source, or a where that parts them", parts[j].Name, part.Name)
 		}
@@ -73,6 +76,10 @@ func (m *Monitor) parameter() parameter {
 		kind = "mean"
 	}
 	return parameter{kind, map[bool]string{true: "ratio"}[m.Test.Scale == "ratio"], m.Model.Q, m.Arms != nil}
+}
+
+func (m *Monitor) sharesAStudy(other *Monitor) bool {
+	return slices.ContainsFunc(m.Earlier, func(s Study) bool { return slices.Contains(other.Earlier, s) })
 }
 
 func (m *Monitor) mayShareRows(other *Monitor) bool {

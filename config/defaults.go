@@ -26,8 +26,10 @@ func (m *Monitor) fillDefaults() {
 		orDefault(&m.Arms.Allocation, treatments/(treatments+1))
 	}
 	if m.Window != nil {
-		if m.Model.Type == "bernoulli" {
+		if m.binary() {
 			orDefault(&m.Window.Aggregate, "max")
+		} else if m.Model.Type == "multinomial" {
+			orDefault(&m.Window.Aggregate, "first")
 		}
 		orDefault(&m.Window.Aggregate, "sum")
 	}

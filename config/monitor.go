@@ -44,7 +44,7 @@ type Fields struct {
 type Window struct {
 	Length    Duration `json:"length" required:"true" doc:"How long after a unit's first event its outcome is settled."`
 	Grace     Duration `json:"grace,omitzero" doc:"How much longer to wait for events that arrive late."`
-	Aggregate string   `json:"aggregate,omitzero" enum:"max,sum,first,last" doc:"How the events' values are combined. Default: max for bernoulli, else sum."`
+	Aggregate string   `json:"aggregate,omitzero" enum:"max,sum,first,last" doc:"How the events' values are combined. Default: max for bernoulli, first for multinomial, else sum."`
 }
 
 // Arms names the arms of a comparison. Labels compare as text.
