@@ -111,7 +111,7 @@ type bernoulliArms struct {
 }
 
 func (p *bernoulliArms) Observe(o Observation) {
-	if !p.add(o.Arm, o.count(), o.Value) {
+	if !p.add(&o, o.Value) {
 		return
 	}
 	var sizes [2]float64

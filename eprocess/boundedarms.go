@@ -19,7 +19,7 @@ func (p *boundedArms) Observe(o Observation) {
 			p.open[arm].add(l.x-p.centres[arm], l.times)
 		}
 	}
-	if !p.add(arm, o.count(), sum) {
+	if !p.add(&o, sum) {
 		return
 	}
 	weight := p.blockWeight([2]float64{p.arms[Control].openN, p.arms[Treatment].openN}, p.best)

@@ -54,7 +54,7 @@ type exponentialArms struct{ bets }
 func (p *exponentialArms) Observe(o Observation) {
 	c, t := &p.arms[Control], &p.arms[Treatment]
 	// A total of 0 has no log. It comes only from rounding, and waits for more.
-	if !p.add(o.Arm, o.count(), o.Value) || c.openSum == 0 || t.openSum == 0 {
+	if !p.add(&o, o.Value) || c.openSum == 0 || t.openSum == 0 {
 		return
 	}
 	weight := p.blockWeight([2]float64{c.openN, t.openN}, p.model.expectedDifference(1))

@@ -38,7 +38,7 @@ func (p *gaussianArms) Observe(o Observation) {
 	}
 	value := o.Value - count*p.origin
 	p.watch(&p.last[o.Arm&1], value, count, p.model.design.SD)
-	if p.blocks.add(o.Arm, count, value) {
+	if p.blocks.add(&o, value) {
 		weight := p.openInformation()
 		for arm := range p.arms {
 			p.variances[arm] += weight * weight / p.arms[arm].openN

@@ -87,7 +87,7 @@ func (p *means) Observe(o Observation) {
 	}
 	own := residual - count*p.offsets[arm]
 	p.openWithin[arm] += own * own
-	if p.blocks.add(arm, count, residual) {
+	if p.blocks.add(&o, residual) {
 		p.closeBlock()
 	}
 }

@@ -147,7 +147,7 @@ func (m *Model) checkCount(count float64) error {
 		return fmt.Errorf("a count must be between 0 and %g, not %v", MaxCount, count)
 	case count != 1 && !m.design.Counts:
 		return fmt.Errorf("a count of %v in a design without counts", count)
-	case count != math.Floor(count) && m.design.Model != Poisson:
+	case count != math.Floor(count) && m.design.Model != Poisson && (count != EmptyCount || m.design.Model != Multinomial):
 		return fmt.Errorf("a count must be a whole number, not %v", count)
 	}
 	return nil

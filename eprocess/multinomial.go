@@ -9,6 +9,10 @@ import (
 // MaxLabels is the most labels that a multinomial model takes.
 const MaxLabels = 10_000
 
+// EmptyCount is the Count of a multinomial row which says that its label did not occur, since 0 means 1.
+// Such a row adds nothing, but a round of rows is not complete without it.
+const EmptyCount = math.SmallestNonzeroFloat64
+
 func buildMultinomial(m *Model) error {
 	d := &m.design
 	switch total := totalOf(d.Shares); {
@@ -64,7 +68,7 @@ func (p *multinomial) Observe(o Observation) {
 	if gain := w.counts[label]/(w.total*share) - 1; gain > 0 {
 		p.ceiling, p.risen = p.ceiling+gain, p.risen+gain
 	}
-	w.add(label, o.count(), share)
+	w.add(label, math.Floor(o.count()), share)
 	if w.batched || p.risen > ceilingSlack {
 		p.ceiling, p.risen = p.LogE(0), 0
 	}

@@ -158,10 +158,10 @@ type poissonArms struct {
 func (p *poissonArms) Observe(o Observation) {
 	p.rows[o.Arm&1]++
 	p.watch(&p.last[o.Arm&1], o.Value, o.count())
-	due := p.bets.add(o.Arm, o.count(), o.Value)
+	due := p.bets.add(&o, o.Value)
 	c, t := &p.arms[Control], &p.arms[Treatment]
 	if p.model.design.Counts {
-		due = c.openN > 0 && t.openN > 0 // an exposure has no natural unit
+		due = !o.MidRound && c.openN > 0 && t.openN > 0 // an exposure has no natural unit
 	}
 	if !due {
 		return

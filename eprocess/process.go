@@ -33,6 +33,9 @@ type Observation struct {
 	Arm Arm
 	// Entry, for a live logrank test, says that a participant has come to be at risk.
 	Entry bool
+	// MidRound, for rows of counts in two arms, says that rows of the same period are still to come, so that
+	// the arms must not be compared yet. [SampleRatio.MidRound] tells it from the counts.
+	MidRound bool
 	Value float64
 	// Serial, for a live logrank test, numbers the participants in rising order of entry. An event or a
 	// censoring carries the number of its participant's entry.

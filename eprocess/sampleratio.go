@@ -18,6 +18,7 @@ var sampleRatioThreshold = -math.Log(SampleRatioAlpha)
 type SampleRatio struct {
 	shares  []float64
 	batched bool
+	idle    bool
 }
 
 // NewSampleRatio returns the guard for positive shares that sum to 1. With batched, each row counts
@@ -25,6 +26,9 @@ type SampleRatio struct {
 func NewSampleRatio(shares []float64, batched bool) *SampleRatio {
 	return &SampleRatio{shares: slices.Clone(shares), batched: batched}
 }
+
+// NewTally returns a guard that only counts, for rows that need not follow the planned shares.
+func NewTally(arms int) *SampleRatio { return &SampleRatio{shares: make([]float64, arms), idle: true} }
 
 // NewSplit returns the state for one key.
 func (g *SampleRatio) NewSplit() Split { return newSplit(len(g.shares), g.batched) }
@@ -41,9 +45,22 @@ func (g *SampleRatio) Add(s *Split, arm int, count float64) {
 	}
 	// An e-process may be looked at as seldom as one likes: here, each time the total has grown by 1 or 2%.
 	n := uint64(total)
-	if !s.fired && (g.batched || n&(1<<max(0, bits.Len64(n)-7)-1) == 0) {
+	due := n&(1<<max(0, bits.Len64(n)-7)-1) == 0
+	if w := s.wide; g.batched {
+		due = w.round.add(arm, count, g.shares) || !w.ragged || w.round.overdue(1)
+		if !w.ragged && !w.midRound() {
+			w.round.restart()
+		}
+	}
+	if due && !s.fired && !g.idle {
 		s.fired = g.mismatched(s)
 	}
+}
+
+// MidRound is the [Observation.MidRound] of the row last added, for the comparison of an arm with the first.
+// It is false while the arms take turns, a row each.
+func (g *SampleRatio) MidRound(s *Split, arm int) bool {
+	return g.batched && s.wide.ragged && s.wide.round.awaits(0, arm, g.shares)
 }
 
 func (g *SampleRatio) mismatched(s *Split) bool {

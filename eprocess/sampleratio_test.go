@@ -108,11 +108,11 @@ func TestAnEmptyArmIsAMismatch(t *testing.T) {
 func TestAnArmThatStopsReportingIsAMismatch(t *testing.T) {
 	g := eprocess.NewSampleRatio(equalShares(3), true)
 	s := g.NewSplit()
-	for i := range 12 {
+	for i := range 48 {
 		g.Add(&s, 1+i%2, 500)
 	}
 	if !s.Fired() {
-		t.Error("six rounds without the first arm went unnoticed")
+		t.Error("24 rounds without the first arm went unnoticed")
 	}
 }
 

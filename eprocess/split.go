@@ -25,6 +25,8 @@ type wideSplit struct {
 	rows    uint64
 	ragged  bool    // the rows have stopped repeating that order
 	largest float64 // the size of the largest round that any row implies
+
+	round round // the guard's, for rows of counts
 }
 
 // roundsInFlight is how many rounds an arm may be behind when rows of counts come in no fixed order.
@@ -34,7 +36,11 @@ func newSplit(arms int, batched bool) Split {
 	if arms == 2 && !batched {
 		return Split{}
 	}
-	return Split{wide: &wideSplit{counts: make([]float64, arms), batched: batched}}
+	w := &wideSplit{counts: make([]float64, arms), batched: batched}
+	if batched {
+		w.round.counts = make([]float64, arms)
+	}
+	return Split{wide: w}
 }
 
 func (s *Split) counts() []float64 {
@@ -105,6 +111,12 @@ func (s *Split) AppendBinary(b []byte) ([]byte, error) {
 	if w := s.wide; w != nil && w.batched {
 		b = binary.LittleEndian.AppendUint64(b, w.rows)
 		b = binary.LittleEndian.AppendUint64(b, math.Float64bits(w.largest))
+		if w.round.counts != nil {
+			b = binary.LittleEndian.AppendUint64(b, w.round.rows)
+			for _, count := range w.round.counts {
+				b = binary.LittleEndian.AppendUint64(b, math.Float64bits(count))
+			}
+		}
 		for _, arm := range w.order {
 			b = binary.LittleEndian.AppendUint32(b, arm)
 		}
@@ -120,7 +132,9 @@ func (s *Split) UnmarshalBinary(b []byte) error {
 	fixed := 1 + 8*len(counts)
 	batched := w != nil && w.batched
 	if batched {
-		fixed += 16
+		if fixed += 16; w.round.counts != nil {
+			fixed += 8 + 8*len(counts)
+		}
 	}
 	if rest := len(b) - fixed; rest < 0 || rest%4 != 0 || rest > 4*len(counts) || rest > 0 && !batched || b[0] > firedBit|raggedBit {
 		return errSplitState
@@ -145,6 +159,12 @@ func (s *Split) UnmarshalBinary(b []byte) error {
 		return nil
 	}
 	w.ragged, w.rows, w.largest, w.order = flags&raggedBit != 0, next(), math.Float64frombits(next()), w.order[:0]
+	if w.round.counts != nil {
+		w.round.rows = next()
+		for i := range w.round.counts {
+			w.round.counts[i] = math.Float64frombits(next())
+		}
+	}
 	for ; len(b) > 0; b = b[4:] {
 		arm := binary.LittleEndian.Uint32(b)
 		if arm >= uint32(len(counts)) {

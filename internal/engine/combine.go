@@ -59,7 +59,7 @@ func (f feed) pass(part *monitor, from *group, ev *event, settled bool) {
 		return
 	}
 	h := &g.hypotheses[0]
-	if !ev.empty {
+	if ev.observed() {
 		h.process.(*combination).parts[f.part].Observe(ev.Observation)
 	}
 	h.n += ev.size(part.design)

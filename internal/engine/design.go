@@ -64,6 +64,9 @@ func compile(definition Definition, partitions int) (*design, error) {
 	if c.Arms != nil && len(parts) == 0 {
 		d.width = len(c.Arms.Treatment)
 		d.ratio = eprocess.NewSampleRatio(compiled.Shares, c.Fields.Count != "")
+		if !d.rowsFollowShares() {
+			d.ratio = eprocess.NewTally(len(compiled.Shares))
+		}
 	}
 	if len(c.By) == 0 {
 		d.familySize = max(d.familySize, d.width)
@@ -72,6 +75,13 @@ func compile(definition Definition, partitions int) (*design, error) {
 		d.splitBudgets()
 	}
 	return d, nil
+}
+
+// rowsFollowShares is false where the sample-ratio guard has nothing to test. An exposure is no number of units,
+// and its row may be a unit or a day of a whole arm, which come to the same only if the shares are equal.
+func (d *design) rowsFollowShares() bool {
+	fields := d.config.Fields
+	return !d.exposure || fields.Count == "" || fields.Unit != "" || math.Abs(d.Shares[0]/d.Shares[1]-1) < 1e-9
 }
 
 // splitBudgets gives each shard an equal share of alpha. Keys fall on shards at random, so a shard

@@ -46,7 +46,9 @@ func (m *monitor) count(g *group, ev *event) {
 	size := ev.size(m.design)
 	settled := true
 	if ratio := m.design.ratio; ratio != nil {
-		if !m.design.live || ev.Entry {
+		if m.design.exposure {
+			ratio.Add(&g.split, ev.arm, 1) // a unit with no exposure was randomised too
+		} else if !m.design.live || ev.Entry {
 			ratio.Add(&g.split, ev.arm, float64(size))
 		}
 		settled = g.split.Fired() || ratio.Settled(&g.split)
@@ -54,7 +56,8 @@ func (m *monitor) count(g *group, ev *event) {
 	for i := range g.hypotheses {
 		h := &g.hypotheses[i]
 		var change detect.Event
-		if !ev.empty && (ev.arm == 0 || ev.arm == i+1) {
+		if ev.observed() && (ev.arm == 0 || ev.arm == i+1) {
+			ev.MidRound = m.design.ratio != nil && m.design.ratio.MidRound(&g.split, i+1)
 			if h.detector != nil {
 				change = h.detector.Observe(ev.Observation, ev.at)
 			} else {
@@ -78,6 +81,9 @@ func (m *monitor) count(g *group, ev *event) {
 		f.pass(m, g, ev, settled)
 	}
 }
+
+// observed is false for a row with a count of zero, unless the model has a use for it.
+func (ev *event) observed() bool { return !ev.empty || ev.Count == eprocess.EmptyCount }
 
 // size is how many observations an event stands for.
 func (ev *event) size(d *design) int64 {
@@ -117,9 +123,26 @@ func (m *monitor) judge(g *group, treatment int, guard string, at time.Time) {
 	if m.design.Test.Margin > 0 {
 		threshold = m.logThreshold(member)
 	}
-	if verdict := rule.Otherwise(h.process, h.n, threshold); verdict != decision.Undecided {
+	n := h.n
+	if horizon := m.design.Test.Horizon; horizon > 0 && n >= horizon {
+		n -= stillAtRisk(h.process)
+	}
+	if verdict := rule.Otherwise(h.process, n, threshold); verdict != decision.Undecided {
 		m.settle(g, treatment, Outcome{Verdict: verdict}, at)
 	}
+}
+
+// stillAtRisk is how many of a live logrank test's participants have no outcome yet, and so don't count towards its horizon.
+func stillAtRisk(p eprocess.Process) (n int64) {
+	switch p := p.(type) {
+	case eprocess.SurvivalProcess:
+		return p.AtRisk(eprocess.Control) + p.AtRisk(eprocess.Treatment)
+	case *combination:
+		for _, part := range p.parts {
+			n += stillAtRisk(part)
+		}
+	}
+	return n
 }
 
 func (d *design) evidence(p eprocess.Process) float64 {

@@ -141,6 +141,9 @@ func (r *reader) read(ev *event, in *row.Row) (f *fault) {
 		if ev.empty = ev.Count == 0; ev.empty && ev.Value != 0 && r.outcomes == nil {
 			return faultf(ReasonBadValue, "%s is 0, so %s must be 0 too", r.names.Count, r.names.Value)
 		}
+		if ev.empty && r.design.config.Model.Type == "multinomial" {
+			ev.Count = eprocess.EmptyCount
+		}
 	}
 	if r.duration != absent {
 		if ev.Duration, f = number(cells[r.duration], r.names.Duration); f != nil {

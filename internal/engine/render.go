@@ -185,7 +185,7 @@ func (d *design) adjust(now eprocess.Process, o *Outcome, prior *selection.Prior
 		if err != nil {
 			return nil, err
 		}
-		a = d.Adjuster.Stopped(frozen.process, o.N, o.Alpha)
+		a = d.Adjuster.Stopped(frozen.process, o.N-stillAtRisk(frozen.process), o.Alpha)
 	}
 	return &Adjusted{Method: string(a.Method), Estimate: finite(a.Estimate), Interval: Interval{finite(a.Lo), finite(a.Hi)}, Level: a.Level}, nil
 }

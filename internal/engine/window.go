@@ -32,7 +32,7 @@ type window struct {
 
 type outcome struct {
 	arm                           int
-	value, covariate, denominator float64
+	value, covariate, denominator float64 // for poisson, which has no denominator, the last is the exposure
 }
 
 func (o *outcome) append(b []byte) []byte {
@@ -53,23 +53,26 @@ func decodeWindow(value []byte) window {
 }
 
 // merge adds a later-arriving event, which may have happened earlier.
-func (w *window) merge(aggregate string, ev *event, at int64) {
+func (w *window) merge(aggregate string, ev outcome, at int64) {
 	switch {
 	case aggregate == "sum":
-		w.value += ev.Value
-		w.denominator += ev.Denominator
-	case aggregate == "max" && ev.Value > w.value, aggregate == "first" && at < w.start, aggregate == "last" && at >= w.newest:
-		w.value, w.denominator = ev.Value, ev.Denominator
+		w.value += ev.value
+		w.denominator += ev.denominator
+	case aggregate == "max" && ev.value > w.value, aggregate == "first" && at < w.start, aggregate == "last" && at >= w.newest:
+		w.value, w.denominator = ev.value, ev.denominator
 	}
 	if at < w.start {
-		w.covariate = ev.Covariate
+		w.covariate = ev.covariate
 	}
 	w.start, w.newest = min(w.start, at), max(w.newest, at)
 }
 
-func (o *outcome) event() event {
+func (o *outcome) event(d *design) event {
 	ev := event{arm: o.arm}
 	ev.Arm, ev.Value, ev.Covariate, ev.Denominator = armOf(o.arm), o.value, o.covariate, o.denominator
+	if d.config.Fields.Count != "" {
+		ev.Count, ev.Denominator, ev.empty = o.denominator, 0, o.denominator == 0
+	}
 	return ev
 }
 
@@ -77,6 +80,13 @@ func (m *monitor) addToWindow(key []byte, ev *event, received time.Time) *fault 
 	q, length, grace := &m.windows, int64(m.Config.Window.Length), int64(m.Config.Window.Grace)
 	if m.reader.time == absent {
 		ev.at = received
+	}
+	own := outcome{ev.arm, ev.Value, ev.Covariate, ev.Denominator}
+	if m.reader.count != absent {
+		if ev.Count < 0 {
+			return m.design.check(ev.Observation)
+		}
+		own.denominator = ev.Count
 	}
 	at := ev.at.UnixNano()
 	// One wrong timestamp must not close every window at once.
@@ -101,7 +111,7 @@ func (m *monitor) addToWindow(key []byte, ev *event, received time.Time) *fault 
 		case w.number < q.closed:
 			return faultf(ReasonLate, "the window of unit %.60q had closed when the event arrived; send events in order of time, or raise window.grace", ev.unit)
 		}
-		w.merge(m.Config.Window.Aggregate, ev, at)
+		w.merge(m.Config.Window.Aggregate, own, at)
 	} else {
 		switch {
 		case ev.arm == absent:
@@ -109,9 +119,9 @@ func (m *monitor) addToWindow(key []byte, ev *event, received time.Time) *fault 
 		case q.opened > 0 && at+length+grace < q.watermark:
 			return faultf(ReasonLate, "the window of unit %.60q had passed when its first event arrived; send events in order of time, or raise window.grace", ev.unit)
 		}
-		w = window{q.opened, at, at, outcome{ev.arm, ev.Value, ev.Covariate, ev.Denominator}}
+		w = window{q.opened, at, at, own}
 	}
-	if f := m.design.check(w.event().Observation); f != nil {
+	if f := m.design.check(w.event(m.design).Observation); f != nil {
 		return f
 	}
 
@@ -176,7 +186,7 @@ func (m *monitor) closeWindows(now int64) {
 		m.dirty = true
 
 		if g := m.byKey.get((&decoder{rest: ledgerKey[1:]}).bytes()); g != nil {
-			ev := last.event()
+			ev := last.event(m.design)
 			ev.at = time.Unix(0, end).UTC()
 			g.open--
 			m.touch(g)
