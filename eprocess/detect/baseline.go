@@ -12,8 +12,8 @@ type baseline struct {
 	straight  bool // predictions are made from the values themselves, not from their normal scores
 	predictor predictor
 	residuals histogram
-	caution   []float64 // for each bet, the factor on its log gains
-	usual     span      // a value outside is a spike
+	stakes    []stake // for each bet
+	usual     span    // a value outside is a spike
 }
 
 type span struct{ lo, hi float64 }
@@ -36,7 +36,7 @@ func (b *baseline) fit(values []float64, m *Model) {
 	}
 	b.residuals = histogram{}
 	b.residuals.fill(bins)
-	b.caution = cautions(b.caution[:0], m.rankBets, bins, &b.residuals, b.predictor.independence())
+	b.stakes = setStakes(b.stakes[:0], m.rankBets, bins, &b.residuals, b.predictor.independence())
 }
 
 func (b *baseline) transform(value float64) float64 {

@@ -92,7 +92,8 @@ func (m *Model) placeBets() (bets []bet, err error) {
 func (m *Model) ladder(members *eprocess.Model, null float64, label int) (bets []bet) {
 	f := family(members.Divergence())
 	smallest := 2 / math.Sqrt(m.design.FalseAlarmEvery)
-	if m.null.Design().Counts {
+	d := m.null.Design()
+	if d.Counts {
 		smallest /= 256
 	}
 	lo, hi := members.Range()
@@ -107,7 +108,12 @@ func (m *Model) ladder(members *eprocess.Model, null float64, label int) (bets [
 			end = lo
 		}
 		for distance := 4.0; distance >= smallest; distance /= 2 {
-			place(f.meanAt(null, distance*distance/2, end), 1)
+			if d.Model == eprocess.Poisson && d.Counts {
+				// Exposure has any unit, so the distance is taken as a log rate ratio, which has none.
+				place(null*math.Exp(float64(side)*distance), 1)
+			} else {
+				place(f.meanAt(null, distance*distance/2, end), 1)
+			}
 			rungs++
 		}
 		if m.design.Effect > 0 {

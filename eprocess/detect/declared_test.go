@@ -247,3 +247,30 @@ func BenchmarkObserve(b *testing.B) {
 		})
 	}
 }
+
+// A process that began in mid-round would compare Friday's treatment with Saturday's control.
+func TestAWeeklyPatternInBothArmsRaisesNoAlarm(t *testing.T) {
+	for _, model := range []eprocess.Kind{eprocess.Bernoulli, eprocess.Poisson} {
+		m := newModel(t, detect.Design{Model: &eprocess.Design{Model: model, TwoArms: true, Counts: true}, FalseAlarmEvery: 1e4})
+		r := seeded(3)
+		reports := watch(m, 2000, func(i int) eprocess.Observation {
+			rate := 0.05 + 0.02*float64(i/2%7/5)
+			return eprocess.Observation{Arm: eprocess.Arm(i % 2), Count: 20_000, Value: distuv.Binomial{N: 20_000, P: rate, Src: r}.Rand()}
+		})
+		if alarmsIn(reports) > 1 {
+			t.Errorf("%s: %d alarms", model, alarmsIn(reports))
+		}
+	}
+}
+
+func TestTheUnitOfExposureDoesNotMatter(t *testing.T) {
+	for _, exposure := range []float64{1e-6, 1, 1e12} {
+		m := newModel(t, detect.Design{Model: &eprocess.Design{Model: eprocess.Poisson, Counts: true}, Null: 10 / exposure, FalseAlarmEvery: 1e4})
+		reports := watch(m, 120, func(i int) eprocess.Observation {
+			return eprocess.Observation{Count: exposure, Value: float64(10 + 10*(i/100))}
+		})
+		if len(reports) != 1 || reports[0].at < 100 || reports[0].at > 104 {
+			t.Errorf("exposure %v: %+v", exposure, reports)
+		}
+	}
+}

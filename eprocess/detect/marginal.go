@@ -100,6 +100,9 @@ func (m *marginal) scores(value float64) scores {
 	return cell{lo, lo + tail}.scores()
 }
 
+// pastRecord is how many times further out than the last record a spike must be.
+const pastRecord = 1.5
+
 // usualRange returns the values that are no spike. On each side, a spike is half as far again from the median
 // as any value so far, and has at most the given chance under a Pareto tail fitted to the furthest
 // values, which overstates the chance under any lighter one.
@@ -107,7 +110,6 @@ func usualRange(sorted []float64, chance float64) span {
 	const (
 		tailSize     = 32
 		lightestTail = 1.0 / 8 // the inverse of the largest Pareto index; it keeps steps between whole numbers from looking like spikes
-		pastRecord   = 1.5
 	)
 	n := len(sorted)
 	median := sorted[n/2]

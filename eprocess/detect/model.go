@@ -49,6 +49,8 @@ type Model struct {
 	null         *eprocess.Model // nil for rank
 	blank        []byte          // the state of a process that has seen nothing
 
+	inRounds bool // two arms send rows of counts
+
 	rankBets []rankBet
 	bets     []bet
 }
@@ -110,7 +112,7 @@ func (m *Model) buildDeclared() (err error) {
 		m.newWatcher = newBetting
 		return err
 	}
-	m.newWatcher = newStaggered
+	m.newWatcher, m.inRounds = newStaggered, d.TwoArms && d.Counts
 	m.blank, err = m.null.NewProcess().AppendBinary(nil)
 	return err
 }

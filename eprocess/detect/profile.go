@@ -11,6 +11,8 @@ type profile struct {
 	slot     int64 // the bin being filled, counted from the start of the first period
 	open     level
 	phaseSum float64
+	extremes span // of the open bin
+	trimmed  bool // a bin's mean leaves out its extremes, so that one spike does not spread over its neighbours
 }
 
 func newProfile(bins int64) profile {
@@ -43,7 +45,11 @@ func (p *profile) advance(at float64) bool {
 	slot, _ := p.locate(at)
 	closing := slot != p.slot && p.open.count > 0
 	if closing {
-		*p.mean(p.slot) = narrow(p.open.sum / p.open.count)
+		kept := p.open
+		if p.trimmed && kept.count >= 4 {
+			kept = level{kept.sum - p.extremes.lo - p.extremes.hi, kept.count - 2}
+		}
+		*p.mean(p.slot) = narrow(kept.sum / kept.count)
 		p.phases[p.bin(p.slot)] = float32(p.phaseSum / p.open.count)
 		p.open, p.phaseSum = level{}, 0
 	}
@@ -56,7 +62,10 @@ func narrow(x float64) float32 { return float32(min(max(x, -math.MaxFloat32), ma
 // add follows advance with the same time.
 func (p *profile) add(at, value float64) {
 	_, phase := p.locate(at)
-	p.open = p.open.plus(level{float64(narrow(value)), 1})
+	if value = float64(narrow(value)); p.open.count == 0 {
+		p.extremes = span{value, value}
+	}
+	p.open, p.extremes = p.open.plus(level{value, 1}), span{min(p.extremes.lo, value), max(p.extremes.hi, value)}
 	p.phaseSum += phase
 }
 
@@ -67,6 +76,7 @@ func (p *profile) lower(since, shift float64) {
 		*p.mean(slot) = narrow(float64(*p.mean(slot)) - shift)
 	}
 	p.open.sum -= shift * p.open.count
+	p.extremes = span{p.extremes.lo - shift, p.extremes.hi - shift}
 }
 
 // at interpolates between the nearest bins that have data, and returns false when none has.
@@ -125,5 +135,5 @@ func (p *profile) code(c *codec) {
 	c.singles(p.phases)
 	codeInt(c, &p.slot)
 	p.open.code(c)
-	c.floats(&p.phaseSum)
+	c.floats(&p.phaseSum, &p.extremes.lo, &p.extremes.hi)
 }

@@ -21,6 +21,7 @@ type rank struct {
 	fitted   int // the baseline is a function of history[:fitted]
 	baseline baseline
 	tallies  []tally
+	spikes   [2]pastSpike // below and above
 
 	// While firing, the baseline stands still and readings collect here.
 	leader   int       // the bet that raised the alarm
@@ -56,7 +57,8 @@ type rankBet struct {
 	asked  bool // it is the design's Effect
 }
 
-func (b rankBet) logGain(s scores) float64 { return b.shift * (b.score(s) - b.shift/2) }
+// A stake is a bet as it is played on one baseline: its log gain is caution × (shift × score − price).
+type stake struct{ price, caution float64 }
 
 func (b rankBet) score(s scores) float64 {
 	if b.spread {
@@ -120,10 +122,11 @@ func (r *rank) watch(o eprocess.Observation, now moment) bool {
 	}
 	for i, bet := range r.model.rankBets {
 		t := &r.tallies[i]
-		t.add(trust*r.baseline.caution[i]*bet.logGain(s), now)
+		stake := r.baseline.stakes[i]
+		t.add(trust*stake.caution*(bet.shift*bet.score(s)-stake.price), now)
 		total, highest = total+bet.weight*t.sum, max(highest, t.run)
 	}
-	if side := r.spike(value); side != eprocess.Both && total < r.model.design.FalseAlarmEvery {
+	if side := r.spike(value, now); side != eprocess.Both && total < r.model.design.FalseAlarmEvery {
 		// The boldest bet on that side takes the alarm, with the evidence that the spike is worth.
 		r.leader = slices.IndexFunc(r.model.rankBets, func(b rankBet) bool { return b.shift == 2*float64(side) })
 		r.tallies[r.leader] = tally{sum: r.model.design.FalseAlarmEvery / r.weight(r.leader), onset: now}
@@ -141,16 +144,37 @@ func (r *rank) watch(o eprocess.Observation, now moment) bool {
 	return false
 }
 
-// spike returns the side on which a value is a spike, or Both if it is none that matters.
-func (r *rank) spike(value float64) eprocess.Side {
-	switch direction := r.model.design.Direction; {
-	case r.season != nil && r.season.echoes():
-	case value > r.baseline.usual.hi && direction != eprocess.Below:
-		return eprocess.Above
-	case value < r.baseline.usual.lo && direction != eprocess.Above:
-		return eprocess.Below
+// A pastSpike is the largest recent spike on one side. It outlasts the baseline, so that a nightly or
+// weekly job raises one alarm and not one each time.
+type pastSpike struct {
+	distance float64
+	n        int64 // when it, or one like it, was last seen
+}
+
+// spikeMemory is for how many observations a spike is remembered: over two weeks of minutes.
+const spikeMemory = 25_000
+
+// briefest is the most observations for which a spike can last.
+const briefest = 24
+
+// spike returns the side on which a value is a new spike, or Both if it is none that matters.
+func (r *rank) spike(value float64, now moment) eprocess.Side {
+	side, distance := sideOf(value-r.baseline.marginal.median), math.Abs(value-r.baseline.marginal.median)
+	last := &r.spikes[max(side, 0)]
+	if now.n-last.n > spikeMemory {
+		last.distance = 0
 	}
-	return eprocess.Both
+	if last.distance > 0 && distance*pastRecord >= last.distance {
+		last.n = now.n
+	}
+	if value >= r.baseline.usual.lo && value <= r.baseline.usual.hi || distance <= pastRecord*last.distance {
+		return eprocess.Both
+	}
+	*last = pastSpike{distance, now.n}
+	if side == -r.model.design.Direction || r.season != nil && r.season.echoes() {
+		return eprocess.Both
+	}
+	return side
 }
 
 func (r *rank) weight(i int) float64 { return r.model.rankBets[i].weight }
@@ -209,6 +233,10 @@ func (r *rank) restart(how ending) {
 			r.history = append(r.history, read.standardised())
 		}
 	}
+	if r.recovery.rows-int64(r.recovery.since) > briefest {
+		// What began as a spike and lasted was an incident, and the next one must be found as fast.
+		r.spikes = [2]pastSpike{}
+	}
 	r.refit()
 	clear(r.tallies)
 	r.incident, r.recovery, r.lead = r.incident[:0], recovery{}, 0
@@ -229,24 +257,37 @@ func (r *rank) level() (float64, bool) {
 
 func (r *rank) change() Change {
 	bet := r.model.rankBets[r.leader]
-	changed := slices.Clone(r.history[len(r.history)-r.lead:])
+	usual, scaleAtAlarm := r.baseline.marginal.median, 1.0
+	if len(r.incident) > 0 {
+		scaleAtAlarm = r.incident[0].scale
+	} else if r.season != nil {
+		scaleAtAlarm = r.season.scale
+	}
+	var changes []float64 // in the units of the values
+	for _, value := range r.history[len(r.history)-r.lead:] {
+		changes = append(changes, (value-usual)*scaleAtAlarm)
+	}
 	for _, read := range r.incident[:max(0, len(r.incident)-r.recovery.since)] {
-		changed = append(changed, read.standardised())
+		changes = append(changes, read.deviation-usual*read.scale)
 	}
-	usual := r.baseline.marginal.median
-	size := median(changed, func(value float64) float64 { return value - usual })
-	side := sideOf(bet.shift)
+	size, side := typical(changes, func(change float64) float64 { return change }), sideOf(bet.shift)
 	if bet.spread {
-		distance := median(changed, func(value float64) float64 { return math.Abs(value - usual) })
 		side = sideOf(size)
-		size = float64(side) * distance
-	}
-	if r.season != nil {
-		size *= r.season.scale
+		size = float64(side) * typical(changes, math.Abs)
 	}
 	c := r.tallies[r.leader].onset.change(side)
-	c.Size, c.Sized, c.Spread = size, true, bet.spread && !oneSided(changed, usual)
+	c.Size, c.Sized, c.Spread = size, true, bet.spread && !oneSided(changes)
 	return c
+}
+
+// typical is the median or, where most values are unchanged, the mean.
+func typical(changes []float64, measure func(float64) float64) (size float64) {
+	if size = median(changes, measure); size == 0 {
+		for _, change := range changes {
+			size += measure(change) / float64(len(changes))
+		}
+	}
+	return size
 }
 
 func (r *rank) code(c *codec, _ bool) {
@@ -257,6 +298,10 @@ func (r *rank) code(c *codec, _ bool) {
 	c.index(&r.fitted, len(r.history)+1)
 	for i := range r.tallies {
 		r.tallies[i].code(c)
+	}
+	for i := range r.spikes {
+		c.floats(&r.spikes[i].distance)
+		codeInt(c, &r.spikes[i].n)
 	}
 	c.index(&r.leader, len(r.tallies))
 	c.index(&r.lead, len(r.history)+1)
@@ -270,15 +315,17 @@ func (r *rank) code(c *codec, _ bool) {
 	}
 }
 
-// oneSided reports whether nearly all the values lie on the same side of the centre.
-func oneSided(values []float64, centre float64) bool {
-	above := 0
-	for _, v := range values {
-		if v > centre {
+// oneSided reports whether nearly all the changes have the same sign.
+func oneSided(changes []float64) bool {
+	var above, below int
+	for _, change := range changes {
+		if change > 0 {
 			above++
+		} else if change < 0 {
+			below++
 		}
 	}
-	return 5*min(above, len(values)-above) < len(values)
+	return 5*min(above, below) < above+below
 }
 
 func median[T any](items []T, value func(T) float64) float64 {

@@ -30,6 +30,7 @@ func TestRankKeepsItsTimeBetweenFalseAlarms(t *testing.T) {
 		{"lognormal", ar(0).through(exp(1.5)), 0},
 		{"cauchy", ar(0).through(func(_ int, x float64) float64 { return math.Tan(math.Pi / 2 * math.Erf(x/math.Sqrt2)) }), 0},
 		{"ties", ar(0).through(func(_ int, x float64) float64 { return math.Floor(max(0, x)) }), 0},
+		{"mostly zeros", ar(0).through(func(_ int, x float64) float64 { return math.Floor(max(0, x-1.5)) }), 0},
 		{"AR -0.5", ar(-0.5), 0},
 		{"AR 0.5", ar(0.5), 0},
 		{"AR 0.8", ar(0.8), 0},
@@ -161,6 +162,43 @@ func TestRankAlarmsOnASpikeOnce(t *testing.T) {
 	reports := watch(newModel(t, detect.Design{FalseAlarmEvery: 1e4}), 3000, values(spiky(seeded(5))))
 	if len(reports) != 2 || reports[0].at != 1200 || math.Abs(reports[0].Size-40) > 1 || reports[0].LogE < reports[0].LogThreshold-1e-9 {
 		t.Errorf("want one alarm at the first spike, got %+v", reports)
+	}
+}
+
+func TestRankGetsUsedToANightlySpike(t *testing.T) {
+	const minutes = 24 * 60
+	d, next := newModel(t, detect.Design{FalseAlarmEvery: 1e5, Season: day}).NewDetector(), ar(0)(seeded(9))
+	for i := range 12 * minutes {
+		value := next(i)
+		if i%minutes == 182 {
+			value += 50
+		}
+		d.Observe(eprocess.Observation{Value: value}, epoch.Add(time.Duration(i)*time.Minute))
+	}
+	if alarms := d.Status().Alarms; alarms > 1 {
+		t.Errorf("%d alarms in 12 nights", alarms)
+	}
+}
+
+func TestRankFindsARiseAmongZeros(t *testing.T) {
+	m, r, found := newModel(t, detect.Design{FalseAlarmEvery: 1e4}), seeded(10), 0
+	for range 20 {
+		reports, _ := from(watch(m, 2200, values(func(i int) float64 { return coin(r, 0.001+0.1*float64(i/2000)) })), 2000)
+		if len(reports) > 0 && reports[0].Direction == eprocess.Above && reports[0].Size > 0 {
+			found++
+		}
+	}
+	if found < 18 {
+		t.Errorf("found in %d of 20 runs", found)
+	}
+}
+
+func TestRankSizesAChangeInTheValuesUnits(t *testing.T) {
+	skewed := ar(0).through(func(i int, x float64) float64 { return 100 * math.Exp(0.1*x+daily(i)) })
+	onset := 6*dayOfObs + 200 // in the quiet hours, and lasting into the busy ones
+	reports, _ := from(watch(newModel(t, detect.Design{FalseAlarmEvery: 1e5, Season: day}), onset+300, values(skewed.shifted(60, onset, onset+120)(seeded(11)))), onset)
+	if len(reports) < 2 || math.Abs(reports[0].Size-60) > 12 || math.Abs(reports[1].Size-60) > 12 {
+		t.Errorf("got %+v", reports)
 	}
 }
 

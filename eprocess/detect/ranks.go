@@ -32,6 +32,13 @@ func (h *histogram) add(bin int) {
 	}
 }
 
+func (h *histogram) median() (bin int) {
+	for 2*int(h.below[bin+1]) < int(h.below[binCount]) {
+		bin++
+	}
+	return bin
+}
+
 func (h *histogram) ranks(bin int) cell {
 	n := float64(h.below[binCount])
 	return cell{float64(h.below[bin]) / n, float64(h.below[bin+1]) / n}

@@ -42,6 +42,7 @@ func newSeason(d Design) *season {
 		return nil
 	}
 	s.level, s.roughness = newProfile(bins), newProfile(max(bins/roughnessBins, min(bins, 8)))
+	s.level.trimmed = true
 	return s
 }
 

@@ -14,9 +14,12 @@ import (
 // Each start has a weight, and the weights of the first n starts sum to at most n. The weighted
 // sum of the e-values is then an e-detector; the alarm waits for its largest term.
 type staggered struct {
-	model *Model
-	rows  int64 // since the last alarm or recovery
-	lanes [2*octaves + 1]lane
+	model  *Model
+	starts int64 // since the last alarm or recovery
+	// reported has a bit for each arm that has sent its row of counts in this round. A process that began in
+	// mid-round would compare each arm with the other's next period, so none does.
+	reported int
+	lanes    [2*octaves + 1]lane
 
 	// While firing, the lanes test for recovery instead.
 	firing    bool
@@ -68,17 +71,26 @@ func (w *staggered) cappedLogWeight(lane int) float64 {
 	return min(logWeight(lane), w.model.logThreshold-logLeastEvidence)
 }
 
-// advance feeds a row to every lane, and reports whether one that is due for a look passes the test.
-func (w *staggered) advance(o eprocess.Observation, now moment, test func(i int, p eprocess.Process) bool) (found bool) {
-	w.rows++
-	if w.rows == 1 {
+func (w *staggered) start(now moment) {
+	if w.starts++; w.starts == 1 {
 		w.lanes[firstLane] = lane{w.model.null.NewProcess(), now}
 	}
-	if k := bits.TrailingZeros64(uint64(w.rows)); k < octaves {
-		l := &w.lanes[2*k+int(w.rows>>(k+1)&1)]
+	if k := bits.TrailingZeros64(uint64(w.starts)); k < octaves {
+		l := &w.lanes[2*k+int(w.starts>>(k+1)&1)]
 		if l.start = now; l.process == nil || l.process.UnmarshalBinary(w.model.blank) != nil {
 			l.process = w.model.null.NewProcess()
 		}
+	}
+}
+
+// advance feeds a row to every lane, and reports whether one that is due for a look passes the test.
+func (w *staggered) advance(o eprocess.Observation, now moment, test func(i int, p eprocess.Process) bool) (found bool) {
+	if w.reported == 0 {
+		w.start(now)
+	}
+	if w.model.inRounds {
+		const both = 1<<eprocess.Control | 1<<eprocess.Treatment
+		w.reported = (w.reported | 1<<o.Arm) % both
 	}
 	for i := range w.lanes {
 		if l := &w.lanes[i]; l.process != nil {
@@ -112,7 +124,7 @@ func (w *staggered) watch(o eprocess.Observation, now moment) bool {
 		w.direction = sideOf(w.changed.process.Evidence(null, eprocess.Above) - w.changed.process.Evidence(null, eprocess.Below))
 	}
 	w.halfway, w.sizes = w.findHalfway(), [2]estimate{w.size(), w.size()}
-	w.firing, w.rows, w.lanes = true, 0, [len(w.lanes)]lane{}
+	w.firing, w.starts, w.lanes = true, 0, [len(w.lanes)]lane{}
 	return true
 }
 
@@ -137,7 +149,7 @@ func (w *staggered) findHalfway() float64 {
 
 func (w *staggered) follow(o eprocess.Observation, now moment) ending {
 	w.changed.process.Observe(o)
-	if w.rows&(w.rows-1) == 0 {
+	if w.reported == 0 && w.starts&(w.starts-1) == 0 {
 		w.sizes = [2]estimate{w.sizes[1], w.size()}
 	}
 	threshold := max(logLeastEvidence, w.model.logThreshold/2)
@@ -162,7 +174,7 @@ func (w *staggered) size() estimate {
 	return estimate{}
 }
 
-func (w *staggered) restart(ending) { *w = staggered{model: w.model} }
+func (w *staggered) restart(ending) { *w = staggered{model: w.model, reported: w.reported} }
 
 func (w *staggered) logEvidence() (logE float64) {
 	if w.firing {
@@ -179,7 +191,8 @@ func (w *staggered) logEvidence() (logE float64) {
 func (w *staggered) level() (float64, bool) { return w.model.design.Null, true }
 
 func (w *staggered) code(c *codec, firing bool) {
-	codeInt(c, &w.rows)
+	codeInt(c, &w.starts)
+	c.index(&w.reported, 3)
 	for i := range w.lanes {
 		w.codeLane(c, &w.lanes[i])
 	}
