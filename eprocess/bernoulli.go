@@ -122,7 +122,7 @@ func (p *bernoulliArms) Observe(o Observation) {
 	c, t := &p.arms[Control], &p.arms[Treatment]
 	earlier := c.n - c.openN + t.n - t.openN
 	rate := (c.sum - c.openSum + t.sum - t.openSum + 1) / (earlier + 2)
-	weight := p.blockWeight(sizes, p.model.expectedDifference(rate)/(rate*(1-rate)))
+	weight := p.blockWeight(sizes, p.bestStake(p.model.expectedDifference(rate), rate*(1-rate)))
 	for arm := range p.arms {
 		p.costs[arm].merge(costs[arm], weight/sizes[arm])
 		p.centres[arm] = p.arms[arm].follow(p.centres[arm])
@@ -136,7 +136,7 @@ func (p *bernoulliArms) Observe(o Observation) {
 // its observations are then set aside to give one, and the cost is the mean over every such choice.
 func (a *armBlocks) binaryCost(centre float64) (size float64, c cost) {
 	n, successes := a.openN, a.openSum
-	if earlier := a.n - n; n < 50 || earlier*earlier >= n {
+	if !a.dwarfsEarlier() {
 		c.add(1-centre, successes)
 		c.add(-centre, n-successes)
 		return n, c
@@ -152,6 +152,11 @@ func (a *armBlocks) binaryCost(centre float64) (size float64, c cost) {
 		c.merge(cost{times * second, times * (3*u*second + third), times * (6*u*u*second + 4*u*third + fourth)}, 1)
 	}
 	return n - aside, c
+}
+
+func (a *armBlocks) dwarfsEarlier() bool {
+	earlier := a.n - a.openN
+	return a.openN >= 50 && earlier*earlier < a.openN
 }
 
 func (p *bernoulliArms) Summary() Summary {

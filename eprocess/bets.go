@@ -67,6 +67,25 @@ func (b *bets) blockWeight(sizes [2]float64, best float64) float64 {
 	return weight
 }
 
+// bestStake suits the expected difference between arms with this variance, or the one that closed blocks show beyond
+// three standard errors. Without that, stakes that are tuned to a slight effect would be slow to find a disaster.
+func (b *bets) bestStake(expected, variance float64) float64 {
+	m, c, t := b.model, &b.arms[Control], &b.arms[Treatment]
+	if !m.tunedBets || b.weight == 0 {
+		return expected / variance
+	}
+	n0, n1 := c.n-c.openN, t.n-t.openN
+	control, treatment := (c.sum-c.openSum)/n0, (t.sum-t.openSum)/n1
+	plain := bets{model: m, blocks: blocks{weight: 1, arms: [2]armBlocks{{score: control}, {score: treatment}}}}
+	if m.design.Model == Exponential {
+		plain.arms[Control].score, plain.arms[Treatment].score = math.Log(control), math.Log(treatment)
+	}
+	if seen := math.Abs(plain.at(m.design.Null).sum) - 3*math.Sqrt(variance/information(n0, n1)); seen > expected {
+		return seen / variance
+	}
+	return expected / variance
+}
+
 // add counts a residual so many times.
 func (c *cost) add(u, times float64) {
 	square := u * u * times

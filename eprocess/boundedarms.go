@@ -22,14 +22,20 @@ func (p *boundedArms) Observe(o Observation) {
 	if !p.add(&o, sum) {
 		return
 	}
-	weight := p.blockWeight([2]float64{p.arms[Control].openN, p.arms[Treatment].openN}, p.best)
+	sizes := [2]float64{p.arms[Control].openN, p.arms[Treatment].openN}
 	for arm := range p.arms {
-		p.costs[arm].merge(p.open[arm], weight/p.arms[arm].openN)
+		if a := &p.arms[arm]; m.design.Counts && a.dwarfsEarlier() {
+			sizes[arm], p.open[arm] = a.binaryCost(p.centres[arm])
+		}
+	}
+	weight := p.blockWeight(sizes, p.best)
+	for arm := range p.arms {
+		p.costs[arm].merge(p.open[arm], weight/sizes[arm])
 		p.centres[arm], p.open[arm] = p.arms[arm].follow(p.centres[arm]), cost{}
 	}
 	p.close(weight)
 	variance := (p.data[Control].variance() + p.data[Treatment].variance()) / 2
-	p.best = m.expectedDifference(m.origin+m.span*p.centres[Control]) / m.span / variance
+	p.best = p.bestStake(m.expectedDifference(m.origin+m.span*p.centres[Control])/m.span, variance)
 }
 
 func (p *boundedArms) Summary() Summary {

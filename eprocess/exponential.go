@@ -57,7 +57,7 @@ func (p *exponentialArms) Observe(o Observation) {
 	if !p.add(&o, o.Value) || c.openSum == 0 || t.openSum == 0 {
 		return
 	}
-	weight := p.blockWeight([2]float64{c.openN, t.openN}, p.model.expectedDifference(1))
+	weight := p.blockWeight([2]float64{c.openN, t.openN}, p.bestStake(p.model.expectedDifference(1), 1))
 	for arm := range p.arms {
 		a := &p.arms[arm]
 		n := a.openN

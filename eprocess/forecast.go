@@ -9,8 +9,8 @@ type forecast struct {
 	sd           float64    // of a residual; 0 until some have varied
 	limit        float64    // of a residual's size
 
-	rows, sizes, squares float64
-	product, covariate   float64 // the sums for slope
+	rows, squares      float64
+	product, covariate float64 // the sums for slope
 }
 
 // warmUp is how many rows only teach the forecast.
@@ -28,8 +28,7 @@ func (f *forecast) residual(row [3]float64, count float64) float64 {
 	}
 	plain := row[0] - f.rate*row[2]
 	residual := plain - f.slope*row[1]
-	size := math.Abs(residual) / math.Sqrt(count)
-	f.rows, f.sizes, f.squares = f.rows+1, f.sizes+size, f.squares+size*size
+	f.rows, f.squares = f.rows+1, f.squares+residual*residual/count
 	f.product, f.covariate = f.product+plain*row[1], f.covariate+row[1]*row[1]
 	if residual*residual > count*f.limit*f.limit {
 		return math.Copysign(math.Sqrt(count)*f.limit, residual)
@@ -54,12 +53,4 @@ func (f *forecast) learn(size, total float64, hasDenominator bool) {
 	if slope := f.product / f.covariate * f.rows / (f.rows + 20); math.Abs(slope) <= 1e20 {
 		f.slope = slope
 	}
-}
-
-// jump is the size of the residuals that make the tails heavier than normal, with a wide allowance while
-// only a few have been seen.
-func (f *forecast) jump() float64 {
-	typical := f.squares / f.sizes
-	few := 30 * typical / f.sizes
-	return max(typical-math.Sqrt(math.Pi/2*f.squares/f.rows), 0) * (1 + few*few)
 }

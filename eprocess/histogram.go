@@ -28,6 +28,8 @@ const (
 	exactValues = 256
 	// fineBins is the number of dropped bits that leaves 32 bins to each doubling of the distance.
 	fineBins = 47
+	// finestBins leaves 512.
+	finestBins = fineBins - 4
 )
 
 // bin returns the i-th in order of value.
@@ -45,7 +47,7 @@ func (h *histogram[Tally]) key(x float64) int64 {
 // at returns the tally that x belongs to.
 func (h *histogram[Tally]) at(x float64) *Tally {
 	for len(h.bins) >= maxBins {
-		h.regroup(h.origin, h.floor, max(h.dropped+1, fineBins-4))
+		h.regroup(h.origin, h.floor, max(h.dropped+1, finestBins))
 	}
 	key := h.key(x)
 	// Halving without a branch is twice as fast as slices.BinarySearch on values in no order.

@@ -13,8 +13,9 @@ type logrankTable struct {
 	durations histogram[[4]float64]
 	// refreshed is the size of the table when watched was computed.
 	refreshed float64
-	// The last duration, and how often one was longer or shorter than that before it.
-	last, rises, falls float64
+	// last is the last duration, and tied how many rows on end have had it. While no duration has fallen, sorted is
+	// minus the log of the chance of that in a random order; after that it is −1.
+	last, tied, sorted float64
 }
 
 func (p *logrankTable) Observe(o Observation) {
@@ -26,12 +27,7 @@ func (p *logrankTable) Observe(o Observation) {
 	p.size[arm]++
 	p.hits[arm] += o.Value
 	size := p.size[Control] + p.size[Treatment]
-	if size > 1 && o.Duration > p.last {
-		p.rises++
-	} else if o.Duration < p.last {
-		p.falls++
-	}
-	p.last = o.Duration
+	p.watchOrder(o.Duration, size)
 	if size-p.refreshed >= size/16 {
 		p.refreshed = size
 		for i, theta := range p.model.watched {
@@ -68,8 +64,13 @@ func (p *logrankTable) expect(theta float64) (e expectation) {
 
 func (p *logrankTable) LogE(theta float64) float64 { return p.Evidence(theta, Both) }
 
+// Evidence is withheld while no duration has fallen and the guard has yet to decide.
 func (p *logrankTable) Evidence(theta float64, side Side) float64 {
-	return p.evidence(p.expect, theta, side)
+	logE := p.evidence(p.expect, theta, side)
+	if p.sorted >= 0 && p.sorted < surelySorted {
+		return min(logE, 0)
+	}
+	return logE
 }
 
 // Reaches goes through the table only if the evidence was well on its way at most 6% of the rows ago. So
@@ -79,23 +80,35 @@ func (p *logrankTable) Reaches(theta float64, side Side, logThreshold float64) b
 	return (i < 0 || p.watched[i].mayReach(side, 0.6*oneSided(side, logThreshold))) && p.Evidence(theta, side) >= logThreshold
 }
 
-// sortedRun distinct durations are in order by chance less than once in a million times.
-const sortedRun = 10
+// surelySorted is a chance of one in a million.
+const surelySorted = 6 * math.Ln10
 
-// Fault finds a table sorted by duration. Its first rows were chosen by their outcome, which draws their
-// hazard ratio towards 1: that is harmless to a test of no effect, and to no other.
+func (p *logrankTable) watchOrder(duration, size float64) {
+	if p.sorted < 0 || duration < p.last {
+		p.sorted = -1
+		return
+	}
+	if duration > p.last {
+		p.last, p.tied = duration, 0
+	}
+	p.tied++
+	p.sorted += math.Log(size / p.tied)
+}
+
+// Fault finds a table sorted by rising duration. Its first rows were chosen by their outcome: that draws their hazard
+// ratio towards 1, and makes an arm with more dropouts look safer. Falling durations do no harm, as every risk set is
+// then complete. It waits for events, as censored durations alone also rise when the latest entries come first.
 func (p *logrankTable) Fault() string {
-	m := p.model
-	if len(m.watched) == 1 && m.design.Null == 1 || min(p.rises, p.falls) > 0 || max(p.rises, p.falls) < sortedRun {
+	if p.sorted < surelySorted || p.hits[Control]+p.hits[Treatment] < 3 {
 		return ""
 	}
-	return "the table is sorted by duration, which makes the arms look alike in its first rows; put it in order of entry"
+	return "the table is sorted by duration, so its first rows are not a fair sample of the participants; put it in order of entry"
 }
 
 func (p *logrankTable) Summary() Summary { return p.summary(p.expect) }
 
 func (p *logrankTable) code(c codec) codec {
-	return *p.durations.code(p.survival.code(&c)).floats(&p.refreshed, &p.last, &p.rises, &p.falls)
+	return *p.durations.code(p.survival.code(&c)).floats(&p.refreshed, &p.last, &p.tied, &p.sorted)
 }
 
 func (p *logrankTable) AppendBinary(b []byte) ([]byte, error) { return p.code(writer(b)).written() }

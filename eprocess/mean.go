@@ -46,6 +46,7 @@ func (m *Model) checkDenominator() {
 type means struct {
 	model *Model
 	data  [2]moments
+	tails [2]tail
 	blocks
 	forecast forecast
 	// open holds each arm's sums of the squares of the open block's negative and positive residuals.
@@ -76,7 +77,9 @@ func (p *means) Observe(o Observation) {
 
 	if arm == Treatment && d.Ratio {
 		value /= d.Null
-	} else if arm == Treatment {
+	}
+	p.tails[arm].add(value, denominator, p.data[arm].rows == 1)
+	if arm == Treatment && !d.Ratio {
 		value -= d.Null * denominator
 	}
 	residual := f.residual([3]float64{value, covariate, denominator}, count)
@@ -139,20 +142,39 @@ func (p *means) expectedResidual() float64 {
 
 // walk returns the contrast at θ, with its clocks for alternatives below and above.
 func (p *means) walk(theta float64) (sum float64, time [2]float64) {
+	d, own := &p.model.design, p.clock()
+	time = [2]float64{max(own, p.exact[0]), max(own, p.exact[1])}
+	none := indicator(d.Ratio) // no effect
+	if theta == d.Null && theta == none || own == 0 {
+		return p.arms[Treatment].score - p.arms[Control].score, time
+	}
+	at, variances := p.moved(theta)
+	atNone, _ := p.moved(none)
+	// If θ holds, the gap between it and the data may be rare large values that have yet to come, with their variance.
+	// With no effect the arms have the same tail, and the exact clocks allow for it.
+	if gap, effect := math.Abs(at.sum), math.Abs(at.sum-atNone.sum); gap > 0 && effect > 0 {
+		unseen := min(p.unseen(effect)*min(gap, effect), 4*gap*gap)
+		if at.sum*atNone.sum > atNone.sum*atNone.sum {
+			unseen = min(unseen, own*(at.sum*at.sum/(atNone.sum*atNone.sum)-1)) // no θ beyond no effect is likelier than it
+		}
+		variances[Treatment] += unseen
+	}
+	scale := at.variance(variances[Control], variances[Treatment]) / own
+	return at.sum * at.share[Treatment], [2]float64{time[0] * scale, time[1] * scale}
+}
+
+// moved carries the contrast, and the variances of the arms' scores, from the null to θ.
+func (p *means) moved(theta float64) (at contrast, variances [2]float64) {
 	d := &p.model.design
 	atNull := p.arms[Treatment].score - p.arms[Control].score
-	own := p.variances[Control] + p.variances[Treatment]
-	time = [2]float64{max(own, p.exact[0]), max(own, p.exact[1])}
-	if theta == d.Null || own == 0 {
-		return atNull, time
-	}
+	at, variances = contrast{atNull, [2]float64{1, 1}}, p.variances
 	// A change in θ moves the contrast by the arms' mean denominators, which are 1 if there are none.
 	both, control := 1.0, 1.0
 	if c, t := &p.data[Control], &p.data[Treatment]; d.Denominator {
 		if c.d == 0 || t.d == 0 {
-			return atNull, time
+			return at, variances
 		}
-		pooled := (c.d*c.rows + t.d*t.rows) / (c.rows + t.rows)
+		pooled := p.pooledDenominator()
 		both, control = c.d*t.d/pooled, c.d/pooled
 		if d.Ratio {
 			both /= pooled
@@ -160,25 +182,35 @@ func (p *means) walk(theta float64) (sum float64, time [2]float64) {
 			both *= (c.rows + t.rows) / (p.arms[Control].n + p.arms[Treatment].n)
 		}
 	}
-	at := contrast{atNull - (theta-d.Null)*both*p.weight, [2]float64{1, 1}}
 	if d.Ratio {
 		at = contrast{atNull - (theta/d.Null-1)*both*(p.level+p.arms[Control].score/control), shares(theta / d.Null)}
+	} else {
+		at.sum -= (theta - d.Null) * both * p.weight
 	}
 	// Residuals about a common centre hold the difference between the arms, of which θ explains some.
-	left := p.variances
 	if math.Abs(at.sum) < math.Abs(atNull) {
 		explained := 1 - at.sum*at.sum/(atNull*atNull)
-		for arm := range left {
-			left[arm] -= explained * max(left[arm]-p.within[arm], 0)
+		for arm := range variances {
+			variances[arm] -= explained * max(variances[arm]-p.within[arm], 0)
 		}
 	}
-	// If θ holds, the gap between it and the data may be rare large values that have yet to come, with their variance.
-	unseen := p.forecast.jump() * p.weight / min(p.arms[Control].n, p.arms[Treatment].n) * min(math.Abs(at.sum), math.Abs(at.sum-atNull))
-	if at.sum*atNull > atNull*atNull {
-		unseen = min(unseen, own*(at.sum*at.sum/(atNull*atNull)-1)) // no θ beyond the null is likelier than it
+	return at, variances
+}
+
+func (p *means) pooledDenominator() float64 {
+	c, t := &p.data[Control], &p.data[Treatment]
+	return (c.d*c.rows + t.d*t.rows) / (c.rows + t.rows)
+}
+
+// lag is the part of the contrast that a forecast rate leaves in it by trailing a drift. It errs by as much for each
+// unit of denominator in both arms, and so cancels only if their denominators are alike.
+func (p *means) lag() float64 {
+	c, t := &p.data[Control], &p.data[Treatment]
+	if !p.model.design.Denominator || c.d == t.d {
+		return 0
 	}
-	scale := at.variance(left[Control], left[Treatment]+unseen) / own
-	return at.sum * at.share[Treatment], [2]float64{time[0] * scale, time[1] * scale}
+	residuals := (c.rows*p.arms[Control].score + t.rows*p.arms[Treatment].score) / (c.rows + t.rows)
+	return residuals * (t.d - c.d) / p.pooledDenominator()
 }
 
 func (p *means) clock() float64 { return p.variances[Control] + p.variances[Treatment] }
@@ -194,11 +226,17 @@ func (p *means) Evidence(theta float64, side Side) float64 {
 		return 0
 	}
 	sum, time := p.walk(theta)
+	// The lag is taken out only where that lowers the evidence, so that an exact test stays exact.
+	lag := p.lag()
+	if m.design.Ratio {
+		lag *= shares(theta / m.design.Null)[Treatment]
+	}
+	below, above := max(sum, sum-lag), min(sum, sum-lag)
 	return m.ladder.mix(side, func(r *rung) float64 {
 		if r.step < 0 {
-			return r.step * (sum - r.step*time[0]/2)
+			return r.step * (below - r.step*time[0]/2)
 		}
-		return r.step * (sum - r.step*time[1]/2)
+		return r.step * (above - r.step*time[1]/2)
 	})
 }
 
@@ -212,7 +250,16 @@ func (p *means) Reaches(theta float64, side Side, logThreshold float64) bool {
 	return p.Evidence(theta, side) >= logThreshold
 }
 
-func (p *means) Fault() string { return "" }
+// Fault finds a control arm whose mean is six standard errors below 0.
+func (p *means) Fault() string {
+	c := &p.data[Control]
+	if mean, squares := c.about(0); p.model.design.Ratio && mean < 0 && c.rows > 2*warmUp && mean*mean*c.rows*(c.rows-1) > 36*squares {
+		return negativeBase
+	}
+	return ""
+}
+
+const negativeBase = "the control's mean is negative, and a ratio needs a positive one; use the scale difference, or change the sign of the values"
 
 // Summary adjusts the estimate for the covariate by its slope within the arms. The arms' means are plain.
 func (p *means) Summary() Summary {
@@ -248,13 +295,14 @@ func (p *means) Summary() Summary {
 func (p *means) code(c codec) codec {
 	for arm := range p.data {
 		p.data[arm].code(&c).floats(&p.open[arm][0], &p.open[arm][1], &p.variances[arm], &p.exact[arm]).
-			floats(&p.within[arm], &p.openWithin[arm], &p.offsets[arm])
+			floats(&p.within[arm], &p.openWithin[arm], &p.offsets[arm]).
+			floats(&p.tails[arm].value, &p.tails[arm].denominator, &p.tails[arm].sizes, &p.tails[arm].squares)
 	}
 	f := &p.forecast
 	for i := range f.centre {
 		c.floats(&f.centre[i], &f.open[i])
 	}
-	return *p.blocks.code(&c).floats(&p.level, &f.rate, &f.slope, &f.sd, &f.limit, &f.rows, &f.sizes, &f.squares, &f.product, &f.covariate)
+	return *p.blocks.code(&c).floats(&p.level, &f.rate, &f.slope, &f.sd, &f.limit, &f.rows, &f.squares, &f.product, &f.covariate)
 }
 
 func (p *means) AppendBinary(b []byte) ([]byte, error) { return p.code(writer(b)).written() }

@@ -169,7 +169,7 @@ func (p *poissonArms) Observe(o Observation) {
 	best := typicalLogOdds
 	if earlier := c.n - c.openN + t.n - t.openN; p.weight > 0 && earlier > 0 {
 		rate := (c.sum - c.openSum + t.sum - t.openSum + 1) / earlier
-		best = p.model.expectedDifference(rate) / rate
+		best = p.bestStake(p.model.expectedDifference(rate), rate)
 	}
 	weight := p.blockWeight([2]float64{c.openN, t.openN}, best)
 	for arm, a := range p.arms {

@@ -48,7 +48,8 @@ func (r *ranks) add(arm Arm, x float64) {
 		const near = exactValues / 16
 		centre := r.index(r.model.design.Q*(r.n[0]+r.n[1]), [2]float64{1, 1})
 		width := r.bin(min(centre+near, exactValues-1)).least - r.bin(max(centre-near, 0)).least
-		r.regroup(r.bin(centre).least, width/8, fineBins)
+		// The bins start finer than most data can keep them, in case these first values are unlike the rest.
+		r.regroup(r.bin(centre).least, width/8, finestBins)
 	}
 	r.n[arm]++
 	r.at(x)[arm]++
