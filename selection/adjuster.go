@@ -93,7 +93,8 @@ func (a *Adjuster) Stopped(p eprocess.Process, n int64, alpha float64) Adjusted 
 		posterior := s.Update(Normal{prior.Mean / s.unit, prior.SD / math.Abs(s.unit)}, Fixed)
 		return a.adjusted(GivenPrior, w, s.unit, posterior.Mean(), Credible(posterior, d.Level))
 	}
-	method, estimate := d.Method, 0.0
+	method := d.Method
+	var estimate float64
 	switch {
 	case !limited:
 		method, estimate = Stagewise, s.Matching()

@@ -10,7 +10,7 @@ import (
 type ErrorRate uint8
 
 const (
-	// FDR bounds the expected share of false rejections, by weighted e-BH (Wang and Ramdas, 2022).
+	// FDR bounds the expected share of false rejections, by weighted e-BH.
 	FDR ErrorRate = iota
 	// FWER bounds the chance of any false rejection, by a weighted union bound.
 	FWER
@@ -96,7 +96,7 @@ func (f *Family) Withdraw(member int) {
 }
 
 // Level is a member's share of alpha now. Intervals at these levels for the rejected members miss, on average, in
-// at most alpha of the cases under FDR (e-BY; Xu, Wang and Ramdas, 2024), and hold all together under FWER.
+// at most alpha of the cases under FDR (e-BY), and hold all together under FWER.
 func (f *Family) Level(member int) float64 { return f.levelWith(member, max(f.rejected, 1)) }
 
 // LogThreshold is the log e-value at which an undecided member would be rejected now, on its own.

@@ -77,9 +77,3 @@ func TestStoppedWalk(t *testing.T) {
 		}
 	}
 }
-
-func BenchmarkBoundary(b *testing.B) {
-	for b.Loop() {
-		NewBoundary(savageDickey, math.Log(20))
-	}
-}
