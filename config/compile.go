@@ -201,6 +201,9 @@ func (m *Monitor) checkTest(p problems, d *Design) {
 	case t.Margin > 0 && (t.Alternative != eprocess.Above && below <= lo || t.Alternative != eprocess.Below && above >= hi):
 		p.add("test.margin", "reaches beyond the parameter's range of %v to %v: lower it; it is in the parameter's units, so 0.01 is one point of a rate", lo, hi)
 	}
+	if m.Collection.Type == "likelihood-ratio" && m.HasParameter() && m.Test.Margin > 0 && m.Test.Margin <= math.Abs(m.Test.Effect) {
+		p.add("test.margin", "likelihood-ratio can't rule out a margin that is no further out than test.effect: use the default collection, or model.type simple")
+	}
 	if m.Collection.Type == "kiefer" && m.Collection.C == 0 && len(m.By) > 0 && m.Family.Error != "none" {
 		p.add("collection.c", "kiefer's e-value is never above 1/alpha, which is too little in a family: set it to ln(keys/alpha), or use vovk")
 	}

@@ -8,7 +8,7 @@ import (
 
 // Product multiplies the e-values of independent studies of one θ, of which there must be at least one.
 // That is an e-process again, even if each study was begun or ended in view of the others. Form the
-// posterior, capped or dampened, from the product and not from each part.
+// posterior, capped or dampened, from the product and not from each part, and pass it through [Reconcile] first.
 //
 // Observe feeds the last part; observe the others directly.
 func Product(parts ...Process) Process { return product(parts) }

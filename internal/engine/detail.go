@@ -88,7 +88,7 @@ func (r *Renderer) Detail(v View) (Detail, error) {
 		detail.Trail = append(detail.Trail, Moment{point.N, point.Received, f.LogE, f.Estimate, f.Interval})
 	}
 	if h.process != nil && d.config.HasParameter() {
-		detail.Posterior = posteriorCurve(h.process, s.Alpha, d.Test.Null)
+		detail.Posterior = posteriorCurve(d.reconciled(h.process), s.Alpha, d.Test.Null)
 	}
 	return detail, nil
 }

@@ -19,7 +19,7 @@ func (m *monitor) expireKeys() {
 	}
 	m.sweptAt, m.dirty = now, true
 	m.groups = slices.DeleteFunc(m.groups, func(g *group) bool {
-		if now-g.seenAt < idle || g.open > 0 || g.alarming() {
+		if now-g.seenAt < idle || g.open > 0 || g.unfinished() {
 			return false
 		}
 		for i := range g.hypotheses {
@@ -35,7 +35,7 @@ func (m *monitor) expireKeys() {
 	})
 }
 
-// alarming keeps a key alive: silence is not recovery.
-func (g *group) alarming() bool {
-	return slices.ContainsFunc(g.hypotheses, func(h hypothesis) bool { return h.verdict() == decision.Alarm })
+// unfinished keeps a key alive: silence is not recovery, nor the end of a participant's follow-up.
+func (g *group) unfinished() bool {
+	return slices.ContainsFunc(g.hypotheses, func(h hypothesis) bool { return h.verdict() == decision.Alarm || stillAtRisk(h.process) > 0 })
 }

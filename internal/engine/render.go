@@ -145,9 +145,17 @@ func (d *design) record(definition Definition, s *Snapshot, prior *selection.Pri
 	}
 	// simple has no estimate, so it has a risk only under a loss that was asked for.
 	if withLoss != nil && (d.config.HasParameter() || withLoss.config.Loss != nil) {
-		f.Risk, err = withLoss.risk(p)
+		f.Risk, err = withLoss.risk(d.reconciled(p))
 	}
 	return r, err
+}
+
+// reconciled keeps studies that disagree from passing for a precise result.
+func (d *design) reconciled(p eprocess.Process) eprocess.Process {
+	if len(d.parts) == 0 && len(d.config.Earlier) == 0 {
+		return p
+	}
+	return eprocess.Reconcile(p)
 }
 
 func (d *design) describeProcess(f *Finding, p eprocess.Process) {
@@ -155,6 +163,7 @@ func (d *design) describeProcess(f *Finding, p eprocess.Process) {
 	if !d.config.HasParameter() {
 		return
 	}
+	p = d.reconciled(p)
 	summary := p.Summary()
 	if summary.Known {
 		f.Estimate = finite(summary.Estimate)
