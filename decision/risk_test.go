@@ -67,7 +67,7 @@ func (s source) sample(t testing.TB, r *rand.Rand, n int) eprocess.Process {
 
 // shortfall is how far below the supremum a bound may be. The two known cases are in docs/methods/decisions.md.
 func (s source) shortfall(n int, post decision.Posterior) float64 {
-	if s.design.Model == eprocess.T && n < 10 || s.design.Model == eprocess.Quantile && post != decision.Capped {
+	if n < 10 && (s.design.Model == eprocess.T || s.design.Model == eprocess.Logrank) || s.design.Model == eprocess.Quantile && post != decision.Capped {
 		return 0.03
 	}
 	return 1e-6

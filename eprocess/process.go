@@ -36,7 +36,7 @@ type Observation struct {
 	// MidRound, for rows of counts in two arms, says that rows of the same period are still to come, so that
 	// the arms must not be compared yet. [SampleRatio.MidRound] tells it from the counts.
 	MidRound bool
-	Value float64
+	Value    float64
 	// Serial, for a live logrank test, numbers the participants in rising order of entry. An event or a
 	// censoring carries the number of its participant's entry.
 	Serial int64

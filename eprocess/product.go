@@ -118,7 +118,7 @@ func average(studies []Summary) (estimate, stdErr float64) {
 	for _, s := range studies {
 		weight := float64(max(s.N, 1))
 		if sharpest > 0 {
-			weight = max(math.Pow(sharpest/s.StdErr, 2), 1e-300)
+			weight = max((sharpest/s.StdErr)*(sharpest/s.StdErr), 1e-300)
 		}
 		total += weight
 		spread = math.Hypot(spread, weight*s.StdErr)
