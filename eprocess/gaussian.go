@@ -67,7 +67,7 @@ func (p *gaussian) Observe(o Observation) {
 	}
 	value := o.Value - count*p.origin
 	p.n, p.sum = p.n+count, p.sum+value
-	p.watch(&p.last, value, count, p.model.design.SD)
+	p.watch(&p.last, value, count, p.model.design.SD, 1)
 }
 
 // ObserveUntil feeds values to a process of one sample until its evidence against θ reaches the threshold. It returns
@@ -115,10 +115,10 @@ func (p *gaussian) observeQuiet(values []float64, theta float64, side Side, logT
 }
 
 // watch adds the standardised difference between neighbours.
-func (s *spread) watch(last *neighbour, value, count, sd float64) {
+func (s *spread) watch(last *neighbour, value, count, sd, weight float64) {
 	if other, ok := last.pair(value, count); ok {
 		gap := value*other.count - other.value*count
-		s.add(float64(gap * gap * (1 / (sd * sd * count * other.count * (count + other.count)))))
+		s.add(gap*gap*(1/(sd*sd*count*other.count*(count+other.count))), weight)
 	}
 }
 

@@ -37,14 +37,29 @@ func (p *gaussianArms) Observe(o Observation) {
 		p.origin = o.Value / count
 	}
 	value := o.Value - count*p.origin
-	p.watch(&p.last[o.Arm&1], value, count, p.model.design.SD)
+	if d := &p.model.design; !d.Counts {
+		p.watch(&p.last[o.Arm&1], value, count, d.SD, p.model.guardWeight(o.Arm))
+	}
 	if p.blocks.add(&o, value) {
 		weight := p.openInformation()
 		for arm := range p.arms {
 			p.variances[arm] += weight * weight / p.arms[arm].openN
 		}
+		if p.model.design.Counts {
+			p.watchBlock()
+		}
 		p.close(weight)
 	}
+}
+
+// watchBlock compares the contrasts of neighbouring blocks, since rows of counts are precise enough to show any drift.
+func (p *gaussianArms) watchBlock() {
+	d, c, t, factor := &p.model.design, &p.arms[Control], &p.arms[Treatment], 1.0
+	if d.Ratio {
+		factor = d.Null
+	}
+	weight := 1 / (1/t.openN + factor*factor/c.openN)
+	p.watch(&p.last[Control], weight*(t.openSum/t.openN-factor*c.openSum/c.openN), weight, d.SD, 1)
 }
 
 func (p *gaussianArms) walk(theta float64) (sum, time float64) {

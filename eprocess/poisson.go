@@ -86,7 +86,7 @@ func logGammaTail(shape, x float64, side Side) float64 {
 // so sub-Gaussian with the variance that Kearns and Saul give.
 type dispersion struct{ spread }
 
-func (d *dispersion) watch(last *neighbour, events, exposure float64) {
+func (d *dispersion) watch(last *neighbour, events, exposure, weight float64) {
 	other, ok := last.pair(events, exposure)
 	if total := events + other.value; ok && total > 0 {
 		share, variance := exposure/(exposure+other.count), 0.25
@@ -94,7 +94,7 @@ func (d *dispersion) watch(last *neighbour, events, exposure float64) {
 			variance = (1 - 2*share) / (2 * math.Log(other.count/exposure))
 		}
 		gap := events - share*total
-		d.add(gap * gap / (total * variance))
+		d.add(gap*gap/(total*variance), weight)
 	}
 }
 
@@ -117,7 +117,7 @@ type poisson struct {
 func (p *poisson) Observe(o Observation) {
 	p.oneSample.Observe(o)
 	p.rows++
-	p.watch(&p.last, o.Value, o.count())
+	p.watch(&p.last, o.Value, o.count(), 1)
 }
 
 func (p *poisson) LogE(theta float64) float64 { return p.Evidence(theta, Both) }
@@ -152,19 +152,27 @@ type poissonArms struct {
 	bets
 	rows [2]float64
 	last [2]neighbour
+	// lastBlock is for rows with so many events that they would show any drift.
+	lastBlock neighbour
 	dispersion
 }
 
 func (p *poissonArms) Observe(o Observation) {
 	p.rows[o.Arm&1]++
-	p.watch(&p.last[o.Arm&1], o.Value, o.count())
 	due := p.bets.add(&o, o.Value)
 	c, t := &p.arms[Control], &p.arms[Treatment]
+	large := p.model.design.Counts && o.count()*(c.sum+t.sum) >= largeRow*(c.n+t.n)
+	if !large {
+		p.watch(&p.last[o.Arm&1], o.Value, o.count(), p.model.guardWeight(o.Arm))
+	}
 	if p.model.design.Counts {
-		due = !o.MidRound && c.openN > 0 && t.openN > 0 // an exposure has no natural unit
+		due = !o.MidRound && p.exposureDue()
 	}
 	if !due {
 		return
+	}
+	if large {
+		p.watchBlock()
 	}
 	best := typicalLogOdds
 	if earlier := c.n - c.openN + t.n - t.openN; p.weight > 0 && earlier > 0 {
@@ -176,6 +184,28 @@ func (p *poissonArms) Observe(o Observation) {
 		p.costs[arm].add(weight/a.openN, a.openSum)
 	}
 	p.close(weight)
+}
+
+// largeRow is the expected number of events from which the guard leaves a row to its block.
+const largeRow = 20
+
+// exposureDue sizes a block by the events that earlier blocks lead it to expect, as an exposure has no natural unit.
+func (p *poissonArms) exposureDue() bool {
+	c, t := &p.arms[Control], &p.arms[Treatment]
+	if c.openN == 0 || t.openN == 0 {
+		return false
+	}
+	events, exposure := c.sum-c.openSum+t.sum-t.openSum, c.n-c.openN+t.n-t.openN
+	expected := p.openInformation() * events
+	return expected*expected >= min(fullBlock*fullBlock, events/16)*exposure*exposure
+}
+
+// watchBlock compares neighbouring blocks' log ratios of rates, which are nearly normal.
+func (p *poissonArms) watchBlock() {
+	c, t := &p.arms[Control], &p.arms[Treatment]
+	controls, treated := c.openSum+c.openN/(c.openN+t.openN), t.openSum+t.openN/(c.openN+t.openN)
+	weight := information(controls, treated)
+	p.spread.watch(&p.lastBlock, weight*math.Log(treated/t.openN*c.openN/controls), weight, 1, 1)
 }
 
 func (p *poissonArms) LogE(theta float64) float64 { return p.Evidence(theta, Both) }
@@ -201,7 +231,7 @@ func (p *poissonArms) code(c codec) codec {
 	for arm := range p.arms {
 		c.floats(&p.rows[arm], &p.last[arm].value, &p.last[arm].count)
 	}
-	return *p.bets.code(&c).floats(&p.squares, &p.terms)
+	return *p.bets.code(&c).floats(&p.lastBlock.value, &p.lastBlock.count, &p.squares, &p.terms)
 }
 
 func (p *poissonArms) AppendBinary(b []byte) ([]byte, error) { return p.code(writer(b)).written() }

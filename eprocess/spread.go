@@ -23,7 +23,19 @@ func (n *neighbour) pair(value, count float64) (neighbour, bool) {
 // independent terms that the model makes standard normal, or sub-Gaussian.
 type spread struct{ squares, terms float64 }
 
-func (s *spread) add(square float64) { s.squares, s.terms = s.squares+square, s.terms+1 }
+// add takes a term with a weight of at most 1, which by Jensen's inequality keeps the tests valid.
+func (s *spread) add(square, weight float64) {
+	s.squares, s.terms = s.squares+float64(weight*square), s.terms+weight
+}
+
+// guardWeight keeps the larger arm from drowning out the smaller, whose spread matters more to the test.
+func (m *Model) guardWeight(arm Arm) float64 {
+	odds := m.design.Allocation / (1 - m.design.Allocation)
+	if arm == Treatment {
+		odds = 1 / odds
+	}
+	return min(odds, 1)
+}
 
 // spreadLines are the likelihood-ratio tests of three greater variances, each at a third of GuardAlpha,
 // as lines that squares must not cross. The mildest lets a standard deviation 10% too small pass.

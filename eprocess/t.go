@@ -131,39 +131,10 @@ func (p *tTest) Summary() Summary {
 	return s
 }
 
-func (p *tTest) code(c codec) codec { return *p.moments.code(&c).floats(&p.effect, &p.right, &p.left) }
+func (p *tTest) code(c codec) codec {
+	return *p.moments.code(&c).floats(&p.effect, &p.right, &p.left, &p.cubes, &p.terms)
+}
 
 func (p *tTest) AppendBinary(b []byte) ([]byte, error) { return p.code(writer(b)).written() }
 
 func (p *tTest) UnmarshalBinary(b []byte) error { return p.code(reader(b)).read() }
-
-// skew guards a t test. For normal data, the side of the running mean on which a value falls is a fair
-// coin, however far off it is. Data with a long right tail have near values to the left and far ones to the right.
-type skew struct{ right, left float64 }
-
-func (s *skew) add(deviation, variance float64) {
-	square := deviation * deviation
-	switch near := square < 0.5*variance; {
-	case deviation == 0 || variance == 0 || !near && square < 1.7*variance:
-	case near == (deviation < 0):
-		s.right++
-	default:
-		s.left++
-	}
-}
-
-// logE is the log likelihood ratio of a coin that falls one way 4 times in 5.
-func (s *skew) logE() float64 { return max(s.right, s.left)*skewWin + min(s.right, s.left)*skewLoss }
-
-func (s *skew) fired() bool { return s.logE() >= skewLimit }
-
-// temper scales down the evidence of a mean that errs towards the short tail, as far as the guard suspects
-// one, so that fewer skewed data are rejected before it fires. Normal data soon leave it nothing to suspect.
-func (s *skew) temper(logE, mean float64) float64 {
-	if logE <= 0 || (mean < 0) != (s.right > s.left) {
-		return logE
-	}
-	return logE / (1 + min(max(s.logE(), 0), 3))
-}
-
-var skewWin, skewLoss, skewLimit = math.Log(1.6), math.Log(0.4), math.Log(2 / GuardAlpha)

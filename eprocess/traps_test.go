@@ -73,8 +73,13 @@ func TestGuardsFire(t *testing.T) {
 		{lawCase{design: difference(Design{Model: Gaussian, SD: 1}), source: randomised(0.5, normal(0, 9, 1.3))}, 800, "model.sd"},
 		{lawCase{design: Design{Model: Poisson, Null: 2}, source: one(bursts)}, 100, "bursts"},
 		{lawCase{design: difference(Design{Model: Poisson}), source: randomised(0.5, bursts)}, 100, "bursts"},
-		{lawCase{design: Design{Model: T}, source: one(lognormal(1))}, 300, "skewed"},
-		{lawCase{design: Design{Model: T}, source: one(scaled(lognormal(1), -1))}, 300, "skewed"},
+		{lawCase{design: difference(Design{Model: Gaussian, SD: 1, Allocation: 0.05}), source: randomised(0.05, func(r *rand.Rand, arm Arm, _ int) float64 {
+			return float64(1+arm) * r.NormFloat64()
+		})}, 4000, "model.sd"},
+		{lawCase{design: difference(Design{Model: Gaussian, SD: 1, Counts: true}), source: summed(2, 100, normal(0, 0, 3))}, 200, "model.sd"},
+		{lawCase{design: difference(Design{Model: Poisson, Counts: true}), source: summed(2, 100, bursts)}, 200, "bursts"},
+		{lawCase{design: Design{Model: T}, source: one(lognormal(1))}, 600, "skewed"},
+		{lawCase{design: Design{Model: T}, source: one(scaled(lognormal(1), -1))}, 600, "skewed"},
 		{lawCase{design: ratio(Design{Model: Logrank, Durations: true, Watch: []float64{0.8}}), source: edited(
 			randomised(0.5, func(_ *rand.Rand, _ Arm, i int) float64 { return float64(i / 2) }),
 			func(_ *rand.Rand, o *Observation) { o.Value, o.Duration = 1, o.Value })}, 30, "sorted"},
@@ -180,7 +185,7 @@ func TestGuardsComeBeforeMostWrongRejections(t *testing.T) {
 		lawCase
 		most float64
 	}{
-		{lawCase{"t on lognormal data", Design{Model: T}, math.Exp(1.125), one(lognormal(1))}, 0.2},
+		{lawCase{"t on lognormal data", Design{Model: T}, math.Exp(1.125), one(lognormal(1))}, 0.23},
 		{lawCase{"t on exponential data", Design{Model: T}, 1, one(waits(1, 1))}, 0.06},
 		{lawCase{"gaussian at 1.5 times its sd", Design{Model: Gaussian, SD: 1}, 0, one(normal(0, 0, 1.5))}, 0.11},
 		{lawCase{"gaussian at 3 times its sd", Design{Model: Gaussian, SD: 1}, 0, one(normal(0, 0, 3))}, 0.38},
@@ -201,5 +206,41 @@ func TestGuardsComeBeforeMostWrongRejections(t *testing.T) {
 		if t.Logf("%s: %.3f", c.name, wrong); exceeds(wrong, c.most, runs) {
 			t.Errorf("%s: too many wrong rejections come first", c.name)
 		}
+	}
+}
+
+// TestGuardsLetHarmlessDataPass has a long form.
+func TestGuardsLetHarmlessDataPass(t *testing.T) {
+	rounded := func(mean, sd float64) source {
+		return edited(one(normal(mean, 0, sd)), func(_ *rand.Rand, o *Observation) { o.Value = math.Round(o.Value) })
+	}
+	// A row is a day's total, and both arms rise by 30% at weekends.
+	daily := func(draw func(mean float64) outcome) source {
+		return edited(ordered(func(_ *rand.Rand, i int) bool { return i%2 == 1 }, func(r *rand.Rand, arm Arm, i int) float64 {
+			return draw(1000+300*flag(i/2%7 >= 5))(r, arm, i)
+		}), func(_ *rand.Rand, o *Observation) { o.Count = 1e4 })
+	}
+	runs := testenv.Runs(100, 2000)
+	for _, c := range []lawCase{
+		{"whole numbers", Design{Model: T}, 0, rounded(0, 0.7)},
+		{"whole numbers off centre", Design{Model: T}, 0.2, rounded(0.2, 0.7)},
+		{"wider whole numbers", Design{Model: T}, 0.2, rounded(0.2, 1)},
+		{"daily events", difference(Design{Model: Poisson, Counts: true}), 0, daily(func(x float64) outcome { return events(x, x) })},
+		{"daily sums", difference(Design{Model: Gaussian, SD: 0.1, Counts: true}), 0, daily(func(x float64) outcome { return normal(x, x, 10) })},
+	} {
+		rates := c.watch(c.model(t).NewProcess, runs, 500, 0.05)
+		if t.Logf("%s: %.4f", c.name, rates); rates.exceed(0.05, runs) || exceeds(rates.faulted, 0.01, runs) {
+			t.Errorf("%s: too many errors", c.name)
+		}
+	}
+}
+
+func TestUnevenExposuresAreNotWasted(t *testing.T) {
+	c := lawCase{design: ratio(Design{Model: Poisson, Counts: true}), source: edited(randomised(0.5, lognormal(1)), func(r *rand.Rand, o *Observation) {
+		o.Count, o.Value = o.Value, events(0.07*o.Value, 0.09*o.Value)(r, o.Arm, 0)
+	})}
+	p := c.fed(c.model(t), 0, 10_000)
+	if lo, hi := Interval(p, Both, 0.05); hi-lo > 9*p.Summary().StdErr {
+		t.Errorf("the interval is [%v, %v] for a standard error of %v", lo, hi, p.Summary().StdErr)
 	}
 }

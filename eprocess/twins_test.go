@@ -360,7 +360,7 @@ func TestThePoissonGuardsTermsAreSubGaussian(t *testing.T) {
 				mean := 0.0
 				for first := 0.0; first <= total; first++ {
 					var d dispersion
-					d.watch(&neighbour{total - first, 1 - share}, first, share)
+					d.watch(&neighbour{total - first, 1 - share}, first, share, 1)
 					mean += math.Exp(distuv.Binomial{N: total, P: share}.LogProb(first) + d.squares*(1-1/variance)/2 - math.Log(variance)/2)
 				}
 				if mean > 1 {

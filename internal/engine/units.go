@@ -74,13 +74,13 @@ type unitRecord struct {
 func (m *monitor) getUnit(ledgerKey []byte) (u unitRecord, seen bool) {
 	value, seen := m.get(ledgerKey)
 	in := decoder{rest: value}
-	return unitRecord{arm: in.int(), left: in.bool(), serial: int64(in.int())}, seen
+	return unitRecord{arm: in.int(), left: in.bool(), serial: in.int64()}, seen
 }
 
 func (m *monitor) putUnit(ledgerKey []byte, u unitRecord) {
 	s := &m.engine.scratch
 	s.value = appendBool(appendInt(s.value[:0], u.arm), u.left)
-	s.value = appendInt(s.value, int(u.serial))
+	s.value = appendInt(s.value, u.serial)
 	m.put(ledgerKey, s.value)
 }
 
