@@ -33,17 +33,17 @@ type Token struct {
 
 // TLS is a server certificate.
 type TLS struct {
-	Cert string `json:"cert" required:"true" doc:"A PEM file with the certificate chain."`
-	Key  string `json:"key" required:"true" doc:"A PEM file with its private key."`
+	Cert Path `json:"cert" required:"true" doc:"A PEM file with the certificate chain."`
+	Key  Path `json:"key" required:"true" doc:"A PEM file with its private key."`
 }
 
 // OutsideNATS is how the daemon identifies itself to a NATS that it doesn't run.
 type OutsideNATS struct {
-	Credentials string `json:"credentials,omitzero" doc:"A .creds file, with a user's JWT and seed."`
+	Credentials Path   `json:"credentials,omitzero" doc:"A .creds file, with a user's JWT and seed."`
 	User        string `json:"user,omitzero" doc:"A user name."`
 	Password    Secret `json:"password,omitzero" doc:"That user's password."`
 	Token       Secret `json:"token,omitzero" doc:"A token."`
-	CA          string `json:"ca,omitzero" doc:"A PEM file with the authorities to trust, in place of the system's."`
+	CA          Path   `json:"ca,omitzero" doc:"A PEM file with the authorities to trust, in place of the system's."`
 	TLS         *TLS   `json:"tls,omitzero" doc:"A client certificate."`
 }
 

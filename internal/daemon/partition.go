@@ -138,9 +138,7 @@ func (s *shift) follow() error {
 	for {
 		err := s.read(s.ctx, reader)
 		broken, ok := errors.AsType[*stream.Break](err)
-		if s.ctx.Err() != nil {
-			return nil
-		} else if !ok {
+		if !ok {
 			return err
 		}
 		s.reading.Store(false)

@@ -98,7 +98,8 @@ func TestTLSCoversHTTPAndNATS(t *testing.T) {
 	), 0o600))
 	d := start(t, testOptions(t, plainMonitor+fmt.Sprintf("access: {tls: {cert: %q, key: %q}}", file, file)))
 
-	answer := must(lender.Client().Post(d.URL()+"/api/v1/sources/s/observations", "application/json", strings.NewReader(`{"value":1}`)))
+	answer, err := lender.Client().Post(d.URL()+"/api/v1/sources/s/observations", "application/json", strings.NewReader(`{"value":1}`))
+	ok(err)
 	defer answer.Body.Close()
 	js := natsClient(t, d.NATSURL(), nats.RootCAs(file))
 	must(js.Publish(t.Context(), stream.ObservationPrefix+"s", []byte(`{"value":1}`)))
