@@ -34,7 +34,7 @@ func (m *Model) useBets(typical float64) error {
 	m.leverage = 0.87 / max(d.Allocation, 1-d.Allocation)
 	m.ladder = evenLadder(typical/m.leverage, 0, largestBet)
 	// A stake can be tuned only from earlier rows, and a first row of counts may be most of the data.
-	if m.tunedBets = d.Effect != 0 && !(d.Counts && (d.Model == Bernoulli || d.Model == Bounded)); m.tunedBets {
+	if m.tunedBets = d.Effect != 0 && (!d.Counts || d.Model == Poisson || d.Model == Exponential); m.tunedBets {
 		m.ladder = evenLadder(tunedBet, tunedShare, largestBet)
 	}
 	return m.onlyMixture()

@@ -92,7 +92,14 @@ func (p *gaussianArms) Reaches(theta float64, side Side, logThreshold float64) b
 	return (may || theta < m.lo) && p.Evidence(theta, side) >= logThreshold
 }
 
-func (p *gaussianArms) Fault() string { return p.gaussianFault(p.model.design.SD) }
+func (p *gaussianArms) Fault() string {
+	d, c := &p.model.design, &p.arms[Control]
+	// Six standard errors below 0, which a positive mean all but never gets.
+	if total := c.sum + c.n*p.origin; d.Ratio && total < 0 && total*total > 36*c.n*d.SD*d.SD {
+		return negativeBase
+	}
+	return p.gaussianFault(d.SD)
+}
 
 func (p *gaussianArms) Summary() Summary {
 	sd := p.model.design.SD

@@ -78,7 +78,7 @@ func (c lawCase) lossOverBound(t *testing.T, start func() Process, runs int) (me
 		if err != nil {
 			t.Fatal(err)
 		}
-		ratios[run] = math.Pow(c.truth-best.Action, 2) / best.Bound
+		ratios[run] = (c.truth - best.Action) * (c.truth - best.Action) / best.Bound
 	}
 	mean, sd := stat.MeanStdDev(ratios, nil)
 	return mean, sd / math.Sqrt(float64(runs))

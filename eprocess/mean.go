@@ -90,7 +90,7 @@ func (p *means) Observe(o Observation) {
 	}
 	own := residual - count*p.offsets[arm]
 	p.openWithin[arm] += own * own
-	if p.blocks.add(&o, residual) {
+	if p.add(&o, residual) {
 		p.closeBlock()
 	}
 }

@@ -83,7 +83,7 @@ func plugInBets(null float64) stopper {
 		bet := math.Sqrt(2 * math.Log(40) / (n * math.Log(1+n) * squares / n))
 		up, down = up*(1+min(bet, 0.5/null)*(x-null)), down*(1-min(bet, 0.5/(1-null))*(x-null))
 		sum += x
-		squares += math.Pow(x-sum/(n+1), 2)
+		squares += (x - sum/(n+1)) * (x - sum/(n+1))
 		return max(up, down) >= 40
 	}
 }

@@ -78,6 +78,7 @@ func TestGuardsFire(t *testing.T) {
 		})}, 4000, "model.sd"},
 		{lawCase{design: difference(Design{Model: Gaussian, SD: 1, Counts: true}), source: summed(2, 100, normal(0, 0, 3))}, 200, "model.sd"},
 		{lawCase{design: difference(Design{Model: Poisson, Counts: true}), source: summed(2, 100, bursts)}, 200, "bursts"},
+		{lawCase{design: ratio(Design{Model: Gaussian, SD: 1}), source: randomised(0.5, normal(-10, -12, 1))}, 20, "negative"},
 		{lawCase{design: Design{Model: T}, source: one(lognormal(1))}, 600, "skewed"},
 		{lawCase{design: Design{Model: T}, source: one(scaled(lognormal(1), -1))}, 600, "skewed"},
 		{lawCase{design: ratio(Design{Model: Logrank, Durations: true, Watch: []float64{0.8}}), source: edited(
