@@ -35,6 +35,27 @@ func assumes(m *config.Monitor) string {
 	return t.String()
 }
 
+// addCaveat says where a promise is not exact, as the table in docs/models.md does.
+func (t *text) addCaveat(m *config.Monitor) {
+	model, f := m.Model.Type, m.Fields
+	switch {
+	case len(m.Combine) > 0:
+		t.add("This is as exact as the promises of the combined monitors.")
+	case model == "rank":
+		t.add("For rank this rests on simulations, not on a proof.")
+	case model == "logrank" && f.Duration != "":
+		t.add("From a table this is a large-sample approximation, and needs the rows in order of entry.")
+	case model == "logrank":
+		t.add("That is exact for a hazard ratio of 1; for other values it is approximate unless all enter at the start.")
+	case m.Arms != nil && (model == "mean" || model == "t" || model == "exponential" && m.Test.Scale != "ratio" || f.Covariate != "" || f.Denominator != ""):
+		if f.Count != "" {
+			t.add("With rows of unequal counts this is a large-sample approximation, as intervals and margins always are.")
+		} else {
+			t.add("That is exact when the arms have one distribution; for equal means alone, and for intervals and margins, it is a large-sample approximation.")
+		}
+	}
+}
+
 // modelAssumption is empty for a model that assumes nothing of the outcome's distribution.
 func modelAssumption(model config.Model) string {
 	switch model.Type {

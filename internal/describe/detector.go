@@ -27,7 +27,7 @@ func detectorPromises(m *config.Monitor) string {
 		steps = "rows"
 	}
 	t.add("While nothing changes, at least %s %s on average between false alarms%s.", Exact(m.Detect.FalseAlarmEvery), steps, forEachKey(m))
-	t.addIf(m.Model.Type == "rank", "For rank this rests on simulations, not on a proof.")
+	t.addCaveat(m)
 	return t.String()
 }
 

@@ -68,6 +68,7 @@ func promises(m *config.Monitor) string {
 	} else {
 		t.addIf(m.HasParameter(), "So does the chance that the %s interval ever misses the true value.", level)
 	}
+	t.addCaveat(m)
 	return t.String()
 }
 
