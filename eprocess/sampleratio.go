@@ -47,7 +47,7 @@ func (g *SampleRatio) Add(s *Split, arm int, count float64) {
 	n := uint64(total)
 	due := n&(1<<max(0, bits.Len64(n)-7)-1) == 0
 	if w := s.wide; g.batched {
-		due = w.round.add(arm, count, g.shares) || !w.ragged || w.round.overdue(1)
+		due = w.round.add(arm, int(w.order[0]), count, g.shares) || !w.ragged || w.round.overdue(1)
 		if !w.ragged && !w.midRound() {
 			w.round.restart()
 		}

@@ -67,6 +67,20 @@ func TestALostRowOfCountsOnlyDelaysTheVerdict(t *testing.T) {
 	}
 }
 
+func TestALostRowOfCountsDoesNotCompareEachDayWithTheNext(t *testing.T) {
+	r := newRig(t, "name: m, model: {type: bernoulli}, fields: {count: n}, "+twoArms)
+	for today := range 12 {
+		for _, arm := range []string{"a", "b"} {
+			if today != 2 || arm != "a" {
+				r.send(`{"arm":%q,"n":20000,"value":%d}`, arm, 1000+600*(today%7/5))
+			}
+		}
+	}
+	if s := r.state(); s.Verdict != decision.Undecided {
+		t.Fatalf("%s", mustMarshal(s))
+	}
+}
+
 func TestTheGuardCountsRowsWithAnExposureOnlyIfTheyFollowTheShares(t *testing.T) {
 	for fields, want := range map[string]decision.Verdict{"count: hours": decision.Undecided, "count: hours, unit: u": decision.Invalid} {
 		r := newRig(t, "name: m, model: {type: poisson}, arms: {control: a, treatment: b, allocation: 0.1}, fields: {"+fields+"}")
