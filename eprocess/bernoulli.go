@@ -98,7 +98,7 @@ func betaKernel(a, b, p float64) float64 {
 // converge, the signed root of the deviance is normal to about 1e-4.
 func logBetaBelow(a, b, x float64) float64 {
 	if min(a, b) < 1e5 {
-		return math.Log(mathext.RegIncBeta(a, b, x))
+		return logOfTail(mathext.RegIncBeta(a, b, x))
 	}
 	root := math.Sqrt(2 * (countDivergence(a, (a+b)*x) + countDivergence(b, (a+b)*(1-x))))
 	return numeric.LogNormalCDF(math.Copysign(root, x-a/(a+b)) + (b-a)/(3*math.Sqrt(a*b*(a+b))))

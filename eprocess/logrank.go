@@ -37,9 +37,7 @@ func buildLogrank(m *Model) error {
 		if d.Durations {
 			return &logrankTable{survival: s}
 		}
-		p := &logrankLive{survival: s}
-		p.odds.dropped = fineBins
-		return p
+		return newLogrankLive(s)
 	}
 	return m.onlyMixture()
 }
@@ -135,9 +133,13 @@ func (s *survival) clock() float64 {
 }
 
 func (s *survival) code(c *codec) *codec {
-	for i := range s.watched {
-		e := &s.watched[i]
+	return codeExpectations(c, s.watched).floats(&s.size[Control], &s.size[Treatment], &s.hits[Control], &s.hits[Treatment])
+}
+
+func codeExpectations(c *codec, watched []expectation) *codec {
+	for i := range watched {
+		e := &watched[i]
 		c.floats(&e.events, &e.treated, &e.expected, &e.spared, &e.variance)
 	}
-	return c.floats(&s.size[Control], &s.size[Treatment], &s.hits[Control], &s.hits[Treatment])
+	return c
 }

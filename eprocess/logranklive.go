@@ -1,6 +1,7 @@
 package eprocess
 
 import (
+	"math"
 	"slices"
 	"sort"
 )
@@ -18,8 +19,18 @@ type logrankLive struct {
 	waiting []float64
 	// exits is how many have left since the last entry.
 	exits float64
-	// odds tallies the events, and sums their ratios of the arms' numbers at risk.
-	odds histogram[[2]float64]
+	// together compares those exits with the whole cohort, and shares survival's watched. That keeps the test of no effect
+	// exact, but draws the hazard ratio towards 1 when participants leave about as fast as a cohort fills. So
+	// present compares them only with those of it who were at risk at the time, who are counted in open.
+	together, present comparisons
+	open              [2]float64
+}
+
+func newLogrankLive(s survival) *logrankLive {
+	p := &logrankLive{survival: s}
+	p.together.watched, p.present.watched = s.watched, slices.Clone(s.watched)
+	p.together.odds.dropped, p.present.odds.dropped = fineBins, fineBins
+	return p
 }
 
 type cohort struct {
@@ -40,10 +51,15 @@ func (p *logrankLive) AtRisk(arm Arm) int64 { return int64(p.atRisk[arm]) }
 func (p *logrankLive) Observe(o Observation) {
 	arm, serial, last := o.Arm&1, float64(o.Serial), len(p.cohorts)-1
 	switch {
+	case o.Entry && p.joined == 0 && last >= 0 && serial <= p.cohorts[last].first:
+		// Without rising serial numbers, exits could not find their cohorts, so there is only one.
+		p.cohorts[last].atRisk[arm]++
+		p.size[arm], p.atRisk[arm] = p.size[arm]+1, p.atRisk[arm]+1
 	case o.Entry:
 		if p.joined == 0 {
-			p.cohorts, last = append(p.cohorts, cohort{first: serial}), last+1
+			p.cohorts, p.open, last = append(p.cohorts, cohort{first: serial}), [2]float64{}, last+1
 		}
+		p.open[arm]++
 		p.cohorts[last].atRisk[arm]++
 		p.size[arm], p.atRisk[arm], p.joined, p.exits = p.size[arm]+1, p.atRisk[arm]+1, p.joined+1, 0
 	case p.atRisk[arm] == 0 || last < 0:
@@ -53,41 +69,51 @@ func (p *logrankLive) Observe(o Observation) {
 		own := max(sort.Search(last+1, func(i int) bool { return p.cohorts[i].first > serial })-1, 0)
 		if own == last && p.joined > 0 {
 			p.waiting = append(p.waiting, 2*o.Value+float64(arm))
+			p.present.leave(p.model, &p.open, arm, o.Value == 1)
 		} else {
-			p.leave(own, arm, o.Value == 1)
+			same := p.cohorts[own].atRisk
+			p.together.leave(p.model, &p.cohorts[own].atRisk, arm, o.Value == 1)
+			p.present.leave(p.model, &same, arm, o.Value == 1)
 		}
 	}
 	// Those who enter before anyone leaves stay together, however many they are.
 	full := p.joined >= leastCohort && p.joined*p.joined >= p.size[Control]+p.size[Treatment]
 	if p.joined > 0 && (full && (p.exits > 0 || len(p.waiting) > 0) || p.exits >= pause) {
 		for _, exit := range p.waiting {
-			p.leave(len(p.cohorts)-1, Arm(int(exit)&1), exit >= 2)
+			p.together.leave(p.model, &p.cohorts[len(p.cohorts)-1].atRisk, Arm(int(exit)&1), exit >= 2)
 		}
 		p.joined, p.waiting = 0, p.waiting[:0]
 		p.cohorts = slices.DeleteFunc(p.cohorts, func(c cohort) bool { return c.atRisk == [2]float64{} })
 	}
 }
 
-func (p *logrankLive) leave(cohort int, arm Arm, event bool) {
-	atRisk := &p.cohorts[cohort].atRisk
+// comparisons are the events, each with the ratio of the arms' numbers at risk that it was compared with.
+type comparisons struct {
+	watched []expectation
+	// odds tallies the events, and sums their ratios.
+	odds histogram[[2]float64]
+}
+
+// leave takes a participant out of a risk set.
+func (c *comparisons) leave(m *Model, atRisk *[2]float64, arm Arm, event bool) {
 	if event && atRisk[Control] > 0 && atRisk[Treatment] > 0 {
 		ratio := atRisk[Treatment] / atRisk[Control]
-		tally := p.odds.at(ratio)
+		tally := c.odds.at(ratio)
 		tally[0], tally[1] = tally[0]+1, tally[1]+ratio
-		for i, theta := range p.model.watched {
-			p.watched[i].add(1, float64(arm), theta*ratio, 1)
+		for i, theta := range m.watched {
+			c.watched[i].add(1, float64(arm), theta*ratio, 1)
 		}
 	}
 	atRisk[arm] = max(atRisk[arm]-1, 0)
 }
 
-func (p *logrankLive) expect(theta float64) expectation {
-	if i := slices.Index(p.model.watched, theta); i >= 0 {
-		return p.watched[i]
+func (c *comparisons) expect(m *Model, theta float64) expectation {
+	if i := slices.Index(m.watched, theta); i >= 0 {
+		return c.watched[i]
 	}
-	e := expectation{treated: p.watched[0].treated}
-	for i := range p.odds.bins {
-		b := p.odds.bin(i)
+	e := expectation{treated: c.watched[0].treated}
+	for i := range c.odds.bins {
+		b := c.odds.bin(i)
 		// A chance is concave in the odds, with a curvature that the bin's width bounds.
 		before, width := e.variance, b.most/b.least-1
 		e.add(b.tally[0], 0, theta*b.tally[1], b.tally[0])
@@ -98,8 +124,21 @@ func (p *logrankLive) expect(theta float64) expectation {
 
 func (p *logrankLive) LogE(theta float64) float64 { return p.Evidence(theta, Both) }
 
+// Evidence is the lesser of the two comparisons', and none against a θ that lies between their estimates.
 func (p *logrankLive) Evidence(theta float64, side Side) float64 {
-	return p.evidence(p.expect, theta, side)
+	var lean [2]float64
+	logE := math.Inf(1)
+	for i, c := range [2]*comparisons{&p.together, &p.present} {
+		logE = min(logE, p.evidence(func(theta float64) expectation {
+			e := c.expect(p.model, theta)
+			lean[i] = e.treated - e.expected
+			return e
+		}, theta, side))
+	}
+	if lean[0]*lean[1] < 0 {
+		return min(logE, 0)
+	}
+	return logE
 }
 
 func (p *logrankLive) Reaches(theta float64, side Side, logThreshold float64) bool {
@@ -109,10 +148,13 @@ func (p *logrankLive) Reaches(theta float64, side Side, logThreshold float64) bo
 
 func (p *logrankLive) Fault() string { return "" }
 
-func (p *logrankLive) Summary() Summary { return p.summary(p.expect) }
+func (p *logrankLive) Summary() Summary {
+	return p.summary(func(theta float64) expectation { return p.present.expect(p.model, theta) })
+}
 
 func (p *logrankLive) code(c codec) codec {
-	p.odds.code(p.survival.code(&c)).floats(&p.atRisk[Control], &p.atRisk[Treatment], &p.joined, &p.exits)
+	p.together.odds.code(p.survival.code(&c)).floats(&p.atRisk[Control], &p.atRisk[Treatment], &p.joined, &p.exits)
+	p.present.odds.code(codeExpectations(&c, p.present.watched)).floats(&p.open[Control], &p.open[Treatment])
 	for i := range codeLength(&c, &p.cohorts) {
 		c.floats(&p.cohorts[i].first, &p.cohorts[i].atRisk[Control], &p.cohorts[i].atRisk[Treatment])
 	}

@@ -30,6 +30,14 @@ func logStirling(x float64) float64 {
 // gammaKernel is ln Γ(shape) − shape·ln x + x: minus the log density of ln x, for x with a gamma law of rate 1.
 func gammaKernel(shape, x float64) float64 { return logStirling(shape) + countDivergence(shape, x) }
 
+// logOfTail takes a chance that is about to underflow to be 0, as its logarithm would be far too high.
+func logOfTail(chance float64) float64 {
+	if chance < 1e-300 {
+		return math.Inf(-1)
+	}
+	return math.Log(chance)
+}
+
 // negligible is the log of the factor by which a term of a sum must be smaller than another to be left out.
 const negligible = 20
 

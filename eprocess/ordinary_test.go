@@ -53,6 +53,26 @@ func fewEvents(followed func(i int) float64) source {
 	})
 }
 
+// trickle enters participants so slowly that about four are at risk.
+func trickle(ratio float64) source {
+	return func(r *rand.Rand) func() Observation {
+		var atRisk []Observation
+		var serial int64
+		return func() Observation {
+			x := r.Float64() * (4 + float64(len(atRisk)))
+			for i, o := range atRisk {
+				if x -= [2]float64{1, ratio}[o.Arm]; x < 0 {
+					atRisk = slices.Delete(atRisk, i, i+1)
+					return Observation{Arm: o.Arm, Serial: o.Serial, Value: 1}
+				}
+			}
+			serial++
+			atRisk = append(atRisk, Observation{Arm: Arm(r.IntN(2)), Serial: serial, Entry: true})
+			return atRisk[len(atRisk)-1]
+		}
+	}
+}
+
 // TestOrdinaryDataKeepThePromise has a long form. These are data that people bring, and that a proof's
 // assumptions or a guard's don't quite describe.
 func TestOrdinaryDataKeepThePromise(t *testing.T) {
@@ -70,6 +90,8 @@ func TestOrdinaryDataKeepThePromise(t *testing.T) {
 			views := float64((1 + r.IntN(20)) * (1 + arm))
 			return Observation{Arm: Arm(arm), Denominator: views, Value: distuv.Binomial{N: views, P: 0.1 + 0.2*float64(i)/rows, Src: r}.Rand()}
 		})},
+		{"slow entry", ratio(Design{Model: Logrank, Watch: []float64{0.6}}), 0.6, trickle(0.6)},
+		{"entries with no serial numbers", ratio(Design{Model: Logrank}), 0.6, edited(trickle(0.6), func(_ *rand.Rand, o *Observation) { o.Serial = 0 })},
 		{"a table in order of entry", table, 1, fewEvents(func(i int) float64 { return float64(2500 - i) })},
 		{"a table with the latest entries first", table, 1, fewEvents(func(i int) float64 { return float64(1500 + i) })},
 		{"a table with the longest durations first", table, 1, sortedBy(rows, dropouts(0.01), func(o Observation) float64 { return -o.Duration })},
@@ -100,6 +122,15 @@ func TestAFaultComesBeforeAWrongRejection(t *testing.T) {
 			if !strings.Contains(p.Fault(), c.name) {
 				t.Errorf("%s, run %d: the fault is %q", c.design.Model, run, p.Fault())
 			}
+		}
+	}
+}
+
+func TestAConjugatePriorFindsNoEvidenceOnTheWrongSide(t *testing.T) {
+	p := feed(t, Design{Model: Bernoulli, Counts: true, Null: 0.3, Collection: SavageDickey, Prior: Prior{A: 4, B: 7}}, Observation{Count: 2048, Value: 614})
+	for theta := 0.03; theta < 0.07; theta += 0.0001 {
+		if logE := p.Evidence(theta, Below); logE > 0 {
+			t.Fatalf("the evidence for less than %v is %v", theta, logE)
 		}
 	}
 }

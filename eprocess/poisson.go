@@ -77,9 +77,9 @@ func gammaRate(prior Prior, events, time, rate float64, side Side) float64 {
 // logGammaTail is the log chance that a gamma variable of rate 1 is on a side of x.
 func logGammaTail(shape, x float64, side Side) float64 {
 	if side == Above {
-		return math.Log(mathext.GammaIncRegComp(shape, x))
+		return logOfTail(mathext.GammaIncRegComp(shape, x))
 	}
-	return math.Log(mathext.GammaIncReg(shape, x))
+	return logOfTail(mathext.GammaIncReg(shape, x))
 }
 
 // dispersion guards a Poisson model. Given two neighbours' total, the first one's count is binomial, and
