@@ -65,14 +65,6 @@ func (s source) sample(t testing.TB, r *rand.Rand, n int) eprocess.Process {
 	return p
 }
 
-// shortfall is how far below the supremum a bound may be. The two known cases are in docs/methods/decisions.md.
-func (s source) shortfall(n int, post decision.Posterior) float64 {
-	if n < 10 && (s.design.Model == eprocess.T || s.design.Model == eprocess.Logrank) || s.design.Model == eprocess.Quantile && post != decision.Capped {
-		return 0.03
-	}
-	return 1e-6
-}
-
 // gridOver lays points densely near the estimate, and ever more widely out to the ends of the range.
 func gridOver(s eprocess.Summary) (grid []float64) {
 	unit := s.StdErr
@@ -118,7 +110,7 @@ func TestTheSupremumAgainstAGrid(t *testing.T) {
 							return worst
 						}
 						worst := onGrid(a.Action)
-						if !(a.Bound >= worst*(1-s.shortfall(n, post))) {
+						if !(a.Bound >= worst*(1-1e-6)) {
 							t.Errorf("n = %d, %s, %v: the bound is %v, but the grid has %v", n, name, post, a.Bound, worst)
 						}
 						if math.IsInf(a.Bound, 1) {
@@ -171,7 +163,7 @@ func TestATableAgainstAGrid(t *testing.T) {
 						worst = max(worst, 10*decision.Raw.At(p, theta))
 					}
 				}
-				if a.Bound < worst*(1-s.shortfall(200, decision.Raw)) || a.Bound > worst*1.05 {
+				if a.Bound < worst*(1-1e-6) || a.Bound > worst*1.05 {
 					t.Errorf("cut %v: the bound is %v, and the grid has %v", cut, a.Bound, worst)
 				}
 			}

@@ -120,6 +120,7 @@ func (s *survival) summary(expect func(float64) expectation) Summary {
 		out.Arms[arm] = ArmSummary{int64(size), s.hits[arm] / max(size, 1)}
 	}
 	e := expect(1)
+	out.Stepped = min(e.treated, e.events-e.treated) < jumpsBelow
 	if out.Known = e.treated < e.events; out.Known && e.treated > 0 {
 		short := func(logTheta float64) float64 { return expect(math.Exp(logTheta)).expected - e.treated }
 		out.Estimate = math.Exp(numeric.RootFrom(short, -70, short(-70), 70, short(70), 1e-9))

@@ -153,6 +153,10 @@ func (m *Model) checkCount(count float64) error {
 	return nil
 }
 
+// jumpsBelow is the number of rows, or of events in an arm, below which the terms that a backstop takes in and
+// leaves out as θ moves are large enough to matter.
+const jumpsBelow = 20
+
 // summary starts a process's Summary.
 func (m *Model) summary(n float64) Summary {
 	return Summary{N: int64(n), Lo: m.lo, Hi: m.hi, Stepped: m.design.Model == Quantile}

@@ -65,7 +65,7 @@ type Summary struct {
 	StdErr float64
 	// Lo and Hi are the ends of the range of θ.
 	Lo, Hi float64
-	// Stepped says that the evidence jumps from one θ to the next, as it does for a quantile.
+	// Stepped says that the evidence has jumps or corners in θ, as it does for a quantile, and for t and logrank on few data.
 	Stepped bool
 	// Arms is indexed by [Arm], and is zero for one sample.
 	Arms [2]ArmSummary

@@ -95,10 +95,12 @@ func tLogRatio(rows, cosine, shift float64) float64 {
 // backstop mixes normal priors on the standardised effect, with the variance 4ʲ at the weight 2⁻ʲ, so that
 // the evidence against a far θ grows without limit. Only the terms near the best count.
 func (p *tTest) backstop(odds float64) float64 {
-	best := max(math.Round(math.Log2(min(p.rows*odds/p.weight, 1e250))/2), 3)
+	best := max(math.Log2(min(p.rows*odds/p.weight, 1e250))/2, 3)
 	total := newLogSum()
-	for j := best - 2; j <= best+2; j++ {
-		total.add(tNormalPrior(p.rows, min(odds, 1e250), p.weight*math.Exp2(2*j)) - j*math.Ln2)
+	for j := math.Floor(best) - 2; j < best+3; j++ {
+		// The outermost terms fade, since a drop would hide a peak from the search for the largest risk.
+		fade := math.Log(min(1, 3-math.Abs(j-best)))
+		total.add(tNormalPrior(p.rows, min(odds, 1e250), p.weight*math.Exp2(2*j)) - j*math.Ln2 + fade)
 	}
 	return total.log()
 }
@@ -124,6 +126,7 @@ func (p *tTest) Fault() string {
 
 func (p *tTest) Summary() Summary {
 	s := p.model.summary(p.weight)
+	s.Stepped = p.rows < jumpsBelow
 	if s.Estimate, s.Known = p.ratio(); s.Known {
 		_, squares := p.about(s.Estimate)
 		s.StdErr = math.Sqrt(p.varianceOfRatio(squares))

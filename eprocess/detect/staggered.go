@@ -90,7 +90,9 @@ func (w *staggered) advance(o eprocess.Observation, now moment, test func(i int,
 	}
 	if w.model.inRounds {
 		const both = 1<<eprocess.Control | 1<<eprocess.Treatment
-		w.reported = (w.reported | 1<<o.Arm) % both
+		if w.reported |= 1 << o.Arm; w.reported == both && !o.MidRound {
+			w.reported = 0
+		}
 	}
 	for i := range w.lanes {
 		if l := &w.lanes[i]; l.process != nil {
@@ -192,7 +194,7 @@ func (w *staggered) level() (float64, bool) { return w.model.design.Null, true }
 
 func (w *staggered) code(c *codec, firing bool) {
 	codeInt(c, &w.starts)
-	c.index(&w.reported, 3)
+	c.index(&w.reported, 4)
 	for i := range w.lanes {
 		w.codeLane(c, &w.lanes[i])
 	}

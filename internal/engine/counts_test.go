@@ -134,3 +134,13 @@ func TestALiveTrialReachesItsHorizonWhenFollowUpEnds(t *testing.T) {
 		t.Fatalf("%s", mustMarshal(s))
 	}
 }
+
+func TestADetectorStartsOnlyBetweenDaysOfCounts(t *testing.T) {
+	r := newRig(t, "name: m, model: {type: bernoulli}, fields: {count: n}, detect: {}, "+twoArms)
+	if r.sendSegments(seeded(1), []float64{0.5, 0.5}, 3, 0); r.HasDecisions() {
+		t.Fatalf("%s", mustMarshal(r.decisions()))
+	}
+	if r.sendSegments(seeded(2), []float64{0.5, 0.5}, 3, 0.02); r.state().Verdict != decision.Alarm {
+		t.Fatalf("%s", mustMarshal(r.state()))
+	}
+}

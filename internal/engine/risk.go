@@ -1,6 +1,8 @@
 package engine
 
 import (
+	"math"
+
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -59,6 +61,11 @@ func (d *design) risk(p eprocess.Process) (*Risk, error) {
 	loss := d.config.Loss
 	if loss == nil {
 		loss = &config.Loss{Type: "squared", Posterior: "capped"}
+		// On few events a ratio may be a thousand times what it seems, and squared error heeds little else.
+		// Unless that loss was asked for, such an estimate is no advice.
+		if s := p.Summary(); d.Test.Ratio && s.Known && assessment.Action > 2*max(s.Estimate, d.Test.Null) {
+			assessment = decision.Assessment{Action: s.Estimate, Risk: decision.Risk{Bound: math.Inf(1)}}
+		}
 	}
 	r := &Risk{
 		ActionRisk: d.actionRisk(Choice{assessment.Name, clampFinite(assessment.Action)}, assessment.Risk),
