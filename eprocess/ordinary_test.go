@@ -106,6 +106,17 @@ func TestOrdinaryDataKeepThePromise(t *testing.T) {
 	}
 }
 
+// TestATenfoldHeavyTailIsMissedAtMostTwiceAlpha has a long form. With one arm all but negligible, this is nearly
+// the mean of one sample, for which no interval is valid.
+func TestATenfoldHeavyTailIsMissedAtMostTwiceAlpha(t *testing.T) {
+	runs := testenv.Runs(100, 2000)
+	c := lawCase{design: difference(Design{Model: Mean}), truth: 9 * math.Exp(1.125), source: randomised(0.5, lognormal(10))}
+	rates := c.watch(c.model(t).NewProcess, runs, 1000, 0.05)
+	if t.Logf("below, both, above: %.4f", rates.rejected); rates.exceed(0.1, runs) {
+		t.Error("too many errors")
+	}
+}
+
 func TestAFaultComesBeforeAWrongRejection(t *testing.T) {
 	table, duration := ratio(Design{Model: Logrank, Durations: true}), func(o Observation) float64 { return o.Duration }
 	for _, c := range []lawCase{

@@ -26,7 +26,7 @@ func (t *tail) jump(rows float64) float64 {
 		return 0
 	}
 	spread := math.Sqrt(t.squares / (rows - 1))
-	return max(t.squares/t.sizes-math.Sqrt(math.Pi/2)*spread, 0) + 4*spread/rows
+	return max(t.squares/t.sizes-math.Sqrt(math.Pi/2)*spread, 0) + 2*spread/rows
 }
 
 // unseen is the variance that rare large values would bring to the contrast, for each unit by which they moved it.
@@ -41,7 +41,10 @@ func (p *means) unseen(effect float64) float64 {
 	}
 	n0, n1 := p.arms[Control].n, p.arms[Treatment].n
 	jump := max(c.jump(p.data[Control].rows), t.jump(p.data[Treatment].rows))
-	unlike := min(effect/p.weight*(n0+n1)/sizes, 1)
+	unlike := min(effect/p.weight*(n0+n1)/sizes, 3)
+	if p.model.design.Ratio {
+		unlike = min(unlike, 1) // a ratio's variance already grows with θ
+	}
 	few := 20 * (squares / sizes) / sizes
 	return jump * p.weight / min(n0, n1) * unlike * (3 + few*few)
 }
