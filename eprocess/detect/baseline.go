@@ -14,6 +14,7 @@ type baseline struct {
 	residuals histogram
 	stakes    []stake // for each bet
 	usual     span    // a value outside is a spike
+	steps     span    // a step from the last value that is outside is a leap
 }
 
 type span struct{ lo, hi float64 }
@@ -37,6 +38,21 @@ func (b *baseline) fit(values []float64, m *Model) {
 	b.residuals = histogram{}
 	b.residuals.fill(bins)
 	b.stakes = setStakes(b.stakes[:0], m.rankBets, bins, &b.residuals, b.predictor.independence())
+	b.steps = b.usualSteps(values, m)
+}
+
+// usualSteps has no limits unless the series wanders, so that it can leap without leaving its usual range.
+func (b *baseline) usualSteps(values []float64, m *Model) span {
+	const wandering = 0.25
+	if b.predictor.unexplained > wandering {
+		return span{math.Inf(-1), math.Inf(1)}
+	}
+	steps := make([]float64, len(values)-1)
+	for i := range steps {
+		steps[i] = values[i+1] - values[i]
+	}
+	slices.Sort(steps)
+	return usualRange(steps, leapShare/m.design.FalseAlarmEvery)
 }
 
 func (b *baseline) transform(value float64) float64 {

@@ -21,13 +21,15 @@ type rank struct {
 	fitted   int // the baseline is a function of history[:fitted]
 	baseline baseline
 	tallies  []tally
-	spikes   [2]pastSpike // below and above
+	spikes   pastSpikes
+	leaps    pastSpikes
 
 	// While firing, the baseline stands still and readings collect here.
 	leader   int       // the bet that raised the alarm
 	lead     int       // how many of the last values of history came after the onset
 	incident []reading // the latest, at most newBaseline of them
 	recovery recovery
+	leap     float64 // the step that raised the alarm, or 0 if none did
 }
 
 // A reading is a value less its seasonal level, with the seasonal scale at its time.
@@ -47,6 +49,8 @@ const (
 	// spikeShare is the part of the allowed false alarms that is spent on single values. The bets use
 	// less than the rest, since they overshoot their threshold.
 	spikeShare = 0.4
+	// leapShare is the same for single steps.
+	leapShare = 0.2
 )
 
 // A rankBet stakes on the normal score of a rank having mean shift.
@@ -126,7 +130,8 @@ func (r *rank) watch(o eprocess.Observation, now moment) bool {
 		t.add(trust*stake.caution*(bet.shift*bet.score(s)-stake.price), now)
 		total, highest = total+bet.weight*t.sum, max(highest, t.run)
 	}
-	if side := r.spike(value, now); side != eprocess.Both && total < r.model.design.FalseAlarmEvery {
+	if side, leap := r.outlier(value, now); side != eprocess.Both && total < r.model.design.FalseAlarmEvery {
+		r.leap = leap
 		// The boldest bet on that side takes the alarm, with the evidence that the spike is worth.
 		r.leader = slices.IndexFunc(r.model.rankBets, func(b rankBet) bool { return b.shift == 2*float64(side) })
 		r.tallies[r.leader] = tally{sum: r.model.design.FalseAlarmEvery / r.weight(r.leader), onset: now}
@@ -142,39 +147,6 @@ func (r *rank) watch(o eprocess.Observation, now moment) bool {
 		r.refit()
 	}
 	return false
-}
-
-// A pastSpike is the largest recent spike on one side. It outlasts the baseline, so that a nightly or
-// weekly job raises one alarm and not one each time.
-type pastSpike struct {
-	distance float64
-	n        int64 // when it, or one like it, was last seen
-}
-
-// spikeMemory is for how many observations a spike is remembered: over two weeks of minutes.
-const spikeMemory = 25_000
-
-// briefest is the most observations for which a spike can last.
-const briefest = 24
-
-// spike returns the side on which a value is a new spike, or Both if it is none that matters.
-func (r *rank) spike(value float64, now moment) eprocess.Side {
-	side, distance := sideOf(value-r.baseline.marginal.median), math.Abs(value-r.baseline.marginal.median)
-	last := &r.spikes[max(side, 0)]
-	if now.n-last.n > spikeMemory {
-		last.distance = 0
-	}
-	if last.distance > 0 && distance*pastRecord >= last.distance {
-		last.n = now.n
-	}
-	if value >= r.baseline.usual.lo && value <= r.baseline.usual.hi || distance <= pastRecord*last.distance {
-		return eprocess.Both
-	}
-	*last = pastSpike{distance, now.n}
-	if side == -r.model.design.Direction || r.season != nil && r.season.echoes() {
-		return eprocess.Both
-	}
-	return side
 }
 
 func (r *rank) weight(i int) float64 { return r.model.rankBets[i].weight }
@@ -199,6 +171,10 @@ func (r *rank) follow(o eprocess.Observation, now moment) ending {
 	bet := r.model.rankBets[r.leader]
 	score := bet.score(r.baseline.marginal.scores(read.standardised()))
 	sign := math.Copysign(1, bet.shift)
+	if r.leap != 0 {
+		// After a leap the values may well be usual ones. What counts is how much of it is left.
+		score = sign * min(max(1+(read.standardised()-r.history[len(r.history)-1])/r.leap, 0), 1)
+	}
 	bet.shift = sign * min(max(sign*r.recovery.mean(), 0.5), 1)
 	r.recovery.add(-bet.shift*(score-bet.shift/2), level{score, 1})
 	switch {
@@ -235,11 +211,11 @@ func (r *rank) restart(how ending) {
 	}
 	if r.recovery.rows-int64(r.recovery.since) > briefest {
 		// What began as a spike and lasted was an incident, and the next one must be found as fast.
-		r.spikes = [2]pastSpike{}
+		r.spikes, r.leaps = pastSpikes{}, pastSpikes{}
 	}
 	r.refit()
 	clear(r.tallies)
-	r.incident, r.recovery, r.lead = r.incident[:0], recovery{}, 0
+	r.incident, r.recovery, r.lead, r.leap = r.incident[:0], recovery{}, 0, 0
 }
 
 func (r *rank) logEvidence() float64 { return logSum(r.tallies, r.weight) }
@@ -271,7 +247,9 @@ func (r *rank) change() Change {
 		changes = append(changes, read.deviation-usual*read.scale)
 	}
 	size, side := typical(changes, func(change float64) float64 { return change }), sideOf(bet.shift)
-	if bet.spread {
+	if r.leap != 0 {
+		size = r.leap * scaleAtAlarm
+	} else if bet.spread {
 		side = sideOf(size)
 		size = float64(side) * typical(changes, math.Abs)
 	}
@@ -299,10 +277,10 @@ func (r *rank) code(c *codec, _ bool) {
 	for i := range r.tallies {
 		r.tallies[i].code(c)
 	}
-	for i := range r.spikes {
-		c.floats(&r.spikes[i].distance)
-		codeInt(c, &r.spikes[i].n)
-	}
+	r.spikes.code(c)
+	r.leaps.code(c)
+	c.floats(&r.leap)
+	c.require(r.leap == 0 || len(r.history) > 0)
 	c.index(&r.leader, len(r.tallies))
 	c.index(&r.lead, len(r.history)+1)
 	codeList(c, &r.incident, newBaseline, func(read *reading) { c.floats(&read.deviation, &read.scale) })

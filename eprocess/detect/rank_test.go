@@ -288,6 +288,25 @@ func TestRankOnServerMetrics(t *testing.T) {
 	}
 }
 
+func TestRankFindsALeapWithinTheUsualRange(t *testing.T) {
+	wave := ar(0).through(func(i int, x float64) float64 { return x + 30*daily(i) })
+	const onset, end = 2200, 2230
+	for _, c := range []struct {
+		direction eprocess.Side
+		by        float64
+		alarms    int
+	}{{eprocess.Both, 25, 1}, {eprocess.Above, 25, 1}, {eprocess.Below, 25, 0}} {
+		m := newModel(t, detect.Design{FalseAlarmEvery: 10_000, Direction: c.direction})
+		reports, quiet := from(watch(m, 2400, values(wave.shifted(c.by, onset, end)(seeded(1)))), onset)
+		if !quiet || len(reports) != 2*c.alarms {
+			t.Fatalf("%+v: %+v", c, reports)
+		}
+		if c.alarms > 0 && (reports[0].at != onset || math.Abs(reports[0].Size-c.by) > 5 || reports[1].at < end || reports[1].NewLevel) {
+			t.Errorf("%+v: %+v", c, reports)
+		}
+	}
+}
+
 // The Nile's flow fell after 1898, the 28th year (Cobb 1978).
 func TestRankOnTheNile(t *testing.T) {
 	rows := readSeries(t, "nile.csv")
