@@ -138,12 +138,17 @@ func (b *Bus) restore(ctx context.Context, archive *zip.Reader, name string) err
 	if err != nil {
 		return err
 	}
+	conn := b.account(name).Conn()
+	if conn.ConnectedClusterName() == "" {
+		if description, err = withOneReplica(description); err != nil {
+			return err
+		}
+	}
 	data, err := archive.Open(name + ".s2")
 	if err != nil {
 		return err
 	}
 	defer data.Close()
-	conn := b.account(name).Conn()
 	reply, err := transferStep(ctx, conn, "$JS.API.STREAM.RESTORE."+name, description)
 	if err != nil {
 		return err
@@ -159,4 +164,17 @@ func (b *Bus) restore(ctx context.Context, archive *zip.Reader, name string) err
 			return err
 		}
 	}
+}
+
+// withOneReplica fits a cluster's stream to a lone server, and keeps the settings that the client library doesn't know.
+func withOneReplica(description []byte) ([]byte, error) {
+	var stream struct {
+		Config map[string]jsontext.Value `json:"config"`
+		State  jsontext.Value            `json:"state"`
+	}
+	if err := json.Unmarshal(description, &stream); err != nil {
+		return nil, err
+	}
+	delete(stream.Config, "num_replicas") // the default is 1
+	return json.Marshal(stream)
 }

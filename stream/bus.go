@@ -143,6 +143,18 @@ func (b *Bus) Prepare(ctx context.Context, limits Limits) error {
 	return nil
 }
 
+// Partitions is the number that the streams were made for, or 0 if there are none yet.
+func (b *Bus) Partitions(ctx context.Context) (int, error) {
+	found, err := b.js.Stream(ctx, Observations)
+	if errors.Is(err, ErrNoStream) || errors.Is(err, nats.ErrNoResponders) { // Prepare explains the second
+		return 0, nil
+	} else if err != nil {
+		return 0, err
+	}
+	_, partitions := identity(found.CachedInfo().Config)
+	return partitions, nil
+}
+
 // identity is empty for a stream that monitord did not make.
 func identity(config jetstream.StreamConfig) (id string, partitions int) {
 	if _, err := fmt.Sscanf(config.Description, descriptionFormat, &id, &partitions); err != nil {

@@ -24,5 +24,8 @@ func (r *restoreCommand) Run(ctx context.Context, c *console) (err error) {
 	if err := daemon.Restore(ctx, options, r.File); err != nil {
 		return err
 	}
+	if r.NATS != "" {
+		return c.sayf("Restored. Start monitord serve with the same --nats, and give each worker an empty data folder.")
+	}
 	return c.sayf("Restored. Start monitord serve with --data %s.", r.Data)
 }

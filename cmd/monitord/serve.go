@@ -19,7 +19,7 @@ type serveCommand struct {
 	Listen     string   `default:"${default_address}" placeholder:"HOST:PORT" help:"Where the API and the dashboard listen. Default: ${default}"`
 	NATSListen string   `name:"nats-listen" xor:"nats" placeholder:"HOST:PORT" help:"Where the embedded NATS listens. Default: 127.0.0.1:4222"`
 	NATS       string   `name:"nats" xor:"nats" placeholder:"URL" help:"An outside NATS with JetStream, in place of the embedded one. Daemons that share it form a cluster."`
-	Partitions int      `default:"1" placeholder:"N" help:"With --nats: into how many parts the monitors are divided among workers. It is fixed by the first start."`
+	Partitions int      `placeholder:"N" help:"With --nats: into how many parts the monitors are divided among workers. The first start fixes it. Default: that number, or 1"`
 	Replicas   int      `default:"1" placeholder:"N" help:"With --nats: how many NATS servers keep each stream. Give 3 on a NATS cluster."`
 	AcceptLoss []string `placeholder:"CODE" help:"Carry on after the break in a stream whose error gave this code."`
 	loggingFlags
@@ -41,9 +41,9 @@ func (f loggingFlags) logger(c *console) *slog.Logger {
 
 func (s *serveCommand) Run(ctx context.Context, c *console) error {
 	switch {
-	case s.NATS == "" && (s.Partitions != 1 || s.Replicas != 1):
+	case s.NATS == "" && (s.Partitions > 1 || s.Replicas != 1):
 		return usagef("--partitions and --replicas are for an outside NATS: add --nats")
-	case s.Partitions < 1 || s.Partitions > maxPartitions:
+	case s.Partitions < 0 || s.Partitions > maxPartitions:
 		return usagef("--partitions must be between 1 and %d", maxPartitions)
 	case s.Replicas < 1 || s.Replicas > 5:
 		return usagef("--replicas must be between 1 and 5")

@@ -2,6 +2,7 @@ package daemon
 
 import (
 	"bytes"
+	"log/slog"
 	"os"
 	"path/filepath"
 	"strings"
@@ -50,6 +51,33 @@ func TestABackupUnderLoadRestoresAndCarriesOn(t *testing.T) {
 		send(t, d, 0, 120, 20) // those that it holds count once
 		matchReplay(t, d.URL(), workload, 120, 20)
 		ok(d.Close())
+	}
+}
+
+func TestAClustersBackupRunsInOneDaemon(t *testing.T) {
+	t.Parallel()
+	nodes := must(stream.StartLocalCluster(patient(t), t.TempDir(), 0, slog.New(slog.DiscardHandler)))
+	defer nodes.Close()
+	options := testOptions(t, spread)
+	options.NATSURL, options.Partitions, options.Replicas = nodes.URLs(), 2, 3
+	d := start(t, options)
+	send(t, d, 0, 40, 20)
+	settle(t, d)
+	var archive bytes.Buffer
+	ok(d.Backup(t.Context(), &archive))
+	ok(d.Close())
+	path := filepath.Join(t.TempDir(), "backup")
+	ok(os.WriteFile(path, archive.Bytes(), 0o600))
+
+	options = testOptions(t, spread)
+	ok(Restore(t.Context(), options, path))
+	d = start(t, options)
+	send(t, d, 40, 60, 20)
+	matchReplay(t, d.URL(), spread, 60, 20)
+	ok(d.Close())
+	verified := must(VerifyFolder(t.Context(), options.Dir))
+	if wantVerified(t, verified); len(verified) != 2 {
+		t.Errorf("verified %d partitions of 2", len(verified))
 	}
 }
 

@@ -33,7 +33,7 @@ type Options struct {
 	Listen, NATSListen string
 	// NATSURL names an outside NATS, in place of the embedded one. All daemons there are one cluster.
 	NATSURL string
-	// Partitions and Replicas are for an outside NATS. Both default to 1.
+	// Partitions and Replicas are for an outside NATS. Both default to what its streams have, or else 1.
 	Partitions, Replicas int
 	// AcceptLoss lists the breaks of a stream to carry on after, by the codes in their errors.
 	AcceptLoss []string
@@ -86,10 +86,10 @@ func Start(ctx context.Context, options Options) (*Daemon, error) {
 
 func newDaemon(options Options) *Daemon {
 	options.Listen, options.NATSListen = cmp.Or(options.Listen, anyPort), cmp.Or(options.NATSListen, anyPort)
-	options.Partitions, options.Replicas = max(options.Partitions, 1), max(options.Replicas, 1)
+	options.Replicas = max(options.Replicas, 1)
 	d := &Daemon{
 		options: options, log: cmp.Or(options.Log, slog.New(slog.DiscardHandler)), started: time.Now().UTC(),
-		held: make([]atomic.Pointer[partition], options.Partitions), sources: map[string]*source{},
+		sources: map[string]*source{},
 	}
 	d.troubles = troubles{log: d.log, by: map[string]string{}}
 	d.ctx, d.fail = context.WithCancelCause(context.Background())
@@ -109,7 +109,7 @@ func (d *Daemon) start(ctx context.Context) error {
 		return err
 	}
 	d.settings.Store(first)
-	for _, step := range []func(context.Context) error{d.connect, d.prepareStreams, d.takePartitions, d.serveHTTP, d.applyFirstConfig} {
+	for _, step := range []func(context.Context) error{d.connect, d.countPartitions, d.prepareStreams, d.takePartitions, d.serveHTTP, d.applyFirstConfig} {
 		if err := step(ctx); err != nil {
 			return err
 		}
@@ -133,6 +133,19 @@ func (d *Daemon) start(ctx context.Context) error {
 	}
 	d.log.Info("ready", "url", d.url, "nats", nats, "data", d.options.Dir, "version", d.options.Version)
 	return nil
+}
+
+// countPartitions goes by the streams unless it is told, so that a cluster's backup runs wherever it is restored.
+func (d *Daemon) countPartitions(ctx context.Context) (err error) {
+	count := d.options.Partitions
+	if count == 0 {
+		err = patiently(ctx, func(ctx context.Context) (err error) {
+			count, err = d.bus.Partitions(ctx)
+			return err
+		})
+	}
+	d.held = make([]atomic.Pointer[partition], max(count, 1))
+	return err
 }
 
 func (d *Daemon) takePartitions(ctx context.Context) (err error) {

@@ -47,18 +47,31 @@ func VerifyFolder(ctx context.Context, dir string) ([]api.Verification, error) {
 		return nil, err
 	}
 	defer d.Close()
-	if _, err := os.Stat(partitionDir(dir, 0)); err != nil {
-		return nil, fmt.Errorf("%s has no store yet: serve builds it", dir)
-	}
-	st, err := store.Open(partitionDir(dir, 0), store.Options{})
-	if errors.Is(err, store.ErrDamaged) {
-		return []api.Verification{{Problems: []string{err.Error()}}}, nil
-	} else if err != nil {
+	if err := d.countPartitions(ctx); err != nil {
 		return nil, err
 	}
+	results := make([]api.Verification, len(d.held))
+	for index := range results {
+		if results[index], err = d.verifyStopped(ctx, index); err != nil {
+			return nil, err
+		}
+	}
+	return results, nil
+}
+
+func (d *Daemon) verifyStopped(ctx context.Context, index int) (api.Verification, error) {
+	dir := partitionDir(d.options.Dir, index)
+	if _, err := os.Stat(dir); err != nil {
+		return api.Verification{}, fmt.Errorf("%s has no store yet: serve builds it", d.options.Dir)
+	}
+	st, err := store.Open(dir, store.Options{})
+	if errors.Is(err, store.ErrDamaged) {
+		return api.Verification{Partition: index, Problems: []string{err.Error()}}, nil
+	} else if err != nil {
+		return api.Verification{}, err
+	}
 	defer st.Close()
-	result, err := d.verify(ctx, st, 0)
-	return []api.Verification{result}, err
+	return d.verify(ctx, st, index)
 }
 
 // scratchDir holds the copies that a verification works on.
