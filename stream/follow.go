@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"github.com/cespare/xxhash/v2"
+
+	"github.com/monitord/monitord/internal/wait"
 )
 
 // Position is the last message that a reader has taken, with enough to recognise it again.
@@ -87,10 +89,7 @@ func (r *Reader) Follow(ctx context.Context, handle func(*Message) error) error 
 		if r.Connected != nil {
 			r.Connected(err)
 		}
-		select {
-		case <-ctx.Done():
-		case <-time.After(retryPause):
-		}
+		wait.For(ctx, retryPause)
 	}
 }
 

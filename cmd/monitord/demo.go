@@ -13,6 +13,7 @@ import (
 	"github.com/monitord/monitord/decision"
 	"github.com/monitord/monitord/internal/daemon"
 	"github.com/monitord/monitord/internal/demo"
+	"github.com/monitord/monitord/internal/wait"
 	"github.com/monitord/monitord/internal/web"
 )
 
@@ -87,10 +88,8 @@ func (s *demoShow) narrate(format string, args ...any) {
 func (s *demoShow) play(ctx context.Context, traffic *demo.Traffic, duration time.Duration) error {
 	start := time.Now()
 	for step := range demo.Steps {
-		select {
-		case <-ctx.Done():
+		if !wait.For(ctx, time.Until(start.Add(duration/demo.Steps*time.Duration(step)))) {
 			return ctx.Err()
-		case <-time.After(time.Until(start.Add(duration / demo.Steps * time.Duration(step)))):
 		}
 		for _, batch := range traffic.Step() {
 			if err := s.daemon.Ingest(ctx, batch.Source, "", batch.Body); err != nil {

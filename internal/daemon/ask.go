@@ -10,6 +10,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/monitord/monitord/internal/canonical"
 	"github.com/monitord/monitord/internal/engine"
 	"github.com/monitord/monitord/internal/web"
 )
@@ -66,14 +67,14 @@ func (q question[Q, A]) askOnce(ctx context.Context, d *Daemon, partition int, a
 	if d.leases == nil {
 		return a, errUnavailable
 	}
-	c := call{Partition: partition, Question: q.name, Argument: mustMarshal(argument)}
+	c := call{Partition: partition, Question: q.name, Argument: canonical.JSON(argument)}
 	if deadline, ok := ctx.Deadline(); ok {
 		c.Milliseconds = max(time.Until(deadline).Milliseconds(), 1)
 	}
 	var encoded []byte
 	owner, err := d.leases.Owner(ctx, partition)
 	if err == nil {
-		encoded, err = d.bus.Call(ctx, owner, mustMarshal(c))
+		encoded, err = d.bus.Call(ctx, owner, canonical.JSON(c))
 	}
 	var r reply
 	if err == nil {
@@ -114,7 +115,7 @@ func (e *remoteError) Is(target error) bool { return e.Kind == target.Error() }
 func (d *Daemon) answerCall(ctx context.Context, request []byte) []byte {
 	answer, err := d.answerTo(ctx, request)
 	if err == nil {
-		return mustMarshal(reply{Answer: answer})
+		return canonical.JSON(reply{Answer: answer})
 	}
 	failure := &remoteError{Text: err.Error()}
 	if ctx.Err() != nil {
@@ -123,7 +124,7 @@ func (d *Daemon) answerCall(ctx context.Context, request []byte) []byte {
 	if i := slices.IndexFunc(errorKinds, func(kind error) bool { return errors.Is(err, kind) }); i >= 0 {
 		failure.Kind = errorKinds[i].Error()
 	}
-	return mustMarshal(reply{Error: failure})
+	return canonical.JSON(reply{Error: failure})
 }
 
 func (d *Daemon) answerTo(ctx context.Context, request []byte) (jsontext.Value, error) {

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/monitord/monitord/internal/api"
+	"github.com/monitord/monitord/internal/canonical"
 	"github.com/monitord/monitord/internal/engine"
 	"github.com/monitord/monitord/internal/web"
 	"github.com/monitord/monitord/stream"
@@ -157,7 +158,7 @@ func (d *Daemon) Change(ctx context.Context, c engine.Change) error {
 func (d *Daemon) storeChange(ctx context.Context, c engine.Change) (stored storedChange, err error) {
 	c.ID = rand.Text()
 	stored.ID = c.ID
-	stored.Seq, err = d.bus.Append(ctx, stream.Entry{Kind: stream.Changed, Body: mustMarshal(c)})
+	stored.Seq, err = d.bus.Append(ctx, stream.Entry{Kind: stream.Changed, Body: canonical.JSON(c)})
 	return stored, err
 }
 

@@ -5,6 +5,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/monitord/monitord/internal/wait"
 	"github.com/monitord/monitord/stream"
 )
 
@@ -18,7 +19,7 @@ func (d *Daemon) share(ctx context.Context) {
 			d.troubles.report("leases", err)
 		}
 		cancel()
-		pause(ctx, renewEvery)
+		wait.For(ctx, renewEvery)
 	}
 }
 

@@ -16,6 +16,7 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
+	"github.com/monitord/monitord/internal/canonical"
 	"github.com/monitord/monitord/internal/engine"
 	"github.com/monitord/monitord/internal/testenv"
 	"github.com/monitord/monitord/internal/web"
@@ -111,7 +112,7 @@ func TestASlowConsumerDelaysNoOneAndMissesNothing(t *testing.T) {
 	send(t, d, 0, 100, 20)
 	matchReplay(t, d.URL(), workload, 100, 20)
 	for _, want := range must(d.Decisions(t.Context(), web.LogQuery{Limit: 100})) {
-		if got := must(late.Next()); !bytes.Equal(got.Data(), mustMarshal(want.Item)) {
+		if got := must(late.Next()); !bytes.Equal(got.Data(), canonical.JSON(want.Item)) {
 			t.Fatalf("consumed %s, want %+v", got.Data(), want.Item)
 		}
 	}
@@ -264,7 +265,7 @@ func TestRedeliveredMessagesCountOnce(t *testing.T) {
 	query := engine.Query{Monitor: "m"}
 	got, clean := must(w.engine.Query(query)), must(d.Query(t.Context(), query))
 	published := must(d.Decisions(t.Context(), web.LogQuery{Limit: 10}))
-	if got.Snapshots[0].N != 4 || !bytes.Equal(mustMarshal(got), mustMarshal(clean)) || made != 1 || len(published) != 1 {
+	if got.Snapshots[0].N != 4 || !bytes.Equal(canonical.JSON(got), canonical.JSON(clean)) || made != 1 || len(published) != 1 {
 		t.Fatalf("made %d decisions and published %d, with the state\n%+v\nwant\n%+v", made, len(published), got, clean)
 	}
 }

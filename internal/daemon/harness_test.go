@@ -21,6 +21,7 @@ import (
 
 	"github.com/monitord/monitord/config"
 	"github.com/monitord/monitord/internal/api"
+	"github.com/monitord/monitord/internal/canonical"
 	"github.com/monitord/monitord/internal/engine"
 	"github.com/monitord/monitord/internal/replay"
 	"github.com/monitord/monitord/internal/testenv"
@@ -186,7 +187,7 @@ type results map[string][]string
 
 func (r results) add(records ...engine.Record) {
 	for _, record := range records {
-		r[record.Monitor] = append(r[record.Monitor], string(mustMarshal(record)))
+		r[record.Monitor] = append(r[record.Monitor], string(canonical.JSON(record)))
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 
 	"github.com/monitord/monitord/config"
 	"github.com/monitord/monitord/internal/engine"
+	"github.com/monitord/monitord/internal/wait"
 )
 
 // Monitors and States let a notifier see which of the partition's alarms are firing.
@@ -40,7 +41,7 @@ func (s *shift) notify() error {
 		d.troubles.forget(part)
 		if err := s.notifier.Run(ctx, receivers); err != nil && ctx.Err() == nil {
 			d.troubles.report(part, err)
-			pause(ctx, time.Minute)
+			wait.For(ctx, time.Minute)
 			cancel()
 		}
 		<-ctx.Done()

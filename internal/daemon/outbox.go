@@ -9,8 +9,10 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/monitord/monitord/config"
+	"github.com/monitord/monitord/internal/canonical"
 	"github.com/monitord/monitord/internal/engine"
 	"github.com/monitord/monitord/internal/notify"
+	"github.com/monitord/monitord/internal/wait"
 	"github.com/monitord/monitord/store"
 	"github.com/monitord/monitord/stream"
 )
@@ -34,13 +36,13 @@ func refusalStream(blinded bool) string {
 
 func enqueue(batch *store.Batch, output engine.Output) {
 	for _, pending := range output.Decisions {
-		batch.Append(decisionStream(pending.Definition.Config.Blinded), mustMarshal(pending))
+		batch.Append(decisionStream(pending.Definition.Config.Blinded), canonical.JSON(pending))
 	}
 	for _, refusal := range output.Refusals {
-		batch.Append(refusalStream(refusal.Blinded), mustMarshal(refusal))
+		batch.Append(refusalStream(refusal.Blinded), canonical.JSON(refusal))
 	}
 	for _, entry := range output.Audit {
-		batch.Append(auditQueue, mustMarshal(entry))
+		batch.Append(auditQueue, canonical.JSON(entry))
 	}
 }
 
@@ -78,7 +80,7 @@ func (o *outbox) run(ctx context.Context, report func(error)) {
 		}
 		report(err)
 		if err != nil {
-			pause(ctx, outputDelay)
+			wait.For(ctx, outputDelay)
 		} else if o.store.Wait(ctx, o.name, o.bounds().First) != nil {
 			return
 		}
@@ -107,7 +109,7 @@ func (o *outbox) publish(ctx context.Context) error {
 	}
 	var batch store.Batch
 	batch.Trim(o.name, entries[len(entries)-1].Ordinal+1)
-	batch.SetValue(cursorValue(o.name), mustMarshal(o.outlet.Cursor()))
+	batch.SetValue(cursorValue(o.name), canonical.JSON(o.outlet.Cursor()))
 	for _, it := range items {
 		if it.monitor == nil {
 			continue
@@ -143,6 +145,6 @@ func (o *outbox) render(entry store.Entry) (item, error) {
 	if err != nil {
 		return item{}, fmt.Errorf("render a decision: %w", err)
 	}
-	record := stream.Record{ID: decision.ID, Subject: stream.Subject(o.name, decision.Monitor), Data: mustMarshal(decision)}
+	record := stream.Record{ID: decision.ID, Subject: stream.Subject(o.name, decision.Monitor), Data: canonical.JSON(decision)}
 	return item{record, pending.Definition.Config, decision}, nil
 }

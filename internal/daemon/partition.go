@@ -16,6 +16,7 @@ import (
 
 	"github.com/monitord/monitord/internal/engine"
 	"github.com/monitord/monitord/internal/notify"
+	"github.com/monitord/monitord/internal/wait"
 	"github.com/monitord/monitord/store"
 	"github.com/monitord/monitord/stream"
 )
@@ -91,7 +92,7 @@ func (p *partition) run(ctx context.Context) {
 			return
 		}
 		p.troubles.report(part, err)
-		if damaged = isDamage(err); !pause(ctx, time.Second) {
+		if damaged = isDamage(err); !wait.For(ctx, time.Second) {
 			return
 		}
 	}
@@ -209,7 +210,7 @@ const tickEvery = time.Second
 
 // tick puts the passing of time in the stream, while any monitor needs it.
 func (s *shift) tick() error {
-	for pause(s.ctx, tickEvery) {
+	for wait.For(s.ctx, tickEvery) {
 		if needed, _ := inspect(s.worker, func(r *replica) (bool, error) { return r.engine.NeedsTicks(), nil }); needed && s.reading.Load() {
 			_, _ = s.partition.bus.Append(s.ctx, stream.Entry{Kind: stream.Ticked}) // the next one will do as well
 		}

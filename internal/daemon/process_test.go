@@ -23,6 +23,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/monitord/monitord/internal/api"
+	"github.com/monitord/monitord/internal/canonical"
 	"github.com/monitord/monitord/internal/testenv"
 	"github.com/monitord/monitord/stream"
 )
@@ -79,7 +80,7 @@ func launch(t testing.TB, r role) *process {
 		options.Log, r.Daemon = nil, &options
 	}
 	cmd := exec.Command(os.Args[0])
-	cmd.Env, cmd.Stderr = append(os.Environ(), roleVariable+"="+string(mustMarshal(r))), t.Output()
+	cmd.Env, cmd.Stderr = append(os.Environ(), roleVariable+"="+string(canonical.JSON(r))), t.Output()
 	must(cmd.StdinPipe())
 	p := &process{Cmd: cmd, out: bufio.NewReader(must(cmd.StdoutPipe()))}
 	if r.Disk > 0 {

@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/monitord/monitord/internal/engine"
 	"github.com/monitord/monitord/store"
@@ -65,15 +64,6 @@ func loadValue[T any](st *store.Store, name string, into *T) error {
 		return err
 	}
 	return json.Unmarshal(data, into)
-}
-
-// mustMarshal is for types whose every value has a JSON form. Publishers' text need not be UTF-8.
-func mustMarshal[T any](value T) []byte {
-	data, err := json.Marshal(value, json.Deterministic(true), jsontext.AllowInvalidUTF8(true))
-	if err != nil {
-		panic(err)
-	}
-	return data
 }
 
 // take applies the message at a position. After an error the replica must not be stored.

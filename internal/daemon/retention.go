@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/monitord/monitord/config"
+	"github.com/monitord/monitord/internal/wait"
 	"github.com/monitord/monitord/stream"
 )
 
@@ -38,7 +39,7 @@ func (s *shift) keepSnapshots() error {
 		s.snapshots.at = list[0].At
 	}
 	s.snapshots.mu.Unlock()
-	for pause(s.ctx, retentionEvery) {
+	for wait.For(s.ctx, retentionEvery) {
 		if !s.reading.Load() {
 			continue
 		}
@@ -94,7 +95,7 @@ var askPin = define("pin", func(s *shift, _ context.Context, _ none) (none, erro
 func (d *Daemon) pin(ctx context.Context) (unpin func()) {
 	_, _ = askPin.ask(ctx, d, 0, none{}) // the reader notices if it is overtaken
 	return spawn(func(ctx context.Context) {
-		for pause(ctx, pinTime/4) {
+		for wait.For(ctx, pinTime/4) {
 			_, _ = askPin.ask(ctx, d, 0, none{})
 		}
 	})

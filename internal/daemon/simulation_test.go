@@ -14,6 +14,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/monitord/monitord/internal/canonical"
 	"github.com/monitord/monitord/internal/engine"
 	"github.com/monitord/monitord/internal/testenv"
 	"github.com/monitord/monitord/store"
@@ -114,7 +115,7 @@ func simulate(t *testing.T, seed int, bug string, happened map[string]int) error
 		s.logs[name] = &fakeLog{simulation: s, first: 1}
 	}
 	change := engine.Change{Action: engine.Reload, Monitors: parse(simulated).Monitors}
-	change.Time = s.store(stream.Pack(stream.Entry{Kind: stream.Changed, Body: mustMarshal(change)})).Time
+	change.Time = s.store(stream.Pack(stream.Entry{Kind: stream.Changed, Body: canonical.JSON(change)})).Time
 	ok(s.oracle.Apply(change))
 	err := s.takeOver()
 	for range 400 {
@@ -352,10 +353,10 @@ func (s *simulation) finish() error {
 	}
 	want, output := map[string][]string{}, s.oracle.Drain()
 	for _, pending := range output.Decisions {
-		want[stream.Decisions] = append(want[stream.Decisions], string(mustMarshal(must(simulatedRenderer.Decision(pending)))))
+		want[stream.Decisions] = append(want[stream.Decisions], string(canonical.JSON(must(simulatedRenderer.Decision(pending)))))
 	}
 	for _, refusal := range output.Refusals {
-		want[stream.Rejected] = append(want[stream.Rejected], string(mustMarshal(refusal)))
+		want[stream.Rejected] = append(want[stream.Rejected], string(canonical.JSON(refusal)))
 	}
 	for _, name := range outputStreams {
 		s.happened[name] += len(want[name])

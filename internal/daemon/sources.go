@@ -11,6 +11,7 @@ import (
 
 	"github.com/monitord/monitord/config"
 	"github.com/monitord/monitord/internal/poll"
+	"github.com/monitord/monitord/internal/wait"
 	"github.com/monitord/monitord/stream"
 )
 
@@ -118,9 +119,9 @@ func (d *Daemon) lead(c config.Source, run func(context.Context, *shift) error) 
 		for ctx.Err() == nil {
 			if s := d.shiftOf(0); s == nil {
 				d.troubles.forget(part)
-				pause(ctx, 100*time.Millisecond)
+				wait.For(ctx, 100*time.Millisecond)
 			} else if during(ctx, s) != nil {
-				pause(ctx, time.Second)
+				wait.For(ctx, time.Second)
 			}
 		}
 	})

@@ -10,6 +10,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/monitord/monitord/internal/canonical"
 	"github.com/monitord/monitord/internal/engine"
 	"github.com/monitord/monitord/store"
 	"github.com/monitord/monitord/stream"
@@ -157,7 +158,7 @@ func (w *worker) begin() (*store.Batch, engine.Output, error) {
 	}
 	w.committed = w.At
 	batch := w.store.Begin(store.Checkpoint{Sequence: w.At.Seq})
-	batch.SetValue(progressValue, mustMarshal(w.progress))
+	batch.SetValue(progressValue, canonical.JSON(w.progress))
 	if w.store.SnapshotDue() {
 		w.changes = nil
 		batch.ReplaceState(w.engine.Snapshot()...)

@@ -6,6 +6,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/monitord/monitord/internal/canonical"
 )
 
 const plainT = "name: m, model: {type: t}"
@@ -48,7 +50,7 @@ func TestLossMayChange(t *testing.T) {
 	r.must(Change{Action: Reload, Monitors: parse(t, plainT+", loss: {cuts: [0], actions: {ship: [5, 0], hold: [0, 1]}}")})
 	r.restart()
 	if s := r.state(); s.N != 2 || s.Risk.Action.Name != "hold" || effects(r) != "m updated" {
-		t.Fatalf("%s", mustMarshal(s))
+		t.Fatalf("%s", canonical.JSON(s))
 	}
 }
 
@@ -94,6 +96,6 @@ func TestCombinationMultipliesEvidence(t *testing.T) {
 	want := r.states("one")[0].LogE + r.states("two")[0].LogE
 	r.must(Change{Action: Restart, Name: "two"})
 	if s := r.state(); s.N != 5 || math.Abs(s.LogE-want) > 1e-9 {
-		t.Fatalf("want log_e %v: %s", want, mustMarshal(s))
+		t.Fatalf("want log_e %v: %s", want, canonical.JSON(s))
 	}
 }

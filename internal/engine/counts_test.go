@@ -8,6 +8,7 @@ import (
 	"gonum.org/v1/gonum/stat/distuv"
 
 	"github.com/monitord/monitord/decision"
+	"github.com/monitord/monitord/internal/canonical"
 )
 
 func draw(random *rand.Rand, mean float64) float64 {
@@ -63,7 +64,7 @@ func TestALostRowOfCountsOnlyDelaysTheVerdict(t *testing.T) {
 		r.send(`{"arm":"b","n":5000,"value":600}`)
 	}
 	if s := r.state(); s.Verdict != decision.Reject {
-		t.Fatalf("%s", mustMarshal(s))
+		t.Fatalf("%s", canonical.JSON(s))
 	}
 }
 
@@ -77,7 +78,7 @@ func TestALostRowOfCountsDoesNotCompareEachDayWithTheNext(t *testing.T) {
 		}
 	}
 	if s := r.state(); s.Verdict != decision.Undecided {
-		t.Fatalf("%s", mustMarshal(s))
+		t.Fatalf("%s", canonical.JSON(s))
 	}
 }
 
@@ -89,7 +90,7 @@ func TestTheGuardCountsRowsWithAnExposureOnlyIfTheyFollowTheShares(t *testing.T)
 			r.send(`{"u":"b%d","arm":"b","value":10,"hours":100}`, i)
 		}
 		if s := r.state(); s.Verdict != want {
-			t.Errorf("%s: %s", fields, mustMarshal(s))
+			t.Errorf("%s: %s", fields, canonical.JSON(s))
 		}
 	}
 }
@@ -105,7 +106,7 @@ func TestAWindowAddsUpTheExposure(t *testing.T) {
 	r.restart()
 	r.CloseWindows()
 	if s := r.state(); s.N != 1 || *s.Estimate != 0.25 {
-		t.Fatalf("%s", mustMarshal(s))
+		t.Fatalf("%s", canonical.JSON(s))
 	}
 }
 
@@ -115,7 +116,7 @@ func TestALabelThatDidNotOccurCompletesItsTable(t *testing.T) {
 		r.send(`{"value":%q,"n":%d}`, armName(label), n)
 	}
 	if s := r.state(); s.Verdict != decision.Reject || s.N != 1000 {
-		t.Fatalf("%s", mustMarshal(s))
+		t.Fatalf("%s", canonical.JSON(s))
 	}
 }
 
@@ -125,22 +126,22 @@ func TestALiveTrialReachesItsHorizonWhenFollowUpEnds(t *testing.T) {
 	for _, value := range []string{"entry", "event"} {
 		for i := range size {
 			if s := r.state(); s.Verdict != decision.Undecided {
-				t.Fatalf("before %s %d: %s", value, i, mustMarshal(s))
+				t.Fatalf("before %s %d: %s", value, i, canonical.JSON(s))
 			}
 			r.send(`{"u":%d,"arm":%q,"value":%q}`, i, armName(i%2), value)
 		}
 	}
 	if s := r.state(); s.Verdict != decision.Inconclusive {
-		t.Fatalf("%s", mustMarshal(s))
+		t.Fatalf("%s", canonical.JSON(s))
 	}
 }
 
 func TestADetectorStartsOnlyBetweenDaysOfCounts(t *testing.T) {
 	r := newRig(t, "name: m, model: {type: bernoulli}, fields: {count: n}, detect: {}, "+twoArms)
 	if r.sendSegments(seeded(1), []float64{0.5, 0.5}, 3, 0); r.HasDecisions() {
-		t.Fatalf("%s", mustMarshal(r.decisions()))
+		t.Fatalf("%s", canonical.JSON(r.decisions()))
 	}
 	if r.sendSegments(seeded(2), []float64{0.5, 0.5}, 3, 0.02); r.state().Verdict != decision.Alarm {
-		t.Fatalf("%s", mustMarshal(r.state()))
+		t.Fatalf("%s", canonical.JSON(r.state()))
 	}
 }

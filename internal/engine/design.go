@@ -15,6 +15,7 @@ import (
 	"github.com/monitord/monitord/config"
 	"github.com/monitord/monitord/decision"
 	"github.com/monitord/monitord/eprocess"
+	"github.com/monitord/monitord/internal/canonical"
 	"github.com/monitord/monitord/selection"
 )
 
@@ -170,17 +171,8 @@ func changedKeys(a, b *config.Monitor) string {
 }
 
 func topLevel(c *config.Monitor) (members map[string]jsontext.Value) {
-	if err := json.Unmarshal(mustMarshal(c), &members); err != nil {
+	if err := json.Unmarshal(canonical.JSON(c), &members); err != nil {
 		panic(err)
 	}
 	return members
-}
-
-// mustMarshal is for the engine's own plain data, which always has a JSON form.
-func mustMarshal[T any](value T) []byte {
-	data, err := json.Marshal(value, json.Deterministic(true), jsontext.AllowInvalidUTF8(true))
-	if err != nil {
-		panic(err)
-	}
-	return data
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/monitord/monitord/config"
 	"github.com/monitord/monitord/decision"
+	"github.com/monitord/monitord/internal/canonical"
 	"github.com/monitord/monitord/internal/testenv"
 )
 
@@ -20,12 +21,12 @@ func TestFieldCaseOneObservationPerArm(t *testing.T) {
 		"{type: bounded, min: 0, max: 10}", "{type: quantile, q: 0.5}", "{type: exponential}"} {
 		r := newRig(t, "name: m, "+twoArms+", loss: {type: squared}, model: "+model)
 		if s := r.state(); s.Verdict != decision.Undecided || s.Estimate != nil {
-			t.Errorf("%s, empty: %s", model, mustMarshal(s))
+			t.Errorf("%s, empty: %s", model, canonical.JSON(s))
 		}
 		r.send(`[{"arm":"a","value":3.5,"before":1},{"arm":"b","value":4.0,"before":2}]`)
 		s := r.state()
 		narrow := s.Interval.width() > 0 && s.Interval.width() < 5
-		if text := string(mustMarshal(s)); s.Verdict != decision.Undecided || s.Arms.Control.N != 1 || s.Arms.Treatment.N != 1 || narrow ||
+		if text := string(canonical.JSON(s)); s.Verdict != decision.Undecided || s.Arms.Control.N != 1 || s.Arms.Treatment.N != 1 || narrow ||
 			strings.Contains(text, "NaN") || strings.Contains(text, "Inf") {
 			t.Errorf("%s: %s", model, text)
 		}
@@ -40,13 +41,13 @@ func TestFieldCaseSparseErrorsAgainstCleanBaseline(t *testing.T) {
 		}
 	}
 	if round(); r.state().Verdict != decision.Undecided {
-		t.Fatalf("after one round: %s", mustMarshal(r.state()))
+		t.Fatalf("after one round: %s", canonical.JSON(r.state()))
 	}
 	for range 5 {
 		round()
 	}
 	if s := r.state(); s.Verdict != decision.Reject || s.Direction != "above" {
-		t.Fatalf("after six rounds: %s", mustMarshal(s))
+		t.Fatalf("after six rounds: %s", canonical.JSON(s))
 	}
 }
 
@@ -54,7 +55,7 @@ func TestFieldCaseNoTraffic(t *testing.T) {
 	r := newRig(t, "name: m, "+twoArms+", model: {type: bernoulli}, test: {alternative: greater, margin: 0.01}")
 	r.wait(10 * time.Minute)
 	if s := r.state(); s.Verdict != decision.Undecided || s.Reason != "no data" || len(r.decisions()) > 0 {
-		t.Fatalf("%s", mustMarshal(s))
+		t.Fatalf("%s", canonical.JSON(s))
 	}
 }
 
@@ -70,7 +71,7 @@ func TestFieldCaseEmptyArm(t *testing.T) {
 	for _, s := range r.states("m") {
 		sameJSON(t, s.Split, Split{"a": 0, "b": 510, "c": 490})
 		if s.Verdict != decision.Invalid || !strings.Contains(s.Reason, "sample ratio") {
-			t.Errorf("%s", mustMarshal(s))
+			t.Errorf("%s", canonical.JSON(s))
 		}
 	}
 }
@@ -90,7 +91,7 @@ func TestFieldCaseSplitChanges(t *testing.T) {
 		r.send(`{"arm":%q,"value":0}`, armName(i%2))
 	}
 	if s := r.state(); s.Verdict != decision.Undecided || s.Reason != "" || s.N != 600 || s.Run != 2 {
-		t.Fatalf("%s", mustMarshal(s))
+		t.Fatalf("%s", canonical.JSON(s))
 	}
 }
 
@@ -126,7 +127,7 @@ func TestFieldCaseThreeTreatments(t *testing.T) {
 		} else if seed < 5 {
 			for _, s := range r.states("m") {
 				if s.Arms.Treatment.N != sizes[s.Key["arm"]] || s.Arms.Control.N != sizes["a"] || math.Abs(s.Alpha-0.05/3) > 1e-12 {
-					t.Fatalf("%v: %s", sizes, mustMarshal(s))
+					t.Fatalf("%v: %s", sizes, canonical.JSON(s))
 				}
 			}
 		}
@@ -146,7 +147,7 @@ func TestFieldCaseBoundsStayInRange(t *testing.T) {
 	r := newRig(t, "name: m, model: {type: bernoulli}, test: {null_value: 0.5}")
 	r.send(`[{"value":1},{"value":0},{"value":1}]`)
 	if in := r.state().Interval; in.width() <= 0 || *in[0] < 0 || *in[1] > 1 {
-		t.Fatalf("%s", mustMarshal(in))
+		t.Fatalf("%s", canonical.JSON(in))
 	}
 }
 
@@ -155,7 +156,7 @@ func TestFieldCaseDriftLeavesAnInterval(t *testing.T) {
 	for i := range 600 {
 		r.send(`{"value":%v}`, []float64{0.1, 0.9, 0.9}[i/200])
 		if s := r.state(); i%20 == 19 && (s.Interval.width() <= 0 || *s.Estimate < *s.Interval[0] || *s.Estimate > *s.Interval[1]) {
-			t.Fatalf("%s", mustMarshal(s))
+			t.Fatalf("%s", canonical.JSON(s))
 		}
 	}
 }
@@ -184,7 +185,7 @@ func TestFieldCaseTinyAlpha(t *testing.T) {
 	}
 	d := r.decisions()[0]
 	if d.Alpha != 0.000002 || d.LogE < -math.Log(0.000002) || d.Interval.width() <= 0 || d.Adjusted.Interval.width() <= 0 {
-		t.Fatalf("%s", mustMarshal(d))
+		t.Fatalf("%s", canonical.JSON(d))
 	}
 	if text := Sentence(r.status().Config, d); !strings.Contains(text, "99.9998%") {
 		t.Fatal(text)
@@ -211,12 +212,12 @@ func TestFieldCaseSilenceIsNotRecovery(t *testing.T) {
 	feed(3)
 	r.wait(10 * time.Minute)
 	if s := r.state(); s.Verdict != decision.Alarm || r.status().LastObservation != epoch {
-		t.Fatalf("while silent: %s", mustMarshal(s))
+		t.Fatalf("while silent: %s", canonical.JSON(s))
 	}
 	feed(3)
 	alarms := r.decisions()
 	feed(0)
 	if ends := r.decisions(); len(alarms) != 1 || len(ends) != 1 || ends[0].Verdict != decision.Resolved || ends[0].Change.Alarm != alarms[0].ID {
-		t.Fatalf("%s\n%s", mustMarshal(alarms), mustMarshal(ends))
+		t.Fatalf("%s\n%s", canonical.JSON(alarms), canonical.JSON(ends))
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/monitord/monitord/config"
+	"github.com/monitord/monitord/internal/canonical"
 )
 
 var epoch = time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC)
@@ -152,7 +153,7 @@ func (r *rig) refused(code Reason, hint string) {
 
 func sameJSON[T any](t testing.TB, got, want T) {
 	t.Helper()
-	if a, b := string(mustMarshal(got)), string(mustMarshal(want)); a != b {
+	if a, b := string(canonical.JSON(got)), string(canonical.JSON(want)); a != b {
 		t.Fatalf("got  %.2000s\nwant %.2000s", a, b)
 	}
 }

@@ -3,6 +3,8 @@ package engine
 import (
 	"strings"
 	"testing"
+
+	"github.com/monitord/monitord/internal/canonical"
 )
 
 func TestBadRowsAreKeptAndTouchNothing(t *testing.T) {
@@ -62,7 +64,7 @@ func TestWhereAndLabelsIgnoreCaseAndSpaces(t *testing.T) {
 {"geo":{"country":"NL"},"arm":"a","value":"no"}
 {"geo":{"country":"BE"},"arm":"?","value":"?"}`)
 	if s := r.state(); *s.Arms.Treatment.Mean != 1 || *s.Arms.Control.Mean != 0 || r.status().Filtered != 1 {
-		t.Fatalf("%s", mustMarshal(s))
+		t.Fatalf("%s", canonical.JSON(s))
 	}
 }
 
@@ -90,7 +92,7 @@ func TestLiveLogrankFollowsEachParticipant(t *testing.T) {
 	step(1, "a", "censored")
 	r.refused(ReasonRepeatedUnit, "already had")
 	if s := r.state(); s.N != 2 {
-		t.Fatalf("%s", mustMarshal(s))
+		t.Fatalf("%s", canonical.JSON(s))
 	}
 }
 

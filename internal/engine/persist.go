@@ -1,6 +1,10 @@
 package engine
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/monitord/monitord/internal/canonical"
+)
 
 // A chunk is a run of entries, each a tag and its fields. A later entry replaces an earlier one about
 // the same thing, so a snapshot and the changes after it are read alike. This is the stored format.
@@ -72,11 +76,11 @@ func (e *Engine) appendEngine(b []byte) []byte {
 }
 
 func (m *monitor) appendDefinition(b []byte) []byte {
-	return appendBytes(appendInt(append(b, entryDefinition), m.space), mustMarshal(m.Definition))
+	return appendBytes(appendInt(append(b, entryDefinition), m.space), canonical.JSON(m.Definition))
 }
 
 func (m *monitor) appendPrior(b []byte) []byte {
-	return appendBytes(appendInt(append(b, entryPrior), m.priors.decisionAt), mustMarshal(m.priors.decision))
+	return appendBytes(appendInt(append(b, entryPrior), m.priors.decisionAt), canonical.JSON(m.priors.decision))
 }
 
 // progress lists the monitor's running numbers in their stored order.

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/monitord/monitord/config"
+	"github.com/monitord/monitord/internal/canonical"
 )
 
 // everyFeature has a monitor for each kind of state, all reading the source "m".
@@ -104,7 +105,7 @@ func FuzzObserve(f *testing.F) {
 		r := rigOf(t, Options{}, monitors)
 		r.send("%s", body)
 		r.wait(61 * time.Second)
-		mustMarshal(r.decisions())
+		canonical.JSON(r.decisions())
 		before := r.allStates()
 		r.restart()
 		sameJSON(t, r.allStates(), before)

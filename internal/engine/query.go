@@ -12,6 +12,7 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/monitord/monitord/decision"
+	"github.com/monitord/monitord/internal/canonical"
 	"github.com/monitord/monitord/selection"
 )
 
@@ -118,7 +119,7 @@ func (v *View) cut(limit int, more bool) {
 		v.Snapshots, more = v.Snapshots[:limit], true
 	}
 	if more {
-		v.Next = base64.RawURLEncoding.EncodeToString(mustMarshal(v.Snapshots[len(v.Snapshots)-1].Position))
+		v.Next = base64.RawURLEncoding.EncodeToString(canonical.JSON(v.Snapshots[len(v.Snapshots)-1].Position))
 	}
 }
 

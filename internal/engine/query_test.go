@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/monitord/monitord/decision"
+	"github.com/monitord/monitord/internal/canonical"
 )
 
 // partitioned feeds the same rows to each of several partitions.
@@ -95,7 +96,7 @@ func TestDetailTracesTheCrossing(t *testing.T) {
 	}
 	for _, point := range d.Posterior {
 		if inside := *d.Record.Interval[0] < point.Theta && point.Theta < *d.Record.Interval[1]; inside != (point.Value > 0.05) {
-			t.Errorf("%+v against the interval %s", point, mustMarshal(d.Record.Interval))
+			t.Errorf("%+v against the interval %s", point, canonical.JSON(d.Record.Interval))
 		}
 	}
 }

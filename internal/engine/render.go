@@ -9,6 +9,7 @@ import (
 	"github.com/monitord/monitord/decision"
 	"github.com/monitord/monitord/eprocess"
 	"github.com/monitord/monitord/eprocess/detect"
+	"github.com/monitord/monitord/internal/canonical"
 	"github.com/monitord/monitord/selection"
 )
 
@@ -32,7 +33,7 @@ func (r *Renderer) design(definition Definition) (*design, error) {
 	if definition.Config == nil {
 		return nil, ErrDamaged
 	}
-	key := string(mustMarshal(Definition{Config: definition.Config, Parts: definition.Parts}))
+	key := string(canonical.JSON(Definition{Config: definition.Config, Parts: definition.Parts}))
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if d := r.designs[key]; d != nil {

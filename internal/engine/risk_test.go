@@ -1,6 +1,10 @@
 package engine
 
-import "testing"
+import (
+	"testing"
+
+	"github.com/monitord/monitord/internal/canonical"
+)
 
 func TestARatioOfFewEventsGetsAFarEstimateOnlyOnRequest(t *testing.T) {
 	for loss, far := range map[string]bool{"": false, ", loss: {type: squared}": true} {
@@ -10,7 +14,7 @@ func TestARatioOfFewEventsGetsAFarEstimateOnlyOnRequest(t *testing.T) {
 		}
 		d := r.decisions()[0]
 		if (d.Risk.Action.Number > 2**d.Estimate) != far || (d.Risk.Bound != nil) != far {
-			t.Errorf("%s", mustMarshal(d))
+			t.Errorf("%s", canonical.JSON(d))
 		}
 	}
 }

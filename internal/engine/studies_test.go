@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/monitord/monitord/config"
+	"github.com/monitord/monitord/internal/canonical"
 )
 
 const twoRates = "model: {type: bernoulli}, " + twoArms
@@ -25,7 +26,7 @@ func (r *rig) precision() (width, bound float64) {
 	}
 	s := records[0]
 	if !(*s.Interval[0] < *s.Estimate && *s.Estimate < *s.Interval[1]) {
-		r.t.Errorf("%s", mustMarshal(s))
+		r.t.Errorf("%s", canonical.JSON(s))
 	}
 	return *s.Interval[1] - *s.Interval[0], *s.Risk.Bound
 }
@@ -49,7 +50,7 @@ func TestAFewRowsDoNotOutweighAnEarlierStudy(t *testing.T) {
 	r := newRig(t, "name: m, "+twoRates+", earlier: [{estimate: 0.1, std_err: 0.02}]")
 	r.sendRates("m", 2, [2]float64{0, 0})
 	if r.precision(); *r.state().Estimate < 0.09 {
-		t.Errorf("%s", mustMarshal(r.state()))
+		t.Errorf("%s", canonical.JSON(r.state()))
 	}
 }
 

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/monitord/monitord/decision"
+	"github.com/monitord/monitord/internal/canonical"
 	"github.com/monitord/monitord/internal/testenv"
 )
 
@@ -40,7 +41,7 @@ func TestWindowAggregatesByEventTime(t *testing.T) {
 		r.restart()
 		r.event("v", "b", 2*day, 0)
 		if s := r.state(); s.N != 1 || *s.Arms.Control.Mean != want {
-			t.Errorf("%s: %s", aggregate, mustMarshal(s))
+			t.Errorf("%s: %s", aggregate, canonical.JSON(s))
 		}
 	}
 }
@@ -71,7 +72,7 @@ func TestGraceWaitsForLateEvents(t *testing.T) {
 	r.event("u", "a", time.Hour, 1)
 	r.event("w", "b", 49*time.Hour, 0)
 	if s := r.state(); s.N != 1 || *s.Arms.Control.Mean != 2 {
-		t.Fatalf("%s", mustMarshal(s))
+		t.Fatalf("%s", canonical.JSON(s))
 	}
 }
 
@@ -83,7 +84,7 @@ func TestOutageClosesNoWindow(t *testing.T) {
 	r.event("u", "", 30*time.Minute, 1)
 	r.wait(31 * time.Minute)
 	if s := r.state(); s.N != 1 || *s.Estimate != 2 {
-		t.Fatalf("%s", mustMarshal(s))
+		t.Fatalf("%s", canonical.JSON(s))
 	}
 }
 

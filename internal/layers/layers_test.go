@@ -12,7 +12,7 @@ const module = "github.com/monitord/monitord/"
 
 // layers runs from the bottom up. A package may import only those of earlier layers.
 var layers = [][]string{
-	{"internal/numeric", "internal/plain", "internal/suggest", "internal/testenv", "stream/row"},
+	{"internal/canonical", "internal/wait", "internal/numeric", "internal/plain", "internal/suggest", "internal/testenv", "stream/row"},
 	{"eprocess", "internal/chart", "stream/table"},
 	{"eprocess/detect", "decision"},
 	{"selection"},

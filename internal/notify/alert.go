@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/monitord/monitord/config"
+	"github.com/monitord/monitord/internal/canonical"
 	"github.com/monitord/monitord/internal/engine"
 )
 
@@ -83,7 +84,7 @@ func later(a, b time.Time) time.Time {
 // A board is the alerts that one Alertmanager is being told of, by their labels.
 type board map[string]*alert
 
-func identity(labels map[string]string) string { return string(mustMarshal(labels)) }
+func identity(labels map[string]string) string { return string(canonical.JSON(labels)) }
 
 // raise fires an alert, or renews the text of one that is firing.
 func (b board) raise(p postable) *alert {
@@ -101,7 +102,7 @@ func (b board) raise(p postable) *alert {
 func describe(c *config.Alertmanager, name string, r engine.Record, summary string, start time.Time) postable {
 	p := postable{
 		Labels:      map[string]string{"alertname": name, "monitor": r.Monitor},
-		Annotations: map[string]string{"summary": summary, "id": r.ID, "direction": r.Direction, "record": string(mustMarshal(r))},
+		Annotations: map[string]string{"summary": summary, "id": r.ID, "direction": r.Direction, "record": string(canonical.JSON(r))},
 		StartsAt:    start,
 	}
 	maps.Copy(p.Labels, c.Labels)

@@ -10,8 +10,10 @@ import (
 
 	"github.com/monitord/monitord/config"
 	"github.com/monitord/monitord/decision"
+	"github.com/monitord/monitord/internal/canonical"
 	"github.com/monitord/monitord/internal/engine"
 	"github.com/monitord/monitord/internal/outbound"
+	"github.com/monitord/monitord/internal/wait"
 )
 
 // engineTimeout is how long alerts wait for an engine that is busy or stuck.
@@ -53,7 +55,7 @@ func (a *alertmanager) run(ctx context.Context) error {
 			return err
 		}
 		if failure != nil {
-			outbound.Sleep(ctx, pauses.Next(failure))
+			wait.For(ctx, pauses.Next(failure))
 			// A peer that was down may have lost its alerts, and the outbox may be behind the engine.
 			resendAt = time.Time{}
 			continue
@@ -166,7 +168,7 @@ func (a *alertmanager) send(ctx context.Context) error {
 		for i, al := range alerts {
 			body[i] = al.prepare(now)
 		}
-		_, err := a.client.Post(ctx, "api/v2/alerts", http.Header{"Content-Type": {"application/json"}}, mustMarshal(body), answerLimit)
+		_, err := a.client.Post(ctx, "api/v2/alerts", http.Header{"Content-Type": {"application/json"}}, canonical.JSON(body), answerLimit)
 		if ctx.Err() == nil {
 			a.report(err)
 		}

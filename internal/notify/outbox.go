@@ -14,6 +14,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/monitord/monitord/config"
+	"github.com/monitord/monitord/internal/canonical"
 	"github.com/monitord/monitord/internal/engine"
 	"github.com/monitord/monitord/internal/outbound"
 	"github.com/monitord/monitord/store"
@@ -44,19 +45,10 @@ func Enqueue(batch *store.Batch, m *config.Monitor, r engine.Record) {
 	if m.Blinded || len(m.Notify) == 0 {
 		return
 	}
-	entry := mustMarshal(message{Queued: time.Now(), Summary: engine.Sentence(m, r), Record: mustMarshal(r)})
+	entry := canonical.JSON(message{Queued: time.Now(), Summary: engine.Sentence(m, r), Record: canonical.JSON(r)})
 	for _, receiver := range m.Notify {
 		batch.Append(storePrefix+receiver, entry)
 	}
-}
-
-// mustMarshal is for values that JSON can always hold; a record has no NaN.
-func mustMarshal[T any](value T) []byte {
-	data, err := json.Marshal(value, jsontext.AllowInvalidUTF8(true), json.Deterministic(true))
-	if err != nil {
-		panic(err)
-	}
-	return data
 }
 
 // progress is what a destination is done with: every message before Next that is not Owed. It is stored.
@@ -143,7 +135,7 @@ func (d *destination) save(p progress) error {
 		needed = min(needed, slices.Min(append([]uint64{each.progress.Next}, each.progress.Owed...)))
 	}
 	var batch store.Batch
-	batch.SetValue(d.name(), mustMarshal(saved))
+	batch.SetValue(d.name(), canonical.JSON(saved))
 	batch.Trim(d.name(), needed)
 	return d.store.Commit(&batch)
 }

@@ -15,6 +15,7 @@ import (
 
 	"github.com/monitord/monitord/config"
 	"github.com/monitord/monitord/internal/outbound"
+	"github.com/monitord/monitord/internal/wait"
 )
 
 const (
@@ -63,7 +64,7 @@ func (w *webhook) run(ctx context.Context) error {
 			return err
 		}
 		if down != nil {
-			outbound.Sleep(ctx, pauses.Next(down))
+			wait.For(ctx, pauses.Next(down))
 			continue
 		}
 		pauses.Reset()

@@ -130,11 +130,3 @@ func (r *Retries) Next(err error) time.Duration {
 	}
 	return wait
 }
-
-// Sleep returns early once ctx ends.
-func Sleep(ctx context.Context, length time.Duration) {
-	select {
-	case <-time.After(length):
-	case <-ctx.Done():
-	}
-}

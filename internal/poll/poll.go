@@ -17,6 +17,7 @@ import (
 
 	"github.com/monitord/monitord/config"
 	"github.com/monitord/monitord/internal/outbound"
+	"github.com/monitord/monitord/internal/wait"
 )
 
 const (
@@ -101,11 +102,11 @@ func (p *poller) run(ctx context.Context, after time.Time, emit func([]Step) err
 	}
 	pauses, refusals := outbound.NewRetries(longestPause), 0
 	for ctx.Err() == nil {
-		if wait := p.untilReady(after); wait > 0 {
+		if early := p.untilReady(after); early > 0 {
 			if err := flush(); err != nil {
 				return err
 			}
-			outbound.Sleep(ctx, wait)
+			wait.For(ctx, early)
 			continue
 		}
 		step, failure := p.step(ctx, after)
@@ -126,7 +127,7 @@ func (p *poller) run(ctx context.Context, after time.Time, emit func([]Step) err
 			}
 		}
 		if failure != nil && !skip {
-			outbound.Sleep(ctx, pauses.Next(failure))
+			wait.For(ctx, pauses.Next(failure))
 			continue
 		}
 		pauses.Reset()
