@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net"
 	"net/http"
 	"net/url"
 	"path/filepath"
@@ -41,7 +42,11 @@ func (s *sendCommand) Run(ctx context.Context, c *console) error {
 	if err != nil {
 		return err
 	}
-	before, err := s.readers(ctx, daemon)
+	before, err := s.readers(ctx, daemon, 0)
+	if _, away := errors.AsType[*net.OpError](err); away && s.Patience > 0 {
+		c.notef("%v\nTrying for %s more.", err, s.Patience)
+		before, err = s.readers(ctx, daemon, s.Patience)
+	}
 	if err != nil {
 		return err
 	}
@@ -72,8 +77,8 @@ func (s *sendCommand) Run(ctx context.Context, c *console) error {
 }
 
 // readers lists the active monitors of the source. It is empty for a token that may only ingest.
-func (s *sendCommand) readers(ctx context.Context, daemon *client.Client) ([]api.Monitor, error) {
-	list, err := client.Get[api.Monitors](ctx, daemon, "/monitors", nil)
+func (s *sendCommand) readers(ctx context.Context, daemon *client.Client, patience time.Duration) ([]api.Monitor, error) {
+	list, err := client.Insist[api.Monitors](ctx, daemon, client.Request{Method: http.MethodGet, Path: "/monitors"}, patience)
 	if refusal, ok := errors.AsType[*client.Error](err); ok && (refusal.Status == http.StatusForbidden || refusal.Status >= http.StatusTooManyRequests) {
 		return nil, nil
 	} else if err != nil {
@@ -113,7 +118,7 @@ func (s *sendCommand) prepare(ctx context.Context, c *console, readers []api.Mon
 
 // report says what the monitors made of the source's rows meanwhile. It fails only if one of them could use none.
 func (s *sendCommand) report(ctx context.Context, c *console, daemon *client.Client, before []api.Monitor, batches int64) (err error) {
-	after, _ := s.readers(ctx, daemon) // the rows are stored, whatever becomes of this
+	after, _ := s.readers(ctx, daemon, 0) // the rows are stored, whatever becomes of this
 	var refused int64
 	for _, m := range after {
 		i := slices.IndexFunc(before, func(b api.Monitor) bool { return b.Name == m.Name && b.Run == m.Run })
@@ -126,6 +131,9 @@ func (s *sendCommand) report(ctx context.Context, c *console, daemon *client.Cli
 			continue
 		}
 		c.notef("%s: %s.", m.Name, countsOf(counts, m.OpenWindows))
+		if counts.Refused[engine.ReasonRepeatedUnit] > 0 {
+			c.notef("%s keeps the first row of each %s: a repeat changes nothing, even if it is a correction.", m.Name, m.Config.Fields.Unit)
+		}
 		switch n := total(counts.Refused); {
 		case n == 0:
 		case counts.Accepted+counts.Duplicates == 0:

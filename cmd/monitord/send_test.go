@@ -1,13 +1,17 @@
 package main
 
 import (
+	"bufio"
 	"bytes"
 	"fmt"
+	"io"
+	"net"
 	"net/http"
 	"net/http/httptest"
 	"net/http/httputil"
 	"net/url"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"sync/atomic"
@@ -61,4 +65,37 @@ func TestSendCountsEachRowOnceWhenAnswersAreLost(t *testing.T) {
 	count(100_000)
 	expect(0, "100,000 rows accepted", "send", "--source", "m", "--name", "tuesday", data)
 	count(200_000)
+}
+
+func TestSendWaitsForADaemonThatIsStarting(t *testing.T) {
+	must := func(err error) {
+		t.Helper()
+		if err != nil {
+			t.Fatal(err)
+		}
+	}
+	dir := t.TempDir()
+	config := filepath.Join(dir, "monitord.yaml")
+	must(os.WriteFile(config, []byte("monitors: [{name: m, model: {type: t}}]"), 0o600))
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	must(err)
+	address := listener.Addr().String()
+	must(listener.Close())
+
+	send := exec.CommandContext(t.Context(), "monitord", "send", "--source", "m", "--url", address, "-")
+	send.Stdin = strings.NewReader("value\n1\n2\n")
+	pipe, err := send.StderrPipe()
+	must(err)
+	must(send.Start())
+	notes := bufio.NewReader(pipe)
+	_, err = notes.ReadString('\n') // the first try has failed
+	must(err)
+
+	d, err := daemon.Start(t.Context(), daemon.Options{ConfigFile: config, Dir: filepath.Join(dir, "data"), Listen: address})
+	must(err)
+	defer func() { must(d.Close()) }()
+	rest, _ := io.ReadAll(notes)
+	if err := send.Wait(); err != nil || !strings.Contains(string(rest), "m: 2 rows accepted") {
+		t.Errorf("send gave %v, and said %q", err, rest)
+	}
 }

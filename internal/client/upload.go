@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"context"
 	"crypto/sha256"
+	"crypto/tls"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -138,16 +139,22 @@ func (c *Client) Send(ctx context.Context, source string, u *Upload, patience ti
 	return nil
 }
 
-func (c *Client) store(ctx context.Context, request Request, patience time.Duration) error {
+// Insist repeats a call for as long as patience while the daemon is busy or away.
+func Insist[Answer any](ctx context.Context, c *Client, request Request, patience time.Duration) (Answer, error) {
 	waits := backoff.NewExponentialBackOff()
 	waits.InitialInterval, waits.MaxInterval = 100*time.Millisecond, 5*time.Second
-	answer, err := backoff.Retry(ctx, func() (api.Stored, error) {
-		answer, err := Do[api.Stored](ctx, c, request)
-		if refusal, ok := errors.AsType[*Error](err); ok && refusal.Status != http.StatusTooManyRequests && refusal.Status < 500 {
+	return backoff.Retry(ctx, func() (Answer, error) {
+		answer, err := Do[Answer](ctx, c, request)
+		_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
+		if refusal, ok := errors.AsType[*Error](err); untrusted || ok && refusal.Status != http.StatusTooManyRequests && refusal.Status < 500 {
 			err = backoff.Permanent(err)
 		}
 		return answer, err
 	}, backoff.WithBackOff(waits), backoff.WithMaxElapsedTime(max(patience, 1))) // 0 would mean for ever
+}
+
+func (c *Client) store(ctx context.Context, request Request, patience time.Duration) error {
+	answer, err := Insist[api.Stored](ctx, c, request, patience)
 	if err == nil && !answer.Stored {
 		return fmt.Errorf("%s did not say that it stored the rows", c.base.Redacted())
 	}
