@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -20,11 +21,12 @@ import (
 
 type decideCommand struct {
 	Monitor string            `arg:"" optional:"" help:"Which monitor. It may be left out if the config has one."`
+	File    string            `arg:"" optional:"" predictor:"file" help:"With -c: the observations, or - for standard input."`
 	Loss    string            `placeholder:"LOSS" default:"squared" predictor:"file" help:"squared, absolute or kl; a YAML or JSON file with a loss; or one inline: '{cuts: [0], actions: {ship: [10, -1], hold: [0, 3]}}'. Default: ${default}"`
 	Budget  float64           `placeholder:"X" help:"The expected loss that can be borne, as fixed before the data. It sets the stake. Default: the monitor's, or 1."`
 	Key     map[string]string `placeholder:"FIELD=VALUE" help:"Only the hypotheses with this value."`
-	Config  string            `short:"c" and:"file" predictor:"file" placeholder:"FILE" help:"With --data: the config. Without them, a daemon is asked."`
-	Data    string            `and:"file" predictor:"file" placeholder:"FILE" help:"The observations, or - for standard input."`
+	Config  string            `short:"c" predictor:"file" placeholder:"FILE" help:"The config, to read a file. Without it, a daemon is asked."`
+	Data    string            `predictor:"file" placeholder:"FILE" help:"Another way to name the observations."`
 	jsonFlag
 	replayFlags
 	daemonFlags
@@ -34,14 +36,24 @@ type decideCommand struct {
 type decidePage func(cursor string, limit int) (states []engine.Record, next string, err error)
 
 func (d *decideCommand) Run(ctx context.Context, c *console) error {
+	// No monitor's name has a dot or a slash, so such a lone argument is the file.
+	if d.File == "" && d.Data == "" && (d.Monitor == "-" || strings.ContainsAny(d.Monitor, `./\`)) {
+		d.Monitor, d.File = "", d.Monitor
+	}
+	if d.File != "" && d.Data != "" {
+		return usagef("name the observations once: as an argument or with --data")
+	}
+	d.Data = cmp.Or(d.Data, d.File)
 	loss, err := d.readLoss()
 	switch {
 	case err != nil:
 		return err
+	case (d.Config == "") != (d.Data == ""):
+		return usagef("a config and a file go together, as in: monitord decide -c monitord.yaml visits.csv")
 	case d.Data != "":
 		return d.fromFile(ctx, c, *loss)
 	case d.Monitor == "":
-		return usagef("name a monitor of the daemon, or pass -c and --data to read a file")
+		return usagef("name a monitor of the daemon, or pass -c and a file")
 	}
 	return d.fromDaemon(ctx, c, *loss)
 }
