@@ -85,7 +85,7 @@ func (m *Monitor) checkApplicable(p problems) {
 	forModel("bounded", "model.min", "model.max")
 	forModel("quantile", "model.q")
 	forModel("multinomial", "model.shares")
-	forModel("logrank", "fields.duration")
+	forModel("logrank", "fields.duration", "model.event", "model.censored")
 	forModel("rank", "detect.season", "detect.period", "detect.accept_after")
 	only(m.Model.Type != "rank", "to a model with a null; rank learns its own baseline", "test.null_value")
 	only(m.Model.Type != "rank", "to a model with a null; rank watches one series, or one for each key of by", "arms", "fields.covariate")
@@ -169,6 +169,7 @@ func (m *Monitor) checkLabels(p problems) {
 		checkDistinct(p, "arms.treatment", append([]string{m.Arms.Control}, m.Arms.Treatment...))
 	}
 	checkDistinct(p, "model.failure", slices.Concat(m.Model.Success, m.Model.Failure))
+	checkDistinct(p, "model.censored", slices.Concat(m.Model.Event, m.Model.Censored))
 	checkDistinct(p, "model.shares", slices.Sorted(maps.Keys(m.Model.Shares)))
 	checkDistinct(p, "combine", append([]string{m.Name}, m.Combine...))
 	checkDistinct(p, "notify", m.Notify)

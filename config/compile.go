@@ -52,6 +52,10 @@ func (m *Monitor) Compile(parts ...*Monitor) (*Design, error) {
 
 func (m *Monitor) compile(p problems, parts []*Monitor) *Design {
 	d := &Design{Shares: m.shares(), Labels: slices.Sorted(maps.Keys(m.Model.Shares))}
+	if m.Test.NullValue == nil && m.Model.Type == "mean" {
+		p.add("arms", "is missing: mean compares two arms. For one sample, use model.type t, bounded or quantile")
+		return nil
+	}
 	if m.Test.NullValue == nil && m.Model.Type != "rank" {
 		p.add("test.null_value", "is missing: one sample of %s needs a value to compare with. Set it, or add arms", m.Model.Type)
 		return nil

@@ -48,7 +48,7 @@ func (d *decoder) decode(node *yaml.Node, v reflect.Value, choices []string, p p
 	case node.Kind != yaml.ScalarNode:
 		p.add("", "takes one value, not %s", kindOf(node))
 	case choices != nil && !slices.Contains(choices, node.Value):
-		p.add("", "%.64q is unknown: %s", node.Value, suggest.Fix(node.Value, choices))
+		p.add("", "%.64q is unknown: %s", node.Value, fixForChoice(node.Value, choices))
 	default:
 		if err := d.setScalar(node.Value, v); err != nil {
 			p.add("", "%v", err)
@@ -146,6 +146,22 @@ func listChoices(choices []string) string {
 	return "One of " + strings.Join(choices, ", ") + "."
 }
 
+// otherNames are what people call a choice, with the choice and any advice.
+var otherNames = map[string]struct{ choice, advice string }{
+	"binary": {choice: "bernoulli"}, "binomial": {choice: "bernoulli"}, "proportion": {choice: "bernoulli"},
+	"survival": {choice: "logrank"}, "cox": {choice: "logrank"}, "continuous": {choice: "mean"},
+	"normal":         {"t", ", or gaussian if the standard deviation is known"},
+	"noninferiority": {"less", ", with the margin as test.null_value; or greater, if a high outcome is good"},
+	"equivalence":    {"two-sided", ", with a test.margin"},
+}
+
+func fixForChoice(name string, choices []string) string {
+	if other, ok := otherNames[strings.ReplaceAll(strings.ToLower(name), "-", "")]; ok && slices.Contains(choices, other.choice) {
+		return "use " + other.choice + other.advice
+	}
+	return suggest.Fix(name, choices)
+}
+
 func fixForKey(e entry, t reflect.Type, known []string) string {
 	if name, value, found := strings.Cut(e.name, ":"); found && isEmpty(e.value) {
 		return fmt.Sprintf("put a space after the colon, as in %s: %s", name, strings.TrimSpace(value))
@@ -224,6 +240,9 @@ func (d *decoder) setScalar(text string, v reflect.Value) error {
 
 func setNumber(text string, v reflect.Value) error {
 	x, err := strconv.ParseFloat(text, 64)
+	if strings.Contains(text, ":") {
+		return fmt.Errorf("%.64q is a ratio: write it as one number, such as a share of 0.5 for 1:1, or 0.667 for 2:1", text)
+	}
 	if err != nil || math.IsNaN(x) || math.IsInf(x, 0) {
 		return fmt.Errorf("%.64q is not a finite number: write it as 0.05 or 10000", text)
 	}

@@ -56,17 +56,19 @@ type Arms struct {
 
 // Model says what kind of outcome the value is.
 type Model struct {
-	Type    string             `json:"type" required:"true" enum:"gaussian,t,bernoulli,poisson,exponential,bounded,mean,quantile,logrank,multinomial,simple,rank" doc:"The model."`
-	SD      float64            `json:"sd,omitzero" doc:"gaussian: the known standard deviation."`
-	Success []string           `json:"success,omitempty" doc:"bernoulli: the labels that mean 1."`
-	Failure []string           `json:"failure,omitempty" doc:"bernoulli: the labels that mean 0."`
-	Min     *float64           `json:"min,omitzero" doc:"bounded: the least possible value."`
-	Max     *float64           `json:"max,omitzero" doc:"bounded: the greatest possible value."`
-	Q       float64            `json:"q,omitzero" doc:"quantile: which one, such as 0.5 for the median."`
-	Shares  map[string]float64 `json:"shares,omitempty" doc:"multinomial: each label's share under the null."`
-	Family  string             `json:"family,omitzero" enum:"gaussian,bernoulli,poisson,exponential" doc:"simple: the kind of both distributions."`
-	H0      *float64           `json:"h0,omitzero" doc:"simple: the mean under the null, where θ is 0."`
-	H1      *float64           `json:"h1,omitzero" doc:"simple: the mean under the alternative, where θ is 1."`
+	Type     string             `json:"type" required:"true" enum:"gaussian,t,bernoulli,poisson,exponential,bounded,mean,quantile,logrank,multinomial,simple,rank" doc:"The model."`
+	SD       float64            `json:"sd,omitzero" doc:"gaussian: the known standard deviation."`
+	Success  []string           `json:"success,omitempty" doc:"bernoulli: the labels that mean 1."`
+	Failure  []string           `json:"failure,omitempty" doc:"bernoulli: the labels that mean 0."`
+	Event    []string           `json:"event,omitempty" doc:"logrank: the labels that mean an event."`
+	Censored []string           `json:"censored,omitempty" doc:"logrank: the labels that mean censoring."`
+	Min      *float64           `json:"min,omitzero" doc:"bounded: the least possible value."`
+	Max      *float64           `json:"max,omitzero" doc:"bounded: the greatest possible value."`
+	Q        float64            `json:"q,omitzero" doc:"quantile: which one, such as 0.5 for the median."`
+	Shares   map[string]float64 `json:"shares,omitempty" doc:"multinomial: each label's share under the null."`
+	Family   string             `json:"family,omitzero" enum:"gaussian,bernoulli,poisson,exponential" doc:"simple: the kind of both distributions."`
+	H0       *float64           `json:"h0,omitzero" doc:"simple: the mean under the null, where θ is 0."`
+	H1       *float64           `json:"h1,omitzero" doc:"simple: the mean under the alternative, where θ is 1."`
 }
 
 // Collection chooses the e-collection.

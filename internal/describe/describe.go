@@ -120,6 +120,8 @@ func reads(m *config.Monitor) string {
 	}
 	t.add("Rows of the source %s%s, with the outcome in %s.", m.Source, filter, f.Value)
 	t.addIf(len(m.Model.Success) > 0, "A success is %s.", list(m.Model.Success, "or"))
+	t.addIf(len(m.Model.Event) > 0, "An event is %s.", list(m.Model.Event, "or"))
+	t.addIf(len(m.Model.Censored) > 0, "Censoring is %s.", list(m.Model.Censored, "or"))
 	if m.Model.Type == "poisson" {
 		t.addIf(f.Count != "", "The exposure is in %s.", f.Count)
 	} else {

@@ -4,6 +4,7 @@ import (
 	"maps"
 	"math"
 	"slices"
+	"strings"
 	"time"
 	"unicode/utf8"
 
@@ -75,26 +76,32 @@ func newReader(c *config.Monitor, d *design, position func(field string) int) *r
 			add(float64(i), label)
 		}
 	case c.Model.Type == "logrank":
-		add(1, "1", "event", "true", "yes")
-		add(0, "0", "censored", "censoring", "censor", "false", "no")
+		own := slices.Concat(c.Model.Event, c.Model.Censored)
+		add(1, ownOrUsual(c.Model.Event, own, "1", "event", "true", "yes", "y")...)
+		add(0, ownOrUsual(c.Model.Censored, own, "0", "censored", "censoring", "censor", "false", "no", "n")...)
 		if d.live {
 			add(entry, "entry")
 		}
 	case c.Model.Type == "bernoulli" && f.Count == "":
-		// Labels of the user's own replace the usual ones, and win where they clash: 1 may mean failure.
-		add(1, c.Model.Success...)
-		add(0, c.Model.Failure...)
-		if len(c.Model.Success) == 0 {
-			add(1, "1", "true", "yes")
-		}
-		if len(c.Model.Failure) == 0 {
-			add(0, "0", "false", "no")
-		}
+		own := slices.Concat(c.Model.Success, c.Model.Failure)
+		add(1, ownOrUsual(c.Model.Success, own, "1", "true", "yes", "y")...)
+		add(0, ownOrUsual(c.Model.Failure, own, "0", "false", "no", "n")...)
 	}
 	if outcomes != nil {
 		r.outcomes = newLabelSet(outcomes)
 	}
 	return r
+}
+
+// ownOrUsual lets the user's labels for an outcome replace the usual ones. A usual label that the user has
+// taken for the other outcome is dropped: 1 may mean failure.
+func ownOrUsual(own, taken []string, usual ...string) []string {
+	if len(own) > 0 {
+		return own
+	}
+	return slices.DeleteFunc(usual, func(label string) bool {
+		return slices.ContainsFunc(taken, func(t string) bool { return strings.EqualFold(t, label) })
+	})
 }
 
 func (r *reader) selects(in *row.Row) bool {
@@ -217,6 +224,9 @@ func (r *reader) readValue(ev *event, cell row.Cell) (f *fault) {
 	switch {
 	case i == absent && r.design.config.Model.Type == "bernoulli":
 		return faultf(ReasonBadValue, "%s %.60q is not one of %s; model.success and model.failure name other labels",
+			r.names.Value, cell.Text, r.outcomes)
+	case i == absent && r.design.config.Model.Type == "logrank":
+		return faultf(ReasonBadValue, "%s %.60q is not one of %s; model.event and model.censored name other labels",
 			r.names.Value, cell.Text, r.outcomes)
 	case i == absent:
 		return faultf(ReasonBadValue, "%s %.60q is not one of %s", r.names.Value, cell.Text, r.outcomes)

@@ -99,6 +99,8 @@ func (m *monitor) claimUnit(key []byte, ev *event) *fault {
 		return nil
 	case u.arm != ev.arm:
 		return m.twoArms(ev, u.arm)
+	case m.design.config.Model.Type == "logrank":
+		return faultf(ReasonRepeatedUnit, "unit %.60q has already contributed; keep one row for each, with its first event or its censoring", ev.unit)
 	}
 	return faultf(ReasonRepeatedUnit, "unit %.60q has already contributed; "+
 		"add a `window` to make one outcome of a unit's events, or fields.id if this is a resend", ev.unit)

@@ -70,6 +70,7 @@ func newSimulation(m *config.Monitor, w *world, p *Plan, fixedSize float64, o Op
 		Model: m.Model, Collection: m.Collection, Test: m.Test, Earlier: m.Earlier,
 		Family: config.Family{Error: "none"}, Selection: config.Selection{Method: "jeffreys", Level: m.Selection.Level},
 	}
+	s.monitor.Model.Event, s.monitor.Model.Censored = nil, nil
 	s.monitor.Model.Success, s.monitor.Model.Failure, s.monitor.Test.Alpha = nil, nil, p.Alpha
 	if !m.FixedSize() {
 		s.monitor.Test.Horizon = 0 // runs go past it, to find the horizon for the wanted power

@@ -1,4 +1,4 @@
 monitors:
   - name: m
-    model: {type: binomial}
-#! line 3: monitors[0].model.type: "binomial" is unknown: choose from gaussian, t, bernoulli, poisson, exponential, bounded, mean, quantile, logrank, multinomial, simple, rank
+    model: {type: weibull}
+#! line 3: monitors[0].model.type: "weibull" is unknown: choose from gaussian, t, bernoulli, poisson, exponential, bounded, mean, quantile, logrank, multinomial, simple, rank
