@@ -18,7 +18,8 @@ import (
 type planCommand struct {
 	Name     string             `arg:"" optional:"" help:"Which monitor of the config, if it has several."`
 	Config   string             `short:"c" required:"" predictor:"file" placeholder:"FILE" help:"The config."`
-	Effect   *signedNumber      `placeholder:"X" help:"The true distance from the null: -0.2 for a ratio of 0.8. Default: test.effect."`
+	Truth    *signedNumber      `xor:"truth" placeholder:"X" help:"The true difference, ratio or mean itself: 0.8 for a ratio of 0.8, or 0 for equal arms."`
+	Effect   *signedNumber      `xor:"truth" placeholder:"X" help:"The true distance from the null: -0.2 for a ratio of 0.8. Default: test.effect."`
 	Baseline *signedNumber      `placeholder:"X" help:"Two arms: the control arm's mean or rate. For logrank, its share with an event."`
 	SD       float64            `placeholder:"X" help:"For t, mean, quantile and bounded: the outcome's standard deviation."`
 	Shares   map[string]float64 `mapsep:"," placeholder:"LABEL=SHARE,..." help:"For multinomial: the true shares."`
@@ -33,8 +34,15 @@ func (p *planCommand) Run(ctx context.Context, c *console) error {
 	if err != nil {
 		return err
 	}
+	effect := (*float64)(p.Effect)
+	if p.Truth != nil {
+		if !m.HasParameter() || m.Test.NullValue == nil {
+			return usagef("--truth needs a test of a numeric parameter, and %s is none", m.Name)
+		}
+		effect = new(float64(*p.Truth) - *m.Test.NullValue)
+	}
 	result, err := plan.Make(ctx, m, plan.Options{
-		Effect: (*float64)(p.Effect), Baseline: (*float64)(p.Baseline), SD: p.SD, Shares: p.Shares, Power: p.Power, Runs: p.Runs, Seed: p.Seed,
+		Effect: effect, Baseline: (*float64)(p.Baseline), SD: p.SD, Shares: p.Shares, Power: p.Power, Runs: p.Runs, Seed: p.Seed,
 		Progress: func(done, runs int) { c.progressf("simulated %s of %s", plain.Count(done), plain.Counted(runs, "run")) },
 	})
 	switch {

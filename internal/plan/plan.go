@@ -117,7 +117,8 @@ func Make(ctx context.Context, m *config.Monitor, o Options) (*Plan, error) {
 	case m.FixedSize(), p.FixedN == 0 && p.Horizon > 0:
 		p.Limit, typical = p.Horizon, float64(p.Horizon)/2
 	case p.FixedN == 0:
-		return nil, errors.New("at this effect the monitor should never stop: give an --effect on the side that it tests, or set test.horizon")
+		return nil, fmt.Errorf("at this effect the monitor should never stop: give an --effect on the side that it tests, or set test.horizon. "+
+			"The effect counts from the null of %v; --truth gives the true value itself", design.Test.Null)
 	default:
 		p.Limit = max(p.Horizon, int64(limitFactor*max(needed, typical)))
 	}

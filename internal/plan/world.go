@@ -60,7 +60,7 @@ func newWorld(m *config.Monitor, d *config.Design, o Options) (*world, error) {
 	case o.Effect != nil:
 		w.effect = *o.Effect
 	case m.Test.Effect == 0:
-		return nil, errors.New("a plan needs the true distance from the null: pass --effect, or set test.effect")
+		return nil, errors.New("a plan needs the true distance from the null: pass --effect or --truth, or set test.effect")
 	case w.test.Alternative == eprocess.Both:
 		w.effect = m.Test.Effect
 	default:
