@@ -25,6 +25,7 @@ type logFlags struct {
 type logView[Page, Entry any] struct {
 	path          string
 	filter, value string
+	blindable     bool
 	open          func(Page) ([]Entry, api.Position)
 	header        []string
 	cells         func(Entry) []string
@@ -61,13 +62,25 @@ func (v logView[Page, Entry]) print(ctx context.Context, c *console, flags logFl
 	case flags.JSON:
 		return printJSON(c, newest...)
 	case len(newest) == 0:
-		return c.sayf("There are none.")
+		return c.sayf("There are none%s.", v.caveat(ctx, daemon))
 	}
 	rows := make([][]string, len(newest))
 	for i, entry := range newest {
 		rows[i] = v.cells(entry)
 	}
 	return c.printTable(v.header, rows)
+}
+
+// caveat keeps a log that blinding has emptied from passing for one with no entries. It says nothing of what is hidden.
+func (v logView[Page, Entry]) caveat(ctx context.Context, daemon *client.Client) string {
+	if !v.blindable {
+		return ""
+	}
+	list, _ := client.Get[api.Monitors](ctx, daemon, "/monitors", nil)
+	if slices.ContainsFunc(list.Monitors, func(m api.Monitor) bool { return m.Blinded }) {
+		return " to show. Those of a blinded monitor need the unblinded role"
+	}
+	return ""
 }
 
 func (v logView[Page, Entry]) pages(ctx context.Context, daemon *client.Client, query url.Values, take func([]Entry) (more bool, err error)) error {
@@ -101,7 +114,7 @@ type decisionsCommand struct {
 
 func (d *decisionsCommand) Run(ctx context.Context, c *console) error {
 	return logView[api.Decisions, engine.Record]{
-		path: "/decisions", filter: "monitor", value: d.Monitor,
+		path: "/decisions", filter: "monitor", value: d.Monitor, blindable: true,
 		open:   func(p api.Decisions) ([]engine.Record, api.Position) { return p.Decisions, p.Position },
 		header: []string{"TIME", "HYPOTHESIS", "RUN", "N", "VERDICT", "ESTIMATE", "ADJUSTED", "ID", "NOTE"},
 		cells: func(r engine.Record) []string {
@@ -124,7 +137,7 @@ type refusalsCommand struct {
 
 func (r *refusalsCommand) Run(ctx context.Context, c *console) error {
 	return logView[api.Refusals, engine.Refusal]{
-		path: "/refusals", filter: "source", value: r.Source,
+		path: "/refusals", filter: "source", value: r.Source, blindable: true,
 		open:   func(p api.Refusals) ([]engine.Refusal, api.Position) { return p.Refusals, p.Position },
 		header: []string{"RECEIVED", "SOURCE", "MONITOR", "REASON", "OBSERVATION"},
 		cells: func(r engine.Refusal) []string {

@@ -35,7 +35,7 @@ func byName(monitors []config.Monitor) map[string]*config.Monitor {
 // printDecision says in words what was decided.
 func (c *console) printDecision(m *config.Monitor, r engine.Record) error {
 	sentences := []string{engine.Sentence(m, r)}
-	if risk := r.Risk; risk != nil && risk.Action.Name == "" && risk.Bound != nil {
+	if risk := r.Risk; risk != nil && risk.Action.Name == "" && risk.Bound != nil && r.Verdict != decision.Invalid {
 		sentences = append(sentences, fmt.Sprintf("The safest estimate under %s loss is %s, with a risk bound of %s.",
 			risk.Loss, plain.Number(risk.Action.Number), plain.Number(*risk.Bound)))
 	}
@@ -76,7 +76,8 @@ func findingCells(m *config.Monitor, r engine.Record) []string {
 		control, treatment = armCell(r.Arms.Control), armCell(r.Arms.Treatment)
 	}
 	if m.Detect == nil && m.HasParameter() {
-		estimate, interval = estimateCell(r.Estimate, r.Interval), plain.Range(r.Interval[0], r.Interval[1])
+		tested := r.Interval.Tested(m)
+		estimate, interval = estimateCell(r.Estimate, r.Interval), plain.Range(tested[0], tested[1])
 	}
 	if r.Adjusted != nil {
 		adjusted = estimateCell(r.Adjusted.Estimate, r.Adjusted.Interval)
@@ -89,7 +90,7 @@ func findingCells(m *config.Monitor, r engine.Record) []string {
 			bound = plain.Number(*r.Risk.Bound)
 		}
 	}
-	return []string{verdict, plain.Evidence(r.LogE), control, treatment, estimate, interval, adjusted, action, bound, r.Reason}
+	return []string{verdict, plain.Evidence(r.LogE), control, treatment, estimate, interval, adjusted, action, bound, cmp.Or(r.Reason, engine.EarlierNote(m, r))}
 }
 
 func armCell(arm engine.Arm) string {

@@ -10,6 +10,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/monitord/monitord/config"
 	"github.com/monitord/monitord/decision"
 )
 
@@ -62,6 +63,17 @@ type Finding struct {
 
 // Interval is a lower and an upper end; nil is unbounded.
 type Interval [2]*float64
+
+// Tested drops the end that a one-sided test doesn't bound, which is only the end of θ's range.
+func (in Interval) Tested(m *config.Monitor) Interval {
+	switch m.Test.Alternative {
+	case "less":
+		in[0] = nil
+	case "greater":
+		in[1] = nil
+	}
+	return in
+}
 
 // Arms summarises each arm of a comparison.
 type Arms struct {

@@ -36,6 +36,18 @@ func Sentence(c *config.Monitor, r Record) string {
 	return text
 }
 
+// EarlierNote explains arms that hold more observations than the monitor has seen. It is empty if they don't.
+func EarlierNote(c *config.Monitor, r Record) string {
+	if r.Finding == nil || r.Arms == nil || len(c.Earlier)+len(c.Combine) == 0 || c.Model.Type == "logrank" {
+		return ""
+	}
+	extra := r.Arms.Control.N + r.Arms.Treatment.N - r.N
+	if extra <= 0 {
+		return ""
+	}
+	return "the arms include " + plain.Counted(extra, "observation") + " of earlier studies"
+}
+
 type wording struct {
 	c *config.Monitor
 	r Record
@@ -60,9 +72,9 @@ func (w wording) finding() string {
 			return fmt.Sprintf("The alternative distribution of %s is ruled out, shown %s.", w.measure(), w.after())
 		}
 		if gate := w.c.Gate; gate != nil && gate.TestsForHarm(w.c.Test.Alternative) {
-			return fmt.Sprintf("Safe to go on: harm beyond the margin of %s was ruled out %s%s.", plain.Number(w.c.Test.Margin), w.after(), w.plausible())
+			return fmt.Sprintf("Safe to go on: harm beyond the margin of %s was ruled out %s%s.", plain.Number(w.c.Test.Margin), w.after(), w.shortOfMargin())
 		}
-		return fmt.Sprintf("Not worth going on: an effect beyond the margin of %s was ruled out %s%s.", plain.Number(w.c.Test.Margin), w.after(), w.plausible())
+		return fmt.Sprintf("Not worth going on: an effect beyond the margin of %s was ruled out %s%s.", plain.Number(w.c.Test.Margin), w.after(), w.shortOfMargin())
 	case decision.Inconclusive:
 		return fmt.Sprintf("Inconclusive: the horizon came %s, before the evidence was enough%s.", w.after(), w.plausible())
 	}
@@ -106,7 +118,7 @@ func (w wording) claim() string {
 	}
 	treatment, control := w.arms()
 	if noEffect := map[string]float64{"ratio": 1}[w.c.Test.Scale]; *null != noEffect {
-		return fmt.Sprintf("%s in %s, %s against %s, is %s %s", w.parameter(), w.measure(), treatment, control, w.r.Direction, describe.Exact(*null))
+		return fmt.Sprintf("%s, %s against %s, is %s %s", describe.Parameter(w.c), treatment, control, w.r.Direction, describe.Exact(*null))
 	}
 	return fmt.Sprintf("%s is %s with %s than with %s", w.measure(), w.comparative(), treatment, control)
 }
@@ -128,27 +140,29 @@ func (w wording) adjusted() string {
 }
 
 func (w wording) plausible() string {
-	in := w.r.Interval
-	// The untested end of a one-sided interval is only that of θ's range.
-	switch w.c.Test.Alternative {
-	case "greater":
-		in[1] = nil
-	case "less":
-		in[0] = nil
-	}
+	in := w.r.Interval.Tested(w.c)
 	if in[0] == nil && in[1] == nil {
 		return ""
 	}
-	subject, from := w.measure(), ""
-	if w.c.Arms != nil && w.c.Model.Type == "logrank" {
+	subject, from := describe.Parameter(w.c), ""
+	if w.c.Model.Type == "logrank" {
 		subject = w.parameter()
-	} else if w.c.Arms != nil {
-		subject = w.parameter() + " in " + subject
 	}
 	if in.width() > 0 {
 		from = "anywhere from "
 	}
 	return fmt.Sprintf(": %s is %s%s", subject, from, plain.Range(in[0], in[1]))
+}
+
+// shortOfMargin states what futility has shown. The one-sided interval can't: it bounds the other side.
+func (w wording) shortOfMargin() string {
+	t := w.c.Test
+	lo, hi := decision.Test{Null: *t.NullValue, Margin: t.Margin, Ratio: t.Scale == "ratio"}.Margins()
+	side, limit := "below", hi
+	if t.Alternative == "less" {
+		side, limit = "above", lo
+	}
+	return fmt.Sprintf(": %s is %s %s", describe.Parameter(w.c), side, plain.Within(limit, t.Margin/10))
 }
 
 func (w wording) change() string {

@@ -144,7 +144,7 @@ func (h Hypothesis) intervalFigure() *Figure {
 		shown = append(shown, rule.At)
 	}
 	for _, moment := range h.Trail {
-		at, lo, hi := s.place(moment.Estimate, tested(h.Config, moment.Interval))
+		at, lo, hi := s.place(moment.Estimate, moment.Interval.Tested(h.Config))
 		line.Y, band.Lo, band.Hi = append(line.Y, at), append(band.Lo, lo), append(band.Hi, hi)
 		if moment.N >= h.N/5 || moment.N == h.DecidedAt {
 			shown = append(shown, at, lo, hi)
@@ -265,11 +265,11 @@ func Forest(title string, states []State) *Figure {
 	for _, s := range states[:min(len(states), ForestRows)] {
 		f.rows = append(f.rows, shorten(s.values(), 22))
 		if s.Adjusted == nil {
-			f.add(&f.plain, s, 0, s.Estimate, tested(s.Config, s.Interval))
+			f.add(&f.plain, s, 0, s.Estimate, s.Interval.Tested(s.Config))
 			continue
 		}
 		caption = "Plain estimates are from all data. " + adjustmentCaption(s.Adjusted)
-		f.add(&f.plain, s, -0.18, s.Estimate, tested(s.Config, s.Interval))
+		f.add(&f.plain, s, -0.18, s.Estimate, s.Interval.Tested(s.Config))
 		f.add(&f.adjusted, s, 0.18, s.Adjusted.Estimate, s.Adjusted.Interval)
 	}
 	c := f.chart(states[0].Config, title)

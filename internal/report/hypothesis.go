@@ -51,7 +51,7 @@ type EstimateRow struct {
 func (h Hypothesis) plainRow(short, name string, r engine.Record) EstimateRow {
 	return EstimateRow{
 		Name: name, Basis: plain.Counted(r.N, "observation") + ", e-value " + plain.Evidence(r.LogE),
-		Estimate: State{h.Config, r}.Plain(), short: short, value: r.Estimate, interval: tested(h.Config, r.Interval),
+		Estimate: State{h.Config, r}.Plain(), short: short, value: r.Estimate, interval: r.Interval.Tested(h.Config),
 	}
 }
 

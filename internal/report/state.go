@@ -5,9 +5,11 @@ import (
 	"maps"
 	"math"
 	"slices"
+	"strings"
 
 	"github.com/monitord/monitord/config"
 	"github.com/monitord/monitord/decision"
+	"github.com/monitord/monitord/internal/describe"
 	"github.com/monitord/monitord/internal/engine"
 	"github.com/monitord/monitord/internal/plain"
 )
@@ -69,11 +71,20 @@ func (s State) Badge() Badge {
 		b.Label = "No data"
 	case s.Verdict != decision.Reject || !s.Config.HasParameter():
 	case s.Direction == "above":
-		b.Symbol, b.Label = "▲", "Higher"
+		b.Symbol, b.Label = "▲", s.relation("Higher", "Above")
 	case s.Direction == "below":
-		b.Symbol, b.Label = "▼", "Lower"
+		b.Symbol, b.Label = "▼", s.relation("Lower", "Below")
 	}
 	return b
+}
+
+// relation names a null other than no effect, so that non-inferiority doesn't read as superiority.
+func (s State) relation(toControl, toNull string) string {
+	test := s.Config.Test
+	if noEffect := map[string]float64{"ratio": 1}[test.Scale]; s.Config.Arms != nil && *test.NullValue != noEffect {
+		return toNull + " " + describe.Exact(*test.NullValue)
+	}
+	return toControl
 }
 
 // Tally is how many of a monitor's hypotheses have a verdict.
@@ -114,18 +125,7 @@ func (s State) Plain() Estimate {
 	if !Estimated(s.Config) {
 		return Estimate{Value: unknown}
 	}
-	return estimate(s.Estimate, tested(s.Config, s.Interval), 1-s.Alpha)
-}
-
-// tested drops the end of an interval that a one-sided test doesn't bound, which is only the end of θ's range.
-func tested(m *config.Monitor, in engine.Interval) engine.Interval {
-	switch m.Test.Alternative {
-	case "less":
-		in[0] = nil
-	case "greater":
-		in[1] = nil
-	}
-	return in
+	return estimate(s.Estimate, s.Interval.Tested(s.Config), 1-s.Alpha)
 }
 
 // AfterSelection is the adjusted estimate, which only a rejected hypothesis has.
@@ -146,20 +146,30 @@ type ArmRow struct {
 // HasEvents reports whether an arm's mean is the share of it that had an event.
 func (s State) HasEvents() bool {
 	model, fields := s.Config.Model.Type, s.Config.Fields
-	return (model == "bernoulli" || model == "logrank") && fields.Denominator == "" && fields.Covariate == ""
+	return (model == "bernoulli" || model == "logrank") && fields.Denominator == ""
 }
 
 // MeanName heads the column of the arms' means.
 func (s State) MeanName() string {
 	switch {
-	case s.Config.Fields.Covariate != "":
-		return "Mean, given " + s.Config.Fields.Covariate
 	case s.HasEvents(), s.Config.Model.Type == "poisson", s.Config.Fields.Denominator != "":
 		return "Rate"
 	case s.Config.Model.Type == "quantile":
 		return plain.Percent(s.Config.Model.Q) + " quantile"
 	}
 	return "Mean"
+}
+
+// ArmsNote says why the arms may not add up to the totals and the estimate. It is often empty.
+func (s State) ArmsNote() string {
+	var notes []string
+	if note := engine.EarlierNote(s.Config, s.Record); note != "" {
+		notes = append(notes, "Here "+note+".")
+	}
+	if covariate := s.Config.Fields.Covariate; covariate != "" {
+		notes = append(notes, "The estimates allow for "+covariate+", and the arms’ own figures do not.")
+	}
+	return strings.Join(notes, " ")
 }
 
 // ArmRows lists the two arms that are compared, and then any others, even those that are empty.
