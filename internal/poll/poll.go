@@ -28,7 +28,12 @@ const (
 	// attempts is how often a step is tried that Prometheus answers with a refusal, before it is left out.
 	attempts     = 5
 	longestPause = 30 * time.Second
+	// barrenSteps is how many steps a source may begin with that have no rows, before that is reported.
+	barrenSteps = 5
 )
+
+// Prometheus answers a misspelt name with no series and no error.
+var errNoRows = errors.New("no step has had a row since polling began: check the names of the metrics and labels")
 
 // Step is the observations up to Time since the step before, as JSON Lines. There may be none.
 type Step struct {
@@ -101,6 +106,7 @@ func (p *poller) run(ctx context.Context, after time.Time, emit func([]Step) err
 		return err
 	}
 	pauses, refusals := outbound.NewRetries(longestPause), 0
+	read, hadRows := 0, false
 	for ctx.Err() == nil {
 		if early := p.untilReady(after); early > 0 {
 			if err := flush(); err != nil {
@@ -120,7 +126,15 @@ func (p *poller) run(ctx context.Context, after time.Time, emit func([]Step) err
 		if skip {
 			failure = fmt.Errorf("left out the step that ends at %s: %w", step.Time.Format(time.RFC3339), failure)
 		}
-		p.status(failure)
+		if failure == nil {
+			read, hadRows = read+1, hadRows || len(step.Body) > 0
+		}
+		// A backfill may reach further back than the series does.
+		if failure == nil && !hadRows && read >= barrenSteps && p.untilReady(step.Time) > 0 {
+			p.status(errNoRows)
+		} else {
+			p.status(failure)
+		}
 		if failure != nil || len(steps) == stepsAtOnce || size+len(step.Body) > maxBody {
 			if err := flush(); err != nil {
 				return err

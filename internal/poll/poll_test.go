@@ -116,6 +116,30 @@ func TestOutageAndRestartLeaveNoStepOutOrTwice(t *testing.T) {
 	})
 }
 
+func TestAQueryThatNeverMatchesIsReported(t *testing.T) {
+	for name, c := range map[string]struct {
+		from, to time.Duration // when the series exists
+		reports  int
+	}{
+		"misspelt":                  {0, 0, 11},
+		"younger than the backfill": {-10 * time.Minute, time.Hour, 0},
+		"fallen silent":             {-time.Hour, -10 * time.Minute, 0},
+		"late":                      {2 * time.Minute, time.Hour, 3},
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			steps, failures := poll(t, "query: x, backfill: 1h", func(_ string, at time.Time) (int, string) {
+				if since := at.Sub(epoch); c.from <= since && since < c.to {
+					return success("scalar", `[1,"7"]`)
+				}
+				return success("vector", `[]`)
+			}, time.Time{}, 10*time.Minute)
+			if len(failures) != c.reports || len(steps) != 71 || c.reports > 0 && !errors.Is(failures[0], errNoRows) {
+				t.Errorf("%s: %d steps, and %v", name, len(steps), failures)
+			}
+		})
+	}
+}
+
 func TestBadAnswersAreNamedAndNeverCounted(t *testing.T) {
 	for _, c := range []struct {
 		status     int
