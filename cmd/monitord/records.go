@@ -71,6 +71,9 @@ func findingCells(m *config.Monitor, r engine.Record) []string {
 	if r.Verdict != decision.Undecided && r.DecidedAt > 0 {
 		verdict += " at " + plain.Count(r.DecidedAt)
 	}
+	if m.Detect != nil && r.Verdict == decision.Undecided {
+		verdict = "no alarm"
+	}
 	var control, treatment, estimate, interval, adjusted, action, bound string
 	if r.Arms != nil {
 		control, treatment = armCell(r.Arms.Control), armCell(r.Arms.Treatment)
@@ -127,11 +130,14 @@ func countsOf(counts engine.Counts, openWindows int64) string {
 		what string
 	}{
 		{counts.Duplicates, "dropped as duplicates"}, {counts.Filtered, "left out by where"},
-		{total(counts.Refused), "refused (" + tally(counts.Refused) + ")"}, {openWindows, "windows still open"},
+		{total(counts.Refused), "refused (" + tally(counts.Refused) + ")"},
 	} {
 		if part.n > 0 {
 			text += ", " + plain.Count(part.n) + " " + part.what
 		}
+	}
+	if openWindows > 0 {
+		text += ", " + plain.Counted(openWindows, "window") + " still open"
 	}
 	return text
 }

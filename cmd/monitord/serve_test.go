@@ -113,6 +113,9 @@ func TestServeReloadBackUpRestoreAndVerify(t *testing.T) {
 	daemon := s.start(serve)
 	url := " --url " + daemon.await(readyLine)[0]
 	s.expect(serve, exitFailure, "in use by another monitord")
+	taken := strings.TrimPrefix(url, " --url http://")
+	s.expect(serve+" --data second --listen "+taken, exitFailure, "--listen gives")
+	s.expect(serve+" --data second --nats-listen "+taken, exitFailure, "--nats-listen gives")
 	s.expect("send --source m rows.csv"+url, 0, "20 rows accepted")
 
 	s.write("c.yaml", oneMonitor+"  - {name: added, model: {type: bernoulli}, test: {null_value: 0.5}}\n")

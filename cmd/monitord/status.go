@@ -109,5 +109,25 @@ func printFirstPage(ctx context.Context, c *console, daemon *client.Client, m ap
 	if err != nil {
 		return err
 	}
-	return c.printMonitor(m.Status, page.Hypotheses, page.Next != "")
+	switch err := c.printMonitor(m.Status, page.Hypotheses, page.Next != ""); {
+	case err != nil:
+		return err
+	case m.ArchivedBy != "":
+		return c.sayf("It is archived, and reads no more rows.")
+	case m.Config.Gate != nil:
+		return printGate(ctx, c, daemon, m)
+	}
+	return nil
+}
+
+func printGate(ctx context.Context, c *console, daemon *client.Client, m api.Monitor) error {
+	gate, err := client.Get[api.Gate](ctx, daemon, client.Path("monitors", m.Name, "gate"), nil)
+	if err != nil {
+		return err
+	}
+	subject := "The gate"
+	if m.Release != "" {
+		subject += " for the release " + m.Release
+	}
+	return c.sayf("%s says %s.\n  %s", printable(subject), gate.Verdict, printable(gate.Reason))
 }

@@ -47,7 +47,7 @@ func (d *Daemon) checkSource(ctx context.Context, source string) error {
 	reads, err := askReads.askOnce(ctx, d, 0, source)
 	if err == nil && !reads {
 		d.checkedSources.Delete(source)
-		return fmt.Errorf("%w reads the source %q", engine.ErrNotFound, source)
+		return fmt.Errorf("%w: none that is active reads the source %q; `monitord monitors` lists their sources", engine.ErrNotFound, source)
 	}
 	if reads {
 		d.checkedSources.Store(source, time.Now())

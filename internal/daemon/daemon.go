@@ -7,6 +7,7 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
+	"fmt"
 	"log/slog"
 	"slices"
 	"sync"
@@ -122,7 +123,7 @@ func (d *Daemon) start(ctx context.Context) error {
 	d.updateSources(first.Sources)
 	if d.server != nil {
 		if err := d.server.Listen(); err != nil {
-			return err
+			return fmt.Errorf("%w; --nats-listen gives it another address, and --nats uses a NATS that is already running", err)
 		}
 		d.background(d.server.Supervise)
 	}

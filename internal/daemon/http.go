@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/tls"
 	"errors"
+	"fmt"
 	"net"
 	"net/http"
 	"time"
@@ -17,7 +18,7 @@ const stopPatience = 5 * time.Second
 func (d *Daemon) serveHTTP(context.Context) error {
 	listener, err := net.Listen("tcp", d.options.Listen)
 	if err != nil {
-		return err
+		return fmt.Errorf("%w; --listen gives the API another address", err)
 	}
 	server := web.NewServer(d, web.Options{Version: d.options.Version, Metrics: d.metrics.handler(), Log: d.log})
 	serve := server.Serve

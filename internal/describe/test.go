@@ -124,5 +124,6 @@ func (t *text) addAudience(m *config.Monitor) {
 	t.addIf(len(m.Notify) > 0, "Decisions go to %s.", list(m.Notify, "and"))
 	if m.Gate != nil {
 		t.add("Its gate fails a release that is shown to be %s the null.", m.Gate.Worse)
+		t.addIf(m.Gate.Deadline > 0, "It also fails one that is still undecided after %s.", m.Gate.Deadline)
 	}
 }

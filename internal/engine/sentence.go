@@ -189,7 +189,13 @@ func (w wording) change() string {
 	if c.Size != nil {
 		by = " by about " + plain.Number(math.Abs(*c.Size))
 	}
+	if c.Baseline != nil && c.Label == "" {
+		by += " from a baseline of " + plain.Number(*c.Baseline)
+	}
 	since := "observation " + plain.Count(c.OnsetN)
+	if w.c.Fields.Count != "" { // a detector counts a row of counts as one
+		since = "row " + plain.Count(c.OnsetN)
+	}
 	if !c.Onset.IsZero() {
 		since = c.Onset.UTC().Format(time.DateTime) + " UTC"
 	}

@@ -40,6 +40,9 @@ func (c *call) admit(route route) error {
 	var known bool
 	if c.token, known = access.Identify(secretOf(c.r)); !known {
 		c.w.Header()["Www-Authenticate"] = []string{`Basic realm="monitord", charset="UTF-8"`, `Bearer realm="monitord"`}
+		if secretOf(c.r) != "" {
+			return refuse(http.StatusUnauthorized, "this is not the secret of any token in access.tokens")
+		}
 		return refuse(http.StatusUnauthorized, "a valid token is needed: send it as a bearer token, or as the password with any user name")
 	}
 	for _, role := range route.roles {

@@ -35,7 +35,7 @@ func (c *call) createMonitor() error {
 		return err
 	}
 	if _, err := c.blindReader().Monitor(c.ctx, m[0].Name); err == nil {
-		return refuse(http.StatusConflict, "there is already a monitor named %q: PUT changes it", m[0].Name)
+		return refuse(http.StatusConflict, "there is already a monitor named %q: update it (PUT), or choose another name", m[0].Name)
 	} else if !errors.Is(err, engine.ErrNotFound) {
 		return err
 	}
