@@ -243,6 +243,7 @@ func (r *rank) change() Change {
 	for _, value := range r.history[len(r.history)-r.lead:] {
 		changes = append(changes, (value-usual)*scaleAtAlarm)
 	}
+	changes = withoutPrelude(changes)
 	for _, read := range r.incident[:max(0, len(r.incident)-r.recovery.since)] {
 		changes = append(changes, read.deviation-usual*read.scale)
 	}
@@ -256,6 +257,19 @@ func (r *rank) change() Change {
 	c := r.tallies[r.leader].onset.change(side)
 	c.Size, c.Sized, c.Spread = size, true, bet.spread && !oneSided(changes)
 	return c
+}
+
+// withoutPrelude drops the changes before the last few, if those dwarf them. Ranks can't tell a great change
+// from a run of luck that came just before it.
+func withoutPrelude(changes []float64) []float64 {
+	const dwarfs, few = 3, 8
+	for from := max(1, len(changes)-few); from < len(changes)-1; from++ {
+		before := dwarfs * max(slices.Max(changes[:from]), -slices.Min(changes[:from]))
+		if slices.Min(changes[from:]) > before || slices.Max(changes[from:]) < -before {
+			return changes[from:]
+		}
+	}
+	return changes
 }
 
 // typical is the median or, where most values are unchanged, the mean.

@@ -307,6 +307,18 @@ func TestRankFindsALeapWithinTheUsualRange(t *testing.T) {
 	}
 }
 
+func TestRankSizesAGreatChangeAtItsAlarm(t *testing.T) {
+	m := newModel(t, detect.Design{FalseAlarmEvery: 10_000, Direction: eprocess.Above})
+	for _, onset := range []int{100, 300} {
+		for seed := range uint64(30) {
+			reports, quiet := from(watch(m, onset+30, values(ar(0).shifted(20, onset, onset+30)(seeded(seed)))), onset+1)
+			if quiet && len(reports) > 0 && math.Abs(reports[0].Size-20) > 3 {
+				t.Errorf("seed %d: %+v", seed, reports[0])
+			}
+		}
+	}
+}
+
 // The Nile's flow fell after 1898, the 28th year (Cobb 1978).
 func TestRankOnTheNile(t *testing.T) {
 	rows := readSeries(t, "nile.csv")
