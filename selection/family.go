@@ -35,7 +35,8 @@ func (r *ErrorRate) UnmarshalText(text []byte) error {
 	return nil
 }
 
-// Family decides which of many hypotheses are rejected, at any time and under any dependence.
+// Family decides which of many hypotheses are rejected, at any time. Their e-values may be correlated, but under FDR
+// one member's past must not predict another's future.
 //
 // Members are numbered 0, 1, 2… in order of arrival, and a number is never reused. Member i has a weight w(i), and
 // the weights sum to at most 1. Under FDR every rejected member has e ≥ 1/(alpha·w·R), where e is its e-value when

@@ -53,6 +53,12 @@ func (m *monitor) count(g *group, ev *event) {
 		}
 		settled = g.split.Fired() || ratio.Settled(&g.split)
 	}
+	if ev.arm == 0 && len(g.hypotheses) > 1 {
+		// Else a control's row could lift one treatment, and that one carry another whose e-value has yet to see the row.
+		for i := range g.hypotheses {
+			m.withdraw(g, i)
+		}
+	}
 	for i := range g.hypotheses {
 		h := &g.hypotheses[i]
 		var change detect.Event

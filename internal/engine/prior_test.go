@@ -187,3 +187,31 @@ func BenchmarkBurst(b *testing.B) {
 		}
 	})
 }
+
+// e-BH takes current e-values, so a treatment that another carries with it has seen every row of their control.
+func TestCarriedTreatmentsHaveSeenTheControl(t *testing.T) {
+	together := 0
+	for seed := range 40 {
+		r := newRig(t, `name: m, model: {type: gaussian, sd: 1}, arms: {control: a, treatment: [b, c, d]}`)
+		random, controls := seeded(seed), int64(0)
+		for row := range 600 {
+			arm := row % 4
+			if arm == 0 {
+				controls++
+			}
+			r.send(`{"arm":%q,"value":%.4f}`, armName(arm), 0.6*float64(min(arm, 1))+random.NormFloat64())
+			decisions := r.decisions()
+			if arm == 0 && len(decisions) > 1 {
+				together++
+			}
+			for _, d := range decisions {
+				if d.Arms.Control.N != controls {
+					t.Fatalf("seed %d: %v was rejected on %d of %d control rows", seed, d.Key, d.Arms.Control.N, controls)
+				}
+			}
+		}
+	}
+	if together == 0 {
+		t.Error("no control row rejected two treatments")
+	}
+}
