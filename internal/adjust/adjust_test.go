@@ -182,6 +182,38 @@ func TestIntervalsCoverAndBiasFalls(t *testing.T) {
 	}
 }
 
+// Most of these rows have no success or one, which the bare arcsine takes for rates far below the rest.
+func TestRareSuccesses(t *testing.T) {
+	rng := rand.New(rand.NewPCG(2, 0))
+	text, truth := "successes,trials\n", make([]float64, 3000)
+	for i := range truth {
+		trials := float64(30 + rng.IntN(270))
+		truth[i] = 0.01 * math.Exp(0.3*rng.NormFloat64())
+		text += fmt.Sprintf("%v,%v\n", distuv.Binomial{N: trials, P: truth[i], Src: rng}.Rand(), trials)
+	}
+	winners := adjusted(t, text, Options{Rule: significant}).Winners
+	var bias, covered float64
+	for _, w := range winners {
+		bias += (w.Adjusted.Estimate - truth[w.Line-2]) / float64(len(winners))
+		if w.Adjusted.Interval.contains(truth[w.Line-2]) {
+			covered += 1 / float64(len(winners))
+		}
+	}
+	if len(winners) > 300 || math.Abs(bias) > 0.002 || covered < 0.8 {
+		t.Errorf("%d rows are significant, with a bias of %.4f and coverage %.2f", len(winners), bias, covered)
+	}
+}
+
+func TestAClearWinnerIsNotRaised(t *testing.T) {
+	for _, text := range []string{"z\n4.5\n", "successes,trials\n30,1000\n2,2000\n3,3000\n"} {
+		for _, rule := range []Rule{significant, {Top: 1}} {
+			if w := adjusted(t, text, Options{Rule: rule}).Winners[0]; w.Adjusted.Estimate > w.Estimate*(1+1e-12) || w.Adjusted.Estimate < 0.95*w.Estimate {
+				t.Errorf("%v became %v", w.Estimate, w.Adjusted.Estimate)
+			}
+		}
+	}
+}
+
 // The expected values were computed independently, by brute-force integration.
 func TestKnownValues(t *testing.T) {
 	positive, twenty := Rule{Region: new(selection.Above(0))}, fmt.Sprintf("estimate,se\n0.2,%v\n", 1/math.Sqrt(20))

@@ -15,6 +15,8 @@ type entry struct {
 	line        int
 	// For counts the scale is the variance-stabilising one, and base is the rate that they are compared with.
 	successes, trials, base float64
+	// anchor is base as the scale takes it: the rate at which Value is 0.
+	anchor float64
 	// origin is what is printed for no effect.
 	origin float64
 }
@@ -62,8 +64,20 @@ func (e *entry) rate() float64 { return e.successes / e.trials }
 
 // compare measures counts from a rate that was itself found in so many trials.
 func (e *entry) compare(rate, trials float64) {
-	e.base, e.StdErr = rate, math.Sqrt(1/e.trials+1/trials)
-	e.Value = selection.Bernoulli.To(e.rate()) - selection.Bernoulli.To(rate)
+	e.base, e.anchor, e.StdErr = rate, meanMatched(rate, trials), math.Sqrt(1/e.trials+1/trials)
+	e.Value = e.fromAnchor(meanMatched(e.rate(), e.trials))
+}
+
+// meanMatched adds a quarter of a success and of a failure. The scale's curvature takes as much off on average, which
+// would make rows with few successes look lower than they are, and those with none significant.
+func meanMatched(rate, trials float64) float64 { return rate + (0.5-rate)/(2*trials+1) }
+
+// fromAnchor puts a rate on the entry's scale. One that is out of range is out of reach.
+func (e *entry) fromAnchor(rate float64) float64 {
+	if rate < 0 || rate > 1 {
+		return math.Copysign(math.Inf(1), rate)
+	}
+	return selection.Bernoulli.To(rate) - selection.Bernoulli.To(e.anchor)
 }
 
 func (e *entry) z() float64 { return e.Value / e.StdErr }
@@ -77,7 +91,7 @@ func (e *entry) printed(x float64) float64 {
 	if x == 0 {
 		return e.origin
 	}
-	return scale.From(min(max(scale.To(e.base)+x, scale.Range.Lo), scale.Range.Hi)) + (e.origin - e.base)
+	return scale.From(min(max(scale.To(e.anchor)+x, scale.Range.Lo), scale.Range.Hi)) + (e.origin - e.anchor)
 }
 
 // plain is the estimate on the user's scale.
@@ -88,14 +102,18 @@ func (e *entry) plain() float64 {
 	return e.rate() + (e.origin - e.base)
 }
 
-// scaled undoes printed. A rate that is out of range is out of reach.
+// scaled undoes printed.
 func (e *entry) scaled(x float64) float64 {
 	if e.trials == 0 {
 		return x - e.origin
 	}
-	rate := x - (e.origin - e.base)
-	if rate < 0 || rate > 1 {
-		return math.Copysign(math.Inf(1), rate)
+	return e.fromAnchor(x - (e.origin - e.anchor))
+}
+
+// valueAt is the Value that the entry would have with this plain estimate.
+func (e *entry) valueAt(plain float64) float64 {
+	if e.trials == 0 || math.IsInf(plain, 0) {
+		return plain - e.origin
 	}
-	return selection.Bernoulli.To(rate) - selection.Bernoulli.To(e.base)
+	return e.fromAnchor(meanMatched(plain-(e.origin-e.base), e.trials))
 }

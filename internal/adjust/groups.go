@@ -39,7 +39,7 @@ func (s *sheet) leads(rule Rule) (winners []winner) {
 			s.entries = append(s.entries, e)
 			if i == best[0] {
 				lead := &s.entries[len(s.entries)-1]
-				winners = append(winners, winner{lead, rule.past(lead.scaled(runnerUp - rest.mean())), 1 / float64(len(group))})
+				winners = append(winners, winner{lead, rule.past(lead.valueAt(runnerUp - rest.mean())), 1 / float64(len(group))})
 			}
 		}
 	}

@@ -182,15 +182,27 @@ func (m *methods) estimate(w winner, widened selection.Interval) (float64, distr
 		posterior := w.selected().Update(w.scaledPrior(m.Prior), m.Regime)
 		return posterior.Mean(), posterior
 	case selection.Matching:
-		return w.selected().Matching(), nil
+		return w.withinPlain(w.selected().Matching()), nil
 	case selection.Jeffreys:
-		return w.selected().Jeffreys().Quantile(0.5), nil
+		return w.withinPlain(w.selected().Jeffreys().Quantile(0.5)), nil
 	}
 	bound := float64(thresholdBound)
 	if w.share > 0 {
 		bound = (widened.Hi - w.Value) / w.StdErr
 	}
-	return w.selected().JeffreysWithin(bound).Quantile(0.5), nil
+	return w.withinPlain(w.selected().JeffreysWithin(bound).Quantile(0.5)), nil
+}
+
+// withinPlain keeps the estimate of a clear winner, which needs no correction, from landing a hair beyond the plain one.
+func (w winner) withinPlain(estimate float64) float64 {
+	switch plain := w.scaled(w.plain()); {
+	case math.IsInf(plain, 0):
+		return estimate
+	case w.region.Above-w.Value < w.Value-w.region.Below:
+		return min(estimate, plain)
+	default:
+		return max(estimate, plain)
+	}
 }
 
 // scaledPrior matches a prior at one standard deviation from its mean, or at the end of a rate's range.

@@ -99,7 +99,7 @@ func (r Rule) winners(entries []entry) (winners []winner) {
 		chosen, edge := r.rank(entries, r.Top)
 		for _, i := range chosen {
 			e := &entries[i]
-			winners = append(winners, winner{e, r.past(e.scaled(edge)), float64(len(chosen)) / float64(len(entries))})
+			winners = append(winners, winner{e, r.past(e.valueAt(edge)), float64(len(chosen)) / float64(len(entries))})
 		}
 		return winners
 	}
@@ -108,7 +108,7 @@ func (r Rule) winners(entries []entry) (winners []winner) {
 		case r.OnZ && r.Region.Contains(e.z()):
 			winners = append(winners, winner{entry: e, region: selection.Region{Below: r.Region.Below * e.StdErr, Above: r.Region.Above * e.StdErr}})
 		case !r.OnZ && r.Region.Contains(e.plain()):
-			winners = append(winners, winner{entry: e, region: selection.Region{Below: e.scaled(r.Region.Below), Above: e.scaled(r.Region.Above)}})
+			winners = append(winners, winner{entry: e, region: selection.Region{Below: e.valueAt(r.Region.Below), Above: e.valueAt(r.Region.Above)}})
 		}
 	}
 	return winners
