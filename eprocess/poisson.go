@@ -224,6 +224,7 @@ func (p *poissonArms) Summary() Summary {
 	s := p.summary(p.model, 0, 1, func(_ Arm, rate float64) float64 { return rate })
 	s.Arms[Control].N, s.Arms[Treatment].N = int64(p.rows[Control]), int64(p.rows[Treatment])
 	s.N = s.Arms[Control].N + s.Arms[Treatment].N
+	s.exposure = [2]float64{p.arms[Control].n, p.arms[Treatment].n}
 	return s
 }
 

@@ -69,7 +69,20 @@ type Summary struct {
 	Stepped bool
 	// Arms is indexed by [Arm], and is zero for one sample.
 	Arms [2]ArmSummary
+	// exposure is what each arm's rate is measured over, where that is not its N.
+	exposure [2]float64
 }
+
+// size is what an arm's Mean is taken over.
+func (s *Summary) size(arm Arm) float64 {
+	if s.exposure[arm] > 0 {
+		return s.exposure[arm]
+	}
+	return float64(s.Arms[arm].N)
+}
+
+// events is an arm's total.
+func (s *Summary) events(arm Arm) float64 { return s.size(arm) * s.Arms[arm].Mean }
 
 // ArmSummary describes one arm. Mean is its mean, rate or quantile, or for logrank its share with an event.
 type ArmSummary struct {

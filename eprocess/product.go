@@ -83,7 +83,8 @@ func pool(studies []Summary) Summary {
 		for arm, a := range s.Arms {
 			if into := &pooled.Arms[arm]; a.N > 0 {
 				into.N += a.N
-				into.Mean += (a.Mean - into.Mean) * (float64(a.N) / float64(into.N))
+				pooled.exposure[arm] += s.size(Arm(arm))
+				into.Mean += (a.Mean - into.Mean) * (s.size(Arm(arm)) / pooled.exposure[arm])
 			}
 		}
 		if s.Known {

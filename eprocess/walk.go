@@ -1,6 +1,10 @@
 package eprocess
 
-import "math"
+import (
+	"math"
+
+	"github.com/monitord/monitord/internal/numeric"
+)
 
 // Walk shows a process as a Gaussian walk with unit variance, whose drift is 0 at the null. That is exact
 // for gaussian, and the large-sample limit of every other model.
@@ -25,7 +29,8 @@ type Boundary struct {
 func (b Boundary) LogE(time, drift float64) float64 {
 	m, d := b.model, &b.model.design
 	switch {
-	case m.family == nil:
+	// An exponential's own evidence grows so fast with the drift that a Gaussian walk would cross it at once.
+	case m.family == nil, d.Model == Exponential && m.ladder != nil:
 		return m.ladder.walk(time*drift*b.unit, time*b.unit*b.unit, d.Alternative)
 	case d.Model == Gaussian:
 		return m.evidence(time*b.unit*b.unit, time*drift*b.unit*d.SD, d.Null, d.Alternative)
@@ -54,7 +59,7 @@ func (m *Model) Walk(p Process) (Walk, bool) {
 	w := Walk{Time: float64(s.N), Boundary: Boundary{m, 1}}
 	if m.family != nil && !d.TwoArms && d.Model != Gaussian {
 		if s.StdErr > 0 {
-			w.Time = m.family.variance(s.Estimate) / (s.StdErr * s.StdErr)
+			w.Time = m.Information(s)
 		} else if one, ok := p.(*poisson); ok {
 			w.Time = one.n
 		}
@@ -63,17 +68,21 @@ func (m *Model) Walk(p Process) (Walk, bool) {
 		w.Theta = func(drift float64) float64 { return scale.shift(d.Null, drift) }
 		return w, s.Known && !math.IsInf(w.Drift, 0)
 	}
-	if d.Ratio && (d.Model == Bernoulli || d.Model == Poisson || d.Model == Logrank) && s.Estimate == 0 {
+	ofEvents := d.Ratio && (d.Model == Bernoulli || d.Model == Poisson || d.Model == Logrank)
+	if ofEvents && s.Estimate == 0 {
 		s = withHalfEvents(s)
 	}
 	if !s.Known || s.StdErr == 0 || d.Ratio && s.Estimate <= 0 {
 		return Walk{}, false
 	}
-	if sd := s.StdErr * math.Sqrt(w.Time); d.Ratio {
+	switch sd := s.StdErr * math.Sqrt(w.Time); {
+	case ofEvents:
+		w.Drift, w.Theta = eventRatio(s, d.Null, w.Time)
+	case d.Ratio:
 		sd /= s.Estimate
 		w.Drift = math.Log(s.Estimate/d.Null) / sd
 		w.Theta = func(drift float64) float64 { return min(logScale.shift(d.Null, drift*sd), math.MaxFloat64) }
-	} else {
+	default:
 		w.Drift = (s.Estimate - d.Null) / sd
 		w.Theta = func(drift float64) float64 { return min(max(d.Null+drift*sd, m.lo), m.hi) }
 	}
@@ -85,14 +94,47 @@ func (m *Model) Walk(p Process) (Walk, bool) {
 	return w, true
 }
 
+// Information is the precision of an estimate, on a scale where that hardly depends on θ. It is 0 while the standard
+// error is unknown.
+func (m *Model) Information(s Summary) float64 {
+	switch d := &m.design; {
+	case s.StdErr == 0:
+		return 0
+	case d.Ratio:
+		return (s.Estimate / s.StdErr) * (s.Estimate / s.StdErr)
+	case m.family != nil && !d.TwoArms && d.Model != Gaussian:
+		return m.family.variance(s.Estimate) / (s.StdErr * s.StdErr)
+	}
+	return 1 / (s.StdErr * s.StdErr)
+}
+
+// eventRatio measures a ratio of rates by the signed root of the deviance of the arms' split of the events. Its
+// logarithm over its standard error would not do: that falls again as one arm runs out of events, so that the
+// largest effects would look like noise.
+func eventRatio(s Summary, null, time float64) (drift float64, theta func(drift float64) float64) {
+	control, treatment := max(s.events(Control), 0.5), max(s.events(Treatment), 0.5)
+	share, sd := treatment/(control+treatment), s.StdErr/s.Estimate*math.Sqrt(time)
+	// distance is from the estimate to e^u times it. Near the estimate it is u/sd.
+	distance := func(u float64) float64 {
+		deviance := 2 * (math.Log1p(share*math.Expm1(u)) - share*u)
+		return math.Copysign(math.Sqrt(max(deviance, 0)/(share*(1-share))), u) / sd
+	}
+	const furthest = 500
+	seen := -distance(math.Log(null / s.Estimate))
+	return seen, func(drift float64) float64 {
+		short := func(x float64) float64 { return distance(math.Sinh(x)) + seen - drift }
+		return s.Estimate * math.Exp(math.Sinh(numeric.Root(short, -math.Asinh(furthest), math.Asinh(furthest))))
+	}
+}
+
 // withHalfEvents gives a ratio of rates a finite logarithm while one arm has no event, by adding half of one to each.
 func withHalfEvents(s Summary) Summary {
-	c, t := s.Arms[Control], s.Arms[Treatment]
-	if c.N == 0 || t.N == 0 || c.Mean+t.Mean == 0 {
+	control, treatment := s.events(Control)+0.5, s.events(Treatment)+0.5
+	if s.Arms[Control].N == 0 || s.Arms[Treatment].N == 0 || control+treatment == 1 {
 		return s
 	}
-	control, treatment := float64(c.N)*c.Mean+0.5, float64(t.N)*t.Mean+0.5
-	s.Known, s.Estimate = true, treatment/float64(t.N)*float64(c.N)/control
+	s.Arms[Control].Mean, s.Arms[Treatment].Mean = control/s.size(Control), treatment/s.size(Treatment)
+	s.Known, s.Estimate = true, s.Arms[Treatment].Mean/s.Arms[Control].Mean
 	s.StdErr = s.Estimate * math.Sqrt(1/control+1/treatment)
 	return s
 }

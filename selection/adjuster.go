@@ -88,10 +88,10 @@ func (a *Adjuster) Stopped(p eprocess.Process, n int64, alpha float64) Adjusted 
 	if d.Method == GivenPrior {
 		prior := a.priorOfDrift(w)
 		if d.Regime == Random || !limited {
-			return a.updated(GivenPrior, w, Mixture{{prior, 1}})
+			return a.updated(GivenPrior, p, w, Mixture{{prior, 1}})
 		}
 		posterior := s.Update(Normal{prior.Mean / s.unit, prior.SD / math.Abs(s.unit)}, Fixed)
-		return a.adjusted(GivenPrior, w, s.unit, posterior.Mean(), Credible(posterior, d.Level))
+		return a.adjusted(GivenPrior, p, w, s.unit, posterior.Mean(), Credible(posterior, d.Level))
 	}
 	method := d.Method
 	var estimate float64
@@ -106,7 +106,7 @@ func (a *Adjuster) Stopped(p eprocess.Process, n int64, alpha float64) Adjusted 
 		method, estimate = JeffreysMean, max(s.Jeffreys().Mean(), s.Value-largestCorrection*s.StdErr)
 	}
 	// Earlier studies were not stopped at this boundary, so their share of the estimate stays as it is.
-	return a.adjusted(method, w, s.unit, estimate+a.inherited(p)*(s.Value-estimate), s.Interval(d.Level))
+	return a.adjusted(method, p, w, s.unit, estimate+a.inherited(p)*(s.Value-estimate), s.Interval(d.Level))
 }
 
 // priorOfDrift matches the design's prior at the quantiles one standard deviation from its mean.
@@ -124,17 +124,18 @@ func (a *Adjuster) priorOfDrift(w eprocess.Walk) Normal {
 }
 
 // updated is the adjustment in the random regime, from a prior of the drift.
-func (a *Adjuster) updated(method Method, w eprocess.Walk, prior Mixture) Adjusted {
+func (a *Adjuster) updated(method Method, p eprocess.Process, w eprocess.Walk, prior Mixture) Adjusted {
 	posterior := prior.Update(estimateOf(w))
-	return a.adjusted(method, w, 1, posterior.Mean(), Credible(posterior, a.design.Level))
+	return a.adjusted(method, p, w, 1, posterior.Mean(), Credible(posterior, a.design.Level))
 }
 
 func estimateOf(w eprocess.Walk) Estimate { return Estimate{w.Drift, 1 / math.Sqrt(w.Time)} }
 
 // adjusted carries drifts back to θ. The interval is widened, if need be, to hold the estimate.
-func (a *Adjuster) adjusted(method Method, w eprocess.Walk, unit, estimate float64, interval Interval) Adjusted {
+func (a *Adjuster) adjusted(method Method, p eprocess.Process, w eprocess.Walk, unit, estimate float64, interval Interval) Adjusted {
 	theta, lo, hi := w.Theta(unit*estimate), w.Theta(unit*interval.Lo), w.Theta(unit*interval.Hi)
-	return Adjusted{method, theta, min(lo, hi, theta), max(lo, hi, theta), a.design.Level}
+	ends := a.allowingForSpread(p, w, Interval{min(lo, hi, theta), max(lo, hi, theta)})
+	return Adjusted{method, theta, ends.Lo, ends.Hi, a.design.Level}
 }
 
 // unadjusted is for data with no standard error, such as a constant. The interval that holds at any time also holds

@@ -122,6 +122,8 @@ func sensible(a Adjusted, s eprocess.Summary, null float64) bool {
 		return false
 	case a.Method == Unadjusted:
 		return true
+	case s.Stepped && math.IsInf(width, 1): // too few values lie beyond the quantile to bound it
+		width, slack = math.MaxFloat64, 0.15*math.Abs(plain-null)+s.StdErr
 	}
 	return width > 0 && width < math.Inf(1) && (a.Method == GivenPrior || min(plain, null)-slack <= a.Estimate && a.Estimate <= max(plain, null)+slack)
 }

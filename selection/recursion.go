@@ -124,9 +124,9 @@ func firstGuess(members []sampled) Mixture {
 		gap := max(at-grid[max(i-1, 0)], grid[min(i+1, len(grid)-1)]-at)
 		guess = append(guess, Component{Normal{at, 0.7 * gap}, 0.25 / float64(len(grid))})
 	}
-	const scales = 8
+	const scales = 10
 	for i := range scales {
-		sd := fine / 3 * math.Pow((hi-lo)/(2*fine), float64(i)/(scales-1)) // up to a sixth of the range
+		sd := fine / 3 * math.Pow(3*(hi-lo)/fine, float64(i)/(scales-1)) // up to the range
 		guess = append(guess, Component{Normal{0, sd}, 0.45 / scales})
 	}
 	for i := range 10 {

@@ -82,8 +82,11 @@ func (a *Adjuster) crossed(p eprocess.Process, w eprocess.Walk, n, alpha float64
 
 // inherited is the share of a process's information that comes from earlier studies.
 func (a *Adjuster) inherited(p eprocess.Process) float64 {
-	if before := a.design.Earlier.StdErr; before > 0 {
-		return min(math.Pow(p.Summary().StdErr/before, 2), 1)
+	model := a.design.Model
+	if before := model.Information(a.design.Earlier); before > 0 {
+		if now := model.Information(p.Summary()); now > 0 {
+			return min(before/now, 1)
+		}
 	}
 	return 0
 }

@@ -1,0 +1,103 @@
+package selection
+
+import (
+	"math"
+	"math/rand/v2"
+	"testing"
+
+	"github.com/monitord/monitord/eprocess"
+	"github.com/monitord/monitord/internal/testenv"
+)
+
+func skewed(rng *rand.Rand, mean float64) eprocess.Observation {
+	return value(mean * math.Exp(rng.NormFloat64()-0.5))
+}
+
+// A large effect stops after so few values that their standard error is far from the real one.
+func TestCoverageWithAnEstimatedSpread(t *testing.T) {
+	count := testenv.Runs(150, 2000)
+	for _, s := range []scenario{
+		{"t", eprocess.Design{Model: eprocess.T}, 3, alone(3, shifted)},
+		{"mean", twoArms(eprocess.Mean, false), 9, inArms(1, 10, skewed)},
+		{"p95", eprocess.Design{Model: eprocess.Quantile, Q: 0.95, Null: 3}, 2 * math.Log(20), alone(2, waiting)},
+		{"p99", eprocess.Design{Model: eprocess.Quantile, Q: 0.99, Null: 4.6, Alternative: eprocess.Above}, 2 * math.Log(100), alone(2, waiting)},
+	} {
+		model := mustModel(t, s.design)
+		runs := s.rejections(model, count, 10_000)
+		for _, horizon := range []int64{0, runs[count*9/10].n} {
+			_, adjusted := s.score(Design{Model: model, Horizon: horizon, Level: 0.9}, runs)
+			t.Logf("%s, horizon %d: coverage %.3f", s.name, horizon, adjusted.coverage())
+			if adjusted.coverage() < 0.87-0.7/math.Sqrt(adjusted.n) {
+				t.Error("missed")
+			}
+		}
+	}
+}
+
+// counted returns a process that has seen one row for each arm.
+func counted(model *eprocess.Model, control, treatment, size float64) eprocess.Process {
+	p := model.NewProcess()
+	p.Observe(eprocess.Observation{Arm: eprocess.Control, Value: control, Count: size})
+	p.Observe(eprocess.Observation{Arm: eprocess.Treatment, Value: treatment, Count: size})
+	return p
+}
+
+func ratioOfCounts(model eprocess.Kind) eprocess.Design {
+	d := twoArms(model, true)
+	d.Counts = true
+	return d
+}
+
+// Fewer events in the control are more evidence of an effect, however few they get.
+func TestFamilyKeepsALargeRatio(t *testing.T) {
+	model, rng := mustModel(t, ratioOfCounts(eprocess.Bernoulli)), seeded(10)
+	adjuster := NewAdjuster(Design{Model: model, Level: 0.95})
+	var members []Estimate
+	for range 500 {
+		if e, ok := adjuster.Member(counted(model, thousand(rng, 0.03).Value, thousand(rng, 0.03).Value, 1000)); ok {
+			members = append(members, e)
+		}
+	}
+	prior, _ := adjuster.FitPrior(members, nil)
+	for _, control := range []float64{2, 1, 0} {
+		if a := adjuster.InFamily(counted(model, control, 40, 1000), prior); a.Estimate < 10 || a.Lo < 3 {
+			t.Errorf("40 events against %v: %v", control, a)
+		}
+	}
+}
+
+func TestRatioOfRatesIgnoresTheUnitOfExposure(t *testing.T) {
+	model := mustModel(t, ratioOfCounts(eprocess.Poisson))
+	adjuster := NewAdjuster(Design{Model: model, Level: 0.95})
+	want := adjuster.Stopped(counted(model, 14, 0, 1), 2, 0.05)
+	for _, exposure := range []float64{0.01, 5000} {
+		got := adjuster.Stopped(counted(model, 14, 0, exposure), 2, 0.05)
+		near(t, "estimate", got.Estimate, want.Estimate, 1e-6)
+		near(t, "upper end", got.Hi, want.Hi, 1e-6)
+	}
+}
+
+// A ratio's standard error grows with the ratio, which must not pass for a loss of information.
+func TestShareOfEarlierStudiesOfARatio(t *testing.T) {
+	model := mustModel(t, ratioOfCounts(eprocess.Poisson))
+	adjuster := NewAdjuster(Design{Model: model, Earlier: counted(model, 20, 20, 1000).Summary()})
+	for _, events := range [][2]float64{{30, 60}, {60, 30}} {
+		near(t, "the share", adjuster.inherited(counted(model, events[0], events[1], 2000)), 0.5, 1e-9)
+	}
+}
+
+// With no horizon nothing is conditioned on, so an interval at a lower level than the test's leaves out the null.
+func TestStagewiseAfterAFewLongWaits(t *testing.T) {
+	s := scenario{"exponential", eprocess.Design{Model: eprocess.Exponential, Null: 1}, 5, alone(5, waiting)}
+	model := mustModel(t, s.design)
+	adjuster, runs := NewAdjuster(Design{Model: model, Level: 0.9}), s.rejections(model, 100, 1000)
+	withNull := 0
+	for _, r := range runs {
+		if adjuster.Stopped(r.Process, r.n, 0.05).Lo < 1 {
+			withNull++
+		}
+	}
+	if withNull > len(runs)/5 {
+		t.Errorf("%d of %d intervals hold the null", withNull, len(runs))
+	}
+}

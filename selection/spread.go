@@ -1,0 +1,51 @@
+package selection
+
+import (
+	"math"
+
+	"github.com/monitord/monitord/eprocess"
+)
+
+// allowingForSpread widens an interval where the standard error is itself an estimate. That is too small in just the
+// runs that stop early: after a handful of values, before the large ones of a skewed outcome have come, or with few
+// values beyond a quantile.
+//
+// The model's own evidence allows for all that. So an end that lies some share of the way from the plain estimate to
+// the end of the Gaussian walk's anytime interval is moved out to the same share of the way to the model's. In large
+// samples the two agree.
+func (a *Adjuster) allowingForSpread(p eprocess.Process, w eprocess.Walk, ends Interval) Interval {
+	test := a.design.Model.Design()
+	switch test.Model {
+	case eprocess.T, eprocess.Mean, eprocess.Bounded, eprocess.Quantile:
+	default:
+		return ends
+	}
+	alpha, sign, stdErr := 1-a.design.Level, math.Copysign(1, w.Drift), 1/math.Sqrt(w.Time)
+	logThreshold := -math.Log(alpha)
+	if test.Alternative != eprocess.Both {
+		sign, logThreshold = float64(test.Alternative), logThreshold+math.Ln2
+	}
+	reach := stdErr * solve(func(z float64) float64 { return w.Boundary.LogE(w.Time, sign*z*stdErr) - logThreshold }, 0, furthestZ)
+
+	to := func(theta float64) float64 { return theta }
+	from := to
+	if test.Ratio {
+		to, from = math.Log, math.Exp
+	}
+	centre := to(w.Theta(w.Drift))
+	moved := func(end, gaussian, own float64) float64 {
+		share := (to(end) - centre) / (to(gaussian) - centre)
+		switch {
+		case !(share > 0):
+			return end
+		case share >= 1:
+			return own
+		}
+		return from(centre + share*(to(own)-centre))
+	}
+	lo, hi := eprocess.Interval(p, eprocess.Both, alpha)
+	return Interval{
+		min(ends.Lo, moved(ends.Lo, w.Theta(w.Drift-reach), lo)),
+		max(ends.Hi, moved(ends.Hi, w.Theta(w.Drift+reach), hi)),
+	}
+}
