@@ -3,6 +3,8 @@ package eprocess
 import (
 	"math"
 	"slices"
+
+	"gonum.org/v1/gonum/stat/combin"
 )
 
 // logrankTable takes a row for each participant. Its evidence is what the live test would end with if
@@ -16,6 +18,10 @@ type logrankTable struct {
 	// last is the last duration, and tied how many rows on end have had it. While no duration has fallen, sorted is
 	// minus the log of the chance of that in a random order; after that it is −1.
 	last, tied, sorted float64
+	// outcome is the last row's value, and switches how often a value has differed from the one before.
+	outcome, switches float64
+	// rises is how often a duration has been longer than the one before.
+	rises float64
 }
 
 func (p *logrankTable) Observe(o Observation) {
@@ -28,6 +34,7 @@ func (p *logrankTable) Observe(o Observation) {
 	p.hits[arm] += o.Value
 	size := p.size[Control] + p.size[Treatment]
 	p.watchOrder(o.Duration, size)
+	p.outcome, p.switches = o.Value, p.switches+indicator(size > 1 && o.Value != p.outcome)
 	if size-p.refreshed >= size/16 {
 		p.refreshed = size
 		for i, theta := range p.model.watched {
@@ -84,31 +91,37 @@ func (p *logrankTable) Reaches(theta float64, side Side, logThreshold float64) b
 const surelySorted = 6 * math.Ln10
 
 func (p *logrankTable) watchOrder(duration, size float64) {
-	if p.sorted < 0 || duration < p.last {
+	last := p.last
+	if p.last = duration; duration > last && size > 1 {
+		p.rises, p.tied = p.rises+1, 0
+	}
+	if p.sorted < 0 || duration < last {
 		p.sorted = -1
 		return
-	}
-	if duration > p.last {
-		p.last, p.tied = duration, 0
 	}
 	p.tied++
 	p.sorted += math.Log(size / p.tied)
 }
 
-// Fault finds a table sorted by rising duration. Its first rows were chosen by their outcome: that draws their hazard
+// Fault finds a table sorted by its events, or by rising duration. Its first rows were chosen by their outcome: that draws their hazard
 // ratio towards 1, and makes an arm with more dropouts look safer. Falling durations do no harm, as every risk set is
 // then complete. It waits for events, as censored durations alone also rise when the latest entries come first.
 func (p *logrankTable) Fault() string {
-	if p.sorted < surelySorted || p.hits[Control]+p.hits[Treatment] < 3 {
-		return ""
+	const advice = ", so its first rows are not a fair sample of the participants; put it in order of entry"
+	switch size, events := p.size[Control]+p.size[Treatment], p.hits[Control]+p.hits[Treatment]; {
+	case events < 3:
+	case p.sorted >= surelySorted:
+		return "the table is sorted by duration" + advice
+	case p.switches == 1 && p.rises > 0 && size-events >= 3 && combin.LogGeneralizedBinomial(size, events) >= surelySorted:
+		return "the table is sorted by whether there was an event" + advice
 	}
-	return "the table is sorted by duration, so its first rows are not a fair sample of the participants; put it in order of entry"
+	return ""
 }
 
 func (p *logrankTable) Summary() Summary { return p.summary(p.expect) }
 
 func (p *logrankTable) code(c codec) codec {
-	return *p.durations.code(p.survival.code(&c)).floats(&p.refreshed, &p.last, &p.tied, &p.sorted)
+	return *p.durations.code(p.survival.code(&c)).floats(&p.refreshed, &p.last, &p.tied, &p.sorted, &p.outcome, &p.switches, &p.rises)
 }
 
 func (p *logrankTable) AppendBinary(b []byte) ([]byte, error) { return p.code(writer(b)).written() }

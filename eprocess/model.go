@@ -100,7 +100,8 @@ func (m *Model) onlyMixture() error {
 	if m.design.Collection == Mixture {
 		return nil
 	}
-	return refuse("collection.type", "%s needs a likelihood whose one unknown is θ, as in one sample of gaussian, bernoulli, poisson or exponential; "+
+	return refuse("collection.type", "%s needs a likelihood whose one unknown is θ, as in one sample of gaussian, bernoulli, poisson or exponential, "+
+		"or a difference of gaussian arms; "+
 		"here use the default collection, tuned with test.effect", m.design.Collection)
 }
 

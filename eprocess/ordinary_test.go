@@ -93,6 +93,8 @@ func TestOrdinaryDataKeepThePromise(t *testing.T) {
 		{"slow entry", ratio(Design{Model: Logrank, Watch: []float64{0.6}}), 0.6, trickle(0.6)},
 		{"entries with no serial numbers", ratio(Design{Model: Logrank}), 0.6, edited(trickle(0.6), func(_ *rand.Rand, o *Observation) { o.Serial = 0 })},
 		{"a table in order of entry", table, 1, fewEvents(func(i int) float64 { return float64(2500 - i) })},
+		{"a table with few events, at a null that is not 1", Design{Model: Logrank, TwoArms: true, Ratio: true, Durations: true, Null: 1.5}, 1.5,
+			edited(randomised(0.5, waits(6, 4)), func(_ *rand.Rand, o *Observation) { o.Value, o.Duration = flag(o.Value < 1), min(o.Value, 1) })},
 		{"a table with the latest entries first", table, 1, fewEvents(func(i int) float64 { return float64(1500 + i) })},
 		{"a table with the longest durations first", table, 1, sortedBy(rows, dropouts(0.01), func(o Observation) float64 { return -o.Duration })},
 	} {
@@ -122,6 +124,7 @@ func TestAFaultComesBeforeAWrongRejection(t *testing.T) {
 	for _, c := range []lawCase{
 		{"sorted by duration", table, 1, sortedBy(1000, dropouts(1e-6), duration)},
 		{"sorted by duration", table, 1, sortedBy(1000, dropouts(0.125), duration)},
+		{"sorted by whether", table, 1, sortedBy(1000, dropouts(0.01), func(o Observation) float64 { return o.Value })},
 		{"negative", ratio(Design{Model: Mean}), 1.2, randomised(0.5, normal(-10, -12, 1))},
 	} {
 		m := c.model(t)
