@@ -74,6 +74,9 @@ var askMonitors = define("monitors", func(s *shift, _ context.Context, _ none) (
 
 // Monitors lists every monitor, with the counts of all partitions.
 func (d *Daemon) Monitors(ctx context.Context) ([]engine.Status, error) {
+	if d.unconfigured.Load() {
+		return nil, errStarting
+	}
 	all, err := askMonitors.ask(ctx, d, 0, none{})
 	for partition := 1; partition < len(d.held) && err == nil; partition++ {
 		var more []engine.Status
@@ -94,6 +97,9 @@ var askQuery = define("query", func(s *shift, _ context.Context, q engine.Query)
 
 // Query returns a page of a monitor's hypotheses, from all of its partitions.
 func (d *Daemon) Query(ctx context.Context, q engine.Query) (engine.View, error) {
+	if d.unconfigured.Load() {
+		return engine.View{}, errStarting
+	}
 	first, err := askQuery.ask(ctx, d, 0, q)
 	if err != nil || len(d.held) == 1 {
 		return first, err

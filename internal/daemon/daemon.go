@@ -63,6 +63,8 @@ type Daemon struct {
 	settings  atomic.Pointer[settings]
 	reloading sync.Mutex
 	ready     atomic.Bool
+	// unconfigured is set while the monitors are not yet those of the config file.
+	unconfigured atomic.Bool
 
 	server *stream.Server // nil with an outside NATS
 	bus    *stream.Bus
@@ -110,11 +112,13 @@ func (d *Daemon) start(ctx context.Context) error {
 		return err
 	}
 	d.settings.Store(first)
+	d.unconfigured.Store(true)
 	for _, step := range []func(context.Context) error{d.connect, d.countPartitions, d.prepareStreams, d.takePartitions, d.serveHTTP, d.applyFirstConfig} {
 		if err := step(ctx); err != nil {
 			return err
 		}
 	}
+	d.unconfigured.Store(false)
 	// Only now may observations arrive: each finds its monitor before it in the stream.
 	if err := patiently(ctx, d.bus.Admit); err != nil {
 		return err

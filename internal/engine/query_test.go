@@ -2,6 +2,7 @@ package engine
 
 import (
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/monitord/monitord/decision"
@@ -98,5 +99,19 @@ func TestDetailTracesTheCrossing(t *testing.T) {
 		if inside := *d.Record.Interval[0] < point.Theta && point.Theta < *d.Record.Interval[1]; inside != (point.Value > 0.05) {
 			t.Errorf("%+v against the interval %s", point, canonical.JSON(d.Record.Interval))
 		}
+	}
+}
+
+func TestSentenceDropsAnEstimateThatLaterDataRuleOut(t *testing.T) {
+	r, random := newRig(t, "name: m, model: {type: gaussian, sd: 1}"), seeded(1)
+	for i := range 5000 {
+		if r.send(`{"value":%v}`, 0.1+3*float64(max(0, 10-i))/10+random.NormFloat64()); i == 10 {
+			if text := Sentence(r.status().Config, r.state()); !strings.Contains(text, "allows for selection") {
+				t.Fatal(text)
+			}
+		}
+	}
+	if text := Sentence(r.status().Config, r.state()); !strings.Contains(text, "all 5,000 rule that out") {
+		t.Fatal(text)
 	}
 }

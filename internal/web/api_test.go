@@ -82,7 +82,7 @@ func TestBodiesThatAreRefusedStoreNothing(t *testing.T) {
 	const post = "POST /api/v1/sources/level/observations"
 	one := reading("a", 0)
 	full := one + strings.Repeat(" ", api.MaxBodyBytes-len(one))
-	s.want(404, "levle", "POST /api/v1/sources/levle/observations", one)
+	s.want(404, "lvel", "POST /api/v1/sources/lvel/observations", one)
 	s.want(404, "not the name", "POST /api/v1/sources/level.%3E/observations", one)
 	s.want(400, "empty", post, " \n")
 	s.want(415, "monitord send", post, "site,value\na,0\n", "Content-Type: text/csv")
