@@ -135,7 +135,7 @@ func estimateOf(w eprocess.Walk) Estimate { return Estimate{w.Drift, 1 / math.Sq
 func (a *Adjuster) adjusted(method Method, p eprocess.Process, w eprocess.Walk, unit, estimate float64, interval Interval) Adjusted {
 	theta, lo, hi := w.Theta(unit*estimate), w.Theta(unit*interval.Lo), w.Theta(unit*interval.Hi)
 	ends := a.allowingForSpread(p, w, Interval{min(lo, hi, theta), max(lo, hi, theta)})
-	return Adjusted{method, theta, ends.Lo, ends.Hi, a.design.Level}
+	return Adjusted{method, theta, min(ends.Lo, theta), max(ends.Hi, theta), a.design.Level}
 }
 
 // unadjusted is for data with no standard error, such as a constant. The interval that holds at any time also holds

@@ -19,6 +19,7 @@ func TestCoverageWithAnEstimatedSpread(t *testing.T) {
 	for _, s := range []scenario{
 		{"t", eprocess.Design{Model: eprocess.T}, 3, alone(3, shifted)},
 		{"mean", twoArms(eprocess.Mean, false), 9, inArms(1, 10, skewed)},
+		{"bounded", eprocess.Design{Model: eprocess.Bounded, Max: 20, Null: 0.25}, 1.25, alone(1.25, waiting)},
 		{"p95", eprocess.Design{Model: eprocess.Quantile, Q: 0.95, Null: 3}, 2 * math.Log(20), alone(2, waiting)},
 		{"p99", eprocess.Design{Model: eprocess.Quantile, Q: 0.99, Null: 4.6, Alternative: eprocess.Above}, 2 * math.Log(100), alone(2, waiting)},
 	} {
@@ -99,5 +100,50 @@ func TestStagewiseAfterAFewLongWaits(t *testing.T) {
 	}
 	if withNull > len(runs)/5 {
 		t.Errorf("%d of %d intervals hold the null", withNull, len(runs))
+	}
+}
+
+func TestAMedianOfPositiveValuesStaysPositive(t *testing.T) {
+	s := scenario{"median", eprocess.Design{Model: eprocess.Quantile, Q: 0.5, Null: 0.25}, 1.25 * math.Ln2, alone(1.25, waiting)}
+	model, negative := mustModel(t, s.design), 0
+	for _, r := range s.rejections(model, 60, 1000) {
+		// Fewer values than this cannot rule out that the median is below them all.
+		if r.n >= 30 && NewAdjuster(Design{Model: model, Horizon: 100, Level: 0.95}).Stopped(r.Process, r.n, 0.05).Lo < 0 {
+			negative++
+		}
+	}
+	if negative > 0 {
+		t.Errorf("%d intervals start below 0", negative)
+	}
+}
+
+// Data go on arriving after a rejection, and the adjustment must follow them.
+func TestLaterDataAreTakenIn(t *testing.T) {
+	count := testenv.Runs(100, 1000)
+	for _, s := range []scenario{biasScenarios[0], {"ratio", twoArms(eprocess.Bernoulli, true), 3, inArms(0.1, 0.3, coin)}} {
+		model, rng, scale := mustModel(t, s.design), seeded(11), scaleOf(s.design)
+		adjuster := NewAdjuster(Design{Model: model, Horizon: 400, Level: 0.9})
+		var atStop tally
+		var later [2]tally
+		for _, r := range s.rejections(model, count, 400) {
+			a, now := adjuster.Stopped(r.Process, r.n, 0.05), model.NewProcess()
+			atStop.add(scale(a.Estimate)-scale(s.theta), false)
+			if state, _ := r.AppendBinary(nil); now.UnmarshalBinary(state) != nil || adjuster.Later(a, r.Process, now) != a {
+				t.Fatal("the adjustment changed with no new data")
+			}
+			for i, more := range []int{200, 2000} {
+				for range more {
+					now.Observe(s.draw(rng))
+				}
+				b := adjuster.Later(a, r.Process, now)
+				later[i].add(scale(b.Estimate)-scale(s.theta), b.Lo <= s.theta && s.theta <= b.Hi)
+			}
+		}
+		for i, most := range []float64{0.8, 0.4} {
+			t.Logf("%s: RMSE %.2f of that at the stop, coverage %.3f", s.name, later[i].rmse()/atStop.rmse(), later[i].coverage())
+			if later[i].rmse() > most*atStop.rmse() || later[i].coverage() < 0.88-0.7/math.Sqrt(atStop.n) {
+				t.Error("missed")
+			}
+		}
 	}
 }

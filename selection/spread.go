@@ -26,12 +26,13 @@ func (a *Adjuster) allowingForSpread(p eprocess.Process, w eprocess.Walk, ends I
 		sign, logThreshold = float64(test.Alternative), logThreshold+math.Ln2
 	}
 	reach := stdErr * solve(func(z float64) float64 { return w.Boundary.LogE(w.Time, sign*z*stdErr) - logThreshold }, 0, furthestZ)
-
-	to := func(theta float64) float64 { return theta }
-	from := to
-	if test.Ratio {
-		to, from = math.Log, math.Exp
+	if test.Model == eprocess.Bounded {
+		// Its ladder is scaled to the range, so values that happen to lie close together would seem to need no allowance.
+		const mixtureCost = 3
+		reach = min(reach, stdErr*math.Sqrt(2*(mixtureCost-math.Log(alpha))))
 	}
+
+	to, from := a.scale()
 	centre := to(w.Theta(w.Drift))
 	moved := func(end, gaussian, own float64) float64 {
 		share := (to(end) - centre) / (to(gaussian) - centre)
@@ -44,8 +45,14 @@ func (a *Adjuster) allowingForSpread(p eprocess.Process, w eprocess.Walk, ends I
 		return from(centre + share*(to(own)-centre))
 	}
 	lo, hi := eprocess.Interval(p, eprocess.Both, alpha)
-	return Interval{
+	ends = Interval{
 		min(ends.Lo, moved(ends.Lo, w.Theta(w.Drift-reach), lo)),
 		max(ends.Hi, moved(ends.Hi, w.Theta(w.Drift+reach), hi)),
 	}
+	if test.Model == eprocess.Quantile {
+		// The walk runs on past the end of the data. Drop what they refute 10,000 times more firmly than the null.
+		lo, hi = eprocess.Interval(p, eprocess.Both, 1e-4*math.Exp(-min(max(p.LogE(test.Null), 0), 600)))
+		ends = Interval{max(ends.Lo, lo), min(ends.Hi, hi)}
+	}
+	return ends
 }

@@ -184,8 +184,8 @@ func armOfSummary(s eprocess.ArmSummary) Arm {
 	return a
 }
 
-// adjust uses all that is known now when a family supplies a prior, and otherwise the process as it was
-// when it crossed, since the crossing is what selected it.
+// adjust uses the family's prior if there is one. Otherwise it adjusts the process as it was when it crossed,
+// since the crossing is what selected it, and adds the data since.
 func (d *design) adjust(now eprocess.Process, o *Outcome, prior *selection.Prior) (*Adjusted, error) {
 	var a selection.Adjusted
 	if prior != nil {
@@ -196,6 +196,7 @@ func (d *design) adjust(now eprocess.Process, o *Outcome, prior *selection.Prior
 			return nil, err
 		}
 		a = d.Adjuster.Stopped(frozen.process, o.N-stillAtRisk(frozen.process), o.Alpha)
+		a = d.Adjuster.Later(a, frozen.process, now)
 	}
 	return &Adjusted{Method: string(a.Method), Estimate: finite(a.Estimate), Interval: Interval{finite(a.Lo), finite(a.Hi)}, Level: a.Level}, nil
 }

@@ -227,13 +227,13 @@ func (f *forest) chart(m *config.Monitor, title string) chart.Chart {
 	return c
 }
 
-// adjustmentCaption says what an adjustment rests on, since the plain estimate beside it may have more data.
+// adjustmentCaption says what an adjustment rests on.
 func adjustmentCaption(a *engine.Adjusted) string {
 	const why = "An effect reported for crossing a threshold tends to be overstated. The adjusted estimate allows for that"
 	if a.Method == empiricalBayes {
 		return why + ", by what the whole family shows."
 	}
-	return why + ", from the data up to the decision. Its interval is about size, not a second test, and may include the null."
+	return why + ", in the data up to the decision; later data count as they are. Its interval is about size, not a second test, and may include the null."
 }
 
 func (h Hypothesis) selectionFigure() *Figure {

@@ -64,9 +64,9 @@ func (h Hypothesis) Estimates() (rows []EstimateRow) {
 		rows = append(rows, h.plainRow("at the decision", "Plain, at the decision", *h.Decision))
 	}
 	if a := h.Adjusted; a != nil {
-		basis := plain.Counted(h.DecidedAt, "observation")
+		basis := plain.Counted(h.N, "observation")
 		if a.Method == empiricalBayes {
-			basis = plain.Counted(h.N, "observation") + " and the family"
+			basis += " and the family"
 		}
 		rows = append(rows, EstimateRow{
 			Name: "Adjusted for selection", Basis: basis + ", " + a.Method + " method", Estimate: h.AfterSelection(),
