@@ -102,7 +102,7 @@ func TestDetailTracesTheCrossing(t *testing.T) {
 	}
 }
 
-func TestSentenceDropsAnEstimateThatLaterDataRuleOut(t *testing.T) {
+func TestAdjustedEstimateFollowsLaterData(t *testing.T) {
 	r, random := newRig(t, "name: m, model: {type: gaussian, sd: 1}"), seeded(1)
 	for i := range 5000 {
 		if r.send(`{"value":%v}`, 0.1+3*float64(max(0, 10-i))/10+random.NormFloat64()); i == 10 {
@@ -111,7 +111,7 @@ func TestSentenceDropsAnEstimateThatLaterDataRuleOut(t *testing.T) {
 			}
 		}
 	}
-	if text := Sentence(r.status().Config, r.state()); !strings.Contains(text, "all 5,000 rule that out") {
-		t.Fatal(text)
+	if s := r.state(); *s.Adjusted.Estimate < *s.Interval[0] || *s.Adjusted.Estimate > *s.Interval[1] {
+		t.Fatalf("all the data rule it out: %s", Sentence(r.status().Config, s))
 	}
 }

@@ -135,13 +135,8 @@ func (w wording) adjusted() string {
 	if a == nil || a.Estimate == nil {
 		return ""
 	}
-	estimate := plain.Within(*a.Estimate, a.Interval.width())
-	if now := w.r.Interval; w.r.DecidedAt > 0 && w.r.N > w.r.DecidedAt && now.excludes(*a.Estimate) {
-		return fmt.Sprintf("; the adjusted estimate then was %s, but all %s rule that out: plan on the present interval, %s",
-			estimate, plain.Count(w.r.N), plain.Range(now[0], now[1]))
-	}
 	return fmt.Sprintf("; plan on %s being %s, which allows for selection (%s interval: %s)",
-		w.parameter(), estimate, plain.Percent(a.Level), plain.Range(a.Interval[0], a.Interval[1]))
+		w.parameter(), plain.Within(*a.Estimate, a.Interval.width()), plain.Percent(a.Level), plain.Range(a.Interval[0], a.Interval[1]))
 }
 
 func (w wording) plausible() string {
@@ -205,10 +200,6 @@ func (w wording) change() string {
 		since = c.Onset.UTC().Format(time.DateTime) + " UTC"
 	}
 	return fmt.Sprintf("Alarm: %s has %s%s, probably since %s.", subject, moved, by, since)
-}
-
-func (in Interval) excludes(x float64) bool {
-	return in[0] != nil && x < *in[0] || in[1] != nil && x > *in[1]
 }
 
 // width is 0 for an interval that is unbounded.
