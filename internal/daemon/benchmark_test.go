@@ -168,6 +168,7 @@ func BenchmarkStream(b *testing.B) {
 			fill(b, options.Dir, c.observations/c.rows, func() []byte { return maker.body(c.rows) })
 			d := must(offline(b.Context(), options))
 			defer d.Close()
+			ok(d.countPartitions(b.Context()))
 			last := observations(b, d).Last
 			var ours, idle cost
 			for b.Loop() {
