@@ -24,7 +24,7 @@ var layers = [][]string{
 	{"internal/report"},
 	{"internal/web"},
 	{"internal/daemon"},
-	{"cmd/monitord"},
+	{"cmd/monitord", "examples/library", "internal/interop", "packaging"},
 }
 
 // list maps each package that has code to the lines that `go list` gives for this field.
