@@ -8,6 +8,7 @@ import (
 	"math"
 	"slices"
 	"strings"
+	"unsafe"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -99,8 +100,13 @@ func (d *design) splitBudgets() {
 	d.maxKeys = room(d.maxKeys)
 }
 
-func (d *design) newGroup(key string, ordinal int) *group {
-	g := &group{key: key, ordinal: ordinal}
+func (d *design) newGroup(key []byte, ordinal int) *group {
+	g := &group{ordinal: ordinal}
+	if len(key) <= len(g.shortKey) {
+		g.key = unsafe.String(&g.shortKey[0], copy(g.shortKey[:], key))
+	} else {
+		g.key = string(key)
+	}
 	if g.hypotheses = g.only[:]; d.width > 1 {
 		g.hypotheses = make([]hypothesis, d.width)
 	}

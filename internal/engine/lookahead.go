@@ -120,17 +120,14 @@ func (m *monitor) warmFor(rows []row.Row) {
 	s.warm(found)
 }
 
-// warm brings groups, their keys and their processes into the cache. What it reads is added up only
+// warm brings groups and their processes into the cache. What it reads is added up only
 // so that the compiler keeps the reads.
 func (s *scratch) warm(groups []*group) {
 	sum := 0
 	for _, g := range groups {
-		sum += len(g.key) + int(g.only[0].n) + g.ordinal
+		sum += len(g.key) + int(g.only[0].n) + int(g.shortKey[len(g.shortKey)-1])
 	}
 	for _, g := range groups {
-		if g.key != "" {
-			sum += int(g.key[0])
-		}
 		state := memoryOf(g.only[0].process)
 		for i := len(state) - 1; i >= 0; i -= cacheLine {
 			sum += int(state[i]) + int(state[0])

@@ -63,6 +63,7 @@ type group struct {
 	ordinal    int
 	open       int32 // windows not yet closed
 	dirty      bool
+	shortKey   [19]byte // backs key where it fits, for the same reason; it fills the allocator's 160 bytes
 }
 
 type hypothesis struct {
@@ -209,7 +210,7 @@ func (m *monitor) roomForKey() *fault {
 }
 
 func (m *monitor) addGroup(key []byte) *group {
-	g := m.design.newGroup(string(key), m.arrived)
+	g := m.design.newGroup(key, m.arrived)
 	m.arrived++
 	m.groups = append(m.groups, g)
 	m.byKey.add(g)

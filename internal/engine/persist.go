@@ -40,7 +40,11 @@ func (e *Engine) AppendChanges(b []byte) []byte {
 		for _, key := range m.expired {
 			b = appendBytes(append(b, entryExpired), key)
 		}
-		b = m.appendGroups(b, m.changed, true)
+		if len(m.changed) < len(m.groups)/8 {
+			b = m.appendScattered(b)
+		} else {
+			b = m.appendDirty(b, m.groups) // in the order in which they lie in memory, which is much quicker
+		}
 		m.markStored()
 	}
 	return b
@@ -52,12 +56,12 @@ func (e *Engine) Snapshot() [][]byte {
 	b := e.appendEngine(nil)
 	for _, m := range e.monitors {
 		b = m.appendPrior(m.appendProgress(m.appendDefinition(b)))
-		for groups := range slices.Chunk(m.groups, lookahead) {
+		for _, g := range m.groups {
 			if len(b) >= snapshotChunkBytes {
 				chunks = append(chunks, b)
 				b = appendBytes(append(make([]byte, 0, snapshotChunkBytes+4096), entrySelect), m.Config.Name)
 			}
-			b = m.appendGroups(b, groups, false)
+			b = m.appendGroup(b, g)
 		}
 		m.markStored()
 	}
@@ -108,21 +112,27 @@ func (m *monitor) appendProgress(b []byte) []byte {
 	return b
 }
 
-func (m *monitor) appendGroups(b []byte, groups []*group, onlyDirty bool) []byte {
-	for some := range slices.Chunk(groups, lookahead) {
-		if onlyDirty && m.large() {
+func (m *monitor) appendScattered(b []byte) []byte {
+	for some := range slices.Chunk(m.changed, lookahead) {
+		if m.large() {
 			m.engine.scratch.warm(some)
 		}
-		for _, g := range some {
-			if g.dirty || !onlyDirty {
-				b, g.dirty = m.appendGroup(b, g), false
-			}
+		b = m.appendDirty(b, some)
+	}
+	return b
+}
+
+func (m *monitor) appendDirty(b []byte, groups []*group) []byte {
+	for _, g := range groups {
+		if g.dirty {
+			b = m.appendGroup(b, g)
 		}
 	}
 	return b
 }
 
 func (m *monitor) appendGroup(b []byte, g *group) []byte {
+	g.dirty = false
 	b = appendInt(appendBytes(append(b, entryGroup), g.key), g.ordinal)
 	b = appendInt(appendInt(b, g.seenAt), g.open)
 	if m.design.ratio != nil {

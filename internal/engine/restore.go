@@ -124,7 +124,7 @@ func (m *monitor) loadGroup(in *decoder) {
 			in.fail()
 			return
 		}
-		g = m.design.newGroup(string(key), ordinal)
+		g = m.design.newGroup(key, ordinal)
 		m.groups = append(m.groups, g)
 		m.byKey.add(g)
 	}
