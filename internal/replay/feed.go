@@ -108,7 +108,7 @@ func CheckColumns(m *config.Monitor, file table.Reader) error {
 	for key, column := range m.Columns() {
 		err := file.Select([]string{column})
 		if err == nil && key == "fields.time" {
-			err = file.CheckTimes(column)
+			err = file.ReadAsTimes(column)
 		}
 		if err != nil {
 			return fmt.Errorf("monitor %q, %s: %w", m.Name, key, err)

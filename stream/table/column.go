@@ -14,7 +14,9 @@ type column struct {
 	dates      DateOrder
 	ambiguity  error // why its numbers can't be read
 	dayNumbers error // why it can't be read as times
-	rewritten  []byte
+	// years is set if every cell seen could be one, and times once the column is known to hold times.
+	years, times bool
+	rewritten    []byte
 }
 
 func newColumns(l layout, rows []sampleRow, options Options) []column {
@@ -47,6 +49,7 @@ func newColumns(l layout, rows []sampleRow, options Options) []column {
 			c.dayNumbers = fmt.Errorf("column %q has numbers such as %s, which could be days as a spreadsheet writes them, or Unix seconds: "+
 				"format the column as 2024-03-31 and save it again, or pass --dates unix", name, d.dayNumber)
 		}
+		c.years = dates[i].year && !dates[i].notYear && options.Dates != Unix
 		columns[i] = c
 	}
 	return columns
@@ -54,6 +57,10 @@ func newColumns(l layout, rows []sampleRow, options Options) []column {
 
 func (c *column) cell(text []byte) row.Cell {
 	cell := row.TextCell(text)
+	if c.times && c.years && len(cell.Text) == len("2024") {
+		c.rewritten = append(append(c.rewritten[:0], cell.Text...), "-01-01"...)
+		return row.TextCell(c.rewritten)
+	}
 	if cell.Kind == row.Missing || c.isPlain(cell.Text) {
 		return cell
 	}

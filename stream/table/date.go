@@ -62,12 +62,18 @@ type dateEvidence struct {
 	dayFirst, monthFirst bool
 	dayNumber            string // a cell that looks like one
 	other                bool   // some cell doesn't
+	year, notYear        bool   // some cell could be a year, and some can't
 }
 
 // dayNumber is a spreadsheet's count of days, from 1954 to 2091, or a date such as 20240331.
 var dayNumber = regexp.MustCompile(`^([2-6]\d{4}([.,]\d+)?|(19|20)\d\d[01]\d[0-3]\d)$`)
 
+var bareYear = regexp.MustCompile(`^(1[7-9]|2[01])\d\d$`)
+
 func (e *dateEvidence) add(cell string) {
+	if cell != "" && !e.notYear {
+		e.year, e.notYear = true, !bareYear.MatchString(cell)
+	}
 	if cell != "" && !e.other {
 		e.dayNumber, e.other = cell, !dayNumber.MatchString(cell)
 	}

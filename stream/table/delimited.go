@@ -76,11 +76,12 @@ func (d *delimited) Select(fields []string) error {
 	return d.prepare()
 }
 
-func (d *delimited) CheckTimes(field string) error {
+func (d *delimited) ReadAsTimes(field string) error {
 	i, err := d.find(field)
 	if err != nil {
 		return err
 	}
+	d.columns[i].times = true
 	return d.columns[i].dayNumbers
 }
 

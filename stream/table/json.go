@@ -24,7 +24,7 @@ func (j *jsonRows) Select(fields []string) error {
 	return nil
 }
 
-func (*jsonRows) CheckTimes(string) error { return nil }
+func (*jsonRows) ReadAsTimes(string) error { return nil }
 
 func (j *jsonRows) SelectAll() error { return j.Select(nil) }
 

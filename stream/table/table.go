@@ -32,8 +32,9 @@ type Reader interface {
 	Columns() []string
 	// Select says which cells rows are to have. It fails if the header lacks one of them.
 	Select(fields []string) error
-	// CheckTimes fails if a column that is to be read as times has numbers that may not be Unix time.
-	CheckTimes(field string) error
+	// ReadAsTimes says that a column holds times, so that bare years are dates. It fails if the column has
+	// other numbers that may not be Unix time.
+	ReadAsTimes(field string) error
 	// SelectAll prepares for AppendJSON.
 	SelectAll() error
 	// Next returns the next row, or false at the end or on an error that Err then reports.
