@@ -160,7 +160,8 @@ func TestStoppedBiasAndCoverage(t *testing.T) {
 		t.Run(s.name, func(t *testing.T) {
 			biasKept, rmse, coverage := 0.4, 1.0, Interval{0.87, 0.94}
 			if i >= len(biasScenarios) {
-				biasKept, rmse, coverage = 1, 1.05, Interval{0.85, 1}
+				// These are held only to being no worse than the plain estimate, within the simulation's own error.
+				biasKept, rmse, coverage = 1+2/math.Sqrt(float64(count)), 1.05, Interval{0.85, 1}
 			}
 			model := mustModel(t, s.design)
 			runs := s.rejections(model, count, 20_000)
