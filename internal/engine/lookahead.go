@@ -125,7 +125,7 @@ func (m *monitor) warmFor(rows []row.Row) {
 func (s *scratch) warm(groups []*group) {
 	sum := 0
 	for _, g := range groups {
-		sum += len(g.key) + int(g.only[0].n) + int(g.shortKey[len(g.shortKey)-1])
+		sum += len(g.key) + int(g.only[0].n) + g.ordinal + int(g.shortKey[len(g.shortKey)-1])
 	}
 	for _, g := range groups {
 		state := memoryOf(g.only[0].process)

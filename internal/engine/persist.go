@@ -21,6 +21,9 @@ const (
 // snapshotChunkBytes is about the size of each chunk of a snapshot.
 const snapshotChunkBytes = 1 << 20
 
+// usualGroupBytes is room for a key of a compact model. It spares a large chunk most of its copies as it grows.
+const usualGroupBytes = 128
+
 // AppendChanges appends one chunk: everything that has changed since the last call, or since Snapshot.
 func (e *Engine) AppendChanges(b []byte) []byte {
 	b = e.appendEngine(b)
@@ -40,6 +43,7 @@ func (e *Engine) AppendChanges(b []byte) []byte {
 		for _, key := range m.expired {
 			b = appendBytes(append(b, entryExpired), key)
 		}
+		b = slices.Grow(b, len(m.changed)*usualGroupBytes)
 		if len(m.changed) < len(m.groups)/8 {
 			b = m.appendScattered(b)
 		} else {
