@@ -51,7 +51,7 @@ func compile(definition Definition, partitions int) (*design, error) {
 		return nil, err
 	}
 	d := &design{
-		Design: compiled, config: c, rule: compiled.Test.Rule(), width: 1, shards: shardsAmong(definition, partitions),
+		Design: compiled, config: c, rule: compiled.Test.Rule(), width: c.HypothesesPerKey(), shards: shardsAmong(definition, partitions),
 		alpha: compiled.Test.Alpha, familySize: c.Family.Size, maxKeys: c.MaxKeys,
 		live:     c.Model.Type == "logrank" && c.Fields.Duration == "",
 		exposure: c.Model.Type == "poisson", timed: c.Fields.Time != "", fingerprint: c.Fingerprint(),
@@ -64,7 +64,6 @@ func compile(definition Definition, partitions int) (*design, error) {
 		d.parts, d.timed = append(d.parts, p), d.timed || p.timed
 	}
 	if c.Arms != nil && len(parts) == 0 {
-		d.width = len(c.Arms.Treatment)
 		d.ratio = eprocess.NewSampleRatio(compiled.Shares, c.Fields.Count != "")
 		if !d.rowsFollowShares() {
 			d.ratio = eprocess.NewTally(len(compiled.Shares))

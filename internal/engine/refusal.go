@@ -90,7 +90,7 @@ func (e *Engine) Refuse(m Message, code Reason, text string) {
 }
 
 func (e *Engine) refuseRow(m *Message, r *row.Row, f *fault, monitor string, key Key) {
-	refusal := e.refusal(m, f, r.Raw())
+	refusal := e.refusal(m, f, r.Input)
 	refusal.Monitor, refusal.Key, refusal.Line = monitor, key, r.Line
 	e.output.Refusals = append(e.output.Refusals, refusal)
 }

@@ -102,12 +102,12 @@ func FuzzDecoder(f *testing.F) {
 		warm.Reset([]byte(second))
 		for r, ok := warm.Next(); ok; r, ok = warm.Next() {
 			var members map[string]jsontext.Value
-			err := json.Unmarshal(r.Raw(), &members)
+			err := json.Unmarshal(r.Input, &members)
 			if r.Err != nil {
 				continue
 			}
 			if err != nil {
-				t.Fatalf("accepted %q: %v", r.Raw(), err)
+				t.Fatalf("accepted %q: %v", r.Input, err)
 			}
 			want := members["value"]
 			if want.Kind() == '"' {
@@ -117,7 +117,7 @@ func FuzzDecoder(f *testing.F) {
 				continue
 			}
 			if r.Cells[0].Kind != Other && !bytes.Equal(r.Cells[0].Text, bytes.TrimSpace(want)) && members["specversion"] == nil {
-				t.Fatalf("%q: got value %q", r.Raw(), r.Cells[0].Text)
+				t.Fatalf("%q: got value %q", r.Input, r.Cells[0].Text)
 			}
 		}
 	})

@@ -22,9 +22,6 @@ type Row struct {
 	Input   []byte // the row as it arrived
 }
 
-// Raw returns the row as it arrived.
-func (r *Row) Raw() []byte { return r.Input }
-
 // Fold appends name as it is compared when no name matches exactly: in lower case and without stray spaces.
 func Fold(dst, name []byte) []byte {
 	start, gap := len(dst), false
