@@ -20,18 +20,12 @@ import (
 
 	"github.com/monitord/monitord/config"
 	"github.com/monitord/monitord/internal/daemon"
+	"github.com/monitord/monitord/internal/testenv"
 )
-
-func check(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
 
 func read(t *testing.T, path string) []byte {
 	content, err := os.ReadFile(path)
-	check(t, err)
+	testenv.Check(t, err)
 	return content
 }
 
@@ -47,7 +41,7 @@ func dashboardQueries(t *testing.T) (queries []query) {
 			Targets []struct{ Expr, LegendFormat string }
 		}
 	}
-	check(t, json.Unmarshal(read(t, "grafana.json"), &dashboard, json.MatchCaseInsensitiveNames(true)))
+	testenv.Check(t, json.Unmarshal(read(t, "grafana.json"), &dashboard, json.MatchCaseInsensitiveNames(true)))
 	for _, variable := range dashboard.Templating.List {
 		if match := regexp.MustCompile(`^label_values\((.*), (\w+)\)$`).FindStringSubmatch(variable.Query); match != nil {
 			queries = append(queries, query{match[1], "{{" + match[2] + "}}"})
@@ -70,7 +64,7 @@ func ruleQueries(t *testing.T) (queries []query) {
 			}
 		}
 	}
-	check(t, yaml.Unmarshal(read(t, "alerts.yaml"), &file))
+	testenv.Check(t, yaml.Unmarshal(read(t, "alerts.yaml"), &file))
 	for _, rule := range file.Groups[0].Rules {
 		queries = append(queries, query{rule.Expr, rule.Annotations.Summary})
 	}
@@ -98,7 +92,7 @@ func TestDashboardIsValidPromQL(t *testing.T) {
 		rules = fmt.Appendf(rules, "  - {record: panel%d, expr: %q}\n", i, q.expr)
 	}
 	path := filepath.Join(t.TempDir(), "rules.yaml")
-	check(t, os.WriteFile(path, rules, 0o600))
+	testenv.Check(t, os.WriteFile(path, rules, 0o600))
 	promtool(t, "check", "rules", path)
 }
 
@@ -141,20 +135,20 @@ func TestQueriesNameOnlyWhatTheDaemonExports(t *testing.T) {
 	hook := httptest.NewServer(http.NotFoundHandler())
 	defer hook.Close()
 	c, err := config.Parse("", fmt.Appendf(nil, busyConfig, hook.URL))
-	check(t, err)
+	testenv.Check(t, err)
 	d, err := daemon.Start(t.Context(), daemon.Options{Config: c, Dir: t.TempDir()})
-	check(t, err)
+	testenv.Check(t, err)
 	defer d.Close()
-	check(t, d.Ingest(t.Context(), "m", "", []byte(`[{"user":1,"value":1},{"user":2,"value":"none"}]`)))
-	check(t, d.Sync(t.Context()))
+	testenv.Check(t, d.Ingest(t.Context(), "m", "", []byte(`[{"user":1,"value":1},{"user":2,"value":"none"}]`)))
+	testenv.Check(t, d.Sync(t.Context()))
 
 	queries := append(dashboardQueries(t), ruleQueries(t)...)
 	// Some series appear only a moment after the start.
 	for deadline := time.Now().Add(time.Minute); ; time.Sleep(100 * time.Millisecond) {
 		response, err := http.Get(d.URL() + "/metrics")
-		check(t, err)
+		testenv.Check(t, err)
 		scrape, err := io.ReadAll(response.Body)
-		check(t, err)
+		testenv.Check(t, err)
 		response.Body.Close()
 		var unknown []string
 		for _, q := range queries {
@@ -175,16 +169,16 @@ func TestQueriesNameOnlyWhatTheDaemonExports(t *testing.T) {
 
 func TestShippedConfigsLoad(t *testing.T) {
 	_, err := config.Load("monitord.yaml")
-	check(t, err)
+	testenv.Check(t, err)
 
 	var configMap struct{ Data map[string]string }
-	check(t, yaml.NewDecoder(bytes.NewReader(read(t, "kubernetes.yaml"))).Decode(&configMap))
+	testenv.Check(t, yaml.NewDecoder(bytes.NewReader(read(t, "kubernetes.yaml"))).Decode(&configMap))
 	dir := t.TempDir()
 	for _, token := range []string{"admin", "ingest", "read"} {
-		check(t, os.WriteFile(filepath.Join(dir, token), bytes.Repeat([]byte(token), 8), 0o600))
+		testenv.Check(t, os.WriteFile(filepath.Join(dir, token), bytes.Repeat([]byte(token), 8), 0o600))
 	}
 	_, err = config.Parse("", []byte(strings.ReplaceAll(configMap.Data["monitord.yaml"], "/etc/monitord-tokens", dir)))
-	check(t, err)
+	testenv.Check(t, err)
 }
 
 func TestConfigsInTheDocsLoad(t *testing.T) {

@@ -6,6 +6,8 @@ import (
 	"runtime"
 	"strconv"
 	"testing"
+
+	"github.com/monitord/monitord/internal/testenv"
 )
 
 func heapBytes() float64 {
@@ -41,7 +43,7 @@ func BenchmarkLedger(b *testing.B) {
 			var s *Store
 			benchmarkSet(b, units, func() set {
 				s = open(b, b.TempDir(), Options{})
-				return set{commit: func() { check(b, s.Commit(s.Begin(Checkpoint{}))) }, add: func(key []byte) (seen bool) {
+				return set{commit: func() { testenv.Check(b, s.Commit(s.Begin(Checkpoint{}))) }, add: func(key []byte) (seen bool) {
 					if _, seen = s.ledger.Get(1, key); !seen {
 						s.ledger.Put(1, key, value)
 					}

@@ -58,14 +58,14 @@ func runChild(t *testing.T, dir string, commits int, env ...string) *os.ProcessS
 	child := exec.Command(os.Args[0])
 	child.Env = append(append(os.Environ(), env...), childFolder+"="+dir)
 	out, err := child.StdoutPipe()
-	check(t, err)
-	check(t, child.Start())
+	testenv.Check(t, err)
+	testenv.Check(t, child.Start())
 	var reported uint64
 	for lines := bufio.NewScanner(out); lines.Scan(); {
 		reported, err = strconv.ParseUint(lines.Text(), 10, 64)
-		check(t, err)
+		testenv.Check(t, err)
 		if commits--; commits == 0 {
-			check(t, child.Process.Kill())
+			testenv.Check(t, child.Process.Kill())
 		}
 	}
 	if child.Wait() == nil || reported == 0 {

@@ -24,7 +24,7 @@ func specimenOf(t testing.TB, dir string) specimen {
 	files := specimen{}
 	for _, path := range append(runFiles(dir), filepath.Join(dir, databaseName)) {
 		content, err := os.ReadFile(path)
-		check(t, err)
+		testenv.Check(t, err)
 		files[filepath.Base(path)] = content
 	}
 	return files
@@ -32,13 +32,13 @@ func specimenOf(t testing.TB, dir string) specimen {
 
 // with lays the files out in dir with one of them replaced, or left out if content is nil.
 func (files specimen) with(t testing.TB, dir, name string, content []byte) string {
-	check(t, os.RemoveAll(dir))
-	check(t, os.Mkdir(dir, 0o700))
+	testenv.Check(t, os.RemoveAll(dir))
+	testenv.Check(t, os.Mkdir(dir, 0o700))
 	changed := maps.Clone(files)
 	changed[name] = content
 	for name, content := range changed {
 		if content != nil {
-			check(t, os.WriteFile(filepath.Join(dir, name), content, 0o600))
+			testenv.Check(t, os.WriteFile(filepath.Join(dir, name), content, 0o600))
 		}
 	}
 	return dir
@@ -82,7 +82,7 @@ func TestDamageIsNeverTrusted(t *testing.T) {
 	// bbolt takes damage to its newest meta page for a torn write, and opens the commit before.
 	before := commit(t, s, newTwin(), 24)
 	last := commit(t, s, before, 1)
-	check(t, s.Close())
+	testenv.Check(t, s.Close())
 	files, dir := specimenOf(t, s.dir), t.TempDir()
 
 	rng, found := rand.New(rand.NewPCG(1, 2)), 0
@@ -122,7 +122,7 @@ func TestWildLengthInAPageIsFoundAtOpen(t *testing.T) {
 	dir := restoreFixture(t, formatVersion)
 	files, s := specimenOf(t, dir), open(t, dir, quick)
 	var root int
-	check(t, s.db.View(func(tx *bolt.Tx) error { root = int(tx.Cursor().Bucket().Root()) * 4096; return nil }))
+	testenv.Check(t, s.db.View(func(tx *bolt.Tx) error { root = int(tx.Cursor().Bucket().Root()) * 4096; return nil }))
 	for _, topByte := range []int{11, 15, 23, 27, 31} { // count, overflow, key offset, key size, value size
 		content := bytes.Clone(files[databaseName])
 		content[root+topByte] ^= 0x40

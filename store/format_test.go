@@ -10,6 +10,8 @@ import (
 	"testing"
 
 	bolt "go.etcd.io/bbolt"
+
+	"github.com/monitord/monitord/internal/testenv"
 )
 
 var addFixture = flag.Bool("add-fixture", false, "write the fixture of a new format version")
@@ -21,13 +23,13 @@ func fixturePath(version int) string { return fmt.Sprintf("testdata/format-%d.ta
 
 func restoreFixture(t testing.TB, version int) (dir string) {
 	file, err := os.Open(fixturePath(version))
-	check(t, err)
+	testenv.Check(t, err)
 	defer file.Close()
 	backup, err := gzip.NewReader(file)
-	check(t, err)
+	testenv.Check(t, err)
 	dir = t.TempDir()
 	_, err = Restore(dir, backup)
-	check(t, err)
+	testenv.Check(t, err)
 	return dir
 }
 
@@ -35,10 +37,10 @@ func writeFixture(t *testing.T) {
 	s := open(t, t.TempDir(), quick)
 	commit(t, s, newTwin(), fixtureCommits)
 	file, err := os.OpenFile(fixturePath(formatVersion), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644)
-	check(t, err)
+	testenv.Check(t, err)
 	backup := gzip.NewWriter(file)
 	_, err = s.Backup(backup)
-	check(t, errors.Join(err, backup.Close(), file.Close()))
+	testenv.Check(t, errors.Join(err, backup.Close(), file.Close()))
 }
 
 func TestEveryFormatOpens(t *testing.T) {
@@ -58,13 +60,13 @@ func TestEveryFormatOpens(t *testing.T) {
 
 func TestNewerFormatIsRefusedAndLeftAlone(t *testing.T) {
 	s := open(t, restoreFixture(t, formatVersion), quick)
-	check(t, s.db.Update(func(tx *bolt.Tx) error {
+	testenv.Check(t, s.db.Update(func(tx *bolt.Tx) error {
 		return errors.Join(
 			putEntry(tx, headBucket, versionOrdinal, fmt.Append(nil, formatVersion+1)),
 			putEntry(tx, headBucket, headOrdinal, []byte("a layout yet to come")),
 		)
 	}))
-	check(t, s.Close())
+	testenv.Check(t, s.Close())
 	before := specimenOf(t, s.dir)
 	if _, err := Open(s.dir, Options{}); !errors.Is(err, ErrNewerFormat) || errors.Is(err, ErrDamaged) {
 		t.Errorf("got %v, want ErrNewerFormat", err)

@@ -27,7 +27,7 @@ func TestLedgerMatchesAMap(t *testing.T) {
 		if !maps.Equal(ledgerContent(l, keys), twin) {
 			t.Fatalf("seed %d: the ledger differs from the map", seed)
 		}
-		check(t, l.Close())
+		testenv.Check(t, l.Close())
 	}
 }
 
@@ -79,11 +79,11 @@ func TestRemovedKeysGiveTheirSpaceBack(t *testing.T) {
 		size := func() (bytes int64) {
 			for range 2 {
 				s.ledger.settle()
-				check(t, s.Commit(s.Begin(Checkpoint{})))
+				testenv.Check(t, s.Commit(s.Begin(Checkpoint{})))
 			}
 			for _, path := range runFiles(s.dir) {
 				info, err := os.Stat(path)
-				check(t, err)
+				testenv.Check(t, err)
 				bytes += info.Size()
 			}
 			return bytes
@@ -113,7 +113,7 @@ func TestTemporaryLedgerSpillsAndLeavesNothing(t *testing.T) {
 	if value, _ := l.Get(0, []byte("1")); len(value) != defaultLedgerMemory+1 || len(l.runs) == 0 {
 		t.Errorf("got %d bytes, from %d files", len(value), len(l.runs))
 	}
-	check(t, l.Close())
+	testenv.Check(t, l.Close())
 	if left := runFiles(dir); len(left) > 0 {
 		t.Errorf("left %v", left)
 	}

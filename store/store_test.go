@@ -24,7 +24,7 @@ func TestStoreMatchesItsTwinAcrossReopening(t *testing.T) {
 		if round%2 == 0 {
 			w.next(s) // begun but never committed
 		}
-		check(t, s.Close())
+		testenv.Check(t, s.Close())
 	}
 }
 
@@ -45,8 +45,8 @@ func TestWorkerRunsAheadOfItsCommits(t *testing.T) {
 		batches <- b
 	}
 	close(batches)
-	check(t, <-failure)
-	check(t, s.Close())
+	testenv.Check(t, <-failure)
+	testenv.Check(t, s.Close())
 	mustHold(t, open(t, dir, quick), w)
 }
 
@@ -69,7 +69,7 @@ func TestSecondUserOfAFolderIsRefused(t *testing.T) {
 			t.Errorf("got %v, want ErrLocked", err)
 		}
 	}
-	check(t, s.Close())
+	testenv.Check(t, s.Close())
 	if err := s.Commit(new(Batch)); !errors.Is(err, ErrClosed) {
 		t.Errorf("a commit after Close gave %v", err)
 	}
@@ -82,7 +82,7 @@ func TestFailedStepLeavesAllOfABatchOrNone(t *testing.T) {
 			dir := t.TempDir()
 			s := open(t, dir, quick)
 			w := commit(t, s, newTwin(), 20)
-			check(t, s.Close())
+			testenv.Check(t, s.Close())
 
 			s = open(t, dir, failingAt(step))
 			var err error
@@ -99,7 +99,7 @@ func TestFailedStepLeavesAllOfABatchOrNone(t *testing.T) {
 			if _, err := s.Value("a"); err == nil || s.Commit(new(Batch)) == nil {
 				t.Error("the store went on after a failed commit")
 			}
-			check(t, s.Close())
+			testenv.Check(t, s.Close())
 
 			s = open(t, dir, quick)
 			mustHold(t, s, w)
@@ -125,7 +125,7 @@ func bloat(t *testing.T, s *Store) {
 	add.Append("big", make([]byte, 3*sparseAllowance/2))
 	remove.Trim("big", 2)
 	for _, b := range []*Batch{&add, &remove, &later} {
-		check(t, s.Commit(b))
+		testenv.Check(t, s.Commit(b))
 	}
 }
 
@@ -138,7 +138,7 @@ func TestCompactionGivesSpaceBack(t *testing.T) {
 		t.Errorf("the store still takes %d bytes", size)
 	}
 	w = commit(t, s, w, 5)
-	check(t, s.Close())
+	testenv.Check(t, s.Close())
 	mustHold(t, open(t, dir, quick), w)
 }
 
@@ -170,7 +170,7 @@ func TestSnapshotIsDueOnceChangesOutgrowIt(t *testing.T) {
 	} {
 		var b Batch
 		step.write(&b, make([]byte, step.size))
-		if check(t, s.Commit(&b)); s.SnapshotDue() != step.due {
+		if testenv.Check(t, s.Commit(&b)); s.SnapshotDue() != step.due {
 			t.Errorf("after %d bytes, due is %v", step.size, !step.due)
 		}
 	}
@@ -186,12 +186,12 @@ func TestWaitEndsWithItsEntryOrTheStore(t *testing.T) {
 		for woken := range 2 {
 			var b Batch
 			b.Append("a", nil)
-			check(t, s.Commit(&b))
+			testenv.Check(t, s.Commit(&b))
 			if synctest.Wait(); len(results) != woken {
 				t.Fatalf("%d waits ended after %d entries", len(results), woken+1)
 			}
 		}
-		check(t, <-results)
+		testenv.Check(t, <-results)
 		s.Close()
 		if err := <-results; !errors.Is(err, ErrClosed) {
 			t.Errorf("got %v, want ErrClosed", err)
@@ -216,11 +216,11 @@ func TestBackupHoldsOneCommitWhileOthersGoOn(t *testing.T) {
 	w := backedUp
 	backup := &interrupting{before: func() { w = commit(t, s, w, 10) }}
 	checkpoint, err := s.Backup(backup)
-	if check(t, err); checkpoint.Sequence != backedUp.Sequence {
+	if testenv.Check(t, err); checkpoint.Sequence != backedUp.Sequence {
 		t.Fatalf("the backup is of %v", checkpoint)
 	}
 	mustHold(t, s, w)
-	check(t, s.Close())
+	testenv.Check(t, s.Close())
 
 	if checkpoint, err = Restore(s.dir, backup); err != nil || checkpoint.Sequence != backedUp.Sequence {
 		t.Fatalf("restored %v, %v", checkpoint, err)
@@ -235,9 +235,9 @@ func TestBadBackupLeavesTheStoreAlone(t *testing.T) {
 	w := commit(t, s, newTwin(), 20)
 	var backup bytes.Buffer
 	_, err := s.Backup(&backup)
-	check(t, err)
+	testenv.Check(t, err)
 	w = commit(t, s, w, 5)
-	check(t, s.Close())
+	testenv.Check(t, s.Close())
 
 	good := backup.Bytes()
 	for name, bad := range map[string][]byte{
@@ -256,18 +256,18 @@ func TestBadBackupLeavesTheStoreAlone(t *testing.T) {
 func TestDiscardSetsTheStoreAside(t *testing.T) {
 	s := open(t, t.TempDir(), quick)
 	w := commit(t, s, newTwin(), 20)
-	check(t, s.Close())
-	check(t, Discard(s.dir))
-	check(t, Discard(s.dir)) // with nothing to discard, what lies aside is kept
+	testenv.Check(t, s.Close())
+	testenv.Check(t, Discard(s.dir))
+	testenv.Check(t, Discard(s.dir)) // with nothing to discard, what lies aside is kept
 	mustHold(t, open(t, s.dir, quick), newTwin())
 	mustHold(t, open(t, filepath.Join(s.dir, discardedName), quick), w)
 }
 
 func TestOpenRemovesOnlyItsOwnLeftovers(t *testing.T) {
 	s := open(t, t.TempDir(), quick)
-	check(t, s.Close())
+	testenv.Check(t, s.Close())
 	for _, name := range []string{"x" + runSuffix, "x" + scratchSuffix, "notes.txt"} {
-		check(t, os.WriteFile(filepath.Join(s.dir, name), nil, 0o600))
+		testenv.Check(t, os.WriteFile(filepath.Join(s.dir, name), nil, 0o600))
 	}
 	open(t, s.dir, quick)
 	if left, _ := filepath.Glob(filepath.Join(s.dir, "[xn]*")); len(left) != 1 || filepath.Base(left[0]) != "notes.txt" {

@@ -8,6 +8,8 @@ import (
 	"reflect"
 	"slices"
 	"testing"
+
+	"github.com/monitord/monitord/internal/testenv"
 )
 
 // quick makes a ledger spill to disk after a few dozen writes.
@@ -169,17 +171,10 @@ func ledgerContent(l *Ledger, keys int) map[ledgerKey]string {
 	return content
 }
 
-func check(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 func open(t testing.TB, dir string, options Options) *Store {
 	t.Helper()
 	s, err := Open(dir, options)
-	check(t, err)
+	testenv.Check(t, err)
 	t.Cleanup(func() { s.Close() })
 	return s
 }
@@ -189,7 +184,7 @@ func commit(t testing.TB, s *Store, w twin, commits int) twin {
 	for range commits {
 		var b *Batch
 		w, b = w.next(s)
-		check(t, s.Commit(b))
+		testenv.Check(t, s.Commit(b))
 	}
 	return w
 }
@@ -197,9 +192,9 @@ func commit(t testing.TB, s *Store, w twin, commits int) twin {
 func mustHold(t testing.TB, s *Store, want twin) {
 	t.Helper()
 	got, err := contentOf(s)
-	check(t, err)
+	testenv.Check(t, err)
 	if !reflect.DeepEqual(got, want) {
 		t.Fatalf("the store at sequence %d differs from its twin at %d", got.Sequence, want.Sequence)
 	}
-	check(t, s.Verify())
+	testenv.Check(t, s.Verify())
 }

@@ -8,18 +8,20 @@ import (
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/monitord/monitord/internal/testenv"
 )
 
 func client(t *testing.T, s *Server, secret string) jetstream.JetStream {
-	conn := must(nats.Connect(s.URL(), nats.Token(secret), nats.ErrorHandler(func(*nats.Conn, *nats.Subscription, error) {})))
+	conn := testenv.Must(nats.Connect(s.URL(), nats.Token(secret), nats.ErrorHandler(func(*nats.Conn, *nats.Subscription, error) {})))
 	t.Cleanup(conn.Close)
-	return must(jetstream.New(conn))
+	return testenv.Must(jetstream.New(conn))
 }
 
 func withRecords(t *testing.T) (*Server, *Bus) {
 	s, bus := start(t, Limits{})
 	for name, prefix := range map[string]string{Decisions: DecisionPrefix, Rejected: RejectedPrefix, BlindedDecisions: BlindedDecisionPrefix} {
-		ok(NewOutlet(bus.Log(name), 0, Cursor{}).Publish(t.Context(), []Record{{ID: "1", Subject: prefix + "m", Data: []byte(name)}}))
+		testenv.OK(NewOutlet(bus.Log(name), 0, Cursor{}).Publish(t.Context(), []Record{{ID: "1", Subject: prefix + "m", Data: []byte(name)}}))
 	}
 	return s, bus
 }
@@ -28,28 +30,28 @@ func TestAnonymousClientsPublishAndConsumeAsUsual(t *testing.T) {
 	t.Parallel()
 	s, bus := withRecords(t)
 	js := client(t, s, "")
-	must(js.Publish(t.Context(), ObservationPrefix+"s", []byte("acked")))
-	ok(js.Conn().Publish(ObservationPrefix+"s", []byte("core")))
+	testenv.Must(js.Publish(t.Context(), ObservationPrefix+"s", []byte("acked")))
+	testenv.OK(js.Conn().Publish(ObservationPrefix+"s", []byte("core")))
 	wantRead(t, &Reader{Log: bus.Log(Observations)}, "acked", "core")
 
 	for _, subject := range []string{DecisionPrefix + ">", RejectedPrefix + "m"} {
-		name := must(js.StreamNameBySubject(t.Context(), subject))
-		ordered := must(must(js.Stream(t.Context(), name)).OrderedConsumer(t.Context(), jetstream.OrderedConsumerConfig{FilterSubjects: []string{subject}}))
-		durable := must(js.CreateOrUpdateConsumer(t.Context(), name, jetstream.ConsumerConfig{Durable: "mine"}))
-		acked := must(durable.Next())
-		ok(acked.DoubleAck(t.Context()))
-		pushed := must(must(js.Conn().JetStream()).SubscribeSync(subject, nats.OrderedConsumer()))
-		for _, got := range [][]byte{must(ordered.Next()).Data(), acked.Data(), must(pushed.NextMsg(time.Minute)).Data} {
+		name := testenv.Must(js.StreamNameBySubject(t.Context(), subject))
+		ordered := testenv.Must(testenv.Must(js.Stream(t.Context(), name)).OrderedConsumer(t.Context(), jetstream.OrderedConsumerConfig{FilterSubjects: []string{subject}}))
+		durable := testenv.Must(js.CreateOrUpdateConsumer(t.Context(), name, jetstream.ConsumerConfig{Durable: "mine"}))
+		acked := testenv.Must(durable.Next())
+		testenv.OK(acked.DoubleAck(t.Context()))
+		pushed := testenv.Must(testenv.Must(js.Conn().JetStream()).SubscribeSync(subject, nats.OrderedConsumer()))
+		for _, got := range [][]byte{testenv.Must(ordered.Next()).Data(), acked.Data(), testenv.Must(pushed.NextMsg(time.Minute)).Data} {
 			if string(got) != name {
 				t.Errorf("read %q from %s", got, name)
 			}
 		}
 	}
 
-	live := must(js.Conn().SubscribeSync(DecisionPrefix + ">"))
-	ok(js.Conn().Flush())
-	ok(NewOutlet(bus.Log(Decisions), 0, Cursor{}).Publish(t.Context(), []Record{{ID: "2", Subject: DecisionPrefix + "m"}}))
-	must(live.NextMsg(time.Minute))
+	live := testenv.Must(js.Conn().SubscribeSync(DecisionPrefix + ">"))
+	testenv.OK(js.Conn().Flush())
+	testenv.OK(NewOutlet(bus.Log(Decisions), 0, Cursor{}).Publish(t.Context(), []Record{{ID: "2", Subject: DecisionPrefix + "m"}}))
+	testenv.Must(live.NextMsg(time.Minute))
 }
 
 func TestClientsAreKeptToTheirRights(t *testing.T) {
@@ -73,8 +75,8 @@ func TestClientsAreKeptToTheirRights(t *testing.T) {
 	} {
 		for _, subject := range append(denied, daemonOnly...) {
 			conn := client(t, s, secret).Conn()
-			ok(conn.Publish(subject, []byte("{}")))
-			ok(conn.Flush())
+			testenv.OK(conn.Publish(subject, []byte("{}")))
+			testenv.OK(conn.Flush())
 			if !errors.Is(conn.LastError(), nats.ErrPermissionViolation) {
 				t.Errorf("%q may publish on %s", secret, subject)
 			}
@@ -86,21 +88,21 @@ func TestBlindedTrafficIsNotOverheard(t *testing.T) {
 	t.Parallel()
 	s, bus := withRecords(t)
 	listener := client(t, s, "").Conn()
-	overheard := must(listener.SubscribeSync(">"))
-	ok(listener.Flush())
+	overheard := testenv.Must(listener.SubscribeSync(">"))
+	testenv.OK(listener.Flush())
 
-	must(client(t, s, "ingest").Publish(t.Context(), ObservationPrefix+"s", []byte("by arm")))
+	testenv.Must(client(t, s, "ingest").Publish(t.Context(), ObservationPrefix+"s", []byte("by arm")))
 	wantRead(t, &Reader{Log: bus.Log(Observations)}, "by arm")
-	must(bus.Append(t.Context(), Entry{Source: "s", Body: []byte("by arm, over HTTP")}))
-	must(bus.Log(Observations).Next(t.Context(), 2))
+	testenv.Must(bus.Append(t.Context(), Entry{Source: "s", Body: []byte("by arm, over HTTP")}))
+	testenv.Must(bus.Log(Observations).Next(t.Context(), 2))
 	js := client(t, s, "unblinded")
-	pulled := must(must(js.OrderedConsumer(t.Context(), BlindedDecisions, jetstream.OrderedConsumerConfig{})).Next())
-	pushed := must(must(must(js.Conn().JetStream()).SubscribeSync("", nats.BindStream(BlindedDecisions))).NextMsg(time.Minute))
+	pulled := testenv.Must(testenv.Must(js.OrderedConsumer(t.Context(), BlindedDecisions, jetstream.OrderedConsumerConfig{})).Next())
+	pushed := testenv.Must(testenv.Must(testenv.Must(js.Conn().JetStream()).SubscribeSync("", nats.BindStream(BlindedDecisions))).NextMsg(time.Minute))
 	if string(pulled.Data()) != BlindedDecisions || string(pushed.Data) != BlindedDecisions {
 		t.Fatalf("the unblinded reader got %q and %q", pulled.Data(), pushed.Data)
 	}
 
-	ok(listener.Flush())
+	testenv.OK(listener.Flush())
 	if m, err := overheard.NextMsg(0); err == nil {
 		t.Fatalf("overheard %s: %q", m.Subject, m.Data)
 	}
@@ -111,15 +113,15 @@ func TestRepliesAndDeliveriesCannotReachTheDaemonsStreams(t *testing.T) {
 	s, bus := withRecords(t)
 	js := client(t, s, "")
 	for _, subject := range []string{DecisionPrefix + "m", controlSubject} {
-		ok(js.Conn().PublishRequest(ObservationPrefix+"s", subject, nil))
+		testenv.OK(js.Conn().PublishRequest(ObservationPrefix+"s", subject, nil))
 		ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
-		must(js.CreatePushConsumer(ctx, Rejected, jetstream.ConsumerConfig{DeliverSubject: subject}))
+		testenv.Must(js.CreatePushConsumer(ctx, Rejected, jetstream.ConsumerConfig{DeliverSubject: subject}))
 		cancel()
 	}
 	time.Sleep(200 * time.Millisecond)
 	publish(t, bus, "last")
 	for name, want := range map[string]uint64{Decisions: 1, Observations: 3} {
-		if got := must(bus.Log(name).State(t.Context())).Last; got != want {
+		if got := testenv.Must(bus.Log(name).State(t.Context())).Last; got != want {
 			t.Errorf("%s has %d messages, want %d", name, got, want)
 		}
 	}

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strconv"
 	"testing"
+
+	"github.com/monitord/monitord/internal/testenv"
 )
 
 func TestPagesMatchAPlainScan(t *testing.T) {
@@ -19,7 +21,7 @@ func TestPagesMatchAPlainScan(t *testing.T) {
 		}
 		records = append(records, Record{ID: strconv.Itoa(i), Subject: Subject(Decisions, name)})
 	}
-	ok(NewOutlet(bus.Log(Decisions), 0, Cursor{}).Publish(t.Context(), records))
+	testenv.OK(NewOutlet(bus.Log(Decisions), 0, Cursor{}).Publish(t.Context(), records))
 	for range 150 {
 		p := Page{Name: []string{"", "rare", "absent"}[random.IntN(3)], From: random.Uint64N(2) * random.Uint64N(320), Backward: random.IntN(2) == 0, Limit: 1 + random.IntN(12)}
 		var got, want []uint64
@@ -32,7 +34,7 @@ func TestPagesMatchAPlainScan(t *testing.T) {
 		if p.Backward {
 			slices.Reverse(want)
 		}
-		for _, m := range must(bus.Page(t.Context(), Decisions, p)) {
+		for _, m := range testenv.Must(bus.Page(t.Context(), Decisions, p)) {
 			got = append(got, m.Seq)
 		}
 		if want = want[:min(len(want), p.Limit)]; !slices.Equal(got, want) {

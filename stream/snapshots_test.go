@@ -7,35 +7,37 @@ import (
 	"slices"
 	"testing"
 	"testing/iotest"
+
+	"github.com/monitord/monitord/internal/testenv"
 )
 
 func TestSnapshotsAreWholeOrAbsentAndFewAreKept(t *testing.T) {
 	t.Parallel()
 	_, bus := start(t, Limits{})
 	publish(t, bus, "1", "2", "3", "4", "5", "6")
-	ok(bus.Trim(t.Context(), 3))
-	id := must(bus.Log(Observations).State(t.Context())).ID
+	testenv.OK(bus.Trim(t.Context(), 3))
+	id := testenv.Must(bus.Log(Observations).State(t.Context())).ID
 	content := make([]byte, 2*snapshotChunk+1)
-	must(rand.NewChaCha8([32]byte{}).Read(content))
+	testenv.Must(rand.NewChaCha8([32]byte{}).Read(content))
 	for _, seq := range []uint64{1, 2, 4, 5, 3} { // the last is from an owner that was paused
-		ok(bus.PutSnapshot(t.Context(), 0, Position{Stream: id, Seq: seq}, bytes.NewReader(content[seq:])))
+		testenv.OK(bus.PutSnapshot(t.Context(), 0, Position{Stream: id, Seq: seq}, bytes.NewReader(content[seq:])))
 	}
 	cutShort := io.MultiReader(bytes.NewReader(content), iotest.ErrReader(io.ErrUnexpectedEOF))
 	if bus.PutSnapshot(t.Context(), 0, Position{Stream: id, Seq: 6}, cutShort) == nil {
 		t.Error("stored half a snapshot")
 	}
 	var kept []uint64
-	for _, s := range must(bus.Snapshots(t.Context(), 0)) {
+	for _, s := range testenv.Must(bus.Snapshots(t.Context(), 0)) {
 		var got bytes.Buffer
-		if ok(bus.ReadSnapshot(t.Context(), s, &got)); !bytes.Equal(got.Bytes(), content[s.At.Seq:]) {
+		if testenv.OK(bus.ReadSnapshot(t.Context(), s, &got)); !bytes.Equal(got.Bytes(), content[s.At.Seq:]) {
 			t.Errorf("snapshot %d has changed", s.At.Seq)
 		}
 		kept = append(kept, s.At.Seq)
 	}
-	if held := must(bus.Log(snapshotStream).State(t.Context())).Bytes; !slices.Equal(kept, []uint64{5, 4, 2}) || held > 3*uint64(len(content))+4096 {
+	if held := testenv.Must(bus.Log(snapshotStream).State(t.Context())).Bytes; !slices.Equal(kept, []uint64{5, 4, 2}) || held > 3*uint64(len(content))+4096 {
 		t.Errorf("kept %v in %d bytes", kept, held)
 	}
-	if one, two := must(bus.Covered(t.Context(), id, 1)), must(bus.Covered(t.Context(), id, 2)); one != 5 || two != 0 {
+	if one, two := testenv.Must(bus.Covered(t.Context(), id, 1)), testenv.Must(bus.Covered(t.Context(), id, 2)); one != 5 || two != 0 {
 		t.Errorf("one partition covers %d, and with another that has no snapshot %d", one, two)
 	}
 }

@@ -14,18 +14,9 @@ import (
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/monitord/monitord/internal/testenv"
 )
-
-func must[T any](v T, err error) T {
-	ok(err)
-	return v
-}
-
-func ok(err error) {
-	if err != nil {
-		panic(err)
-	}
-}
 
 var rightsBySecret = map[string]Rights{
 	"":          {Ingest: true, Read: true},
@@ -36,22 +27,22 @@ var rightsBySecret = map[string]Rights{
 
 func start(t *testing.T, limits Limits) (*Server, *Bus) {
 	t.Helper()
-	s := must(StartServer(ServerOptions{
+	s := testenv.Must(StartServer(ServerOptions{
 		Dir: t.TempDir(), Listen: "127.0.0.1:0", Log: slog.New(slog.DiscardHandler),
 		Authorize: func(secret string) (Rights, bool) { r, ok := rightsBySecret[secret]; return r, ok },
 	}))
 	t.Cleanup(s.Close)
-	bus := must(s.Connect())
+	bus := testenv.Must(s.Connect())
 	t.Cleanup(bus.Close)
-	ok(bus.Prepare(t.Context(), limits))
-	ok(bus.Admit(t.Context()))
-	ok(s.Listen())
+	testenv.OK(bus.Prepare(t.Context(), limits))
+	testenv.OK(bus.Admit(t.Context()))
+	testenv.OK(s.Listen())
 	return s, bus
 }
 
 func publish(t *testing.T, bus *Bus, bodies ...string) {
 	for _, body := range bodies {
-		must(bus.js.Publish(t.Context(), ObservationPrefix+"s", []byte(body)))
+		testenv.Must(bus.js.Publish(t.Context(), ObservationPrefix+"s", []byte(body)))
 	}
 }
 
@@ -112,7 +103,7 @@ func TestReaderOutlastsAServerRestart(t *testing.T) {
 		if got = append(got, string(m.Data)); len(got) == 2 {
 			return errEnough
 		}
-		ok(s.restart())
+		testenv.OK(s.restart())
 		for bus.Conn().Stats().Reconnects == 0 || !bus.Conn().IsConnected() {
 			time.Sleep(10 * time.Millisecond)
 		}
@@ -130,11 +121,11 @@ func TestTrimmedUnreadMessagesBreak(t *testing.T) {
 	publish(t, bus, "a", "b", "c", "d")
 	r := &Reader{Log: bus.Log(Observations)}
 	wantRead(t, r, "a")
-	ok(bus.Trim(t.Context(), 2))
+	testenv.OK(bus.Trim(t.Context(), 2))
 	wantRead(t, r, "b")
-	ok(bus.Trim(t.Context(), 4))
+	testenv.OK(bus.Trim(t.Context(), 4))
 	wantBreak(t, r, "3 to 3 were removed unread")
-	ok(r.Skip(t.Context()))
+	testenv.OK(r.Skip(t.Context()))
 	wantRead(t, r, "d")
 }
 
@@ -144,13 +135,13 @@ func TestRecreatedStreamBreaks(t *testing.T) {
 	publish(t, bus, "a")
 	r := &Reader{Log: bus.Log(Observations)}
 	wantRead(t, r, "a")
-	ok(bus.js.DeleteStream(t.Context(), Observations))
+	testenv.OK(bus.js.DeleteStream(t.Context(), Observations))
 	wantBreak(t, r, "deleted")
-	ok(bus.Prepare(t.Context(), Limits{}))
-	ok(bus.Admit(t.Context()))
+	testenv.OK(bus.Prepare(t.Context(), Limits{}))
+	testenv.OK(bus.Admit(t.Context()))
 	publish(t, bus, "a", "b")
 	wantBreak(t, r, "created again")
-	ok(r.Skip(t.Context()))
+	testenv.OK(r.Skip(t.Context()))
 	wantRead(t, r, "a", "b")
 }
 
@@ -161,23 +152,23 @@ func TestStreamThatWentBackwardsBreaks(t *testing.T) {
 	r := &Reader{Log: bus.Log(Observations)}
 	wantRead(t, r, "a", "b", "c")
 	// The same stream, as far as its identity goes, but with fewer messages.
-	config := must(bus.js.Stream(t.Context(), Observations)).CachedInfo().Config
-	ok(bus.js.DeleteStream(t.Context(), Observations))
+	config := testenv.Must(bus.js.Stream(t.Context(), Observations)).CachedInfo().Config
+	testenv.OK(bus.js.DeleteStream(t.Context(), Observations))
 	config.FirstSeq = 2
-	must(bus.js.CreateStream(t.Context(), config))
+	testenv.Must(bus.js.CreateStream(t.Context(), config))
 	publish(t, bus, "x")
 	wantBreak(t, r, "now ends at 2")
 	publish(t, bus, "c", "z")
 	wantBreak(t, r, "taken the same numbers")
-	ok(r.Skip(t.Context()))
+	testenv.OK(r.Skip(t.Context()))
 	wantRead(t, r, "x", "c", "z")
 }
 
 func TestNothingIsStoredBeforeAdmit(t *testing.T) {
 	t.Parallel()
 	_, bus := start(t, Limits{})
-	ok(bus.js.DeleteStream(t.Context(), Observations))
-	ok(bus.Prepare(t.Context(), Limits{}))
+	testenv.OK(bus.js.DeleteStream(t.Context(), Observations))
+	testenv.OK(bus.Prepare(t.Context(), Limits{}))
 	if _, err := bus.js.Publish(t.Context(), ObservationPrefix+"s", nil, jetstream.WithRetryAttempts(0)); err == nil {
 		t.Fatal("an observation was stored ahead of the config")
 	}
@@ -190,22 +181,24 @@ func TestConcurrentAppendsShareMessagesAndAllArrive(t *testing.T) {
 	var wg sync.WaitGroup
 	bus.groups.writing.Lock() // a write is under way
 	for i := range n {
-		wg.Go(func() { must(bus.Append(t.Context(), Entry{Source: "s", Key: strconv.Itoa(i), Body: []byte("{}")})) })
+		wg.Go(func() {
+			testenv.Must(bus.Append(t.Context(), Entry{Source: "s", Key: strconv.Itoa(i), Body: []byte("{}")}))
+		})
 	}
 	for waiting := 0; waiting < n; time.Sleep(time.Millisecond) {
 		bus.groups.mu.Lock()
 		if g := bus.groups.open; g != nil {
-			waiting = len(must((&Message{Data: g.data}).AppendEntries(nil)))
+			waiting = len(testenv.Must((&Message{Data: g.data}).AppendEntries(nil)))
 		}
 		bus.groups.mu.Unlock()
 	}
 	bus.groups.writing.Unlock()
 	wg.Wait()
 	keys := map[string]bool{}
-	for _, e := range must(must(bus.Log(Observations).Next(t.Context(), 1)).AppendEntries(nil)) {
+	for _, e := range testenv.Must(testenv.Must(bus.Log(Observations).Next(t.Context(), 1)).AppendEntries(nil)) {
 		keys[e.Key] = true
 	}
-	if last := must(bus.Log(Observations).State(t.Context())).Last; len(keys) != n || last != 1 {
+	if last := testenv.Must(bus.Log(Observations).State(t.Context())).Last; len(keys) != n || last != 1 {
 		t.Fatalf("%d keys in the first of %d messages", len(keys), last)
 	}
 }
@@ -214,19 +207,19 @@ func TestFullStreamPushesBackAndDropsNothing(t *testing.T) {
 	t.Parallel()
 	_, bus := start(t, Limits{ObservationBytes: 2500})
 	entry := Entry{Body: make([]byte, 1000)}
-	must(bus.Append(t.Context(), entry))
-	must(bus.Append(t.Context(), entry))
+	testenv.Must(bus.Append(t.Context(), entry))
+	testenv.Must(bus.Append(t.Context(), entry))
 	if _, err := bus.Append(t.Context(), entry); !errors.Is(err, ErrFull) {
 		t.Fatalf("got %v, want ErrFull", err)
 	}
 	if err := bus.Prepare(t.Context(), Limits{ObservationBytes: 1500}); err == nil {
 		t.Error("a limit that drops messages was accepted")
 	}
-	if first := must(bus.Log(Observations).State(t.Context())).First; first != 1 {
+	if first := testenv.Must(bus.Log(Observations).State(t.Context())).First; first != 1 {
 		t.Fatalf("the stream starts at %d", first)
 	}
-	ok(bus.Trim(t.Context(), 2))
-	must(bus.Append(t.Context(), entry))
+	testenv.OK(bus.Trim(t.Context(), 2))
+	testenv.Must(bus.Append(t.Context(), entry))
 	if _, err := bus.Append(t.Context(), Entry{Body: make([]byte, maxPayload)}); !errors.Is(err, ErrTooLarge) {
 		t.Fatalf("got %v, want ErrTooLarge", err)
 	}
@@ -251,8 +244,8 @@ func TestRivalOutletsStoreEachRecordOnceAndInOrder(t *testing.T) {
 	}
 	wg.Wait()
 	next, log := map[string]int{}, bus.Log(Decisions)
-	for seq := range must(log.State(t.Context())).Last {
-		header := must(log.Next(t.Context(), seq+1)).Header
+	for seq := range testenv.Must(log.State(t.Context())).Last {
+		header := testenv.Must(log.Next(t.Context(), seq+1)).Header
 		partition := header.Get(writerHeader)
 		if id := header.Get(recordHeader); id != strconv.Itoa(next[partition]) {
 			t.Fatalf("message %d is record %s of partition %s, want %d", seq+1, id, partition, next[partition])
@@ -290,7 +283,7 @@ func FuzzEntries(f *testing.F) {
 			t.Fatal("part of a damaged message was taken")
 		}
 		again := Pack(entries...)
-		if got := must(again.AppendEntries(nil)); fmt.Sprint(got) != fmt.Sprint(entries) {
+		if got := testenv.Must(again.AppendEntries(nil)); fmt.Sprint(got) != fmt.Sprint(entries) {
 			t.Fatalf("%v came back as %v", entries, got)
 		}
 	})

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/monitord/monitord/internal/testenv"
 )
 
 var writeStates = flag.Bool("write-states", false, "write the stored states of a new format to testdata")
@@ -27,7 +29,7 @@ func TestTheFirstFormatStillOpens(t *testing.T) {
 				t.Fatal(err)
 			}
 		}
-		stored := must(os.ReadFile(path))
+		stored := testenv.Must(os.ReadFile(path))
 		if err := d.UnmarshalBinary(stored); err != nil || !bytes.Equal(stateOf(t, d), stored) {
 			t.Fatalf("%s: it does not come back as it was: %v", s.name, err)
 		}

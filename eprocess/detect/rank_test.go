@@ -250,17 +250,10 @@ func readSeries(t *testing.T, name string) (rows [][]string) {
 	return rows[1:]
 }
 
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
 // The windows are those of the Numenta Anomaly Benchmark (Lavin and Ahmad 2015).
 func TestRankOnServerMetrics(t *testing.T) {
 	var windows map[string][][2]string
-	if err := json.Unmarshal(must(os.ReadFile(testenv.Data(t, "nab/windows.json"))), &windows); err != nil {
+	if err := json.Unmarshal(testenv.Must(os.ReadFile(testenv.Data(t, "nab/windows.json"))), &windows); err != nil {
 		t.Fatal(err)
 	}
 	for _, season := range []time.Duration{0, day} {
@@ -268,12 +261,12 @@ func TestRankOnServerMetrics(t *testing.T) {
 		for name, spans := range windows {
 			d := m.NewDetector()
 			for _, row := range readSeries(t, "nab/"+name) {
-				at := must(time.Parse(time.DateTime, row[0]))
-				if d.Observe(eprocess.Observation{Value: must(strconv.ParseFloat(row[1], 64))}, at) != detect.Alarm {
+				at := testenv.Must(time.Parse(time.DateTime, row[0]))
+				if d.Observe(eprocess.Observation{Value: testenv.Must(strconv.ParseFloat(row[1], 64))}, at) != detect.Alarm {
 					continue
 				}
 				if i := slices.IndexFunc(spans, func(span [2]string) bool {
-					return !at.Before(must(time.Parse(time.DateTime, span[0]))) && !at.After(must(time.Parse(time.DateTime, span[1])))
+					return !at.Before(testenv.Must(time.Parse(time.DateTime, span[0]))) && !at.After(testenv.Must(time.Parse(time.DateTime, span[1])))
 				}); i >= 0 {
 					found[name+spans[i][0]] = true
 				} else {
@@ -323,7 +316,7 @@ func TestRankSizesAGreatChangeAtItsAlarm(t *testing.T) {
 func TestRankOnTheNile(t *testing.T) {
 	rows := readSeries(t, "nile.csv")
 	m := newModel(t, detect.Design{FalseAlarmEvery: 100})
-	reports := watch(m, len(rows), values(func(i int) float64 { return must(strconv.ParseFloat(rows[i][1], 64)) }))
+	reports := watch(m, len(rows), values(func(i int) float64 { return testenv.Must(strconv.ParseFloat(rows[i][1], 64)) }))
 	if len(reports) == 0 || reports[0].Direction != eprocess.Below || math.Abs(float64(reports[0].OnsetN)-29) > 2 {
 		t.Errorf("want a fall from about the 29th year, got %+v", reports)
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"github.com/monitord/monitord/internal/engine"
+	"github.com/monitord/monitord/internal/testenv"
 	"github.com/monitord/monitord/stream"
 )
 
@@ -24,12 +25,12 @@ func TestABackupUnderLoadRestoresAndCarriesOn(t *testing.T) {
 	var load sync.WaitGroup
 	load.Go(func() { send(t, d, 40, 100, 20) })
 	var archive bytes.Buffer
-	ok(d.Backup(t.Context(), &archive))
+	testenv.OK(d.Backup(t.Context(), &archive))
 	load.Wait()
-	ok(d.Close())
+	testenv.OK(d.Close())
 
 	path := filepath.Join(t.TempDir(), "backup")
-	ok(os.WriteFile(path, archive.Bytes(), 0o600))
+	testenv.OK(os.WriteFile(path, archive.Bytes(), 0o600))
 	if err := Restore(t.Context(), options, path); err == nil {
 		t.Error("restored over a daemon's data")
 	}
@@ -38,25 +39,25 @@ func TestABackupUnderLoadRestoresAndCarriesOn(t *testing.T) {
 		spoilt := bytes.Clone(archive.Bytes())
 		spoilt[len(spoilt)/2] ^= 1
 		for _, content := range [][]byte{archive.Bytes()[:archive.Len()/2], spoilt} {
-			ok(os.WriteFile(path+".bad", content, 0o600))
+			testenv.OK(os.WriteFile(path+".bad", content, 0o600))
 			if err := Restore(t.Context(), options, path+".bad"); err == nil {
 				t.Fatal("restored a damaged backup")
 			}
 		}
-		ok(Restore(t.Context(), options, path))
+		testenv.OK(Restore(t.Context(), options, path))
 		d = start(t, options)
 		if got := status(t, d, "whole").Accepted; got < 39*20 {
 			t.Fatalf("the backup holds %d observations", got)
 		}
 		send(t, d, 0, 120, 20) // those that it holds count once
 		matchReplay(t, d.URL(), workload, 120, 20)
-		ok(d.Close())
+		testenv.OK(d.Close())
 	}
 }
 
 func TestAClustersBackupRunsInOneDaemon(t *testing.T) {
 	t.Parallel()
-	nodes := must(stream.StartLocalCluster(patient(t), t.TempDir(), 0, slog.New(slog.DiscardHandler)))
+	nodes := testenv.Must(stream.StartLocalCluster(patient(t), t.TempDir(), 0, slog.New(slog.DiscardHandler)))
 	defer nodes.Close()
 	options := testOptions(t, spread)
 	options.NATSURL, options.Partitions, options.Replicas = nodes.URLs(), 2, 3
@@ -64,18 +65,18 @@ func TestAClustersBackupRunsInOneDaemon(t *testing.T) {
 	send(t, d, 0, 40, 20)
 	settle(t, d)
 	var archive bytes.Buffer
-	ok(d.Backup(t.Context(), &archive))
-	ok(d.Close())
+	testenv.OK(d.Backup(t.Context(), &archive))
+	testenv.OK(d.Close())
 	path := filepath.Join(t.TempDir(), "backup")
-	ok(os.WriteFile(path, archive.Bytes(), 0o600))
+	testenv.OK(os.WriteFile(path, archive.Bytes(), 0o600))
 
 	options = testOptions(t, spread)
-	ok(Restore(t.Context(), options, path))
+	testenv.OK(Restore(t.Context(), options, path))
 	d = start(t, options)
 	send(t, d, 40, 60, 20)
 	matchReplay(t, d.URL(), spread, 60, 20)
-	ok(d.Close())
-	verified := must(VerifyFolder(t.Context(), options.Dir))
+	testenv.OK(d.Close())
+	verified := testenv.Must(VerifyFolder(t.Context(), options.Dir))
 	if wantVerified(t, verified); len(verified) != 2 {
 		t.Errorf("verified %d partitions of 2", len(verified))
 	}
@@ -86,14 +87,14 @@ func TestVerifyFindsWhatIsWrong(t *testing.T) {
 	for problem, spoil := range map[string]func(d *Daemon){
 		"": func(*Daemon) {},
 		"not the one that the stream leads to": func(d *Daemon) {
-			must(inspect(d.shiftOf(0).worker, func(r *replica) (none, error) {
+			testenv.Must(inspect(d.shiftOf(0).worker, func(r *replica) (none, error) {
 				r.engine.Observe(engine.Message{Source: "s", Body: []byte(`{"id":"x","key":"k0","value":0}`)})
 				return none{}, nil
 			}))
 		},
 		"is there twice": func(d *Daemon) {
-			m := must(d.bus.Log(stream.Decisions).Next(t.Context(), 1))
-			must(d.bus.Conn().RequestMsgWithContext(t.Context(), &nats.Msg{Subject: m.Subject, Data: m.Data, Header: nats.Header{
+			m := testenv.Must(d.bus.Log(stream.Decisions).Next(t.Context(), 1))
+			testenv.Must(d.bus.Conn().RequestMsgWithContext(t.Context(), &nats.Msg{Subject: m.Subject, Data: m.Data, Header: nats.Header{
 				"Monitord-Id": {m.RecordID()}, "Monitord-Partition": {"0"},
 			}}))
 		},
@@ -106,7 +107,7 @@ func TestVerifyFindsWhatIsWrong(t *testing.T) {
 			spoil(d)
 			send(t, d, 40, 80, 20)
 			settle(t, d)
-			got := must(d.Verify(t.Context()))[0]
+			got := testenv.Must(d.Verify(t.Context()))[0]
 			if found := strings.Join(got.Problems, "\n"); !strings.Contains(found, problem) || problem == "" && (found != "" || got.From != 1 || got.Decisions == 0) {
 				t.Fatalf("%+v", got)
 			}

@@ -23,6 +23,7 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
+	"github.com/monitord/monitord/internal/testenv"
 	"github.com/monitord/monitord/internal/web"
 	"github.com/monitord/monitord/stream"
 )
@@ -68,7 +69,7 @@ func (c *cost) measure(work func()) {
 	used := func() (time.Duration, uint64) {
 		var usage syscall.Rusage
 		var memory runtime.MemStats
-		ok(syscall.Getrusage(syscall.RUSAGE_SELF, &usage))
+		testenv.OK(syscall.Getrusage(syscall.RUSAGE_SELF, &usage))
 		runtime.ReadMemStats(&memory)
 		return time.Duration(usage.Utime.Nano() + usage.Stime.Nano()), memory.Mallocs
 	}
@@ -101,10 +102,10 @@ func heapInUse() float64 {
 
 // fill stores messages in a stopped daemon's stream, through a server that doesn't sync each.
 func fill(b *testing.B, dir string, messages int, body func() []byte) {
-	options := must(server.ProcessConfigFile(writeConfig(filepath.Join(b.TempDir(), "nats.conf"), fmt.Sprintf(
+	options := testenv.Must(server.ProcessConfigFile(writeConfig(filepath.Join(b.TempDir(), "nats.conf"), fmt.Sprintf(
 		`jetstream {store_dir: %q}, accounts {monitord {jetstream: enabled, users: [{user: u, password: p}]}}`, natsDir(dir)))))
 	options.DontListen, options.NoSigs = true, true
-	s := must(server.NewServer(options))
+	s := testenv.Must(server.NewServer(options))
 	s.Start()
 	defer s.WaitForShutdown()
 	defer s.Shutdown()
@@ -112,9 +113,9 @@ func fill(b *testing.B, dir string, messages int, body func() []byte) {
 	defer js.Conn().Close()
 	for i := range messages {
 		if i%500 == 0 || i == messages-1 {
-			must(js.Publish(patient(b), stream.ObservationPrefix+"s", body()))
+			testenv.Must(js.Publish(patient(b), stream.ObservationPrefix+"s", body()))
 		} else {
-			ok(js.Conn().Publish(stream.ObservationPrefix+"s", body()))
+			testenv.OK(js.Conn().Publish(stream.ObservationPrefix+"s", body()))
 		}
 	}
 }
@@ -123,9 +124,9 @@ func fill(b *testing.B, dir string, messages int, body func() []byte) {
 func drainIdly(b *testing.B, bus *stream.Bus, last uint64, total *cost) {
 	var library, own cost
 	library.measure(func() {
-		consumer := must(must(jetstream.New(bus.Conn())).OrderedConsumer(b.Context(), stream.Observations, jetstream.OrderedConsumerConfig{}))
+		consumer := testenv.Must(testenv.Must(jetstream.New(bus.Conn())).OrderedConsumer(b.Context(), stream.Observations, jetstream.OrderedConsumerConfig{}))
 		done, read := make(chan struct{}), uint64(0)
-		defer must(consumer.Consume(func(jetstream.Msg) {
+		defer testenv.Must(consumer.Consume(func(jetstream.Msg) {
 			if read++; read == last {
 				close(done)
 			}
@@ -163,21 +164,21 @@ func BenchmarkStream(b *testing.B) {
 		b.Run(c.name, func(b *testing.B) {
 			options := testOptions(b, benchConfig(c.settings))
 			options.Config = parse(benchConfig(c.settings))
-			ok(start(b, options).Close())
+			testenv.OK(start(b, options).Close())
 			maker := newRowMaker(c.keys)
 			fill(b, options.Dir, c.observations/c.rows, func() []byte { return maker.body(c.rows) })
-			d := must(offline(b.Context(), options))
+			d := testenv.Must(offline(b.Context(), options))
 			defer d.Close()
-			ok(d.countPartitions(b.Context()))
+			testenv.OK(d.countPartitions(b.Context()))
 			last := observations(b, d).Last
 			var ours, idle cost
 			for b.Loop() {
 				drainIdly(b, d.bus, last, &idle)
-				ok(os.RemoveAll(partitionDir(options.Dir, 0)))
+				testenv.OK(os.RemoveAll(partitionDir(options.Dir, 0)))
 				ours.measure(func() {
 					d.hold(0)
-					must(askFlush.ask(b.Context(), d, 0, last))
-					ok(d.shiftOf(0).commit())
+					testenv.Must(askFlush.ask(b.Context(), d, 0, last))
+					testenv.OK(d.shiftOf(0).commit())
 				})
 				if got := status(b, d, "m").Accepted; got != int64(c.observations) {
 					b.Fatalf("counted %d", got)
@@ -193,7 +194,7 @@ func BenchmarkStream(b *testing.B) {
 				b.ReportMetric(rate/plain, "x-plain")
 			}
 			if c.observations >= 10_000_000 {
-				ok(d.Close())
+				testenv.OK(d.Close())
 				restart(b, options, c.keys)
 			}
 		})
@@ -216,9 +217,9 @@ func restart(b *testing.B, options Options, keys int) {
 // takeOver times a snapshot, and a new owner's start from it.
 func takeOver(b *testing.B, d *Daemon) {
 	var saving, loading cost
-	saving.measure(func() { ok(d.shiftOf(0).snapshot(b.Context())) })
+	saving.measure(func() { testenv.OK(d.shiftOf(0).snapshot(b.Context())) })
 	loading.measure(func() {
-		w := must(d.site(b.TempDir(), 0).resume(b.Context(), false))
+		w := testenv.Must(d.site(b.TempDir(), 0).resume(b.Context(), false))
 		defer w.close()
 		if w.At.Seq == 0 {
 			b.Fatal("the snapshot was not restored")
@@ -249,7 +250,7 @@ func BenchmarkHTTP(b *testing.B) {
 					}
 					for _, body := range bodies {
 						for line := range bytes.Lines(body) {
-							ok(stdjson.Unmarshal(line, &row))
+							testenv.OK(stdjson.Unmarshal(line, &row))
 						}
 					}
 				})
@@ -259,13 +260,13 @@ func BenchmarkHTTP(b *testing.B) {
 						posting.Go(func() {
 							for _, body := range share {
 								_, _, err := request(b.Context(), http.MethodPost, d.URL()+"/api/v1/sources/s/observations", "", body)
-								ok(err)
+								testenv.OK(err)
 							}
 						})
 					}
 					posting.Wait()
-					ok(d.Sync(b.Context()))
-					ok(d.shiftOf(0).commit())
+					testenv.OK(d.Sync(b.Context()))
+					testenv.OK(d.shiftOf(0).commit())
 				})
 			}
 			if got := status(b, d, "m").Accepted; got != int64(b.N*observations) {
@@ -291,7 +292,7 @@ func BenchmarkLatency(b *testing.B) {
 		round++
 		prefix, started := fmt.Appendf(nil, `"key":"r%d`, round), time.Now()
 		for i := 0; i < len(bodies) && ctx.Err() == nil; i++ {
-			must(js.PublishAsync(stream.ObservationPrefix+"s", bytes.ReplaceAll(bodies[i], []byte(`"key":"`), prefix), jetstream.WithStallWait(time.Minute)))
+			testenv.Must(js.PublishAsync(stream.ObservationPrefix+"s", bytes.ReplaceAll(bodies[i], []byte(`"key":"`), prefix), jetstream.WithStallWait(time.Minute)))
 			time.Sleep(time.Until(started.Add(time.Duration(i) * gap)))
 		}
 		<-js.PublishAsyncComplete()
@@ -310,15 +311,15 @@ func BenchmarkLatency(b *testing.B) {
 		for range probes {
 			key := fmt.Sprint("probe", len(stored))
 			body := bytes.Repeat(fmt.Appendf(nil, `{"key":%q,"value":1.5}`+"\n", key), 20)
-			stored[key] = must(prober.Publish(b.Context(), stream.ObservationPrefix+"s", body)).Sequence
+			stored[key] = testenv.Must(prober.Publish(b.Context(), stream.ObservationPrefix+"s", body)).Sequence
 			time.Sleep(every)
 		}
 	}
 	settle(b, d)
 	var delays []float64
-	for _, decision := range must(d.Decisions(b.Context(), web.LogQuery{Limit: 1 << 20})) {
+	for _, decision := range testenv.Must(d.Decisions(b.Context(), web.LogQuery{Limit: 1 << 20})) {
 		if seq, probe := stored[decision.Item.Key["key"]]; probe {
-			m := must(d.bus.Log(stream.Observations).Next(b.Context(), seq))
+			m := testenv.Must(d.bus.Log(stream.Observations).Next(b.Context(), seq))
 			delays = append(delays, decision.Stored.Sub(time.Unix(0, m.Time)).Seconds()*1000)
 		}
 	}

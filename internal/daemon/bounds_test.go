@@ -41,7 +41,7 @@ func TestAFullDiskLosesNothing(t *testing.T) {
 	ballast := fmt.Sprintf("/proc/%d/root%s/ballast", p.Process.Pid, options.Dir)
 	for round := range testenv.Runs(1, 6) {
 		for range 20 {
-			ok(retry(patient(t), always, next))
+			testenv.OK(retry(patient(t), always, next))
 		}
 		if os.WriteFile(ballast, make([]byte, disk), 0o600) == nil {
 			t.Fatal("the disk did not fill")
@@ -49,10 +49,10 @@ func TestAFullDiskLosesNothing(t *testing.T) {
 		for next() == nil {
 		}
 		time.Sleep(time.Duration(round) * 1500 * time.Millisecond) // for restarts that find it still full
-		ok(os.Remove(ballast))
+		testenv.OK(os.Remove(ballast))
 	}
 	for range 20 {
-		ok(retry(patient(t), always, next))
+		testenv.OK(retry(patient(t), always, next))
 	}
 	matchReplay(t, url, workload, sent, rows)
 	wantVerified(t, fetch[api.Verifications](t, http.MethodPost, url+"/api/v1/verify").Partitions)
@@ -60,9 +60,9 @@ func TestAFullDiskLosesNothing(t *testing.T) {
 
 // megabytes reads a line of the process's status, such as RssAnon.
 func (p *process) megabytes(name string) float64 {
-	_, rest, _ := strings.Cut(string(must(os.ReadFile(fmt.Sprintf("/proc/%d/status", p.Process.Pid)))), name+":")
+	_, rest, _ := strings.Cut(string(testenv.Must(os.ReadFile(fmt.Sprintf("/proc/%d/status", p.Process.Pid)))), name+":")
 	var kilobytes float64
-	must(fmt.Sscan(rest, &kilobytes))
+	testenv.Must(fmt.Sscan(rest, &kilobytes))
 	return kilobytes / 1024
 }
 
@@ -98,7 +98,7 @@ func TestInputPastEachLimitUnderAMemoryCap(t *testing.T) {
 		{"refusals of a message", bytes.Repeat([]byte("x\n"), largest/2), int64(largest / 2)},
 	} {
 		before, started := refused(), time.Now()
-		must(js.Publish(patient(t), stream.ObservationPrefix+"s", input.body))
+		testenv.Must(js.Publish(patient(t), stream.ObservationPrefix+"s", input.body))
 		eventually(t, "it is refused", func() bool { return refused() > before })
 		if got := refused() - before; got != input.want {
 			t.Errorf("%s: %d rows refused, want %d", input.limit, got, input.want)
@@ -155,7 +155,7 @@ retention: {max_megabytes: 32}`)
 			}
 			body = fmt.Appendf(body, `{"key":"k%d","value":%.3f}`+"\n", key, random.NormFloat64()+effect)
 		}
-		must(js.Publish(patient(t), stream.ObservationPrefix+"s", body))
+		testenv.Must(js.Publish(patient(t), stream.ObservationPrefix+"s", body))
 		if quarter := min(4*time.Since(started)/length, 3); sent%100 == 0 {
 			memory[quarter], disk[quarter] = append(memory[quarter], p.megabytes("RssAnon")), append(disk[quarter], diskMegabytes(options.Dir))
 		}

@@ -47,12 +47,12 @@ func TestWorkersSharePartitionsAndAnswerForEachOther(t *testing.T) {
 	eventually(t, "each has one partition", func() bool { return holds(first) == 1 && holds(second) == 1 })
 	send(t, second, 30, 60, 20)
 	for key := range 10 {
-		ok(second.Ingest(t.Context(), "t", "", fmt.Appendf(nil, `{"key":"%d","value":0}`, key)))
+		testenv.OK(second.Ingest(t.Context(), "t", "", fmt.Appendf(nil, `{"key":"%d","value":0}`, key)))
 	}
 	for _, d := range []*Daemon{first, second} {
 		matchReplay(t, d.URL(), spread, 60, 20)
-		wantVerified(t, must(d.Verify(t.Context())))
-		view, shards := must(d.Query(t.Context(), engine.Query{Monitor: "split"})), map[int]bool{}
+		wantVerified(t, testenv.Must(d.Verify(t.Context())))
+		view, shards := testenv.Must(d.Query(t.Context(), engine.Query{Monitor: "split"})), map[int]bool{}
 		for _, s := range view.Snapshots {
 			shards[s.Shard] = true
 		}
@@ -63,14 +63,14 @@ func TestWorkersSharePartitionsAndAnswerForEachOther(t *testing.T) {
 			t.Errorf("archiving no monitor gave %d", code)
 		}
 	}
-	ok(first.Close())
+	testenv.OK(first.Close())
 	send(t, second, 60, 90, 20)
 	matchReplay(t, second.URL(), spread, 90, 20)
 }
 
 func freePorts(n int) (ports []int) {
 	for range n {
-		l := must(net.Listen("tcp", anyPort))
+		l := testenv.Must(net.Listen("tcp", anyPort))
 		defer l.Close()
 		ports = append(ports, l.Addr().(*net.TCPAddr).Port)
 	}
@@ -142,9 +142,9 @@ func TestClusterFailures(t *testing.T) {
 		fail("a worker killed", 1-victim, workers[victim].kill)
 		join(victim)
 
-		fail("a worker paused", 1-victim, func() { ok(workers[victim].Process.Signal(syscall.SIGSTOP)) })
+		fail("a worker paused", 1-victim, func() { testenv.OK(workers[victim].Process.Signal(syscall.SIGSTOP)) })
 		time.Sleep(2 * time.Second)
-		ok(workers[victim].Process.Signal(syscall.SIGCONT))
+		testenv.OK(workers[victim].Process.Signal(syscall.SIGCONT))
 
 		for _, name := range []string{stream.Observations, stream.Decisions} {
 			var leader string

@@ -61,7 +61,7 @@ func TestABrokerOutageIsOutlasted(t *testing.T) {
 	if code, _, _ := request(t.Context(), http.MethodPost, d.URL()+"/api/v1/sources/s/observations", "", []byte(`{"value":1}`)); code != http.StatusServiceUnavailable {
 		t.Errorf("an observation that was not stored got status %d", code)
 	}
-	must(d.Query(t.Context(), engine.Query{Monitor: "keyed"})) // results can still be read
+	testenv.Must(d.Query(t.Context(), engine.Query{Monitor: "keyed"})) // results can still be read
 	broker.start()
 	send(t, d, 30, 60, 20)
 	matchReplay(t, d.URL(), workload, 60, 20)
@@ -95,7 +95,7 @@ func TestOverloadPushesBackAndDropsNothing(t *testing.T) {
 		t.Fatalf("a stream of 16 MiB took %d bodies of 400 KiB, and then gave %v", stored, err)
 	}
 	for range 10 {
-		ok(retry(patient(t), always, publish))
+		testenv.OK(retry(patient(t), always, publish))
 	}
 	if got := status(t, d, "m").Accepted; got != stored {
 		t.Fatalf("%d were acknowledged, and %d counted", stored, got)
@@ -106,20 +106,20 @@ func TestASlowConsumerDelaysNoOneAndMissesNothing(t *testing.T) {
 	t.Parallel()
 	d := start(t, testOptions(t, workload))
 	js := natsClient(t, d.NATSURL(), nats.ErrorHandler(func(*nats.Conn, *nats.Subscription, error) {}))
-	stuck := must(js.Conn().SubscribeSync(stream.DecisionPrefix + ">"))
-	ok(stuck.SetPendingLimits(1, -1))
-	late := must(js.CreateConsumer(t.Context(), stream.Decisions, jetstream.ConsumerConfig{Durable: "late"}))
+	stuck := testenv.Must(js.Conn().SubscribeSync(stream.DecisionPrefix + ">"))
+	testenv.OK(stuck.SetPendingLimits(1, -1))
+	late := testenv.Must(js.CreateConsumer(t.Context(), stream.Decisions, jetstream.ConsumerConfig{Durable: "late"}))
 	send(t, d, 0, 100, 20)
 	matchReplay(t, d.URL(), workload, 100, 20)
-	for _, want := range must(d.Decisions(t.Context(), web.LogQuery{Limit: 100})) {
-		if got := must(late.Next()); !bytes.Equal(got.Data(), canonical.JSON(want.Item)) {
+	for _, want := range testenv.Must(d.Decisions(t.Context(), web.LogQuery{Limit: 100})) {
+		if got := testenv.Must(late.Next()); !bytes.Equal(got.Data(), canonical.JSON(want.Item)) {
 			t.Fatalf("consumed %s, want %+v", got.Data(), want.Item)
 		}
 	}
 }
 
 func observations(t testing.TB, d *Daemon) stream.State {
-	return must(d.bus.Log(stream.Observations).State(t.Context()))
+	return testenv.Must(d.bus.Log(stream.Observations).State(t.Context()))
 }
 
 func TestADamagedStoreIsRebuiltFromSnapshotAndStream(t *testing.T) {
@@ -129,21 +129,21 @@ func TestADamagedStoreIsRebuiltFromSnapshotAndStream(t *testing.T) {
 	send(t, d, 0, 40, 20)
 	eventually(t, "the stream is trimmed", func() bool { return observations(t, d).First > 30 })
 	send(t, d, 40, 60, 20)
-	ok(d.Close())
+	testenv.OK(d.Close())
 
 	path := filepath.Join(partitionDir(options.Dir, 0), "store.db")
-	ok(os.WriteFile(path, bytes.ReplaceAll(must(os.ReadFile(path)), []byte("keyed"), []byte("kexed")), 0o600))
-	if got := must(VerifyFolder(t.Context(), options.Dir)); len(got[0].Problems) == 0 {
+	testenv.OK(os.WriteFile(path, bytes.ReplaceAll(testenv.Must(os.ReadFile(path)), []byte("keyed"), []byte("kexed")), 0o600))
+	if got := testenv.Must(VerifyFolder(t.Context(), options.Dir)); len(got[0].Problems) == 0 {
 		t.Errorf("verify found nothing: %+v", got)
 	}
 	d = start(t, options)
 	send(t, d, 60, 80, 20)
 	matchReplay(t, d.URL(), workload, 80, 20)
-	wantVerified(t, must(d.Verify(t.Context())))
+	wantVerified(t, testenv.Must(d.Verify(t.Context())))
 }
 
 func TestKeepAllTrimsNothing(t *testing.T) {
-	keep := must(firstToKeep(t.Context(), nil, stream.State{First: 1, Last: 1 << 30, Bytes: 1 << 50}, parse(plainMonitor+"retention: {keep_all: true}").Retention))
+	keep := testenv.Must(firstToKeep(t.Context(), nil, stream.State{First: 1, Last: 1 << 30, Bytes: 1 << 50}, parse(plainMonitor+"retention: {keep_all: true}").Retention))
 	if keep != 1 {
 		t.Fatalf("would trim up to %d", keep)
 	}
@@ -161,7 +161,7 @@ func wantStopped(t *testing.T, d *Daemon, problem string) {
 
 func ingestOnes(t *testing.T, d *Daemon, n int) {
 	for range n {
-		ok(d.Ingest(t.Context(), "s", "", []byte(`{"value":1}`)))
+		testenv.OK(d.Ingest(t.Context(), "s", "", []byte(`{"value":1}`)))
 	}
 }
 
@@ -171,24 +171,24 @@ func TestAStreamThatWentBackwardsStopsThePartition(t *testing.T) {
 	options, earlier := testOptions(t, plainMonitor), t.TempDir()
 	d := start(t, options)
 	ingestOnes(t, d, 10)
-	ok(d.Close())
-	ok(os.CopyFS(earlier, os.DirFS(natsDir(options.Dir))))
+	testenv.OK(d.Close())
+	testenv.OK(os.CopyFS(earlier, os.DirFS(natsDir(options.Dir))))
 	d = start(t, options)
 	ingestOnes(t, d, 5)
 	settle(t, d)
-	ok(d.Close())
-	ok(os.RemoveAll(natsDir(options.Dir)))
-	ok(os.CopyFS(natsDir(options.Dir), os.DirFS(earlier)))
+	testenv.OK(d.Close())
+	testenv.OK(os.RemoveAll(natsDir(options.Dir)))
+	testenv.OK(os.CopyFS(natsDir(options.Dir), os.DirFS(earlier)))
 
 	for range 2 { // also once the stream has grown past the position
 		d = start(t, options)
 		wantStopped(t, d, "went backwards")
 		ingestOnes(t, d, 10)
 		wantStopped(t, d, "--accept-loss 0.17")
-		if got := must(d.Monitors(t.Context()))[0].Accepted; got != 15 {
+		if got := testenv.Must(d.Monitors(t.Context()))[0].Accepted; got != 15 {
 			t.Fatalf("a stopped partition has counted %d", got)
 		}
-		ok(d.Close())
+		testenv.OK(d.Close())
 	}
 
 	options.AcceptLoss = []string{"0.17"}
@@ -196,20 +196,20 @@ func TestAStreamThatWentBackwardsStopsThePartition(t *testing.T) {
 	if got := status(t, d, "m").Accepted; got != 35 {
 		t.Fatalf("counted %d of the 15 from before and the 20 from after", got)
 	}
-	if last := must(d.Audit(t.Context(), web.LogQuery{Newest: true, Limit: 1})); last[0].Item.Action != "accept-loss" {
+	if last := testenv.Must(d.Audit(t.Context(), web.LogQuery{Newest: true, Limit: 1})); last[0].Item.Action != "accept-loss" {
 		t.Errorf("the audit log ends with %+v", last)
 	}
-	wantVerified(t, must(d.Verify(t.Context())))
+	wantVerified(t, testenv.Must(d.Verify(t.Context())))
 }
 
 func TestAGapOrARecreatedStreamStopsThePartition(t *testing.T) {
 	t.Parallel()
 	for problem, damage := range map[string]func(jetstream.JetStream){
 		"removed unread": func(js jetstream.JetStream) {
-			must(js.Publish(t.Context(), stream.ObservationPrefix+"s", []byte(`{"value":1}`)))
-			ok(must(js.Stream(t.Context(), stream.Observations)).Purge(t.Context()))
+			testenv.Must(js.Publish(t.Context(), stream.ObservationPrefix+"s", []byte(`{"value":1}`)))
+			testenv.OK(testenv.Must(js.Stream(t.Context(), stream.Observations)).Purge(t.Context()))
 		},
-		"created again": func(js jetstream.JetStream) { ok(js.DeleteStream(t.Context(), stream.Observations)) },
+		"created again": func(js jetstream.JetStream) { testenv.OK(js.DeleteStream(t.Context(), stream.Observations)) },
 	} {
 		t.Run(problem, func(t *testing.T) {
 			t.Parallel()
@@ -218,12 +218,12 @@ func TestAGapOrARecreatedStreamStopsThePartition(t *testing.T) {
 			d := start(t, options)
 			ingestOnes(t, d, 3)
 			settle(t, d)
-			ok(d.Close())
+			testenv.OK(d.Close())
 			damage(natsClient(t, options.NATSURL))
 			d = start(t, options)
 			wantStopped(t, d, problem)
 			ingestOnes(t, d, 2)
-			ok(d.Close())
+			testenv.OK(d.Close())
 			options.AcceptLoss = []string{"0.4"}
 			if got := status(t, start(t, options), "m").Accepted; got != 5 {
 				t.Fatalf("counted %d", got)
@@ -241,7 +241,7 @@ type rewinding struct {
 func (r rewinding) Deliver(ctx context.Context, _ uint64, _ func() error, handle func(*stream.Message) error) error {
 	defer r.hangUp()
 	for _, seq := range []uint64{1, 2, 3, 4, 3, 4, 5} {
-		ok(handle(must(r.Next(ctx, seq))))
+		testenv.OK(handle(testenv.Must(r.Next(ctx, seq))))
 	}
 	return nil
 }
@@ -251,20 +251,20 @@ func TestRedeliveredMessagesCountOnce(t *testing.T) {
 	t.Parallel()
 	d := start(t, testOptions(t, plainMonitor))
 	for range 4 {
-		ok(d.Ingest(t.Context(), "s", "", []byte(`{"value":2.5}`)))
+		testenv.OK(d.Ingest(t.Context(), "s", "", []byte(`{"value":2.5}`)))
 	}
 	settle(t, d)
-	w := must(d.site(t.TempDir(), 0).open())
+	w := testenv.Must(d.site(t.TempDir(), 0).open())
 	defer w.close()
 	ctx, cancel := context.WithCancel(t.Context())
 	_ = w.read(ctx, &stream.Reader{Log: rewinding{d.bus.Log(stream.Observations), cancel}})
-	ok(w.commit())
+	testenv.OK(w.commit())
 	made := w.outboxes[0].bounds().Len()
-	ok(w.outboxes[0].publish(t.Context()))
+	testenv.OK(w.outboxes[0].publish(t.Context()))
 
 	query := engine.Query{Monitor: "m"}
-	got, clean := must(w.engine.Query(query)), must(d.Query(t.Context(), query))
-	published := must(d.Decisions(t.Context(), web.LogQuery{Limit: 10}))
+	got, clean := testenv.Must(w.engine.Query(query)), testenv.Must(d.Query(t.Context(), query))
+	published := testenv.Must(d.Decisions(t.Context(), web.LogQuery{Limit: 10}))
 	if got.Snapshots[0].N != 4 || !bytes.Equal(canonical.JSON(got), canonical.JSON(clean)) || made != 1 || len(published) != 1 {
 		t.Fatalf("made %d decisions and published %d, with the state\n%+v\nwant\n%+v", made, len(published), got, clean)
 	}
@@ -291,13 +291,13 @@ func TestABurstOfDecisionsDoesNotHoldUpCounting(t *testing.T) {
 	// No decision can be marked as published until the next message has been counted.
 	counted := make(chan struct{})
 	d.shiftOf(0).outboxes[0].published = func(engine.Record) { <-counted }
-	ok(d.Ingest(t.Context(), "s", "", burst))
-	ok(d.Ingest(t.Context(), "s", "", []byte(`{"key":"next","value":0}`)))
+	testenv.OK(d.Ingest(t.Context(), "s", "", burst))
+	testenv.OK(d.Ingest(t.Context(), "s", "", []byte(`{"key":"next","value":0}`)))
 	err := d.shiftOf(0).reachEnd(patient(t))
 	close(counted)
-	ok(err)
+	testenv.OK(err)
 	settle(t, d)
-	if got := len(must(d.Decisions(t.Context(), web.LogQuery{Limit: 2 * keys}))); got != keys {
+	if got := len(testenv.Must(d.Decisions(t.Context(), web.LogQuery{Limit: 2 * keys}))); got != keys {
 		t.Fatalf("published %d decisions", got)
 	}
 }

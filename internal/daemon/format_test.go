@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/monitord/monitord/internal/engine"
+	"github.com/monitord/monitord/internal/testenv"
 	"github.com/monitord/monitord/internal/web"
 	"github.com/monitord/monitord/stream"
 )
@@ -23,31 +24,31 @@ func TestTheFirstFormatStillOpens(t *testing.T) {
 	relayed := stream.Entry{Source: "s", Body: []byte(`{"value":1}`), From: stream.Position{Stream: "theirs", Seq: 7, Time: 1}}
 	if *writeFixture != "" {
 		d := start(t, testOptions(t, plainMonitor))
-		ok(d.Ingest(t.Context(), "s", "", []byte("not JSON")))
+		testenv.OK(d.Ingest(t.Context(), "s", "", []byte("not JSON")))
 		settle(t, d)
 		s := d.shiftOf(0)
 		s.outboxes[0].published = func(engine.Record) { <-t.Context().Done() }
-		must(d.bus.Append(t.Context(), keyed, relayed, stream.Entry{Kind: stream.Ticked}))
-		ok(s.reachEnd(t.Context()))
-		file := must(os.Create(*writeFixture))
-		ok(errors.Join(d.Backup(t.Context(), file), file.Close()))
+		testenv.Must(d.bus.Append(t.Context(), keyed, relayed, stream.Entry{Kind: stream.Ticked}))
+		testenv.OK(s.reachEnd(t.Context()))
+		file := testenv.Must(os.Create(*writeFixture))
+		testenv.OK(errors.Join(d.Backup(t.Context(), file), file.Close()))
 	}
-	ok(Restore(t.Context(), options, "testdata/backup-1.zip"))
+	testenv.OK(Restore(t.Context(), options, "testdata/backup-1.zip"))
 	d := start(t, options)
-	must(d.bus.Append(t.Context(), keyed, relayed))
+	testenv.Must(d.bus.Append(t.Context(), keyed, relayed))
 	ingestOnes(t, d, 1)
 	if got := status(t, d, "m"); got.Accepted != 31 || got.RepeatedMessages != 1 {
 		t.Errorf("%+v", got.Counts)
 	}
 	all := web.LogQuery{Limit: 10}
-	decisions, audit := must(d.Decisions(t.Context(), all)), must(d.Audit(t.Context(), all))
+	decisions, audit := testenv.Must(d.Decisions(t.Context(), all)), testenv.Must(d.Audit(t.Context(), all))
 	if len(decisions) != 1 || len(audit) != 1 || len(refusals(t, d)) != 1 {
 		t.Errorf("the decisions are %+v, and the audit log %+v", decisions, audit)
 	}
-	again := must(d.site(t.TempDir(), 0).open())
+	again := testenv.Must(d.site(t.TempDir(), 0).open())
 	defer again.close()
 	reader := &stream.Reader{Log: d.bus.Log(stream.Observations)}
-	ok(reader.FollowTo(t.Context(), observations(t, d).Last, func(m *stream.Message) error { return again.take(reader.At, m) }))
+	testenv.OK(reader.FollowTo(t.Context(), observations(t, d).Last, func(m *stream.Message) error { return again.take(reader.At, m) }))
 	if got := again.engine.Monitors()[0].Accepted; got != 31 {
 		t.Errorf("the stream alone gives %d observations", got)
 	}

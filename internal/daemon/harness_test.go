@@ -29,17 +29,6 @@ import (
 	"github.com/monitord/monitord/stream/table"
 )
 
-func must[T any](v T, err error) T {
-	ok(err)
-	return v
-}
-
-func ok(err error) {
-	if err != nil {
-		panic(err)
-	}
-}
-
 // plainMonitor counts every row of the source s.
 const plainMonitor = `
 monitors:
@@ -71,10 +60,10 @@ func batch(i, rows int) []byte {
 	return body
 }
 
-func parse(yaml string) *config.Config { return must(config.Parse("test.yaml", []byte(yaml))) }
+func parse(yaml string) *config.Config { return testenv.Must(config.Parse("test.yaml", []byte(yaml))) }
 
 func writeConfig(path, yaml string) string {
-	ok(os.WriteFile(path, []byte(yaml), 0o600))
+	testenv.OK(os.WriteFile(path, []byte(yaml), 0o600))
 	return path
 }
 
@@ -134,13 +123,13 @@ func settle(t testing.TB, d *Daemon) {
 func status(t testing.TB, d *Daemon, monitor string) engine.Status {
 	t.Helper()
 	settle(t, d)
-	all := must(d.Monitors(patient(t)))
+	all := testenv.Must(d.Monitors(patient(t)))
 	return all[slices.IndexFunc(all, func(s engine.Status) bool { return s.Config.Name == monitor })]
 }
 
 func refusals(t testing.TB, d *Daemon) []web.Entry[engine.Refusal] {
 	settle(t, d)
-	return must(d.Refusals(patient(t), web.LogQuery{Limit: 1 << 20}))
+	return testenv.Must(d.Refusals(patient(t), web.LogQuery{Limit: 1 << 20}))
 }
 
 func hasProblem(t testing.TB, d *Daemon, text string) func() bool {
@@ -148,13 +137,13 @@ func hasProblem(t testing.TB, d *Daemon, text string) func() bool {
 }
 
 func natsClient(t testing.TB, url string, options ...nats.Option) jetstream.JetStream {
-	conn := must(nats.Connect(url, append(options, nats.MaxReconnects(-1), nats.ReconnectWait(50*time.Millisecond))...))
+	conn := testenv.Must(nats.Connect(url, append(options, nats.MaxReconnects(-1), nats.ReconnectWait(50*time.Millisecond))...))
 	t.Cleanup(conn.Close)
-	return must(jetstream.New(conn))
+	return testenv.Must(jetstream.New(conn))
 }
 
 func request(ctx context.Context, method, url, key string, body []byte) (int, []byte, error) {
-	r := must(http.NewRequestWithContext(ctx, method, url, bytes.NewReader(body)))
+	r := testenv.Must(http.NewRequestWithContext(ctx, method, url, bytes.NewReader(body)))
 	if key != "" {
 		r.Header.Set("Idempotency-Key", key)
 	}
@@ -178,7 +167,7 @@ func fetch[T any](t testing.TB, method, url string) (answer T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	ok(json.Unmarshal(content, &answer))
+	testenv.OK(json.Unmarshal(content, &answer))
 	return answer
 }
 
@@ -199,12 +188,12 @@ func replayed(t testing.TB, yaml string, bodies, rows int) (results, int) {
 	}
 	want, monitors := results{}, parse(yaml).Monitors
 	options := replay.Options{Monitors: monitors, OnDecision: func(r engine.Record) error { want.add(r); return nil }}
-	run := must(replay.Run(t.Context(), options, must(table.Open(&file, table.Options{}))))
+	run := testenv.Must(replay.Run(t.Context(), options, testenv.Must(table.Open(&file, table.Options{}))))
 	defer run.Close()
 	refused := 0
 	for _, m := range run.Engine.Monitors() {
 		for page, err := range run.States(m.Config.Name) {
-			want.add(must(page, err)...)
+			want.add(testenv.Must(page, err)...)
 		}
 		refused += int(m.Refused[engine.ReasonBadValue])
 	}

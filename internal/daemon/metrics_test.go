@@ -14,6 +14,7 @@ import (
 
 	"github.com/nats-io/nats.go"
 
+	"github.com/monitord/monitord/internal/testenv"
 	"github.com/monitord/monitord/internal/web"
 )
 
@@ -26,12 +27,12 @@ func scraped(d *Daemon) string {
 func TestMetrics(t *testing.T) {
 	t.Parallel()
 	d := start(t, testOptions(t, plainMonitor+"  - {name: many, by: [key], model: {type: gaussian, sd: 1}}"))
-	ok(d.Ingest(t.Context(), "s", "", []byte(strings.Repeat(`{"value":5}`+"\n", 3)+`{"value":"x"}`)))
+	testenv.OK(d.Ingest(t.Context(), "s", "", []byte(strings.Repeat(`{"value":5}`+"\n", 3)+`{"value":"x"}`)))
 	var keys bytes.Buffer
 	for key := range 2 * maxEvidenceSeries {
 		fmt.Fprintf(&keys, `{"key":"\"%d\n","value":0}`+"\n", key)
 	}
-	ok(d.Ingest(t.Context(), "many", "", keys.Bytes()))
+	testenv.OK(d.Ingest(t.Context(), "many", "", keys.Bytes()))
 	settle(t, d)
 	page := scraped(d)
 	for _, want := range []string{
@@ -58,9 +59,9 @@ func TestABlindedResultShowsInNoMetricLogOrOpenStream(t *testing.T) {
 		options.Log = slog.New(slog.NewTextHandler(io.MultiWriter(&log, t.Output()), nil))
 		d := start(t, options)
 		log.Reset()
-		ok(d.Ingest(t.Context(), "s", "", []byte(strings.Repeat(`{"value":`+value+"}\n", 5)+`{"value":"x"}`)))
+		testenv.OK(d.Ingest(t.Context(), "s", "", []byte(strings.Repeat(`{"value":`+value+"}\n", 5)+`{"value":"x"}`)))
 		settle(t, d)
-		if closed := must(d.Decisions(t.Context(), web.LogQuery{Closed: true, Limit: 9})); (len(closed) == 1) != (value == "5") {
+		if closed := testenv.Must(d.Decisions(t.Context(), web.LogQuery{Closed: true, Limit: 9})); (len(closed) == 1) != (value == "5") {
 			t.Fatalf("the value %s gave %d decisions", value, len(closed))
 		}
 		var view []string
@@ -74,8 +75,8 @@ func TestABlindedResultShowsInNoMetricLogOrOpenStream(t *testing.T) {
 		for info := range js.ListStreams(t.Context()).Info() {
 			view = append(view, fmt.Sprintln(info.Config.Name, info.State.Msgs))
 		}
-		view = append(view, fmt.Sprint(must(js.AccountInfo(t.Context())).Streams, d.Health(t.Context()).Problems))
-		ok(d.Close())
+		view = append(view, fmt.Sprint(testenv.Must(js.AccountInfo(t.Context())).Streams, d.Health(t.Context()).Problems))
+		testenv.OK(d.Close())
 		seen = append(seen, strings.Join(view, "")+log.String())
 	}
 	if seen[0] != seen[1] || !strings.Contains(seen[0], `verdict="blinded"} 1`) {
@@ -84,8 +85,8 @@ func TestABlindedResultShowsInNoMetricLogOrOpenStream(t *testing.T) {
 }
 
 func TestEveryMetricIsDocumented(t *testing.T) {
-	page := string(must(os.ReadFile("../../docs/metrics.md")))
-	names := regexp.MustCompile(`(?:counter\("|gauge\("|"monitord_)(\w+)"`).FindAllStringSubmatch(string(must(os.ReadFile("metrics.go"))), -1)
+	page := string(testenv.Must(os.ReadFile("../../docs/metrics.md")))
+	names := regexp.MustCompile(`(?:counter\("|gauge\("|"monitord_)(\w+)"`).FindAllStringSubmatch(string(testenv.Must(os.ReadFile("metrics.go"))), -1)
 	for _, name := range names {
 		if !strings.Contains(page, "\n| `"+name[1]+"` |") {
 			t.Errorf("%s is not in docs/metrics.md", name[1])

@@ -5,6 +5,8 @@ import (
 	"testing"
 
 	"github.com/nats-io/nats-server/v2/server"
+
+	"github.com/monitord/monitord/internal/testenv"
 )
 
 // nodeOptions describe an outside NATS server, with the settings that one has out of the box.
@@ -22,7 +24,7 @@ func startNode(o nodeOptions) *server.Server {
 		options.Cluster = server.ClusterOpts{Name: "test", Host: "127.0.0.1", Port: o.ClusterPort}
 		options.Routes = server.RoutesFromStr(o.Routes)
 	}
-	node := must(server.NewServer(options))
+	node := testenv.Must(server.NewServer(options))
 	node.Start()
 	return node
 }

@@ -50,19 +50,19 @@ func TestMain(m *testing.M) {
 		os.Exit(0)
 	}()
 	var r role
-	ok(json.Unmarshal([]byte(encoded), &r))
+	testenv.OK(json.Unmarshal([]byte(encoded), &r))
 	if r.Disk > 0 && syscall.Mount("tmpfs", r.Daemon.Dir, "tmpfs", 0, fmt.Sprint("size=", r.Disk)) != nil {
 		fmt.Println(noMount)
 		return
 	}
 	if r.Memory > 0 {
-		ok(syscall.Setrlimit(syscall.RLIMIT_DATA, &syscall.Rlimit{Cur: r.Memory, Max: r.Memory}))
+		testenv.OK(syscall.Setrlimit(syscall.RLIMIT_DATA, &syscall.Rlimit{Cur: r.Memory, Max: r.Memory}))
 	}
 	if r.Node != nil {
 		fmt.Println(startNode(*r.Node).ClientURL())
 	} else {
 		r.Daemon.Log = slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: slog.LevelWarn}))
-		d := must(Start(context.Background(), *r.Daemon))
+		d := testenv.Must(Start(context.Background(), *r.Daemon))
 		fmt.Println(d.URL(), d.NATSURL())
 	}
 	select {}
@@ -81,8 +81,8 @@ func launch(t testing.TB, r role) *process {
 	}
 	cmd := exec.Command(os.Args[0])
 	cmd.Env, cmd.Stderr = append(os.Environ(), roleVariable+"="+string(canonical.JSON(r))), t.Output()
-	must(cmd.StdinPipe())
-	p := &process{Cmd: cmd, out: bufio.NewReader(must(cmd.StdoutPipe()))}
+	testenv.Must(cmd.StdinPipe())
+	p := &process{Cmd: cmd, out: bufio.NewReader(testenv.Must(cmd.StdoutPipe()))}
 	if r.Disk > 0 {
 		cmd.SysProcAttr = &syscall.SysProcAttr{
 			Cloneflags:  syscall.CLONE_NEWUSER | syscall.CLONE_NEWNS,
@@ -147,7 +147,7 @@ func TestKillsLoseAndRepeatNothing(t *testing.T) {
 		js.Conn().Close()
 	}
 	url, natsURL := launch(t, role{Daemon: &options}).addresses(t)
-	ok(publish(t.Context(), url, natsClient(t, natsURL), sent, rows)) // the last may or may not have been stored
+	testenv.OK(publish(t.Context(), url, natsClient(t, natsURL), sent, rows)) // the last may or may not have been stored
 	matchReplay(t, url, yaml, sent+1, rows)
 	wantVerified(t, fetch[api.Verifications](t, http.MethodPost, url+"/api/v1/verify").Partitions)
 }

@@ -6,19 +6,20 @@ import (
 	"time"
 
 	"github.com/monitord/monitord/internal/engine"
+	"github.com/monitord/monitord/internal/testenv"
 	"github.com/monitord/monitord/stream"
 )
 
 func configured(yaml string) *replica {
 	r := &replica{engine: engine.New(engine.Options{})}
-	ok(r.engine.Apply(engine.Change{Action: engine.Reload, Monitors: parse(yaml).Monitors}))
+	testenv.OK(r.engine.Apply(engine.Change{Action: engine.Reload, Monitors: parse(yaml).Monitors}))
 	return r
 }
 
 func TestAKnownKeyCostsNoAllocation(t *testing.T) {
 	r := configured("monitors: [{name: s, by: [key], model: {type: gaussian, sd: 1}}]")
 	m := &stream.Message{Subject: stream.ObservationPrefix + "s", Data: []byte(`{"key":"a","value":1}` + "\n" + `{"key":"a","value":-1}`)}
-	if n := testing.AllocsPerRun(1000, func() { ok(r.take(stream.Position{}, m)) }); n != 0 || r.engine.Monitors()[0].Accepted != 2002 {
+	if n := testing.AllocsPerRun(1000, func() { testenv.OK(r.take(stream.Position{}, m)) }); n != 0 || r.engine.Monitors()[0].Accepted != 2002 {
 		t.Fatalf("%v allocations a message", n)
 	}
 }

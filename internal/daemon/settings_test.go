@@ -16,6 +16,7 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"github.com/monitord/monitord/internal/engine"
+	"github.com/monitord/monitord/internal/testenv"
 	"github.com/monitord/monitord/internal/web"
 	"github.com/monitord/monitord/stream"
 )
@@ -46,28 +47,28 @@ func TestReloadIsAllOrNothing(t *testing.T) {
 		if err := d.Reload(t.Context(), "ops"); !errors.Is(err, want) {
 			t.Errorf("%s\ngave %v", yaml, err)
 		}
-		if _, known := d.Config().Access.Identify(firstSecret); !known || len(must(d.Monitors(t.Context()))) != 1 {
+		if _, known := d.Config().Access.Identify(firstSecret); !known || len(testenv.Must(d.Monitors(t.Context()))) != 1 {
 			t.Fatalf("part of this is in force:\n%s", yaml)
 		}
 	}
 
 	writeConfig(options.ConfigFile, plainMonitor+otherMonitor+withToken(secondSecret))
-	ok(d.Reload(t.Context(), "ops"))
-	ok(d.Ingest(t.Context(), "other", "", []byte(`{"value":1}`)))
+	testenv.OK(d.Reload(t.Context(), "ops"))
+	testenv.OK(d.Ingest(t.Context(), "other", "", []byte(`{"value":1}`)))
 	eventually(t, "the revoked token's connection ends", func() bool { return !client.IsConnected() })
 	natsClient(t, d.NATSURL(), nats.Token(secondSecret))
 	var log []string
-	for _, entry := range must(d.Audit(t.Context(), web.LogQuery{Limit: 10})) {
+	for _, entry := range testenv.Must(d.Audit(t.Context(), web.LogQuery{Limit: 10})) {
 		log = append(log, entry.Item.Actor+" "+entry.Item.Effect+" "+entry.Item.Monitor)
 	}
 	if want := []string{"start created m", "ops refused ", "ops created other"}; !slices.Equal(log, want) {
 		t.Errorf("the audit log is %q", log)
 	}
-	if page := must(d.Audit(t.Context(), web.LogQuery{Name: "m", Newest: true, From: 3, Limit: 10})); len(page) != 1 || page[0].Seq != 1 {
+	if page := testenv.Must(d.Audit(t.Context(), web.LogQuery{Name: "m", Newest: true, From: 3, Limit: 10})); len(page) != 1 || page[0].Seq != 1 {
 		t.Errorf("m's audit log is %+v", page)
 	}
 
-	ok(d.Close())
+	testenv.OK(d.Close())
 	writeConfig(options.ConfigFile, redesigned)
 	if _, err := Start(t.Context(), options); !errors.Is(err, engine.ErrConflict) {
 		t.Fatalf("starting with another design gave %v", err)
@@ -82,7 +83,7 @@ func TestListeningBeyondLoopbackNeedsTokens(t *testing.T) {
 			if _, err := d.loadSettings(parse(plainMonitor)); err == nil || !strings.Contains(err.Error(), "access.tokens") {
 				t.Errorf("%+v gave %v", options, err)
 			}
-			must(d.loadSettings(parse(plainMonitor + withToken(firstSecret))))
+			testenv.Must(d.loadSettings(parse(plainMonitor + withToken(firstSecret))))
 		}
 	}
 }
@@ -92,17 +93,17 @@ func TestTLSCoversHTTPAndNATS(t *testing.T) {
 	lender := httptest.NewTLSServer(nil) // of a certificate for 127.0.0.1
 	defer lender.Close()
 	certificate, file := lender.TLS.Certificates[0], filepath.Join(t.TempDir(), "both.pem")
-	ok(os.WriteFile(file, slices.Concat(
+	testenv.OK(os.WriteFile(file, slices.Concat(
 		pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: certificate.Certificate[0]}),
-		pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: must(x509.MarshalPKCS8PrivateKey(certificate.PrivateKey))}),
+		pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: testenv.Must(x509.MarshalPKCS8PrivateKey(certificate.PrivateKey))}),
 	), 0o600))
 	d := start(t, testOptions(t, plainMonitor+fmt.Sprintf("access: {tls: {cert: %q, key: %q}}", file, file)))
 
 	answer, err := lender.Client().Post(d.URL()+"/api/v1/sources/s/observations", "application/json", strings.NewReader(`{"value":1}`))
-	ok(err)
+	testenv.OK(err)
 	defer answer.Body.Close()
 	js := natsClient(t, d.NATSURL(), nats.RootCAs(file))
-	must(js.Publish(t.Context(), stream.ObservationPrefix+"s", []byte(`{"value":1}`)))
+	testenv.Must(js.Publish(t.Context(), stream.ObservationPrefix+"s", []byte(`{"value":1}`)))
 	if got := status(t, d, "m").Accepted; got != 2 || answer.TLS == nil || !js.Conn().TLSRequired() {
 		t.Fatalf("counted %d", got)
 	}

@@ -102,7 +102,7 @@ type owner struct {
 
 func simulate(t *testing.T, seed int, bug string, happened map[string]int) error {
 	s := &simulation{
-		Rand: rand.New(rand.NewPCG(uint64(seed), 0)), dir: must(os.MkdirTemp(t.TempDir(), "")), bug: bug, happened: happened,
+		Rand: rand.New(rand.NewPCG(uint64(seed), 0)), dir: testenv.Must(os.MkdirTemp(t.TempDir(), "")), bug: bug, happened: happened,
 		logs: map[string]*fakeLog{}, oracle: engine.New(engine.Options{History: true}),
 	}
 	defer os.RemoveAll(s.dir)
@@ -116,7 +116,7 @@ func simulate(t *testing.T, seed int, bug string, happened map[string]int) error
 	}
 	change := engine.Change{Action: engine.Reload, Monitors: parse(simulated).Monitors}
 	change.Time = s.store(stream.Pack(stream.Entry{Kind: stream.Changed, Body: canonical.JSON(change)})).Time
-	ok(s.oracle.Apply(change))
+	testenv.OK(s.oracle.Apply(change))
 	err := s.takeOver()
 	for range 400 {
 		if err != nil {
@@ -297,10 +297,10 @@ func (s *simulation) restart(o *owner, cause error) error {
 // tear cuts a file of the store short, or zeroes or garbles a sector of it.
 func (s *simulation) tear(dir string) {
 	path := filepath.Join(dir, "store.db")
-	if runs := must(filepath.Glob(filepath.Join(dir, "*.run"))); s.IntN(4) == 0 && len(runs) > 0 {
+	if runs := testenv.Must(filepath.Glob(filepath.Join(dir, "*.run"))); s.IntN(4) == 0 && len(runs) > 0 {
 		path = runs[0]
 	}
-	content := must(os.ReadFile(path))
+	content := testenv.Must(os.ReadFile(path))
 	at := int(s.Float64()*float64(len(content))) &^ 511
 	switch sector := content[at:min(at+512, len(content))]; s.IntN(3) {
 	case 0:
@@ -312,7 +312,7 @@ func (s *simulation) tear(dir string) {
 			sector[i] ^= byte(i + 1)
 		}
 	}
-	ok(os.WriteFile(path, content, 0o600))
+	testenv.OK(os.WriteFile(path, content, 0o600))
 }
 
 func (s *simulation) resume(o *owner, damaged bool) error {
@@ -322,9 +322,9 @@ func (s *simulation) resume(o *owner, damaged bool) error {
 		return err
 	}
 	o.worker = w
-	if discarded := filepath.Join(o.site.dir, "discarded"); len(must(filepath.Glob(discarded))) > 0 {
+	if discarded := filepath.Join(o.site.dir, "discarded"); len(testenv.Must(filepath.Glob(discarded))) > 0 {
 		s.happened["rebuild"]++
-		ok(os.RemoveAll(discarded))
+		testenv.OK(os.RemoveAll(discarded))
 	}
 	switch s.bug {
 	case idsForgotten:
@@ -353,7 +353,7 @@ func (s *simulation) finish() error {
 	}
 	want, output := map[string][]string{}, s.oracle.Drain()
 	for _, pending := range output.Decisions {
-		want[stream.Decisions] = append(want[stream.Decisions], string(canonical.JSON(must(simulatedRenderer.Decision(pending)))))
+		want[stream.Decisions] = append(want[stream.Decisions], string(canonical.JSON(testenv.Must(simulatedRenderer.Decision(pending)))))
 	}
 	for _, refusal := range output.Refusals {
 		want[stream.Rejected] = append(want[stream.Rejected], string(canonical.JSON(refusal)))

@@ -12,6 +12,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/monitord/monitord/internal/engine"
+	"github.com/monitord/monitord/internal/testenv"
 	"github.com/monitord/monitord/stream"
 )
 
@@ -27,11 +28,11 @@ func TestAUsersStreamIsReadOnceAcrossRestarts(t *testing.T) {
 	t.Parallel()
 	theirs := startOutside(t, "")
 	js := natsClient(t, theirs.ClientURL())
-	events := must(js.CreateStream(t.Context(), jetstream.StreamConfig{Name: "EVENTS", Subjects: []string{"events.*"}}))
+	events := testenv.Must(js.CreateStream(t.Context(), jetstream.StreamConfig{Name: "EVENTS", Subjects: []string{"events.*"}}))
 	publish := func(n int) {
 		for range n {
-			must(js.Publish(t.Context(), "events.paid", []byte(`{"value":1}`)))
-			must(js.Publish(t.Context(), "events.other", []byte(`{"value":1}`)))
+			testenv.Must(js.Publish(t.Context(), "events.paid", []byte(`{"value":1}`)))
+			testenv.Must(js.Publish(t.Context(), "events.other", []byte(`{"value":1}`)))
 		}
 	}
 	options := testOptions(t, plainMonitor+fmt.Sprintf("sources: [{name: s, stream: EVENTS, subject: events.paid, server: %q}]", theirs.ClientURL()))
@@ -44,16 +45,16 @@ func TestAUsersStreamIsReadOnceAcrossRestarts(t *testing.T) {
 			at, _ := inspect(d.shiftOf(0).worker, func(r *replica) (uint64, error) { return r.relayedFrom("s", false).Seq, nil })
 			return at == uint64(20*round+20)
 		})
-		ok(d.Close())
+		testenv.OK(d.Close())
 	}
 
 	publish(1)
-	ok(events.Purge(t.Context()))
+	testenv.OK(events.Purge(t.Context()))
 	publish(2)
 	d := start(t, options)
 	eventually(t, "the gap is reported", hasProblem(t, d, "messages 61 to 62 were removed unread"))
 	wantCounted(t, d, 30)
-	ok(d.Close())
+	testenv.OK(d.Close())
 	options.AcceptLoss = []string{"0.60"}
 	wantCounted(t, start(t, options), 32)
 }
@@ -64,15 +65,15 @@ func TestPlainSubjectsAndCloudEventsAreRead(t *testing.T) {
 	d := start(t, options)
 	conn := natsClient(t, d.NATSURL()).Conn()
 	for range 2 {
-		ok(conn.PublishMsg(&nats.Msg{Subject: "orders.paid", Data: []byte(`{"value":1}`), Header: nats.Header{"ce-id": {"1"}, "ce-source": {"shop"}}}))
+		testenv.OK(conn.PublishMsg(&nats.Msg{Subject: "orders.paid", Data: []byte(`{"value":1}`), Header: nats.Header{"ce-id": {"1"}, "ce-source": {"shop"}}}))
 	}
-	ok(conn.Publish("orders.paid", []byte(`{"specversion":"1.0","id":"2","source":"shop","type":"paid","data":{"value":1}}`)))
+	testenv.OK(conn.Publish("orders.paid", []byte(`{"specversion":"1.0","id":"2","source":"shop","type":"paid","data":{"value":1}}`)))
 	wantCounted(t, d, 2)
 
 	writeConfig(options.ConfigFile, plainMonitor+"sources: [{name: s, subject: sales}]")
-	ok(d.Reload(t.Context(), "test"))
+	testenv.OK(d.Reload(t.Context(), "test"))
 	conn = natsClient(t, d.NATSURL()).Conn()
-	ok(conn.Publish("sales", []byte(`{"value":1}`)))
+	testenv.OK(conn.Publish("sales", []byte(`{"value":1}`)))
 	wantCounted(t, d, 3)
 }
 
@@ -90,20 +91,20 @@ func TestAPollResumesAfterItsLastStep(t *testing.T) {
 		if got := status(t, d, "m"); got.Duplicates > 0 || got.Accepted > 25 {
 			t.Fatalf("%+v", got.Counts)
 		}
-		ok(d.Close())
+		testenv.OK(d.Close())
 	}
 }
 
 func TestADecisionReachesAReceiverAddedByReload(t *testing.T) {
 	t.Parallel()
 	bodies := make(chan string, 10)
-	receiver := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) { bodies <- string(must(io.ReadAll(r.Body))) }))
+	receiver := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) { bodies <- string(testenv.Must(io.ReadAll(r.Body))) }))
 	defer receiver.Close()
 	options := testOptions(t, plainMonitor)
 	d := start(t, options)
 	writeConfig(options.ConfigFile, strings.Replace(plainMonitor, "source", "notify: [hook], source", 1)+
 		fmt.Sprintf("receivers: [{name: hook, webhook: {url: %q, secret: whsec_%s}}]", receiver.URL, strings.Repeat("abcd", 8)))
-	ok(d.Reload(t.Context(), "test"))
+	testenv.OK(d.Reload(t.Context(), "test"))
 	ingestOnes(t, d, 30)
 	eventually(t, "the webhook is called", func() bool { return len(bodies) > 0 })
 	if body := <-bodies; !strings.Contains(body, `"verdict":"reject"`) {
@@ -114,7 +115,7 @@ func TestADecisionReachesAReceiverAddedByReload(t *testing.T) {
 func TestWindowsCloseWithoutTraffic(t *testing.T) {
 	t.Parallel()
 	d := start(t, testOptions(t, strings.Replace(plainMonitor, "source", "fields: {unit: user}, window: {length: 1s}, source", 1)))
-	ok(d.Ingest(t.Context(), "s", "", []byte(`{"user":"a","value":1}`)))
+	testenv.OK(d.Ingest(t.Context(), "s", "", []byte(`{"user":"a","value":1}`)))
 	eventually(t, "the window closes", func() bool { s := status(t, d, "m"); return s.Accepted == 1 && s.OpenWindows == 0 })
 }
 
@@ -124,16 +125,16 @@ func TestBadInputIsKeptAndStopsNothing(t *testing.T) {
 	options.NATSURL = startOutside(t, "").ClientURL()
 	d := start(t, options)
 	js := natsClient(t, options.NATSURL)
-	live := must(js.Conn().SubscribeSync(stream.RejectedPrefix + "s"))
+	live := testenv.Must(js.Conn().SubscribeSync(stream.RejectedPrefix + "s"))
 	for _, m := range []struct{ subject, body string }{
 		{"monitord.obs.s", "\xff{"}, {"monitord.obs.no.such.\xff", `{"value":1}`}, {"monitord.control", "hello"}, {"monitord.obs.s", `{"value":1}`},
 	} {
-		must(js.Publish(t.Context(), m.subject, []byte(m.body)))
+		testenv.Must(js.Publish(t.Context(), m.subject, []byte(m.body)))
 	}
 	wantCounted(t, d, 1)
 	got := refusals(t, d)
 	if len(got) != 3 || got[0].Item.Code != engine.ReasonMalformed || got[1].Item.Code != engine.ReasonNoMonitor {
 		t.Fatalf("%+v", got)
 	}
-	must(live.NextMsgWithContext(patient(t)))
+	testenv.Must(live.NextMsgWithContext(patient(t)))
 }

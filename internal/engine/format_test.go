@@ -9,6 +9,8 @@ import (
 	"os"
 	"testing"
 	"time"
+
+	"github.com/monitord/monitord/internal/testenv"
 )
 
 var writeFixture = flag.Bool("write-fixture", false, "write testdata/state-1.gob.gz, which must never change once released")
@@ -62,31 +64,24 @@ func newFixture(t *testing.T) []byte {
 	run.Chunks, run.Now, run.Want = stored.Snapshot(), stored.now, unbroken.endings()
 	var file bytes.Buffer
 	zipped := gzip.NewWriter(&file)
-	check(t, gob.NewEncoder(zipped).Encode(run))
-	check(t, zipped.Close())
+	testenv.Check(t, gob.NewEncoder(zipped).Encode(run))
+	testenv.Check(t, zipped.Close())
 	return file.Bytes()
-}
-
-func check(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }
 
 func TestStateOfFormat1CarriesOn(t *testing.T) {
 	const path = "testdata/state-1.gob.gz"
 	if *writeFixture {
-		check(t, os.WriteFile(path, newFixture(t), 0o644))
+		testenv.Check(t, os.WriteFile(path, newFixture(t), 0o644))
 	}
 	file, err := os.ReadFile(path)
-	check(t, err)
+	testenv.Check(t, err)
 	unzipped, err := gzip.NewReader(bytes.NewReader(file))
-	check(t, err)
+	testenv.Check(t, err)
 	var run storedRun
-	check(t, gob.NewDecoder(unzipped).Decode(&run))
+	testenv.Check(t, gob.NewDecoder(unzipped).Decode(&run))
 	e, err := restoreFrom(Options{Ledger: run.Ledger}, run.Chunks)
-	check(t, err)
+	testenv.Check(t, err)
 
 	r := &rig{Engine: e, t: t, now: run.Now, renderer: NewRenderer()}
 	r.feed(run.Rest)

@@ -16,6 +16,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/monitord/monitord/internal/api"
+	"github.com/monitord/monitord/internal/testenv"
 )
 
 type alert struct {
@@ -93,7 +94,7 @@ func TestAlarmFiresIsResentAndResolves(t *testing.T) {
 		for range count {
 			body = fmt.Appendf(body, `{"k8s":{"pod":"web \"1\""},"value":%g}`+"\n", mean+rng.NormFloat64())
 		}
-		check(t, d.Ingest(t.Context(), "latency", "", body))
+		testenv.Check(t, d.Ingest(t.Context(), "latency", "", body))
 	}
 	firing := func(name string) (found alert) {
 		for _, a := range get[[]alert](t, alertmanager+"/api/v2/alerts") {
@@ -116,7 +117,7 @@ func TestAlarmFiresIsResentAndResolves(t *testing.T) {
 	eventually(t, "it is resent", func() bool { return firing("MonitordAlarm").UpdatedAt.After(first.UpdatedAt) })
 	eventually(t, "the silence is reported", func() bool { return firing("MonitordAlarmStale").Labels != nil })
 
-	check(t, d.Close())
+	testenv.Check(t, d.Close())
 	restarted := time.Now()
 	d = startDaemon(t, dir, yaml)
 	eventually(t, "it is resent after a restart", func() bool { return firing("MonitordAlarm").UpdatedAt.After(restarted) })

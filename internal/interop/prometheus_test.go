@@ -15,6 +15,7 @@ import (
 	"github.com/monitord/monitord/internal/api"
 	"github.com/monitord/monitord/internal/daemon"
 	"github.com/monitord/monitord/internal/engine"
+	"github.com/monitord/monitord/internal/testenv"
 )
 
 const (
@@ -112,7 +113,7 @@ func TestPolledQueryAndCountersReachDecisions(t *testing.T) {
 		minute int
 	}{{time.Since(start) - (gapFrom+5)*time.Minute, gapFrom}, {0, historyMinutes}} {
 		if d != nil {
-			check(t, d.Close())
+			testenv.Check(t, d.Close())
 		}
 		d = startDaemon(t, dir, fmt.Sprintf(pollingConfig, prometheus, leg.delay.Round(time.Second)))
 		stable, canary := upTo["stable"][leg.minute], upTo["canary"][leg.minute]
@@ -131,7 +132,7 @@ func TestPolledQueryAndCountersReachDecisions(t *testing.T) {
 	if n := state(d, "load").N; n > steps+2 {
 		t.Errorf("%d observations of %d steps", n, steps)
 	}
-	check(t, d.Sync(t.Context()))
+	testenv.Check(t, d.Sync(t.Context()))
 	decisions := get[api.Decisions](t, d.URL()+"/api/v1/decisions").Decisions
 	for _, r := range decisions {
 		if r.Verdict != decision.Reject || r.Direction != "above" {

@@ -13,14 +13,8 @@ import (
 
 	"github.com/monitord/monitord/config"
 	"github.com/monitord/monitord/internal/daemon"
+	"github.com/monitord/monitord/internal/testenv"
 )
-
-func check(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
 
 // eventually is patient, so that a busy machine fails no test.
 func eventually(t *testing.T, what string, holds func() bool) {
@@ -45,7 +39,7 @@ func program(t *testing.T, names ...string) string {
 
 func file(t *testing.T, content string) string {
 	path := filepath.Join(t.TempDir(), "file")
-	check(t, os.WriteFile(path, []byte(content), 0o600))
+	testenv.Check(t, os.WriteFile(path, []byte(content), 0o600))
 	return path
 }
 
@@ -54,10 +48,10 @@ var listening = regexp.MustCompile(`Listening on.* address=(127\.0\.0\.1:[1-9]\d
 // serve runs a server of the Prometheus family until the test ends, and returns its URL once it is ready.
 func serve(t *testing.T, path, yaml string, args ...string) (url string) {
 	log, err := os.Create(filepath.Join(t.TempDir(), "log"))
-	check(t, err)
+	testenv.Check(t, err)
 	server := exec.Command(path, append(args, "--web.listen-address=127.0.0.1:0", "--config.file="+file(t, yaml))...)
 	server.Stderr = log
-	check(t, server.Start())
+	testenv.Check(t, server.Start())
 	logged := func() []byte { content, _ := os.ReadFile(log.Name()); return content }
 	t.Cleanup(func() {
 		_, _, _ = server.Process.Kill(), server.Wait(), log.Close()
@@ -84,20 +78,20 @@ func serve(t *testing.T, path, yaml string, args ...string) (url string) {
 func get[T any](t *testing.T, url string) (answer T) {
 	t.Helper()
 	response, err := http.Get(url)
-	check(t, err)
+	testenv.Check(t, err)
 	defer response.Body.Close()
 	if response.StatusCode != http.StatusOK {
 		t.Fatal(url, "answered", response.Status)
 	}
-	check(t, json.UnmarshalRead(response.Body, &answer))
+	testenv.Check(t, json.UnmarshalRead(response.Body, &answer))
 	return answer
 }
 
 func startDaemon(t *testing.T, dir, yaml string) *daemon.Daemon {
 	c, err := config.Parse("test.yaml", []byte(yaml))
-	check(t, err)
+	testenv.Check(t, err)
 	d, err := daemon.Start(t.Context(), daemon.Options{Config: c, Dir: dir})
-	check(t, err)
-	t.Cleanup(func() { check(t, d.Close()) })
+	testenv.Check(t, err)
+	t.Cleanup(func() { testenv.Check(t, d.Close()) })
 	return d
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/monitord/monitord/config"
 	"github.com/monitord/monitord/decision"
 	"github.com/monitord/monitord/internal/engine"
+	"github.com/monitord/monitord/internal/testenv"
 	"github.com/monitord/monitord/store"
 )
 
@@ -30,7 +31,7 @@ func (r *rig) alertsAt(host string, since time.Time) (firing, resolved []string)
 			continue
 		}
 		var alerts []postable
-		check(r.t, json.Unmarshal(call.body, &alerts))
+		testenv.Check(r.t, json.Unmarshal(call.body, &alerts))
 		for _, a := range alerts {
 			name := a.Labels["alertname"] + " " + a.Labels["host"]
 			if a.StartsAt.IsZero() || a.EndsAt.Before(a.StartsAt) || a.Labels["severity"] != "page" || a.Annotations["summary"] == "" {
@@ -227,7 +228,7 @@ func TestOutboxOfTheFirstFormatIsDelivered(t *testing.T) {
 				`{"type":"decision","id":"`+id+`","monitor":"latency","key":{},"n":9,"verdict":"alarm","log_e":9.5}}`))
 		}
 		batch.SetValue("notify/a", []byte(`{"a":{"next":3,"owed":[1]}}`))
-		check(r.t, r.store.Commit(&batch))
+		testenv.Check(r.t, r.store.Commit(&batch))
 		r.run()
 		r.wantDelivered("a.test", "owed", "new")
 	})

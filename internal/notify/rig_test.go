@@ -19,6 +19,7 @@ import (
 	"github.com/monitord/monitord/decision"
 	"github.com/monitord/monitord/internal/engine"
 	"github.com/monitord/monitord/internal/outbound"
+	"github.com/monitord/monitord/internal/testenv"
 	"github.com/monitord/monitord/store"
 )
 
@@ -57,7 +58,7 @@ type rig struct {
 func withRig(t *testing.T, yaml string, test func(*rig)) {
 	synctest.Test(t, func(t *testing.T) {
 		c, err := config.Parse("test.yaml", []byte(yaml))
-		check(t, err)
+		testenv.Check(t, err)
 		r := &rig{t: t, dir: t.TempDir(), config: c}
 		r.status.Config = &c.Monitors[0]
 		r.answerAll(http.StatusOK)
@@ -67,17 +68,10 @@ func withRig(t *testing.T, yaml string, test func(*rig)) {
 	})
 }
 
-func check(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 func (r *rig) open() {
 	var err error
 	r.store, err = store.Open(r.dir, store.Options{NoSync: true})
-	check(r.t, err)
+	testenv.Check(r.t, err)
 	r.notifier = New(r.store, r, slog.New(slog.NewTextHandler(&lockedWriter{&r.mu, &r.log}, nil)))
 	r.notifier.connect = func(address config.Secret, credentials config.Credentials) (*outbound.Client, error) {
 		client, err := outbound.New(address, credentials)
@@ -104,13 +98,13 @@ func (r *rig) run() {
 	ctx, cancel := context.WithCancel(context.Background())
 	done := make(chan error)
 	go func() { done <- r.notifier.Run(ctx, r.config.Receivers) }()
-	r.stop = func() { cancel(); check(r.t, <-done) }
+	r.stop = func() { cancel(); testenv.Check(r.t, <-done) }
 	synctest.Wait()
 }
 
 func (r *rig) restart(down time.Duration) {
 	r.stop()
-	check(r.t, r.store.Close())
+	testenv.Check(r.t, r.store.Close())
 	time.Sleep(down)
 	r.open()
 }
@@ -191,7 +185,7 @@ func (r *rig) decide(verdict decision.Verdict, host string) string {
 	})
 	var batch store.Batch
 	Enqueue(&batch, m, record)
-	check(r.t, r.store.Commit(&batch))
+	testenv.Check(r.t, r.store.Commit(&batch))
 	synctest.Wait()
 	return record.ID
 }

@@ -13,6 +13,7 @@ import (
 
 	"github.com/monitord/monitord/decision"
 	"github.com/monitord/monitord/internal/engine"
+	"github.com/monitord/monitord/internal/testenv"
 )
 
 const (
@@ -78,7 +79,7 @@ func TestEachAttemptIsSignedAfreshUnderOneID(t *testing.T) {
 		}
 		for _, call := range calls {
 			var record engine.Record
-			check(r.t, json.Unmarshal(call.body, &record))
+			testenv.Check(r.t, json.Unmarshal(call.body, &record))
 			_, password, _ := call.BasicAuth()
 			if idOf(call) != id || record.ID != id || call.URL.RequestURI() != "/hush2?key=hush3" || password != "hush1" || call.Header.Get("X-Team") != "hush4" {
 				r.t.Errorf("sent %v %v %s", call.URL, call.Header, call.body)

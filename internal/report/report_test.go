@@ -22,23 +22,16 @@ import (
 	"github.com/monitord/monitord/stream/table"
 )
 
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 // replayed runs the monitors over a file.
 func replayed(t testing.TB, monitors string, data io.Reader) results.Reader {
 	t.Helper()
 	c, err := config.Parse("", []byte("monitors:\n"+monitors))
-	must(t, err)
+	testenv.Check(t, err)
 	file, err := table.Open(data, table.Options{})
-	must(t, err)
+	testenv.Check(t, err)
 	result, err := replay.Run(t.Context(), replay.Options{Monitors: c.Monitors, History: true}, file)
-	must(t, err)
-	t.Cleanup(func() { must(t, result.Close()) })
+	testenv.Check(t, err)
+	t.Cleanup(func() { testenv.Check(t, result.Close()) })
 	if result.RefusedRows > 0 {
 		t.Fatalf("refused: %+v", result.Refusals)
 	}
@@ -48,9 +41,9 @@ func replayed(t testing.TB, monitors string, data io.Reader) results.Reader {
 func written(t testing.TB, reader results.Reader, closed bool) (html, table string) {
 	t.Helper()
 	r, err := New(t.Context(), reader, Options{Closed: closed, Data: "a test", Now: time.Date(2026, 1, 2, 3, 4, 5, 0, time.UTC)})
-	must(t, err)
+	testenv.Check(t, err)
 	var page, cells bytes.Buffer
-	must(t, errors.Join(r.WriteHTML(t.Context(), &page), r.WriteCSV(t.Context(), &cells)))
+	testenv.Check(t, errors.Join(r.WriteHTML(t.Context(), &page), r.WriteCSV(t.Context(), &cells)))
 	return page.String(), cells.String()
 }
 
@@ -148,11 +141,11 @@ func TestCSVHoldsNoFormula(t *testing.T) {
 	}
 	for key, cell := range want {
 		var out bytes.Buffer
-		must(t, WriteCSV(&out, []*config.Monitor{{By: []string{"k"}}}, false, func(yield func(engine.Record, error) bool) {
+		testenv.Check(t, WriteCSV(&out, []*config.Monitor{{By: []string{"k"}}}, false, func(yield func(engine.Record, error) bool) {
 			yield(engine.Record{Key: engine.Key{"k": key}, Finding: &engine.Finding{Estimate: new(-1e-7)}}, nil)
 		}))
 		rows, err := csv.NewReader(&out).ReadAll()
-		must(t, err)
+		testenv.Check(t, err)
 		if rows[0][0] != "\uFEFFmonitor" || rows[1][2] != cell || rows[1][slices.Index(rows[0], "estimate")] != "-1e-07" {
 			t.Errorf("%q gives %q, want the cell %q", key, rows, cell)
 		}
@@ -167,7 +160,7 @@ const stroke = `
 
 func TestStrokeTrial(t *testing.T) {
 	file, err := os.Open(testenv.Data(t, "stroke_trial.csv"))
-	must(t, err)
+	testenv.Check(t, err)
 	defer file.Close()
 	html, _ := written(t, replayed(t, stroke, file), true)
 	text := strings.Join(strings.Fields(regexp.MustCompile(`<[^>]*>|&nbsp;`).ReplaceAllString(html, " ")), " ")

@@ -1,4 +1,4 @@
-// Package testenv tells tests how long to run and where the public data sets are.
+// Package testenv tells tests how long to run and where the public data sets are, and stops them on errors.
 package testenv
 
 import (

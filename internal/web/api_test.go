@@ -16,6 +16,7 @@ import (
 	"github.com/monitord/monitord/decision"
 	"github.com/monitord/monitord/internal/api"
 	"github.com/monitord/monitord/internal/engine"
+	"github.com/monitord/monitord/internal/testenv"
 )
 
 const levels = `
@@ -93,7 +94,7 @@ func TestBodiesThatAreRefusedStoreNothing(t *testing.T) {
 	s.want(413, "1,000,000 bytes", post, full+" ")
 	s.want(413, "1,000,000 bytes", post, zipped(full+" "), "Content-Encoding: gzip")
 	chunked, err := http.NewRequestWithContext(t.Context(), http.MethodPost, s.URL()+"/api/v1/sources/level/observations", io.MultiReader(strings.NewReader(full+" ")))
-	must(t, err)
+	testenv.Check(t, err)
 	if a := do(t, chunked); a.status != 413 {
 		t.Errorf("a long body of no stated length got %d", a.status)
 	}
@@ -221,9 +222,9 @@ func TestLifeOfAMonitor(t *testing.T) {
 		t.Errorf("the audit log has %q, starting with %+v", got, entries[0])
 	}
 
-	must(t, os.WriteFile(s.configFile, []byte(levels+"  - {name: added, model: {type: gausian}}"+tokens), 0o600))
+	testenv.Check(t, os.WriteFile(s.configFile, []byte(levels+"  - {name: added, model: {type: gausian}}"+tokens), 0o600))
 	s.want(400, "gaussian", "POST /api/v1/reload", "")
-	must(t, os.WriteFile(s.configFile, []byte(levels+"  - {name: added, model: {type: gaussian, sd: 2}}"+tokens), 0o600))
+	testenv.Check(t, os.WriteFile(s.configFile, []byte(levels+"  - {name: added, model: {type: gaussian, sd: 2}}"+tokens), 0o600))
 	s.want(200, `"name":"added"`, "POST /api/v1/reload", "")
 	s.want(200, `"problems":[]`, "POST /api/v1/verify", "")
 }

@@ -17,6 +17,7 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"github.com/monitord/monitord/internal/api"
+	"github.com/monitord/monitord/internal/testenv"
 	"github.com/monitord/monitord/internal/web"
 	"github.com/monitord/monitord/stream"
 )
@@ -52,11 +53,11 @@ func newWorld(t *testing.T, seed uint64, placebo, drug float64) world {
 	w.site = start(t, strings.Replace(trial, "HOOK", hook.URL, 1))
 	for _, name := range []string{"read", "admin", "unblinded"} {
 		conn, err := nats.Connect(w.NATSURL(), nats.Token(secret(name)))
-		must(t, err)
+		testenv.Check(t, err)
 		t.Cleanup(conn.Close)
 		w.nats[name], err = conn.SubscribeSync(">")
-		must(t, err)
-		must(t, conn.Flush())
+		testenv.Check(t, err)
+		testenv.Check(t, conn.Flush())
 		w.conns[name] = conn
 	}
 
@@ -137,11 +138,11 @@ func (w world) outputs(name string) map[string]string {
 
 // heard is what a subscriber to every subject has been sent.
 func (w world) heard(name string) string {
-	must(w.t, w.conns[name].Flush())
+	testenv.Check(w.t, w.conns[name].Flush())
 	var messages []string
 	for pending, _, _ := w.nats[name].Pending(); pending > 0; pending-- {
 		m, err := w.nats[name].NextMsg(time.Minute)
-		must(w.t, err)
+		testenv.Check(w.t, err)
 		messages = append(messages, m.Subject+" "+string(m.Data))
 	}
 	return strings.Join(messages, "\n")
@@ -151,13 +152,13 @@ func (w world) heard(name string) string {
 func (w world) stored(name string) (text string) {
 	for _, streamName := range []string{stream.Observations, stream.Decisions, stream.Rejected, stream.BlindedDecisions, stream.BlindedRejected} {
 		conn, err := nats.Connect(w.NATSURL(), nats.Token(secret(name)), nats.ErrorHandler(func(*nats.Conn, *nats.Subscription, error) {}))
-		must(w.t, err)
+		testenv.Check(w.t, err)
 		defer conn.Close()
 		replies, err := conn.SubscribeSync(conn.NewInbox())
-		must(w.t, errors.Join(err, conn.PublishRequest("$JS.API.STREAM.MSG.GET."+streamName, replies.Subject, []byte(`{"seq":1}`)), conn.Flush()))
+		testenv.Check(w.t, errors.Join(err, conn.PublishRequest("$JS.API.STREAM.MSG.GET."+streamName, replies.Subject, []byte(`{"seq":1}`)), conn.Flush()))
 		if !errors.Is(conn.LastError(), nats.ErrPermissionViolation) {
 			reply, err := replies.NextMsg(time.Minute)
-			must(w.t, err)
+			testenv.Check(w.t, err)
 			text += streamName + " " + regexp.MustCompile(`"data":"[^"]*"`).FindString(string(reply.Data)) + "\n"
 		}
 	}

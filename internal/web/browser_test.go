@@ -11,6 +11,8 @@ import (
 
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
+
+	"github.com/monitord/monitord/internal/testenv"
 )
 
 // browser is a tab of headless Chromium, whose console must stay empty.
@@ -51,14 +53,14 @@ func newBrowser(t *testing.T) browser {
 
 func (b browser) do(steps ...chromedp.Action[chromedp.Void]) {
 	b.t.Helper()
-	must(b.t, chromedp.Do(b.ctx, steps...))
+	testenv.Check(b.t, chromedp.Do(b.ctx, steps...))
 }
 
 // follow does something that leads to another page, and waits for that.
 func (b browser) follow(steps ...chromedp.Action[chromedp.Void]) {
 	b.t.Helper()
 	_, err := chromedp.RunResponse(b.ctx, steps...)
-	must(b.t, err)
+	testenv.Check(b.t, err)
 }
 
 func (b browser) until(condition string) {
@@ -168,11 +170,11 @@ func TestInABrowser(t *testing.T) {
 	}
 
 	run("a stopped daemon doesn't look healthy", func(b browser, s site) {
-		must(b.t, s.Close())
+		testenv.Check(b.t, s.Close())
 		b.sees("#stale:not([hidden])", "out of date")
 		for b.complaints.String() == "" && b.ctx.Err() == nil { // which shows that the console is being heard
 			time.Sleep(50 * time.Millisecond)
 		}
-		must(b.t, b.ctx.Err())
+		testenv.Check(b.t, b.ctx.Err())
 	})
 }

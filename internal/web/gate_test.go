@@ -13,12 +13,13 @@ import (
 	"go.yaml.in/yaml/v4"
 
 	"github.com/monitord/monitord/internal/api"
+	"github.com/monitord/monitord/internal/testenv"
 )
 
 func example(t *testing.T, name string) string {
 	t.Helper()
 	content, err := os.ReadFile("../../examples/canary/" + name)
-	must(t, err)
+	testenv.Check(t, err)
 	return string(content)
 }
 
@@ -34,7 +35,7 @@ func traffic(t *testing.T, name string) (rows string) {
 // here points a manifest's URL at the test's daemon.
 func (s site) here(address string) string {
 	target, err := url.Parse(address)
-	must(s.t, err)
+	testenv.Check(s.t, err)
 	target.Host = strings.TrimPrefix(s.URL(), "http://")
 	return target.String()
 }
@@ -60,11 +61,11 @@ func TestArgoRolloutsManifest(t *testing.T) {
 			}
 		}
 		args := strings.NewReplacer("{{args.monitor}}", "checkout", "{{args.release}}", release, "{{args.token}}", s.token)
-		must(t, yaml.NewDecoder(strings.NewReader(args.Replace(example(t, "argo-rollouts.yaml")))).Decode(&template))
+		testenv.Check(t, yaml.NewDecoder(strings.NewReader(args.Replace(example(t, "argo-rollouts.yaml")))).Decode(&template))
 		metric := template.Spec.Metrics[0]
 		web := metric.Provider.Web
 		r, err := http.NewRequest(cmp.Or(web.Method, http.MethodGet), s.here(web.URL), nil)
-		must(t, err)
+		testenv.Check(t, err)
 		for _, header := range web.Headers {
 			r.Header.Set(header.Key, header.Value)
 		}
@@ -105,7 +106,7 @@ func TestFlaggerManifest(t *testing.T) {
 			Analysis struct{ Webhooks []struct{ Type, URL string } }
 		}
 	}
-	must(t, yaml.Unmarshal([]byte(strings.ReplaceAll(example(t, "flagger.yaml"), "TOKEN", s.token)), &canary))
+	testenv.Check(t, yaml.Unmarshal([]byte(strings.ReplaceAll(example(t, "flagger.yaml"), "TOKEN", s.token)), &canary))
 	hooks := map[string]string{}
 	for _, hook := range canary.Spec.Analysis.Webhooks {
 		hooks[hook.Type] = s.here(hook.URL)
@@ -114,7 +115,7 @@ func TestFlaggerManifest(t *testing.T) {
 		t.Helper()
 		payload := fmt.Appendf(nil, `{"name":"checkout","namespace":"shop","phase":"Progressing","checksum":%q}`, checksum)
 		r, err := http.NewRequest(http.MethodPost, hooks[hook], bytes.NewBuffer(payload))
-		must(t, err)
+		testenv.Check(t, err)
 		r.Header.Set("Content-Type", "application/json")
 		a := do(t, r)
 		if a.status != http.StatusOK && a.status != http.StatusConflict {

@@ -20,6 +20,7 @@ import (
 	"github.com/monitord/monitord/config"
 	"github.com/monitord/monitord/internal/api"
 	"github.com/monitord/monitord/internal/engine"
+	"github.com/monitord/monitord/internal/testenv"
 	"github.com/monitord/monitord/internal/web"
 )
 
@@ -48,7 +49,7 @@ var loadSpecification = sync.OnceValues(func() (specification, error) {
 func checkAgainstOpenAPI(t testing.TB, r *http.Request, a answer) {
 	t.Helper()
 	spec, err := loadSpecification()
-	must(t, err)
+	testenv.Check(t, err)
 	_, pattern := spec.mux.Handler(r)
 	if _, benchmark := t.(*testing.B); benchmark || spec.operations[pattern] == nil {
 		return
@@ -66,8 +67,8 @@ func checkAgainstOpenAPI(t testing.TB, r *http.Request, a answer) {
 
 func TestOpenAPIHasEveryRouteWithItsRolesAndParameters(t *testing.T) {
 	spec, err := loadSpecification()
-	must(t, err)
-	must(t, spec.Validate(t.Context()))
+	testenv.Check(t, err)
+	testenv.Check(t, spec.Validate(t.Context()))
 	left := maps.Clone(spec.operations)
 	for _, route := range web.Routes() {
 		if route.Page || strings.Contains(route.Pattern, "/static/") || route.Pattern == "/api/" {
@@ -99,7 +100,7 @@ func TestOpenAPIHasEveryRouteWithItsRolesAndParameters(t *testing.T) {
 
 func TestOpenAPIHasEveryMemberOfEveryBody(t *testing.T) {
 	spec, err := loadSpecification()
-	must(t, err)
+	testenv.Check(t, err)
 	for _, body := range []any{
 		api.Error{}, api.Stored{}, api.Health{}, api.Verifications{}, api.Monitors{}, api.Hypotheses{},
 		api.Decisions{}, api.Refusals{}, api.Audit{}, api.Gate{}, engine.Detail{}, config.Loss{},

@@ -16,6 +16,7 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/monitord/monitord/internal/daemon"
+	"github.com/monitord/monitord/internal/testenv"
 )
 
 // tokens gives each role a token, whose secret is secret(role). The committee's has every role.
@@ -60,22 +61,15 @@ func (b *lockedBuffer) String() string {
 func start(t testing.TB, yaml string) site {
 	t.Helper()
 	s := site{t: t, configFile: filepath.Join(t.TempDir(), "monitord.yaml"), log: &lockedBuffer{}}
-	must(t, os.WriteFile(s.configFile, []byte(yaml), 0o600))
+	testenv.Check(t, os.WriteFile(s.configFile, []byte(yaml), 0o600))
 	var err error
 	s.Daemon, err = daemon.Start(t.Context(), daemon.Options{
 		ConfigFile: s.configFile, Dir: t.TempDir(), Version: "test",
 		Log: slog.New(slog.NewTextHandler(s.log, &slog.HandlerOptions{Level: slog.LevelDebug})),
 	})
-	must(t, err)
-	t.Cleanup(func() { must(t, s.Close()) })
+	testenv.Check(t, err)
+	t.Cleanup(func() { testenv.Check(t, s.Close()) })
 	return s
-}
-
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }
 
 func (s site) as(name string) site {
@@ -94,7 +88,7 @@ func (s site) call(request, body string, headers ...string) answer {
 	s.t.Helper()
 	method, path, _ := strings.Cut(request, " ")
 	r, err := http.NewRequestWithContext(s.t.Context(), method, s.URL()+path, strings.NewReader(body))
-	must(s.t, err)
+	testenv.Check(s.t, err)
 	if s.token != "" {
 		r.Header.Set("Authorization", "Bearer "+s.token)
 	}
@@ -110,10 +104,10 @@ func (s site) call(request, body string, headers ...string) answer {
 func do(t testing.TB, r *http.Request) answer {
 	t.Helper()
 	response, err := http.DefaultClient.Do(r)
-	must(t, err)
+	testenv.Check(t, err)
 	defer response.Body.Close()
 	body, err := io.ReadAll(response.Body)
-	must(t, err)
+	testenv.Check(t, err)
 	a := answer{response.StatusCode, response.Header, string(body)}
 	checkAgainstOpenAPI(t, r, a)
 	return a
@@ -131,7 +125,7 @@ func (s site) want(status int, text, request, body string, headers ...string) an
 
 func decode[T any](t testing.TB, a answer) (body T) {
 	t.Helper()
-	must(t, json.Unmarshal([]byte(a.body), &body))
+	testenv.Check(t, json.Unmarshal([]byte(a.body), &body))
 	return body
 }
 
