@@ -4,7 +4,7 @@ import (
 	"regexp"
 	"slices"
 
-	"github.com/monitord/monitord/internal/suggest"
+	"github.com/monitord/monitord/internal/base/suggest"
 )
 
 // Names become parts of NATS subjects, URLs and file names.

@@ -4,7 +4,7 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/monitord/monitord/internal/suggest"
+	"github.com/monitord/monitord/internal/base/suggest"
 	"github.com/monitord/monitord/stream/row"
 )
 

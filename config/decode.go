@@ -13,7 +13,7 @@ import (
 	"go.yaml.in/yaml/v4"
 	"golang.org/x/text/unicode/norm"
 
-	"github.com/monitord/monitord/internal/suggest"
+	"github.com/monitord/monitord/internal/base/suggest"
 )
 
 // Path names a file. In a config it is relative to the config's own folder.

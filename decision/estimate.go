@@ -4,7 +4,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/monitord/monitord/internal/numeric"
+	"github.com/monitord/monitord/internal/base/numeric"
 )
 
 // Func is a loss whose actions are estimates: numbers in the range of θ. The bound is valid for the

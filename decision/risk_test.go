@@ -9,7 +9,7 @@ import (
 
 	"github.com/monitord/monitord/decision"
 	"github.com/monitord/monitord/eprocess"
-	"github.com/monitord/monitord/internal/testenv"
+	"github.com/monitord/monitord/internal/base/testenv"
 )
 
 // A source is a design with a way to draw its data.

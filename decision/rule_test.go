@@ -6,7 +6,7 @@ import (
 
 	"github.com/monitord/monitord/decision"
 	"github.com/monitord/monitord/eprocess"
-	"github.com/monitord/monitord/internal/testenv"
+	"github.com/monitord/monitord/internal/base/testenv"
 )
 
 var unitGaussian = eprocess.Design{Model: eprocess.Gaussian, SD: 1}

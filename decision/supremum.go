@@ -5,7 +5,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/monitord/monitord/internal/numeric"
+	"github.com/monitord/monitord/internal/base/numeric"
 )
 
 // weigh is posterior × loss, where 0 × ∞ is 0. Gains count as 0: without a sure gain, they never

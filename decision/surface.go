@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/monitord/monitord/eprocess"
-	"github.com/monitord/monitord/internal/numeric"
+	"github.com/monitord/monitord/internal/base/numeric"
 )
 
 // A surface is an e-collection as known at a growing set of points. Evaluating ln S is the costly

@@ -3,7 +3,7 @@ package eprocess
 import (
 	"math"
 
-	"github.com/monitord/monitord/internal/numeric"
+	"github.com/monitord/monitord/internal/base/numeric"
 )
 
 // bets compares two arms by staking on each observation. With a centre c that is fixed before x is seen,

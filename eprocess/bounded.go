@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"math"
 
-	"github.com/monitord/monitord/internal/numeric"
+	"github.com/monitord/monitord/internal/base/numeric"
 )
 
 const (

@@ -3,7 +3,7 @@ package eprocess
 import (
 	"math"
 
-	"github.com/monitord/monitord/internal/numeric"
+	"github.com/monitord/monitord/internal/base/numeric"
 )
 
 // A family is a one-parameter exponential family, by its mean θ. Its data are n observations whose sum

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"math"
 
-	"github.com/monitord/monitord/internal/numeric"
+	"github.com/monitord/monitord/internal/base/numeric"
 )
 
 // The centres of the default ladders, in standard deviations. Comparisons of two arms look for smaller

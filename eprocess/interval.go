@@ -3,7 +3,7 @@ package eprocess
 import (
 	"math"
 
-	"github.com/monitord/monitord/internal/numeric"
+	"github.com/monitord/monitord/internal/base/numeric"
 )
 
 // Interval returns the ends of the values of θ that the evidence has not rejected at alpha. The chance

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"math"
 
-	"github.com/monitord/monitord/internal/numeric"
+	"github.com/monitord/monitord/internal/base/numeric"
 )
 
 func buildLogrank(m *Model) error {

@@ -3,7 +3,7 @@ package eprocess
 import (
 	"math"
 
-	"github.com/monitord/monitord/internal/numeric"
+	"github.com/monitord/monitord/internal/base/numeric"
 )
 
 // countDivergence is the divergence between two Poisson means, a·ln(a/b) − a + b, accurate when they are close.

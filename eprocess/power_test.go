@@ -9,7 +9,7 @@ import (
 	"gonum.org/v1/gonum/stat"
 	"gonum.org/v1/gonum/stat/distuv"
 
-	"github.com/monitord/monitord/internal/testenv"
+	"github.com/monitord/monitord/internal/base/testenv"
 )
 
 // A stopper takes the observations of one step, and reports whether it rejects at 0.05.

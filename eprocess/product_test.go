@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	. "github.com/monitord/monitord/eprocess"
-	"github.com/monitord/monitord/internal/testenv"
+	"github.com/monitord/monitord/internal/base/testenv"
 )
 
 func mustContinue(t *testing.T, m *Model, studies ...Study) Process {

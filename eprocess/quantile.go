@@ -6,7 +6,7 @@ import (
 	"slices"
 	"sort"
 
-	"github.com/monitord/monitord/internal/numeric"
+	"github.com/monitord/monitord/internal/base/numeric"
 )
 
 func buildQuantile(m *Model) error {

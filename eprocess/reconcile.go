@@ -3,7 +3,7 @@ package eprocess
 import (
 	"math"
 
-	"github.com/monitord/monitord/internal/numeric"
+	"github.com/monitord/monitord/internal/base/numeric"
 )
 
 // Reconcile returns a view of a product of studies, as it stands, for intervals and risks. Studies that disagree

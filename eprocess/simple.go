@@ -5,7 +5,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/monitord/monitord/internal/numeric"
+	"github.com/monitord/monitord/internal/base/numeric"
 )
 
 // simple is the test of one distribution against another: θ is 0 or 1.

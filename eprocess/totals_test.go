@@ -12,7 +12,7 @@ import (
 	"gonum.org/v1/gonum/stat/distuv"
 
 	. "github.com/monitord/monitord/eprocess"
-	"github.com/monitord/monitord/internal/testenv"
+	"github.com/monitord/monitord/internal/base/testenv"
 )
 
 func labels(shares ...float64) source {

@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	. "github.com/monitord/monitord/eprocess"
-	"github.com/monitord/monitord/internal/testenv"
+	"github.com/monitord/monitord/internal/base/testenv"
 )
 
 // TestTrapsDoNotRaiseFalseRejections has a long form. No effect is real, and no guard is allowed to help.

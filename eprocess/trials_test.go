@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	. "github.com/monitord/monitord/eprocess"
-	"github.com/monitord/monitord/internal/testenv"
+	"github.com/monitord/monitord/internal/base/testenv"
 )
 
 // trial names a file's columns. other holds the duration or the covariate.

@@ -19,8 +19,8 @@ import (
 	"go.yaml.in/yaml/v4"
 
 	"github.com/monitord/monitord/config"
+	"github.com/monitord/monitord/internal/base/testenv"
 	"github.com/monitord/monitord/internal/daemon"
-	"github.com/monitord/monitord/internal/testenv"
 )
 
 func read(t *testing.T, path string) []byte {

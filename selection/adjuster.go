@@ -5,7 +5,7 @@ import (
 	"sync"
 
 	"github.com/monitord/monitord/eprocess"
-	"github.com/monitord/monitord/internal/numeric"
+	"github.com/monitord/monitord/internal/base/numeric"
 )
 
 // Method names a way to adjust an estimate.

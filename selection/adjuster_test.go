@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"github.com/monitord/monitord/eprocess"
-	"github.com/monitord/monitord/internal/testenv"
+	"github.com/monitord/monitord/internal/base/testenv"
 )
 
 // The reference values of TestStoppedWalk, through a real process that is steered to each stop.

@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"github.com/monitord/monitord/eprocess"
-	"github.com/monitord/monitord/internal/testenv"
+	"github.com/monitord/monitord/internal/base/testenv"
 )
 
 func skewed(rng *rand.Rand, mean float64) eprocess.Observation {

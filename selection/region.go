@@ -5,7 +5,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/monitord/monitord/internal/numeric"
+	"github.com/monitord/monitord/internal/base/numeric"
 )
 
 // Region selects, at a fixed sample size, the estimates that are at most Below or at least Above.

@@ -1,6 +1,6 @@
 package selection
 
-import "github.com/monitord/monitord/internal/numeric"
+import "github.com/monitord/monitord/internal/base/numeric"
 
 // solve finds where a rising f is 0 between lo and hi, or the end beyond which that is. The values of f should be
 // on a scale of about 1.

@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"github.com/monitord/monitord/eprocess"
-	"github.com/monitord/monitord/internal/testenv"
+	"github.com/monitord/monitord/internal/base/testenv"
 )
 
 // A scenario is a design and a stream of data for it.

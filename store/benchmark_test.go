@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"testing"
 
-	"github.com/monitord/monitord/internal/testenv"
+	"github.com/monitord/monitord/internal/base/testenv"
 )
 
 func heapBytes() float64 {

@@ -12,7 +12,7 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/monitord/monitord/internal/testenv"
+	"github.com/monitord/monitord/internal/base/testenv"
 )
 
 const (

@@ -7,7 +7,7 @@ import (
 	"os"
 	"testing"
 
-	"github.com/monitord/monitord/internal/testenv"
+	"github.com/monitord/monitord/internal/base/testenv"
 )
 
 func TestLedgerMatchesAMap(t *testing.T) {

@@ -9,7 +9,7 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/monitord/monitord/internal/testenv"
+	"github.com/monitord/monitord/internal/base/testenv"
 )
 
 // quick makes a ledger spill to disk after a few dozen writes.

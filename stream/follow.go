@@ -8,7 +8,7 @@ import (
 
 	"github.com/cespare/xxhash/v2"
 
-	"github.com/monitord/monitord/internal/wait"
+	"github.com/monitord/monitord/internal/base/wait"
 )
 
 // Position is the last message that a reader has taken, with enough to recognise it again.

@@ -6,7 +6,7 @@ import (
 	"strconv"
 	"testing"
 
-	"github.com/monitord/monitord/internal/testenv"
+	"github.com/monitord/monitord/internal/base/testenv"
 )
 
 func TestPagesMatchAPlainScan(t *testing.T) {

@@ -8,8 +8,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/monitord/monitord/internal/adjust"
-	"github.com/monitord/monitord/internal/plain"
+	"github.com/monitord/monitord/internal/base/plain"
+	"github.com/monitord/monitord/internal/offline/adjust"
 	"github.com/monitord/monitord/selection"
 )
 

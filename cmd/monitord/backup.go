@@ -10,8 +10,8 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/monitord/monitord/internal/client"
-	"github.com/monitord/monitord/internal/plain"
+	"github.com/monitord/monitord/internal/api/client"
+	"github.com/monitord/monitord/internal/base/plain"
 )
 
 type backupCommand struct {

@@ -8,8 +8,8 @@ import (
 	"github.com/mitchellh/go-wordwrap"
 
 	"github.com/monitord/monitord/config"
-	"github.com/monitord/monitord/internal/describe"
-	"github.com/monitord/monitord/internal/plain"
+	"github.com/monitord/monitord/internal/base/plain"
+	"github.com/monitord/monitord/internal/present/describe"
 )
 
 type checkCommand struct {

@@ -6,7 +6,7 @@ import (
 	"io"
 	"os"
 
-	"github.com/monitord/monitord/internal/plain"
+	"github.com/monitord/monitord/internal/base/plain"
 	"github.com/monitord/monitord/stream/table"
 )
 

@@ -11,10 +11,10 @@ import (
 
 	"github.com/monitord/monitord/config"
 	"github.com/monitord/monitord/decision"
+	"github.com/monitord/monitord/internal/base/wait"
 	"github.com/monitord/monitord/internal/daemon"
-	"github.com/monitord/monitord/internal/demo"
-	"github.com/monitord/monitord/internal/wait"
-	"github.com/monitord/monitord/internal/web"
+	"github.com/monitord/monitord/internal/offline/demo"
+	"github.com/monitord/monitord/internal/present/web"
 )
 
 type demoCommand struct {

@@ -6,7 +6,7 @@ import (
 
 	"github.com/alecthomas/kong"
 
-	"github.com/monitord/monitord/internal/client"
+	"github.com/monitord/monitord/internal/api/client"
 )
 
 // defaultAddress is where serve listens and the other commands call.

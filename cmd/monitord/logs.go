@@ -9,9 +9,9 @@ import (
 	"time"
 
 	"github.com/monitord/monitord/internal/api"
-	"github.com/monitord/monitord/internal/client"
+	"github.com/monitord/monitord/internal/api/client"
+	"github.com/monitord/monitord/internal/base/plain"
 	"github.com/monitord/monitord/internal/engine"
-	"github.com/monitord/monitord/internal/plain"
 )
 
 // logFlags are for a command that reads one of the daemon's logs.

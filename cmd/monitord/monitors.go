@@ -13,9 +13,9 @@ import (
 
 	"github.com/monitord/monitord/config"
 	"github.com/monitord/monitord/internal/api"
-	"github.com/monitord/monitord/internal/client"
-	"github.com/monitord/monitord/internal/plain"
-	"github.com/monitord/monitord/internal/suggest"
+	"github.com/monitord/monitord/internal/api/client"
+	"github.com/monitord/monitord/internal/base/plain"
+	"github.com/monitord/monitord/internal/base/suggest"
 )
 
 type monitorsCommand struct {

@@ -10,9 +10,9 @@ import (
 
 	"github.com/monitord/monitord/config"
 	"github.com/monitord/monitord/decision"
-	"github.com/monitord/monitord/internal/describe"
-	"github.com/monitord/monitord/internal/plain"
-	"github.com/monitord/monitord/internal/plan"
+	"github.com/monitord/monitord/internal/base/plain"
+	"github.com/monitord/monitord/internal/offline/plan"
+	"github.com/monitord/monitord/internal/present/describe"
 )
 
 type planCommand struct {

@@ -11,9 +11,9 @@ import (
 
 	"github.com/monitord/monitord/config"
 	"github.com/monitord/monitord/decision"
-	"github.com/monitord/monitord/internal/describe"
+	"github.com/monitord/monitord/internal/base/plain"
 	"github.com/monitord/monitord/internal/engine"
-	"github.com/monitord/monitord/internal/plain"
+	"github.com/monitord/monitord/internal/present/describe"
 )
 
 // title names a record's hypothesis: "checkout (country=fr)".

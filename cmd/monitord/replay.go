@@ -6,9 +6,9 @@ import (
 	"fmt"
 
 	"github.com/monitord/monitord/config"
+	"github.com/monitord/monitord/internal/base/plain"
 	"github.com/monitord/monitord/internal/engine"
-	"github.com/monitord/monitord/internal/plain"
-	"github.com/monitord/monitord/internal/replay"
+	"github.com/monitord/monitord/internal/offline/replay"
 )
 
 // tableRows is how many hypotheses of a monitor people are shown.

@@ -12,9 +12,9 @@ import (
 	"time"
 
 	"github.com/monitord/monitord/config"
-	"github.com/monitord/monitord/internal/client"
-	"github.com/monitord/monitord/internal/replay"
-	"github.com/monitord/monitord/internal/report"
+	"github.com/monitord/monitord/internal/api/client"
+	"github.com/monitord/monitord/internal/offline/replay"
+	"github.com/monitord/monitord/internal/present/report"
 	"github.com/monitord/monitord/internal/results"
 )
 

@@ -13,10 +13,10 @@ import (
 
 	"github.com/monitord/monitord/config"
 	"github.com/monitord/monitord/internal/api"
-	"github.com/monitord/monitord/internal/client"
+	"github.com/monitord/monitord/internal/api/client"
+	"github.com/monitord/monitord/internal/base/plain"
 	"github.com/monitord/monitord/internal/engine"
-	"github.com/monitord/monitord/internal/plain"
-	"github.com/monitord/monitord/internal/replay"
+	"github.com/monitord/monitord/internal/offline/replay"
 )
 
 type sendCommand struct {

@@ -9,9 +9,9 @@ import (
 	"strings"
 
 	"github.com/monitord/monitord/internal/api"
-	"github.com/monitord/monitord/internal/client"
+	"github.com/monitord/monitord/internal/api/client"
+	"github.com/monitord/monitord/internal/base/plain"
 	"github.com/monitord/monitord/internal/engine"
-	"github.com/monitord/monitord/internal/plain"
 )
 
 type statusCommand struct {

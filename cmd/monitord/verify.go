@@ -6,9 +6,9 @@ import (
 	"net/http"
 
 	"github.com/monitord/monitord/internal/api"
-	"github.com/monitord/monitord/internal/client"
+	"github.com/monitord/monitord/internal/api/client"
+	"github.com/monitord/monitord/internal/base/plain"
 	"github.com/monitord/monitord/internal/daemon"
-	"github.com/monitord/monitord/internal/plain"
 )
 
 type verifyCommand struct {

@@ -4,7 +4,7 @@ import (
 	"math"
 
 	"github.com/monitord/monitord/eprocess"
-	"github.com/monitord/monitord/internal/numeric"
+	"github.com/monitord/monitord/internal/base/numeric"
 )
 
 // A family is a one-parameter exponential family, given by its KL divergence between two means.

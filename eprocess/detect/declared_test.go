@@ -12,7 +12,7 @@ import (
 
 	"github.com/monitord/monitord/eprocess"
 	"github.com/monitord/monitord/eprocess/detect"
-	"github.com/monitord/monitord/internal/testenv"
+	"github.com/monitord/monitord/internal/base/testenv"
 )
 
 // A stream is a design with a source of rows, before and after a change upwards by size.

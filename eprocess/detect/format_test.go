@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/monitord/monitord/internal/testenv"
+	"github.com/monitord/monitord/internal/base/testenv"
 )
 
 var writeStates = flag.Bool("write-states", false, "write the stored states of a new format to testdata")

@@ -14,7 +14,7 @@ import (
 
 	"github.com/monitord/monitord/eprocess"
 	"github.com/monitord/monitord/eprocess/detect"
-	"github.com/monitord/monitord/internal/testenv"
+	"github.com/monitord/monitord/internal/base/testenv"
 )
 
 func TestRankKeepsItsTimeBetweenFalseAlarms(t *testing.T) {

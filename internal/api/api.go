@@ -1,5 +1,5 @@
 // Package api holds the bodies of the HTTP API, which the server and its client share.
-// internal/web/openapi.yaml describes the routes.
+// internal/present/web/openapi.yaml describes the routes.
 package api
 
 import (

@@ -9,9 +9,9 @@ import (
 	"time"
 
 	"github.com/monitord/monitord/internal/api"
-	"github.com/monitord/monitord/internal/canonical"
+	"github.com/monitord/monitord/internal/base/canonical"
 	"github.com/monitord/monitord/internal/engine"
-	"github.com/monitord/monitord/internal/web"
+	"github.com/monitord/monitord/internal/present/web"
 	"github.com/monitord/monitord/stream"
 )
 

@@ -11,8 +11,8 @@ import (
 
 	"github.com/nats-io/nats.go"
 
+	"github.com/monitord/monitord/internal/base/testenv"
 	"github.com/monitord/monitord/internal/engine"
-	"github.com/monitord/monitord/internal/testenv"
 	"github.com/monitord/monitord/stream"
 )
 

@@ -23,8 +23,8 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
-	"github.com/monitord/monitord/internal/testenv"
-	"github.com/monitord/monitord/internal/web"
+	"github.com/monitord/monitord/internal/base/testenv"
+	"github.com/monitord/monitord/internal/present/web"
 	"github.com/monitord/monitord/stream"
 )
 

@@ -5,7 +5,7 @@ import (
 	"context"
 	"time"
 
-	"github.com/monitord/monitord/internal/wait"
+	"github.com/monitord/monitord/internal/base/wait"
 	"github.com/monitord/monitord/stream"
 )
 

@@ -15,8 +15,8 @@ import (
 	"time"
 
 	"github.com/monitord/monitord/internal/api"
+	"github.com/monitord/monitord/internal/base/testenv"
 	"github.com/monitord/monitord/internal/engine"
-	"github.com/monitord/monitord/internal/testenv"
 	"github.com/monitord/monitord/stream"
 )
 

@@ -16,7 +16,7 @@ import (
 
 	"github.com/monitord/monitord/config"
 	"github.com/monitord/monitord/internal/engine"
-	"github.com/monitord/monitord/internal/web"
+	"github.com/monitord/monitord/internal/present/web"
 	"github.com/monitord/monitord/store"
 	"github.com/monitord/monitord/stream"
 )

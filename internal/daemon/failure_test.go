@@ -16,10 +16,10 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
-	"github.com/monitord/monitord/internal/canonical"
+	"github.com/monitord/monitord/internal/base/canonical"
+	"github.com/monitord/monitord/internal/base/testenv"
 	"github.com/monitord/monitord/internal/engine"
-	"github.com/monitord/monitord/internal/testenv"
-	"github.com/monitord/monitord/internal/web"
+	"github.com/monitord/monitord/internal/present/web"
 	"github.com/monitord/monitord/store"
 	"github.com/monitord/monitord/stream"
 )

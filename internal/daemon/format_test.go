@@ -7,9 +7,9 @@ import (
 	"os"
 	"testing"
 
+	"github.com/monitord/monitord/internal/base/testenv"
 	"github.com/monitord/monitord/internal/engine"
-	"github.com/monitord/monitord/internal/testenv"
-	"github.com/monitord/monitord/internal/web"
+	"github.com/monitord/monitord/internal/present/web"
 	"github.com/monitord/monitord/stream"
 )
 

@@ -21,11 +21,11 @@ import (
 
 	"github.com/monitord/monitord/config"
 	"github.com/monitord/monitord/internal/api"
-	"github.com/monitord/monitord/internal/canonical"
+	"github.com/monitord/monitord/internal/base/canonical"
+	"github.com/monitord/monitord/internal/base/testenv"
 	"github.com/monitord/monitord/internal/engine"
-	"github.com/monitord/monitord/internal/replay"
-	"github.com/monitord/monitord/internal/testenv"
-	"github.com/monitord/monitord/internal/web"
+	"github.com/monitord/monitord/internal/offline/replay"
+	"github.com/monitord/monitord/internal/present/web"
 	"github.com/monitord/monitord/stream/table"
 )
 

@@ -9,7 +9,7 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/monitord/monitord/internal/web"
+	"github.com/monitord/monitord/internal/present/web"
 )
 
 // stopPatience is how long a stop waits for the requests under way.

@@ -8,7 +8,7 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/monitord/monitord/internal/engine"
-	"github.com/monitord/monitord/internal/web"
+	"github.com/monitord/monitord/internal/present/web"
 	"github.com/monitord/monitord/stream"
 )
 

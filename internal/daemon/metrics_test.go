@@ -14,8 +14,8 @@ import (
 
 	"github.com/nats-io/nats.go"
 
-	"github.com/monitord/monitord/internal/testenv"
-	"github.com/monitord/monitord/internal/web"
+	"github.com/monitord/monitord/internal/base/testenv"
+	"github.com/monitord/monitord/internal/present/web"
 )
 
 func scraped(d *Daemon) string {

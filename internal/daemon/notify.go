@@ -6,8 +6,8 @@ import (
 	"time"
 
 	"github.com/monitord/monitord/config"
+	"github.com/monitord/monitord/internal/base/wait"
 	"github.com/monitord/monitord/internal/engine"
-	"github.com/monitord/monitord/internal/wait"
 )
 
 // Monitors and States let a notifier see which of the partition's alarms are firing.

@@ -9,10 +9,10 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/monitord/monitord/config"
-	"github.com/monitord/monitord/internal/canonical"
+	"github.com/monitord/monitord/internal/base/canonical"
+	"github.com/monitord/monitord/internal/base/wait"
 	"github.com/monitord/monitord/internal/engine"
 	"github.com/monitord/monitord/internal/notify"
-	"github.com/monitord/monitord/internal/wait"
 	"github.com/monitord/monitord/store"
 	"github.com/monitord/monitord/stream"
 )

@@ -14,9 +14,9 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/monitord/monitord/internal/base/wait"
 	"github.com/monitord/monitord/internal/engine"
 	"github.com/monitord/monitord/internal/notify"
-	"github.com/monitord/monitord/internal/wait"
 	"github.com/monitord/monitord/store"
 	"github.com/monitord/monitord/stream"
 )

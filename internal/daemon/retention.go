@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/monitord/monitord/config"
-	"github.com/monitord/monitord/internal/wait"
+	"github.com/monitord/monitord/internal/base/wait"
 	"github.com/monitord/monitord/stream"
 )
 

@@ -11,7 +11,7 @@ import (
 
 	"github.com/monitord/monitord/config"
 	"github.com/monitord/monitord/internal/engine"
-	"github.com/monitord/monitord/internal/web"
+	"github.com/monitord/monitord/internal/present/web"
 )
 
 // startActor stands in the audit log for whoever started the daemon.

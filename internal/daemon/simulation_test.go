@@ -14,9 +14,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/monitord/monitord/internal/canonical"
+	"github.com/monitord/monitord/internal/base/canonical"
+	"github.com/monitord/monitord/internal/base/testenv"
 	"github.com/monitord/monitord/internal/engine"
-	"github.com/monitord/monitord/internal/testenv"
 	"github.com/monitord/monitord/store"
 	"github.com/monitord/monitord/stream"
 )

@@ -10,8 +10,8 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"github.com/monitord/monitord/config"
-	"github.com/monitord/monitord/internal/poll"
-	"github.com/monitord/monitord/internal/wait"
+	"github.com/monitord/monitord/internal/base/wait"
+	"github.com/monitord/monitord/internal/source/poll"
 	"github.com/monitord/monitord/stream"
 )
 

@@ -10,7 +10,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/monitord/monitord/internal/canonical"
+	"github.com/monitord/monitord/internal/base/canonical"
 	"github.com/monitord/monitord/internal/engine"
 	"github.com/monitord/monitord/store"
 	"github.com/monitord/monitord/stream"

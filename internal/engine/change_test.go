@@ -7,7 +7,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/monitord/monitord/internal/canonical"
+	"github.com/monitord/monitord/internal/base/canonical"
 )
 
 const plainT = "name: m, model: {type: t}"

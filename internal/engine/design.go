@@ -16,7 +16,7 @@ import (
 	"github.com/monitord/monitord/config"
 	"github.com/monitord/monitord/decision"
 	"github.com/monitord/monitord/eprocess"
-	"github.com/monitord/monitord/internal/canonical"
+	"github.com/monitord/monitord/internal/base/canonical"
 	"github.com/monitord/monitord/selection"
 )
 

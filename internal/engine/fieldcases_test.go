@@ -9,8 +9,8 @@ import (
 
 	"github.com/monitord/monitord/config"
 	"github.com/monitord/monitord/decision"
-	"github.com/monitord/monitord/internal/canonical"
-	"github.com/monitord/monitord/internal/testenv"
+	"github.com/monitord/monitord/internal/base/canonical"
+	"github.com/monitord/monitord/internal/base/testenv"
 )
 
 // These inputs are modelled on public reports against other products. The two about redelivery and a

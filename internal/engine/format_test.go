@@ -10,7 +10,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/monitord/monitord/internal/testenv"
+	"github.com/monitord/monitord/internal/base/testenv"
 )
 
 var writeFixture = flag.Bool("write-fixture", false, "write testdata/state-1.gob.gz, which must never change once released")

@@ -4,7 +4,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/monitord/monitord/internal/canonical"
+	"github.com/monitord/monitord/internal/base/canonical"
 )
 
 func TestBadRowsAreKeptAndTouchNothing(t *testing.T) {

@@ -3,7 +3,7 @@ package engine
 import (
 	"slices"
 
-	"github.com/monitord/monitord/internal/canonical"
+	"github.com/monitord/monitord/internal/base/canonical"
 )
 
 // A chunk is a run of entries, each a tag and its fields. A later entry replaces an earlier one about

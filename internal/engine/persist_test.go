@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/monitord/monitord/config"
-	"github.com/monitord/monitord/internal/canonical"
+	"github.com/monitord/monitord/internal/base/canonical"
 )
 
 // everyFeature has a monitor for each kind of state, all reading the source "m".

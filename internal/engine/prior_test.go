@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"github.com/monitord/monitord/decision"
-	"github.com/monitord/monitord/internal/testenv"
+	"github.com/monitord/monitord/internal/base/testenv"
 	"github.com/monitord/monitord/selection"
 )
 

@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"github.com/monitord/monitord/decision"
-	"github.com/monitord/monitord/internal/canonical"
+	"github.com/monitord/monitord/internal/base/canonical"
 )
 
 // partitioned feeds the same rows to each of several partitions.

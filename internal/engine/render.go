@@ -9,7 +9,7 @@ import (
 	"github.com/monitord/monitord/decision"
 	"github.com/monitord/monitord/eprocess"
 	"github.com/monitord/monitord/eprocess/detect"
-	"github.com/monitord/monitord/internal/canonical"
+	"github.com/monitord/monitord/internal/base/canonical"
 	"github.com/monitord/monitord/selection"
 )
 

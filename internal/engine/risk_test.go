@@ -3,7 +3,7 @@ package engine
 import (
 	"testing"
 
-	"github.com/monitord/monitord/internal/canonical"
+	"github.com/monitord/monitord/internal/base/canonical"
 )
 
 func TestARatioOfFewEventsGetsAFarEstimateOnlyOnRequest(t *testing.T) {

@@ -8,8 +8,8 @@ import (
 
 	"github.com/monitord/monitord/config"
 	"github.com/monitord/monitord/decision"
-	"github.com/monitord/monitord/internal/describe"
-	"github.com/monitord/monitord/internal/plain"
+	"github.com/monitord/monitord/internal/base/plain"
+	"github.com/monitord/monitord/internal/present/describe"
 )
 
 // Sentence says in plain words what a record of this monitor shows, and what to do about it.

@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"github.com/monitord/monitord/config"
-	"github.com/monitord/monitord/internal/canonical"
+	"github.com/monitord/monitord/internal/base/canonical"
 )
 
 const twoRates = "model: {type: bernoulli}, " + twoArms

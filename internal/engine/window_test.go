@@ -9,8 +9,8 @@ import (
 	"time"
 
 	"github.com/monitord/monitord/decision"
-	"github.com/monitord/monitord/internal/canonical"
-	"github.com/monitord/monitord/internal/testenv"
+	"github.com/monitord/monitord/internal/base/canonical"
+	"github.com/monitord/monitord/internal/base/testenv"
 )
 
 const day = 24 * time.Hour

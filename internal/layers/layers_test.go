@@ -12,19 +12,19 @@ const module = "github.com/monitord/monitord/"
 
 // layers runs from the bottom up. A package may import only those of earlier layers.
 var layers = [][]string{
-	{"internal/canonical", "internal/wait", "internal/numeric", "internal/plain", "internal/suggest", "internal/testenv", "stream/row"},
-	{"eprocess", "internal/chart", "stream/table"},
+	{"internal/base/canonical", "internal/base/wait", "internal/base/numeric", "internal/base/plain", "internal/base/suggest", "internal/base/testenv", "stream/row"},
+	{"eprocess", "internal/present/chart", "stream/table"},
 	{"eprocess/detect", "decision"},
 	{"selection"},
-	{"config", "store", "stream", "internal/adjust"},
-	{"internal/describe", "internal/outbound"},
-	{"internal/engine", "internal/poll"},
-	{"internal/api", "internal/notify", "internal/plan", "internal/replay", "internal/demo"},
-	{"internal/client", "internal/results"},
-	{"internal/report"},
-	{"internal/web"},
+	{"config", "store", "stream", "internal/offline/adjust"},
+	{"internal/present/describe", "internal/base/outbound"},
+	{"internal/engine", "internal/source/poll"},
+	{"internal/api", "internal/notify", "internal/offline/plan", "internal/offline/replay", "internal/offline/demo"},
+	{"internal/api/client", "internal/results"},
+	{"internal/present/report"},
+	{"internal/present/web"},
 	{"internal/daemon"},
-	{"cmd/monitord", "examples/library", "internal/interop", "packaging"},
+	{"cmd/monitord", "examples/library", "internal/daemon/interop", "packaging"},
 }
 
 // list maps each package that has code to the lines that `go list` gives for this field.

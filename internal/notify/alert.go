@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/monitord/monitord/config"
-	"github.com/monitord/monitord/internal/canonical"
+	"github.com/monitord/monitord/internal/base/canonical"
 	"github.com/monitord/monitord/internal/engine"
 )
 

@@ -10,10 +10,10 @@ import (
 
 	"github.com/monitord/monitord/config"
 	"github.com/monitord/monitord/decision"
-	"github.com/monitord/monitord/internal/canonical"
+	"github.com/monitord/monitord/internal/base/canonical"
+	"github.com/monitord/monitord/internal/base/outbound"
+	"github.com/monitord/monitord/internal/base/wait"
 	"github.com/monitord/monitord/internal/engine"
-	"github.com/monitord/monitord/internal/outbound"
-	"github.com/monitord/monitord/internal/wait"
 )
 
 // engineTimeout is how long alerts wait for an engine that is busy or stuck.

@@ -12,8 +12,8 @@ import (
 
 	"github.com/monitord/monitord/config"
 	"github.com/monitord/monitord/decision"
+	"github.com/monitord/monitord/internal/base/testenv"
 	"github.com/monitord/monitord/internal/engine"
-	"github.com/monitord/monitord/internal/testenv"
 	"github.com/monitord/monitord/store"
 )
 

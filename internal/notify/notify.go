@@ -13,8 +13,8 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/monitord/monitord/config"
+	"github.com/monitord/monitord/internal/base/outbound"
 	"github.com/monitord/monitord/internal/engine"
-	"github.com/monitord/monitord/internal/outbound"
 	"github.com/monitord/monitord/store"
 )
 

@@ -14,9 +14,9 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/monitord/monitord/config"
-	"github.com/monitord/monitord/internal/canonical"
+	"github.com/monitord/monitord/internal/base/canonical"
+	"github.com/monitord/monitord/internal/base/outbound"
 	"github.com/monitord/monitord/internal/engine"
-	"github.com/monitord/monitord/internal/outbound"
 	"github.com/monitord/monitord/store"
 )
 

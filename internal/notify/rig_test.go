@@ -17,9 +17,9 @@ import (
 
 	"github.com/monitord/monitord/config"
 	"github.com/monitord/monitord/decision"
+	"github.com/monitord/monitord/internal/base/outbound"
+	"github.com/monitord/monitord/internal/base/testenv"
 	"github.com/monitord/monitord/internal/engine"
-	"github.com/monitord/monitord/internal/outbound"
-	"github.com/monitord/monitord/internal/testenv"
 	"github.com/monitord/monitord/store"
 )
 

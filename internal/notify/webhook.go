@@ -14,8 +14,8 @@ import (
 	webhooks "github.com/standard-webhooks/standard-webhooks/libraries/go"
 
 	"github.com/monitord/monitord/config"
-	"github.com/monitord/monitord/internal/outbound"
-	"github.com/monitord/monitord/internal/wait"
+	"github.com/monitord/monitord/internal/base/outbound"
+	"github.com/monitord/monitord/internal/base/wait"
 )
 
 const (

@@ -13,7 +13,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	"golang.org/x/text/unicode/norm"
 
-	"github.com/monitord/monitord/internal/suggest"
+	"github.com/monitord/monitord/internal/base/suggest"
 	"github.com/monitord/monitord/stream/row"
 )
 

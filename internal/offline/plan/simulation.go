@@ -1,0 +1,209 @@
+package plan
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"runtime"
+	"slices"
+	"strconv"
+	"sync"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/monitord/monitord/config"
+	"github.com/monitord/monitord/internal/base/plain"
+	"github.com/monitord/monitord/internal/engine"
+	"github.com/monitord/monitord/stream/row"
+)
+
+// How much to simulate. The budget is in rows, not seconds, so that a plan can be repeated.
+const (
+	rowBudget            = 2_500_000
+	fewestRuns, mostRuns = 40, 4000
+	// A run that is longer than longRun is made of about so many rounds of counts, where the model allows it.
+	longRun, roundsPerRun = 6000, 500
+	// countCost is what a row of counts takes from the budget.
+	countCost = 2
+	// mostRows refuses a plan that would take more than a few minutes.
+	mostRows = 1e9
+)
+
+// A simulation gives each run a key of its own in a stripped-down monitor.
+type simulation struct {
+	monitor config.Monitor
+	world   *world
+	options Options
+	limit   int64
+	// batch is how many observations one round of rows stands for.
+	batch int64
+}
+
+func newSimulation(m *config.Monitor, w *world, p *Plan, fixedSize float64, o Options) (*simulation, error) {
+	s := &simulation{world: w, options: o, limit: p.Limit, batch: 1}
+	length := 2 * fixedSize
+	switch {
+	case !w.treatment.summable:
+	case !m.FixedSize() && length > longRun:
+		s.batch = int64(min(length, float64(cmp.Or(p.Horizon, p.Limit))*2) / roundsPerRun)
+	case m.FixedSize() && cmp.Or(m.Model.Family, m.Model.Type) != "poisson":
+		s.batch = p.Limit
+	}
+	s.batch = max(s.batch, 1)
+	rows := length / float64(s.batch)
+	if s.batch > 1 {
+		rows *= countCost
+		if m.Arms != nil {
+			rows *= 2
+		}
+	}
+	s.options.Runs = cmp.Or(o.Runs, int(min(max(rowBudget/rows, fewestRuns), mostRuns)))
+	if rows*float64(s.options.Runs) > mostRows {
+		return nil, fmt.Errorf("a fixed-size test would need %s observations, which is too many to simulate %d times: "+
+			"pass fewer --runs, or plan for ten times the effect and multiply the sizes by 100", plain.Count(int64(fixedSize)), s.options.Runs)
+	}
+
+	s.monitor = config.Monitor{
+		Name: "plan", Source: "plan", By: []string{"run"}, MaxKeys: MaxRuns, Fields: config.Fields{Value: "value"},
+		Model: m.Model, Collection: m.Collection, Test: m.Test, Earlier: m.Earlier,
+		Family: config.Family{Error: "none"}, Selection: config.Selection{Method: "jeffreys", Level: m.Selection.Level},
+	}
+	s.monitor.Model.Event, s.monitor.Model.Censored = nil, nil
+	s.monitor.Model.Success, s.monitor.Model.Failure, s.monitor.Test.Alpha = nil, nil, p.Alpha
+	if !m.FixedSize() {
+		s.monitor.Test.Horizon = 0 // runs go past it, to find the horizon for the wanted power
+	}
+	if m.Arms != nil {
+		s.monitor.Fields.Arm = "arm"
+		s.monitor.Arms = &config.Arms{Control: "c", Treatment: []string{"t"}, Allocation: w.allocation}
+	}
+	if s.batch > 1 {
+		s.monitor.Fields.Count = "count"
+	}
+	if m.Model.Type == "logrank" {
+		s.monitor.Fields.Duration = "duration"
+	}
+	return s, nil
+}
+
+// run spreads the runs over the cores. Each has its own seed, so their number changes nothing.
+func (s *simulation) run(ctx context.Context) ([]end, error) {
+	ends := make([]end, s.options.Runs)
+	workers := min(runtime.GOMAXPROCS(0), len(ends))
+	var progress sync.Mutex
+	done := 0
+	group, ctx := errgroup.WithContext(ctx)
+	for first := range workers {
+		group.Go(func() error {
+			f, err := newFeeder(s)
+			for i := first; i < len(ends) && err == nil; i += workers {
+				if ends[i], err = f.run(ctx, i); s.options.Progress != nil {
+					progress.Lock()
+					done++
+					s.options.Progress(done, len(ends))
+					progress.Unlock()
+				}
+			}
+			return err
+		})
+	}
+	return ends, group.Wait()
+}
+
+// A feeder writes simulated rows into an engine.
+type feeder struct {
+	*simulation
+	engine  *engine.Engine
+	message engine.Message
+	row     row.Row
+	random  *rand.Rand
+
+	key, arm, value, count, duration *row.Cell
+}
+
+func newFeeder(s *simulation) (*feeder, error) {
+	f := &feeder{simulation: s, engine: engine.New(engine.Options{}), message: engine.Message{Source: s.monitor.Source}}
+	if err := f.engine.Apply(engine.Change{Action: engine.Reload, Monitors: []config.Monitor{s.monitor}}); err != nil {
+		return nil, err
+	}
+	f.engine.Drain()
+	fields := f.engine.Fields(s.monitor.Source)
+	f.row.Cells = make([]row.Cell, len(fields))
+	cell := func(field string) *row.Cell {
+		if i := slices.Index(fields, field); i >= 0 {
+			return &f.row.Cells[i]
+		}
+		return new(row.Cell)
+	}
+	f.key, f.arm, f.value, f.count, f.duration = cell("run"), cell("arm"), cell("value"), cell("count"), cell("duration")
+	return f, nil
+}
+
+func (f *feeder) run(ctx context.Context, number int) (end, error) {
+	f.random = rand.New(rand.NewPCG(f.options.Seed, uint64(number)*0x9e3779b97f4a7c15))
+	setNumber(f.key, float64(number))
+	for n, rounds := f.batch, 1; n <= f.limit; n, rounds = n+f.batch, rounds+1 {
+		f.sendRound()
+		if f.engine.Backlog() > 0 {
+			out := f.engine.Drain()
+			if len(out.Refusals) > 0 {
+				return end{}, fmt.Errorf("the monitor refuses such data: %s", out.Refusals[0].Reason)
+			}
+			outcome := out.Decisions[0].Snapshot.Outcome
+			return end{n, outcome.Verdict, outcome.Direction}, ctx.Err()
+		}
+		if rounds%(1<<16) == 0 && ctx.Err() != nil {
+			break
+		}
+	}
+	return end{n: f.limit}, ctx.Err()
+}
+
+func (f *feeder) sendRound() {
+	w, size := f.world, float64(f.batch)
+	treated := size
+	if w.allocation < 1 {
+		treated = binomial(f.random, size, w.allocation)
+	}
+	if treated < size || f.batch > 1 && w.allocation < 1 {
+		f.send("c", &w.control, size-treated)
+	}
+	if treated > 0 || f.batch > 1 {
+		f.send("t", &w.treatment, treated)
+	}
+}
+
+func (f *feeder) send(arm string, o *outcome, count float64) {
+	value := 0.0
+	if count > 0 {
+		value = o.draw(f.random, count)
+	}
+	setText(f.arm, arm)
+	switch {
+	case f.batch > 1:
+		setNumber(f.count, count)
+		setNumber(f.value, value)
+	case len(f.world.labels) > 0:
+		setText(f.value, f.world.labels[int(value)])
+	case f.monitor.Fields.Duration != "":
+		setNumber(f.duration, min(value, 1))
+		setNumber(f.value, max(0, 1-math.Floor(value)))
+	default:
+		setNumber(f.value, value)
+	}
+	f.engine.ObserveRow(&f.message, &f.row)
+}
+
+func setText(c *row.Cell, text string) {
+	*c = row.Cell{Kind: row.Text, Text: append(c.Text[:0], text...)}
+}
+
+func setNumber(c *row.Cell, x float64) {
+	if c.Kind = row.Number; x == math.Trunc(x) && math.Abs(x) < 1e15 {
+		c.Text = strconv.AppendInt(c.Text[:0], int64(x), 10)
+	} else {
+		c.Text = strconv.AppendFloat(c.Text[:0], x, 'g', -1, 64)
+	}
+}
