@@ -3,7 +3,6 @@ package config
 import (
 	"maps"
 	"slices"
-	"strings"
 )
 
 // Limits on one monitor.
@@ -24,6 +23,7 @@ func (m *Monitor) check(p problems, parts ...*Monitor) {
 	if p.given("source") {
 		checkName(p, "source", m.Source)
 	}
+	m.checkModel(p)
 	m.checkApplicable(p)
 	m.checkFields(p)
 	m.checkLabels(p)
@@ -67,30 +67,11 @@ func (m *Monitor) checkNumbers(p problems) {
 	}
 }
 
-// checkApplicable refuses keys that would have no effect, since whoever wrote them expects one.
 func (m *Monitor) checkApplicable(p problems) {
-	only := func(applies bool, condition string, keys ...string) {
-		for _, key := range keys {
-			if !applies && p.given(key) {
-				p.add(key, "applies only %s: remove it, or change that", condition)
-			}
-		}
-	}
-	forModel := func(model string, keys ...string) {
-		only(m.Model.Type == model, "to model.type "+model, keys...)
-	}
-	only(m.Model.Type == "gaussian" || m.Model.Family == "gaussian", "to model.type gaussian", "model.sd")
-	forModel("simple", "model.family", "model.h0", "model.h1", "collection.w")
-	forModel("bernoulli", "model.success", "model.failure")
-	forModel("bounded", "model.min", "model.max")
-	forModel("quantile", "model.q")
-	forModel("multinomial", "model.shares")
-	forModel("logrank", "fields.duration", "model.event", "model.censored")
-	forModel("rank", "detect.season", "detect.period", "detect.accept_after")
-	only(m.Model.Type != "rank", "to a model with a null; rank learns its own baseline", "test.null_value")
-	only(m.Model.Type != "rank", "to a model with a null; rank watches one series, or one for each key of by", "arms", "fields.covariate")
-	only(m.Model.Type != "rank", "to a model with a null; rank divides value by fields.count", "fields.denominator")
-	only(m.Fields.Count == "", "without fields.count, since value is then a sum", "model.success", "model.failure")
+	only, hasNull, withNull := p.only, !m.Traits().Learns, "to a model with a null; "+string(m.Model.Type)
+	only(hasNull, withNull+" learns its own baseline", "test.null_value")
+	only(hasNull, withNull+" watches one series, or one for each key of by", "arms", "fields.covariate")
+	only(hasNull, withNull+" divides value by fields.count", "fields.denominator")
 	only(m.Arms != nil, "to a monitor with arms", "fields.arm")
 	only(m.Arms != nil || m.Test.Scale == "difference", "to a monitor with arms", "test.scale")
 	only(m.Detect == nil, "to a test, and this monitor has detect",
@@ -105,16 +86,12 @@ func (m *Monitor) checkApplicable(p problems) {
 }
 
 func (m *Monitor) checkFields(p problems) {
-	if model := m.Model; len(m.Combine) == 0 && model.Type == "bounded" && (model.Min == nil || model.Max == nil) {
-		p.add("model", "bounded needs both limits, as in {type: bounded, min: 0, max: 10}")
-	} else if model.Type == "simple" && (model.Family == "" || model.H0 == nil || model.H1 == nil) {
-		p.add("model", "simple needs its two distributions, as in {type: simple, family: bernoulli, h0: 0.5, h1: 0.6}")
-	}
-	if m.Window != nil {
-		m.checkWindow(p)
-	}
-	if m.Model.Type == "logrank" && m.Fields.Duration == "" && m.Fields.Unit == "" && len(m.Combine) == 0 {
-		p.add("fields", "logrank needs fields.duration for a row per participant, or fields.unit for live entry, event and censored messages")
+	switch {
+	case m.Window == nil:
+	case m.Fields.Unit == "":
+		p.add("window", "needs to know whose events belong together: set fields.unit")
+	case m.Fields.Count != "" && !m.Traits().Exposure:
+		p.add("fields.count", "a window makes one observation of a unit, not many: for a ratio of its sums, use model.type mean with fields.denominator")
 	}
 	if len(m.By) > maxBy {
 		p.add("by", "can list at most %d fields", maxBy)
@@ -143,49 +120,15 @@ func (m *Monitor) checkFields(p problems) {
 	}
 }
 
-func (m *Monitor) checkWindow(p problems) {
-	switch aggregate := m.Window.Aggregate; {
-	case m.Fields.Unit == "":
-		p.add("window", "needs to know whose events belong together: set fields.unit")
-	case m.Model.Type == "logrank":
-		p.add("window", "logrank follows each unit until its event or censoring: remove it, or use model.type bernoulli for whether the event came within the window")
-	case m.Fields.Count != "" && m.Model.Type != "poisson":
-		p.add("fields.count", "a window makes one observation of a unit, not many: for a ratio of its sums, use model.type mean with fields.denominator")
-	case m.binary() && aggregate == "sum":
-		p.add("window.aggregate", "a sum of 0s and 1s is not bernoulli: use max for whether it happened at all, or model.type mean for how often")
-	case m.Model.Type == "multinomial" && (aggregate == "sum" || aggregate == "max"):
-		p.add("window.aggregate", "labels have no %s: use first or last", aggregate)
-	}
-}
-
-// binary reports whether each outcome is 0 or 1.
-func (m *Monitor) binary() bool { return m.Model.Type == "bernoulli" || m.Model.Family == "bernoulli" }
-
 func (m *Monitor) checkLabels(p problems) {
 	if m.Arms != nil {
 		if n := len(m.Arms.Treatment); n == 0 || n > maxArms {
 			p.add("arms.treatment", "must list from 1 to %d labels", maxArms)
 		}
-		checkDistinct(p, "arms.treatment", append([]string{m.Arms.Control}, m.Arms.Treatment...))
+		p.distinct("arms.treatment", append([]string{m.Arms.Control}, m.Arms.Treatment...))
 	}
-	checkDistinct(p, "model.failure", slices.Concat(m.Model.Success, m.Model.Failure))
-	checkDistinct(p, "model.censored", slices.Concat(m.Model.Event, m.Model.Censored))
-	checkDistinct(p, "model.shares", slices.Sorted(maps.Keys(m.Model.Shares)))
-	checkDistinct(p, "combine", append([]string{m.Name}, m.Combine...))
-	checkDistinct(p, "notify", m.Notify)
-}
-
-func checkDistinct(p problems, key string, labels []string) {
-	seen := map[string]bool{}
-	for _, label := range labels {
-		if trimmed := strings.TrimSpace(label); seen[trimmed] {
-			p.add(key, "%q stands for two things: remove one of them", label)
-		} else if trimmed == "" {
-			p.add(key, "a label can't be blank")
-		} else {
-			seen[trimmed] = true
-		}
-	}
+	p.distinct("combine", append([]string{m.Name}, m.Combine...))
+	p.distinct("notify", m.Notify)
 }
 
 func (m *Monitor) checkFamily(p problems) {

@@ -65,21 +65,16 @@ func (m *Monitor) checkParts(p problems, parts []*Monitor) {
 
 // parameter tells apart monitors whose θ means different things.
 type parameter struct {
-	kind, scale string
-	q           float64
-	twoArms     bool
+	estimand       string
+	ratio, twoArms bool
 }
 
 func (m *Monitor) parameter() parameter {
-	kind := m.Model.Type
-	if m.HasParameter() && kind != "quantile" && kind != "logrank" {
-		kind = "mean"
-	}
-	return parameter{kind, map[bool]string{true: "ratio"}[m.Test.Scale == "ratio"], m.Model.Q, m.Arms != nil}
+	return parameter{m.Traits().Estimand, m.Test.Scale == "ratio", m.Arms != nil}
 }
 
 func (m *Monitor) sharesAStudy(other *Monitor) bool {
-	return slices.ContainsFunc(m.Earlier, func(s Study) bool { return slices.Contains(other.Earlier, s) })
+	return slices.ContainsFunc(m.Earlier, func(s Earlier) bool { return slices.Contains(other.Earlier, s) })
 }
 
 func (m *Monitor) mayShareRows(other *Monitor) bool {

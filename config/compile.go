@@ -2,7 +2,6 @@ package config
 
 import (
 	"errors"
-	"maps"
 	"math"
 	"slices"
 	"time"
@@ -10,12 +9,15 @@ import (
 	"github.com/monitord/monitord/decision"
 	"github.com/monitord/monitord/eprocess"
 	"github.com/monitord/monitord/eprocess/detect"
+	"github.com/monitord/monitord/internal/model"
 	"github.com/monitord/monitord/selection"
 )
 
 // Design is a monitor made ready to run. It never changes, and is safe for concurrent use.
 type Design struct {
-	// Model is nil for rank. A combination has that of its first part, once it is compiled with its parts.
+	model.Traits
+	model.Reading
+	// Model is nil for a detector. A combination has that of its first part, once it is compiled with its parts.
 	Model *eprocess.Model
 	// Detector is set in place of a test.
 	Detector *detect.Model
@@ -30,7 +32,7 @@ type Design struct {
 
 	// Shares are the planned shares of the arms, control first.
 	Shares []float64
-	// Labels are multinomial's outcomes, in the order of their values.
+	// Labels are the texts of Outcomes.
 	Labels []string
 
 	newProcess func() eprocess.Process
@@ -51,12 +53,11 @@ func (m *Monitor) Compile(parts ...*Monitor) (*Design, error) {
 }
 
 func (m *Monitor) compile(p problems, parts []*Monitor) *Design {
-	d := &Design{Shares: m.shares(), Labels: slices.Sorted(maps.Keys(m.Model.Shares))}
-	if m.Test.NullValue == nil && m.Model.Type == "mean" {
-		p.add("arms", "is missing: mean compares two arms. For one sample, use model.type t, bounded or quantile")
-		return nil
+	d := &Design{Traits: m.Traits(), Reading: m.Kind().Reading(), Shares: m.shares()}
+	for _, label := range d.Outcomes {
+		d.Labels = append(d.Labels, label.Text)
 	}
-	if m.Test.NullValue == nil && m.Model.Type != "rank" {
+	if m.Test.NullValue == nil && !d.Learns {
 		p.add("test.null_value", "is missing: one sample of %s needs a value to compare with. Set it, or add arms", m.Model.Type)
 		return nil
 	}
@@ -84,8 +85,8 @@ func (m *Monitor) compileModel(d *Design, parts []*Monitor) (err error) {
 	switch {
 	case m.Detect != nil:
 		d.Detector, err = detect.New(m.detectorDesign())
-	case m.Model.Type == "rank":
-		return &eprocess.DesignError{Key: "model.type", Problem: "rank detects changes, and tests nothing: add detect: {false_alarm_every: 10000}"}
+	case d.Learns:
+		return &eprocess.DesignError{Key: "model.type", Problem: string(m.Model.Type) + " detects changes, and tests nothing: add detect: {false_alarm_every: 10000}"}
 	case len(parts) > 0:
 		if parts[0].Detect == nil && len(parts[0].Combine) == 0 {
 			d.Model, err = eprocess.New(parts[0].modelDesign())
@@ -134,7 +135,7 @@ func valueOf(x *float64) float64 {
 
 func (m *Monitor) test() decision.Test {
 	t := m.Test
-	if m.Model.Type == "simple" && t.Alternative != "less" {
+	if m.Traits().Pair && t.Alternative != "less" {
 		// The margin is h1 itself, so ruling h1 out ends the test as futile.
 		t.Alternative, t.Margin = "greater", 1
 	}
@@ -146,21 +147,15 @@ func (m *Monitor) test() decision.Test {
 
 func (m *Monitor) modelDesign() eprocess.Design {
 	c, test := m.Collection, m.test()
-	d := eprocess.Design{
-		Model: eprocess.Kind(m.Model.Type), SD: m.Model.SD, Min: valueOf(m.Model.Min), Max: valueOf(m.Model.Max), Q: m.Model.Q,
-		Pair:    eprocess.Pair{Family: eprocess.Kind(m.Model.Family), H0: valueOf(m.Model.H0), H1: valueOf(m.Model.H1)},
-		TwoArms: m.Arms != nil, Ratio: test.Ratio,
-		Counts: m.Fields.Count != "", Durations: m.Fields.Duration != "",
-		Covariate: m.Fields.Covariate != "", Denominator: m.Fields.Denominator != "",
-		Null: test.Null, Alternative: test.Alternative, Effect: math.Abs(m.Test.Effect),
-		Collection: eprocess.CollectionKind(c.Type), N: c.N, C: c.C, W: c.W, Starred: c.Starred,
-		Prior: eprocess.Prior{Mean: c.Prior.Mean, SD: c.Prior.SD, A: c.Prior.A, B: c.Prior.B, Shape: c.Prior.Shape, Rate: c.Prior.Rate},
-	}
+	d := m.Kind().Library()
+	d.TwoArms, d.Ratio = m.Arms != nil, test.Ratio
+	d.Counts, d.Durations = m.Fields.Count != "", m.Fields.Duration != ""
+	d.Covariate, d.Denominator = m.Fields.Covariate != "", m.Fields.Denominator != ""
+	d.Null, d.Alternative, d.Effect = test.Null, test.Alternative, math.Abs(m.Test.Effect)
+	d.Collection, d.N, d.C, d.W, d.Starred = eprocess.CollectionKind(c.Type), c.N, c.C, c.W, c.Starred
+	d.Prior = eprocess.Prior{Mean: c.Prior.Mean, SD: c.Prior.SD, A: c.Prior.A, B: c.Prior.B, Shape: c.Prior.Shape, Rate: c.Prior.Rate}
 	if d.C == 0 && (d.Collection == eprocess.Kiefer || d.Collection == eprocess.Vovk) {
 		d.C = -math.Log(test.Alpha)
-	}
-	for _, label := range slices.Sorted(maps.Keys(m.Model.Shares)) {
-		d.Shares = append(d.Shares, m.Model.Shares[label])
 	}
 	if test.Margin > 0 {
 		below, above := test.Margins()
@@ -177,7 +172,7 @@ func (m *Monitor) detectorDesign() detect.Design {
 		Null: valueOf(m.Test.NullValue), Direction: sides[m.Detect.Direction], FalseAlarmEvery: m.Detect.FalseAlarmEvery,
 		Effect: math.Abs(m.Detect.Effect), Season: time.Duration(m.Detect.Season), Period: m.Detect.Period, AcceptAfter: m.Detect.AcceptAfter,
 	}
-	if m.Model.Type != "rank" {
+	if !m.Traits().Learns {
 		d.Model = new(m.modelDesign())
 	}
 	return d

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"encoding"
 	"fmt"
 	"math"
@@ -14,6 +15,7 @@ import (
 	"golang.org/x/text/unicode/norm"
 
 	"github.com/monitord/monitord/internal/base/suggest"
+	"github.com/monitord/monitord/internal/model"
 )
 
 // Path names a file. In a config it is relative to the config's own folder.
@@ -146,18 +148,17 @@ func listChoices(choices []string) string {
 	return "One of " + strings.Join(choices, ", ") + "."
 }
 
-// otherNames are what people call a choice, with the choice and any advice.
-var otherNames = map[string]struct{ choice, advice string }{
-	"binary": {choice: "bernoulli"}, "binomial": {choice: "bernoulli"}, "proportion": {choice: "bernoulli"},
-	"survival": {choice: "logrank"}, "cox": {choice: "logrank"}, "continuous": {choice: "mean"},
-	"normal":         {"t", ", or gaussian if the standard deviation is known"},
-	"noninferiority": {"less", ", with the margin as test.null_value; or greater, if a high outcome is good"},
-	"equivalence":    {"two-sided", ", with a test.margin"},
+// misnomers are what people call a choice, with the choice and, after a comma, any advice.
+var misnomers = map[string]string{
+	"noninferiority": "less, with the margin as test.null_value; or greater, if a high outcome is good",
+	"equivalence":    "two-sided, with a test.margin",
 }
 
 func fixForChoice(name string, choices []string) string {
-	if other, ok := otherNames[strings.ReplaceAll(strings.ToLower(name), "-", "")]; ok && slices.Contains(choices, other.choice) {
-		return "use " + other.choice + other.advice
+	plain := strings.ReplaceAll(strings.ToLower(name), "-", "")
+	advice := cmp.Or(misnomers[plain], model.Misnomers[plain])
+	if choice, _, _ := strings.Cut(advice, ","); slices.Contains(choices, choice) {
+		return "use " + advice
 	}
 	return suggest.Fix(name, choices)
 }

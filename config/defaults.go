@@ -26,14 +26,9 @@ func (m *Monitor) fillDefaults() {
 		orDefault(&m.Arms.Allocation, treatments/(treatments+1))
 	}
 	if m.Window != nil {
-		if m.binary() {
-			orDefault(&m.Window.Aggregate, "max")
-		} else if m.Model.Type == "multinomial" {
-			orDefault(&m.Window.Aggregate, "first")
-		}
-		orDefault(&m.Window.Aggregate, "sum")
+		orDefault(&m.Window.Aggregate, m.Traits().Aggregate)
 	}
-	if m.Model.Type == "logrank" {
+	if m.Traits().Survival {
 		orDefault(&m.Test.Scale, "ratio")
 	} else if m.Arms != nil {
 		orDefault(&m.Test.Scale, "difference")
@@ -71,20 +66,15 @@ func (m *Monitor) fillTestDefaults() {
 }
 
 func (m *Monitor) naturalNull() *float64 {
-	switch {
-	case m.Model.Type == "rank":
+	switch traits := m.Traits(); {
+	case traits.Learns:
 		return nil
 	case m.Test.Scale == "ratio":
 		return new(1.0)
-	case m.Arms != nil, m.Model.Type == "gaussian", m.Model.Type == "t", !m.HasParameter():
+	case m.Arms != nil, traits.Centred, !traits.Parameter:
 		return new(0.0)
 	}
 	return nil
-}
-
-// HasParameter reports whether the monitor is about a number θ, which can be estimated.
-func (m *Monitor) HasParameter() bool {
-	return m.Model.Type != "multinomial" && m.Model.Type != "simple" && m.Model.Type != "rank"
 }
 
 // FixedSize reports whether the collection is valid only at a sample size chosen in advance.

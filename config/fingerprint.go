@@ -20,8 +20,7 @@ func (m *Monitor) Fingerprint() string {
 	for field, values := range m.Where {
 		design.Where[field] = sorted(values)
 	}
-	design.Model.Success, design.Model.Failure = sorted(m.Model.Success), sorted(m.Model.Failure)
-	design.Model.Event, design.Model.Censored = sorted(m.Model.Event), sorted(m.Model.Censored)
+	design.Model = m.Model.Canonical()
 	canonical, err := json.Marshal(design, json.Deterministic(true))
 	if err != nil {
 		panic(err) // a checked monitor is plain, finite data

@@ -3,6 +3,8 @@ package config
 import (
 	"reflect"
 	"strings"
+
+	"github.com/monitord/monitord/internal/model"
 )
 
 // key is what the tags of a struct field say about a key of the config.
@@ -23,6 +25,8 @@ func keysOf(t reflect.Type) []key {
 		k := key{name: name, field: field, required: field.Tag.Get("required") == "true"}
 		if choices := field.Tag.Get("enum"); choices != "" {
 			k.choices = strings.Split(choices, ",")
+		} else if field.Type == reflect.TypeFor[model.Name]() {
+			k.choices = model.Names()
 		}
 		keys = append(keys, k)
 	}

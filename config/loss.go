@@ -72,7 +72,7 @@ func (l Loss) posterior() decision.Posterior {
 func (m *Monitor) compileLoss(p problems, d *Design) {
 	l := m.loss()
 	switch {
-	case m.Loss != nil && (m.Detect != nil || m.Model.Type == "multinomial"):
+	case m.Loss != nil && (m.Detect != nil || d.Unordered):
 		p.add("", "needs a test of a parameter, which detect and multinomial don't have: remove it")
 	case l.Gamma != 0 && l.Posterior != "dampened":
 		p.add("gamma", "applies only to loss.posterior dampened: remove it, or change that")

@@ -1,5 +1,7 @@
 package config
 
+import "github.com/monitord/monitord/internal/model"
+
 // Monitor is one question asked of a stream. It holds no secret, and survives a round trip through JSON.
 type Monitor struct {
 	Name       string              `json:"name" required:"true" doc:"Letters, digits, - and _."`
@@ -18,7 +20,7 @@ type Monitor struct {
 	Detect     *Detect             `json:"detect,omitzero" doc:"In place of test: raise an alarm when the stream changes."`
 	Blinded    bool                `json:"blinded,omitzero" doc:"Hides all results by arm from callers without the unblinded role."`
 	Combine    []string            `json:"combine,omitempty" doc:"In place of a source: the monitors whose evidence this one multiplies."`
-	Earlier    []Study             `json:"earlier,omitempty" doc:"Finished studies whose evidence this monitor continues."`
+	Earlier    []Earlier           `json:"earlier,omitempty" doc:"Finished studies whose evidence this monitor continues."`
 	Expire     Duration            `json:"expire,omitzero" doc:"Drops a key that has been idle this long."`
 	MaxKeys    int                 `json:"max_keys,omitzero" doc:"Rows for keys beyond this many are refused. Default: 2000000."`
 	Notify     []string            `json:"notify,omitempty" doc:"The receivers of its decisions."`
@@ -55,21 +57,7 @@ type Arms struct {
 }
 
 // Model says what kind of outcome the value is.
-type Model struct {
-	Type     string             `json:"type" required:"true" enum:"gaussian,t,bernoulli,poisson,exponential,bounded,mean,quantile,logrank,multinomial,simple,rank" doc:"The model."`
-	SD       float64            `json:"sd,omitzero" doc:"gaussian: the known standard deviation."`
-	Success  []string           `json:"success,omitempty" doc:"bernoulli: the labels that mean 1."`
-	Failure  []string           `json:"failure,omitempty" doc:"bernoulli: the labels that mean 0."`
-	Event    []string           `json:"event,omitempty" doc:"logrank: the labels that mean an event."`
-	Censored []string           `json:"censored,omitempty" doc:"logrank: the labels that mean censoring."`
-	Min      *float64           `json:"min,omitzero" doc:"bounded: the least possible value."`
-	Max      *float64           `json:"max,omitzero" doc:"bounded: the greatest possible value."`
-	Q        float64            `json:"q,omitzero" doc:"quantile: which one, such as 0.5 for the median."`
-	Shares   map[string]float64 `json:"shares,omitempty" doc:"multinomial: each label's share under the null."`
-	Family   string             `json:"family,omitzero" enum:"gaussian,bernoulli,poisson,exponential" doc:"simple: the kind of both distributions."`
-	H0       *float64           `json:"h0,omitzero" doc:"simple: the mean under the null, where θ is 0."`
-	H1       *float64           `json:"h1,omitzero" doc:"simple: the mean under the alternative, where θ is 1."`
-}
+type Model = model.Options
 
 // Collection chooses the e-collection.
 type Collection struct {
@@ -141,8 +129,8 @@ type Detect struct {
 	AcceptAfter     int64    `json:"accept_after,omitzero" doc:"rank: after how many observations a lasting change becomes the baseline. Default: 288."`
 }
 
-// Study is a finished study: its totals, its totals by arm, or its estimate.
-type Study struct {
+// Earlier is a finished study: its totals, its totals by arm, or its estimate.
+type Earlier struct {
 	Name      string  `json:"name,omitzero" doc:"What to call it in reports."`
 	N         float64 `json:"n,omitzero" doc:"One sample: the number of observations. For poisson, the exposure."`
 	Sum       float64 `json:"sum,omitzero" doc:"One sample: the sum of the outcomes."`

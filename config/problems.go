@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/monitord/monitord/internal/model"
 )
 
 // Problem is one mistake in a config.
@@ -112,3 +114,15 @@ func (p problems) positive(key string, x float64) {
 		p.add(key, "must be above 0: raise it, or remove it")
 	}
 }
+
+// only refuses written keys that would have no effect, since whoever wrote them expects one.
+func (p problems) only(applies bool, condition string, keys ...string) {
+	for _, key := range keys {
+		if !applies && p.given(key) {
+			p.add(key, "applies only %s: remove it, or change that", condition)
+		}
+	}
+}
+
+// distinct refuses a list of labels in which one is blank or repeated.
+func (p problems) distinct(key string, labels []string) { model.Refuse(p.add).Distinct(key, labels) }

@@ -101,7 +101,7 @@ func (q *Prometheus) check(p problems) {
 	case q.Query != "" && len(q.By) > 0:
 		p.add("by", "goes with counters: in a query, write sum by (%s) (…)", strings.Join(q.By, ", "))
 	}
-	checkDistinct(p, "by", q.By)
+	p.distinct("by", q.By)
 	for field, selector := range q.Counters {
 		if field == PolledTime || field == PolledSeconds || slices.Contains(q.By, field) {
 			p.in("counters").add(field, "is already a field of each row: choose another name")

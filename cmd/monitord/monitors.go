@@ -66,7 +66,7 @@ func (l *listMonitors) printList(ctx context.Context, c *console, request client
 			verdicts = "blinded"
 		}
 		rows = append(rows, []string{
-			m.Name, state, strconv.Itoa(m.Run), m.Config.Source, m.Config.Model.Type, m.Fingerprint,
+			m.Name, state, strconv.Itoa(m.Run), m.Config.Source, string(m.Config.Model.Type), m.Fingerprint,
 			plain.Count(m.Accepted), plain.Count(total(m.Refused)), verdicts,
 		})
 	}

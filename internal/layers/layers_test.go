@@ -15,7 +15,7 @@ var layers = [][]string{
 	{"internal/base/canonical", "internal/base/wait", "internal/base/numeric", "internal/base/plain", "internal/base/spill", "internal/base/suggest", "internal/base/testenv", "stream/row"},
 	{"eprocess", "internal/present/chart", "stream/table"},
 	{"eprocess/detect", "decision"},
-	{"selection"},
+	{"selection", "internal/model"},
 	{"config", "store", "stream", "internal/offline/adjust"},
 	{"internal/present/describe", "internal/base/outbound"},
 	{"internal/engine", "internal/source/poll"},

@@ -55,6 +55,17 @@ func Within(x, distance float64) string {
 	return text
 }
 
+// Exact writes a number that the user typed.
+func Exact(x float64) string { return Within(x, math.Abs(x)*1e-10) }
+
+// List gives "a, b and c".
+func List(items []string, conjunction string) string {
+	if len(items) < 2 {
+		return strings.Join(items, "")
+	}
+	return strings.Join(items[:len(items)-1], ", ") + " " + conjunction + " " + items[len(items)-1]
+}
+
 func magnitude(x float64) int { return int(math.Floor(math.Log10(x))) }
 
 // Percent gives a level such as 0.95 or 0.999998 as a percentage that is never rounded to 0 or 100.

@@ -16,6 +16,7 @@ import (
 	"github.com/monitord/monitord/config"
 	"github.com/monitord/monitord/internal/base/plain"
 	"github.com/monitord/monitord/internal/engine"
+	"github.com/monitord/monitord/internal/model"
 	"github.com/monitord/monitord/stream/row"
 )
 
@@ -45,10 +46,10 @@ func newSimulation(m *config.Monitor, w *world, p *Plan, fixedSize float64, o Op
 	s := &simulation{world: w, options: o, limit: p.Limit, batch: 1}
 	length := 2 * fixedSize
 	switch {
-	case !w.treatment.summable:
+	case !w.Treatment.Summable:
 	case !m.FixedSize() && length > longRun:
 		s.batch = int64(min(length, float64(cmp.Or(p.Horizon, p.Limit))*2) / roundsPerRun)
-	case m.FixedSize() && cmp.Or(m.Model.Family, m.Model.Type) != "poisson":
+	case m.FixedSize() && !w.Treatment.Exposure:
 		s.batch = p.Limit
 	}
 	s.batch = max(s.batch, 1)
@@ -82,7 +83,7 @@ func newSimulation(m *config.Monitor, w *world, p *Plan, fixedSize float64, o Op
 	if s.batch > 1 {
 		s.monitor.Fields.Count = "count"
 	}
-	if m.Model.Type == "logrank" {
+	if w.design.Survival {
 		s.monitor.Fields.Duration = "duration"
 	}
 	return s, nil
@@ -165,28 +166,28 @@ func (f *feeder) sendRound() {
 	w, size := f.world, float64(f.batch)
 	treated := size
 	if w.allocation < 1 {
-		treated = binomial(f.random, size, w.allocation)
+		treated = model.Binomial(f.random, size, w.allocation)
 	}
 	if treated < size || f.batch > 1 && w.allocation < 1 {
-		f.send("c", &w.control, size-treated)
+		f.send("c", &w.Control, size-treated)
 	}
 	if treated > 0 || f.batch > 1 {
-		f.send("t", &w.treatment, treated)
+		f.send("t", &w.Treatment, treated)
 	}
 }
 
-func (f *feeder) send(arm string, o *outcome, count float64) {
+func (f *feeder) send(arm string, law *model.Law, count float64) {
 	value := 0.0
 	if count > 0 {
-		value = o.draw(f.random, count)
+		value = law.Draw(f.random, count)
 	}
 	setText(f.arm, arm)
 	switch {
 	case f.batch > 1:
 		setNumber(f.count, count)
 		setNumber(f.value, value)
-	case len(f.world.labels) > 0:
-		setText(f.value, f.world.labels[int(value)])
+	case f.world.design.Unordered:
+		setText(f.value, f.world.design.Label(value))
 	case f.monitor.Fields.Duration != "":
 		setNumber(f.duration, min(value, 1))
 		setNumber(f.value, max(0, 1-math.Floor(value)))

@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
-	"math"
 	"slices"
 	"strings"
 
@@ -49,31 +48,19 @@ func Monitor(m *config.Monitor) Description {
 
 // Measure names what is measured in each arm: "the rate of bleed".
 func Measure(m *config.Monitor) string {
-	name := cmp.Or(m.Fields.Value, "the outcome")
-	switch model := m.Model; {
-	case m.Fields.Denominator != "":
-		return name + " per " + m.Fields.Denominator
-	case model.Type == "bernoulli", model.Type == "poisson":
-		return "the rate of " + name
-	case model.Type == "logrank":
-		return "the hazard of " + name
-	case model.Type == "quantile" && model.Q == 0.5:
-		return "the median of " + name
-	case model.Type == "quantile":
-		return "the " + plain.Percent(model.Q) + " quantile of " + name
-	case !m.HasParameter():
-		return name
+	if m.Fields.Denominator != "" {
+		return m.Fields.Value + " per " + m.Fields.Denominator
 	}
-	return "the mean of " + name
+	return m.Words().Measure
 }
 
 // Parameter names θ: "the difference in the rate of bleed".
 func Parameter(m *config.Monitor) string {
-	switch {
+	switch contrast := m.Words().Contrast; {
 	case m.Arms == nil:
 		return Measure(m)
-	case m.Model.Type == "logrank":
-		return "the hazard ratio of " + cmp.Or(m.Fields.Value, "the outcome")
+	case contrast != "":
+		return "the " + contrast + " of " + cmp.Or(m.Fields.Value, "the outcome")
 	case m.Test.Scale == "ratio":
 		return "the ratio of " + Measure(m)
 	}
@@ -81,7 +68,7 @@ func Parameter(m *config.Monitor) string {
 }
 
 // Exact writes a number that the user typed.
-func Exact(x float64) string { return plain.Within(x, math.Abs(x)*1e-10) }
+func Exact(x float64) string { return plain.Exact(x) }
 
 // text collects sentences.
 type text []string
@@ -96,33 +83,24 @@ func (t *text) addIf(applies bool, format string, args ...any) {
 
 func (t text) String() string { return strings.Join(t, " ") }
 
-func list(items []string, conjunction string) string {
-	if len(items) < 2 {
-		return strings.Join(items, "")
-	}
-	return strings.Join(items[:len(items)-1], ", ") + " " + conjunction + " " + items[len(items)-1]
-}
-
 func reads(m *config.Monitor) string {
 	var t text
 	f := m.Fields
 	if len(m.Combine) > 0 {
-		t.add("The evidence of the monitors %s, multiplied.", list(m.Combine, "and"))
+		t.add("The evidence of the monitors %s, multiplied.", plain.List(m.Combine, "and"))
 		return t.String()
 	}
 	var conditions []string
 	for _, field := range slices.Sorted(maps.Keys(m.Where)) {
-		conditions = append(conditions, field+" is "+list(m.Where[field], "or"))
+		conditions = append(conditions, field+" is "+plain.List(m.Where[field], "or"))
 	}
 	filter := ""
 	if conditions != nil {
-		filter = " in which " + list(conditions, "and")
+		filter = " in which " + plain.List(conditions, "and")
 	}
 	t.add("Rows of the source %s%s, with the outcome in %s.", m.Source, filter, f.Value)
-	t.addIf(len(m.Model.Success) > 0, "A success is %s.", list(m.Model.Success, "or"))
-	t.addIf(len(m.Model.Event) > 0, "An event is %s.", list(m.Model.Event, "or"))
-	t.addIf(len(m.Model.Censored) > 0, "Censoring is %s.", list(m.Model.Censored, "or"))
-	if m.Model.Type == "poisson" {
+	t = append(t, m.Words().Reads...)
+	if m.Traits().Exposure {
 		t.addIf(f.Count != "", "The exposure is in %s.", f.Count)
 	} else {
 		t.addIf(f.Count != "", "A row sums up as many observations as %s says.", f.Count)
@@ -141,7 +119,7 @@ func reads(m *config.Monitor) string {
 // arms gives "heparin Y" and "heparin N".
 func arms(m *config.Monitor) (treatment, control string) {
 	field := cmp.Or(m.Fields.Arm, "arm")
-	return field + " " + list(m.Arms.Treatment, "or"), field + " " + m.Arms.Control
+	return field + " " + plain.List(m.Arms.Treatment, "or"), field + " " + m.Arms.Control
 }
 
 func forEachKey(m *config.Monitor) string {
@@ -152,5 +130,5 @@ func forEachKey(m *config.Monitor) string {
 	if len(keys) == 0 {
 		return ""
 	}
-	return ", for each " + list(keys, "and")
+	return ", for each " + plain.List(keys, "and")
 }

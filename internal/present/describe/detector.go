@@ -7,7 +7,7 @@ import (
 
 func watches(m *config.Monitor) string {
 	var t text
-	if m.Model.Type == "rank" {
+	if m.Traits().Learns {
 		move := map[string]string{"both": "moves away from", "above": "rises above", "below": "falls below"}[m.Detect.Direction]
 		t.add("Whether %s %s the baseline that it learns from the series%s.", Measure(m), move, forEachKey(m))
 	} else {
@@ -16,7 +16,7 @@ func watches(m *config.Monitor) string {
 	}
 	t.addIf(m.Detect.Season > 0, "It allows for a pattern that repeats every %s.", m.Detect.Season)
 	t.addIf(m.Detect.Period > 0, "It allows for a pattern that repeats every %s.", plain.Counted(m.Detect.Period, "observation"))
-	t.addIf(m.Detect.Effect != 0, "It is quickest at a change of %s.", Exact(m.Detect.Effect))
+	t.addIf(m.Detect.Effect != 0, "It is quickest at a change of %s.", plain.Exact(m.Detect.Effect))
 	return t.String()
 }
 
@@ -26,7 +26,7 @@ func detectorPromises(m *config.Monitor) string {
 	if m.Fields.Count != "" {
 		steps = "rows"
 	}
-	t.add("While nothing changes, at least %s %s on average between false alarms%s.", Exact(m.Detect.FalseAlarmEvery), steps, forEachKey(m))
+	t.add("While nothing changes, at least %s %s on average between false alarms%s.", plain.Exact(m.Detect.FalseAlarmEvery), steps, forEachKey(m))
 	t.addCaveat(m)
 	return t.String()
 }
@@ -34,7 +34,7 @@ func detectorPromises(m *config.Monitor) string {
 func detectorReports(m *config.Monitor) string {
 	var t text
 	t.add("An alarm, with when the change probably began and how large it is. It resolves on evidence of recovery, never on silence.")
-	t.addIf(m.Model.Type == "rank", "A change that lasts becomes the new baseline.")
+	t.addIf(m.Traits().Learns, "A change that lasts becomes the new baseline.")
 	t.addAudience(m)
 	return t.String()
 }

@@ -14,31 +14,24 @@ func tests(m *config.Monitor) string {
 	var t text
 	t.add("Whether %s%s.", claim(m, m.Test.Alternative), forEachKey(m))
 	t.addIf(m.Fields.Covariate != "", "It uses %s to reduce the variance.", m.Fields.Covariate)
-	t.addIf(m.Test.Effect != 0, "It is tuned for an effect of %s.", Exact(m.Test.Effect))
+	t.addIf(m.Test.Effect != 0, "It is tuned for an effect of %s.", plain.Exact(m.Test.Effect))
 	t.addIf(m.Collection.Type != "mixture", "The collection is %s.", m.Collection.Type)
 	return t.String()
 }
 
 // claim states the alternative.
 func claim(m *config.Monitor, alternative string) string {
-	switch model := m.Model; model.Type {
-	case "multinomial":
-		var shares []string
-		for _, label := range slices.Sorted(maps.Keys(model.Shares)) {
-			shares = append(shares, plain.Percent(model.Shares[label])+" "+label)
-		}
-		return fmt.Sprintf("the shares of %s differ from %s", Measure(m), list(shares, "and"))
-	case "simple":
-		return fmt.Sprintf("%s is %s with mean %s and not %s", Measure(m), model.Family, Exact(*model.H1), Exact(*model.H0))
+	if !m.HasParameter() {
+		return m.Words().Claim
 	}
 	null := *m.Test.NullValue
 	relation := map[string]string{"two-sided": "differs from", "greater": "is above", "less": "is below"}[alternative]
 	if m.Arms == nil {
-		return fmt.Sprintf("%s %s %s", Measure(m), relation, Exact(null))
+		return fmt.Sprintf("%s %s %s", Measure(m), relation, plain.Exact(null))
 	}
 	treatment, control := arms(m)
 	if noEffect := map[string]float64{"ratio": 1}[m.Test.Scale]; null != noEffect {
-		return fmt.Sprintf("%s, %s against %s, %s %s", Parameter(m), treatment, control, relation, Exact(null))
+		return fmt.Sprintf("%s, %s against %s, %s %s", Parameter(m), treatment, control, relation, plain.Exact(null))
 	}
 	comparative := map[string]string{"two-sided": "higher or lower", "greater": "higher", "less": "lower"}[alternative]
 	return fmt.Sprintf("%s is %s with %s than with %s", Measure(m), comparative, treatment, control)
@@ -86,11 +79,11 @@ func stops(m *config.Monitor) string {
 		lo, hi := decision.Test{Null: *m.Test.NullValue, Margin: m.Test.Margin, Ratio: m.Test.Scale == "ratio"}.Margins()
 		switch m.Test.Alternative {
 		case "greater":
-			t.add("With futile once %s is shown to be below %s.", Parameter(m), Exact(hi))
+			t.add("With futile once %s is shown to be below %s.", Parameter(m), plain.Exact(hi))
 		case "less":
 			t.add("With futile once %s is shown to be above %s.", Parameter(m), plain.Within(lo, m.Test.Margin/10))
 		default:
-			t.add("With equivalent once %s is shown to lie between %s and %s.", Parameter(m), plain.Within(lo, m.Test.Margin/10), Exact(hi))
+			t.add("With equivalent once %s is shown to lie between %s and %s.", Parameter(m), plain.Within(lo, m.Test.Margin/10), plain.Exact(hi))
 		}
 	}
 	t.addIf(m.Test.Horizon > 0, "With inconclusive at %s.", plain.Counted(m.Test.Horizon, "observation"))
@@ -109,7 +102,7 @@ func reports(m *config.Monitor) string {
 		t.add("The e-value.")
 	}
 	if l := m.Loss; l != nil && l.Type == "table" {
-		t.add("The safest of the actions %s, with a risk bound from the %s e-posterior.", list(slices.Sorted(maps.Keys(l.Actions)), "and"), l.Posterior)
+		t.add("The safest of the actions %s, with a risk bound from the %s e-posterior.", plain.List(slices.Sorted(maps.Keys(l.Actions)), "and"), l.Posterior)
 	} else if l != nil {
 		t.add("A bound on the risk under %s loss, from the %s e-posterior.", l.Type, l.Posterior)
 	} else if m.HasParameter() {
@@ -121,7 +114,7 @@ func reports(m *config.Monitor) string {
 
 func (t *text) addAudience(m *config.Monitor) {
 	t.addIf(m.Blinded, "Only the unblinded role sees any of this.")
-	t.addIf(len(m.Notify) > 0, "Decisions go to %s.", list(m.Notify, "and"))
+	t.addIf(len(m.Notify) > 0, "Decisions go to %s.", plain.List(m.Notify, "and"))
 	if m.Gate != nil {
 		t.add("Its gate fails a release that is shown to be %s the null.", m.Gate.Worse)
 		t.addIf(m.Gate.Deadline > 0, "It also fails one that is still undecided after %s.", m.Gate.Deadline)

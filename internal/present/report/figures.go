@@ -56,8 +56,8 @@ func (s scale) axis() chart.Axis {
 		if s.Fields.Denominator != "" {
 			label = describe.Measure(s.Monitor)
 		}
-	} else if s.Model.Type == "logrank" {
-		label = "hazard ratio"
+	} else if contrast := s.Words().Contrast; contrast != "" {
+		label = contrast
 	}
 	if s.Arms != nil && s.ratio() {
 		label += ", treatment / control"

@@ -145,19 +145,16 @@ type ArmRow struct {
 
 // HasEvents reports whether an arm's mean is the share of it that had an event.
 func (s State) HasEvents() bool {
-	model, fields := s.Config.Model.Type, s.Config.Fields
-	return (model == "bernoulli" || model == "logrank") && fields.Denominator == ""
+	traits := s.Config.Traits()
+	return (traits.Binary && traits.Parameter || traits.Survival) && s.Config.Fields.Denominator == ""
 }
 
 // MeanName heads the column of the arms' means.
 func (s State) MeanName() string {
-	switch {
-	case s.HasEvents(), s.Config.Model.Type == "poisson", s.Config.Fields.Denominator != "":
+	if s.Config.Fields.Denominator != "" {
 		return "Rate"
-	case s.Config.Model.Type == "quantile":
-		return plain.Percent(s.Config.Model.Q) + " quantile"
 	}
-	return "Mean"
+	return s.Config.Words().Mean
 }
 
 // ArmsNote says why the arms may not add up to the totals and the estimate. It is often empty.

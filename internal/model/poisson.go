@@ -1,0 +1,31 @@
+package model
+
+import (
+	"math/rand/v2"
+
+	"gonum.org/v1/gonum/stat/distuv"
+)
+
+// poisson is a count of events in an exposure.
+type poisson struct{ usual }
+
+func (p poisson) Traits() Traits {
+	t := p.usual.Traits()
+	t.Exposure = true
+	return t
+}
+
+func (p poisson) Words(outcome string) Words {
+	w := p.usual.Words(outcome)
+	w.Measure, w.Mean = "the rate of "+outcome, "Rate"
+	w.Assumes = "Outcomes are counts of events that happen independently."
+	return w
+}
+
+func (p poisson) Simulate(t Truth) (World, error) {
+	return p.arms(t, func(rate float64) (Law, error) {
+		return positive("poisson", rate, Law{Variance: rate, Exposure: true, Draw: func(r *rand.Rand, exposure float64) float64 {
+			return distuv.Poisson{Lambda: exposure * rate, Src: r}.Rand()
+		}})
+	})
+}
