@@ -81,3 +81,6 @@ func (m *Monitor) naturalNull() *float64 {
 func (m *Monitor) FixedSize() bool {
 	return m.Collection.Starred || m.Collection.Type == "bbw" || m.Collection.Type == "kiefer" || m.Collection.Type == "vovk"
 }
+
+// Live reports whether survival is followed through a message for each entry and exit.
+func (m *Monitor) Live() bool { return m.Model.Type == "logrank" && m.Fields.Duration == "" }

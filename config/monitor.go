@@ -145,3 +145,6 @@ type Totals struct {
 	N   float64 `json:"n" required:"true" doc:"The number of observations. For poisson, the exposure."`
 	Sum float64 `json:"sum" required:"true" doc:"The sum of the outcomes."`
 }
+
+// Labels lists the arms, control first.
+func (a *Arms) Labels() []string { return append([]string{a.Control}, a.Treatment...) }

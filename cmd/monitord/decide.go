@@ -12,11 +12,10 @@ import (
 	"strings"
 
 	"github.com/monitord/monitord/config"
-	"github.com/monitord/monitord/internal/api"
 	"github.com/monitord/monitord/internal/api/client"
 	"github.com/monitord/monitord/internal/base/plain"
-	"github.com/monitord/monitord/internal/engine"
 	"github.com/monitord/monitord/internal/offline/replay"
+	"github.com/monitord/monitord/internal/result"
 )
 
 type decideCommand struct {
@@ -33,7 +32,7 @@ type decideCommand struct {
 }
 
 // decidePage returns the states after a cursor, with their risks.
-type decidePage func(cursor string, limit int) (states []engine.Record, next string, err error)
+type decidePage func(cursor string, limit int) (states []result.Record, next string, err error)
 
 func (d *decideCommand) Run(ctx context.Context, c *console) error {
 	// No monitor's name has a dot or a slash, so such a lone argument is the file.
@@ -106,19 +105,19 @@ func (d *decideCommand) fromFile(ctx context.Context, c *console, loss config.Lo
 	monitors = slices.DeleteFunc(monitors, func(other config.Monitor) bool {
 		return other.Name != m.Name && !slices.Contains(m.Combine, other.Name)
 	})
-	result, err := d.replay(ctx, c, d.Data, replay.Options{Monitors: monitors})
+	replayed, err := d.replay(ctx, c, d.Data, replay.Options{Monitors: monitors})
 	if err != nil {
 		return err
 	}
-	defer result.Close()
-	return errors.Join(d.print(c, m.Name, loss, func(cursor string, limit int) ([]engine.Record, string, error) {
-		view, err := result.Engine.Query(engine.Query{Monitor: m.Name, Key: d.Key, Order: engine.ByKey, Cursor: cursor, Limit: limit})
+	defer replayed.Close()
+	return errors.Join(d.print(c, m.Name, loss, func(cursor string, limit int) ([]result.Record, string, error) {
+		view, err := result.Query{Monitor: m.Name, Key: d.Key, Order: result.ByKey, Cursor: cursor, Limit: limit}.Run(replayed.Engine)
 		if err = errors.Join(err, ctx.Err()); err != nil {
 			return nil, "", err
 		}
-		states, err := result.Renderer.Decide(view, loss)
+		states, err := replayed.Renderer.Decide(view, loss)
 		return states, view.Next, err
-	}), refusedRows(result))
+	}), refusedRows(replayed))
 }
 
 func (d *decideCommand) fromDaemon(ctx context.Context, c *console, loss config.Loss) error {
@@ -126,20 +125,20 @@ func (d *decideCommand) fromDaemon(ctx context.Context, c *console, loss config.
 	if err != nil {
 		return err
 	}
-	m, err := client.Get[api.Monitor](ctx, daemon, client.Path("monitors", d.Monitor), nil)
+	m, err := client.Get[result.Monitor](ctx, daemon, client.Path("monitors", d.Monitor), nil)
 	if err != nil {
 		return err
 	}
 	loss = withBudget(loss, m.Config)
-	return d.print(c, d.Monitor, loss, func(cursor string, limit int) ([]engine.Record, string, error) {
-		query := url.Values{"limit": {strconv.Itoa(limit)}, "order": {string(engine.ByKey)}}
+	return d.print(c, d.Monitor, loss, func(cursor string, limit int) ([]result.Record, string, error) {
+		query := url.Values{"limit": {strconv.Itoa(limit)}, "order": {string(result.ByKey)}}
 		if cursor != "" {
 			query.Set("cursor", cursor)
 		}
 		for field, value := range d.Key {
 			query.Set("key."+field, value)
 		}
-		page, err := client.Post[api.Hypotheses](ctx, daemon, client.Path("monitors", d.Monitor, "decide"), query, loss)
+		page, err := client.Post[result.Hypotheses](ctx, daemon, client.Path("monitors", d.Monitor, "decide"), query, loss)
 		return page.Hypotheses, page.Next, err
 	})
 }
@@ -147,7 +146,7 @@ func (d *decideCommand) fromDaemon(ctx context.Context, c *console, loss config.
 func (d *decideCommand) print(c *console, monitor string, loss config.Loss, page decidePage) error {
 	limit := tableRows
 	if d.JSON {
-		limit = engine.DefaultLimit
+		limit = result.DefaultLimit
 	}
 	states, next, err := page("", limit)
 	switch {
@@ -167,7 +166,7 @@ func (d *decideCommand) print(c *console, monitor string, loss config.Loss, page
 	return err
 }
 
-func printRisks(c *console, states []engine.Record, loss config.Loss, more bool) error {
+func printRisks(c *console, states []result.Record, loss config.Loss, more bool) error {
 	var rows [][]string
 	for _, r := range states {
 		rows = append(rows, riskRows(r)...)
@@ -182,7 +181,7 @@ func printRisks(c *console, states []engine.Record, loss config.Loss, more bool)
 		"multiplied by for the expected loss to stay within a budget of %s.", plain.Number(loss.Budget))
 }
 
-func riskRows(r engine.Record) (rows [][]string) {
+func riskRows(r result.Record) (rows [][]string) {
 	key, n := r.Key.String(), plain.Count(r.N)
 	if r.Finding == nil {
 		return [][]string{{key, n, "", "", "", "", "blinded"}}
@@ -192,7 +191,7 @@ func riskRows(r engine.Record) (rows [][]string) {
 	}
 	actions := r.Risk.Actions
 	if len(actions) == 0 {
-		actions = []engine.ActionRisk{r.Risk.ActionRisk}
+		actions = []result.ActionRisk{r.Risk.ActionRisk}
 	}
 	for i, a := range actions {
 		action, bound, stake, zero, note := a.Action.Name, "unbounded", "0", "no", ""
@@ -211,7 +210,7 @@ func riskRows(r engine.Record) (rows [][]string) {
 		switch {
 		case i > 0:
 			key, n = "", ""
-		case r.Reason != "" && r.Reason != engine.NoData:
+		case r.Reason != "" && r.Reason != result.NoData:
 			note = "don't trust these bounds: " + r.Reason
 		case a.Bound != nil:
 			note = "safest"

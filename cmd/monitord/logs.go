@@ -11,7 +11,9 @@ import (
 	"github.com/monitord/monitord/internal/api"
 	"github.com/monitord/monitord/internal/api/client"
 	"github.com/monitord/monitord/internal/base/plain"
-	"github.com/monitord/monitord/internal/engine"
+	"github.com/monitord/monitord/internal/catalog"
+	"github.com/monitord/monitord/internal/intake"
+	"github.com/monitord/monitord/internal/result"
 )
 
 // logFlags are for a command that reads one of the daemon's logs.
@@ -47,7 +49,7 @@ func (v logView[Page, Entry]) print(ctx context.Context, c *console, flags logFl
 		}
 	}
 	var newest []Entry
-	query := url.Values{"newest": {"true"}, "limit": {strconv.Itoa(min(last+1, engine.DefaultLimit))}}
+	query := url.Values{"newest": {"true"}, "limit": {strconv.Itoa(min(last+1, result.DefaultLimit))}}
 	if err := v.pages(ctx, daemon, query, func(entries []Entry) (bool, error) {
 		newest = append(newest, entries...)
 		return len(newest) <= last, nil
@@ -77,7 +79,7 @@ func (v logView[Page, Entry]) caveat(ctx context.Context, daemon *client.Client)
 		return ""
 	}
 	list, _ := client.Get[api.Monitors](ctx, daemon, "/monitors", nil)
-	if slices.ContainsFunc(list.Monitors, func(m api.Monitor) bool { return m.Blinded }) {
+	if slices.ContainsFunc(list.Monitors, func(m result.Monitor) bool { return m.Blinded }) {
 		return " to show. Those of a blinded monitor need the unblinded role"
 	}
 	return ""
@@ -113,11 +115,11 @@ type decisionsCommand struct {
 }
 
 func (d *decisionsCommand) Run(ctx context.Context, c *console) error {
-	return logView[api.Decisions, engine.Record]{
+	return logView[api.Decisions, result.Record]{
 		path: "/decisions", filter: "monitor", value: d.Monitor, blindable: true,
-		open:   func(p api.Decisions) ([]engine.Record, api.Position) { return p.Decisions, p.Position },
+		open:   func(p api.Decisions) ([]result.Record, api.Position) { return p.Decisions, p.Position },
 		header: []string{"TIME", "HYPOTHESIS", "RUN", "N", "VERDICT", "ESTIMATE", "ADJUSTED", "ID", "NOTE"},
-		cells: func(r engine.Record) []string {
+		cells: func(r result.Record) []string {
 			var estimate, adjusted string
 			if r.Estimate != nil {
 				estimate = estimateCell(r.Estimate, r.Interval)
@@ -136,11 +138,11 @@ type refusalsCommand struct {
 }
 
 func (r *refusalsCommand) Run(ctx context.Context, c *console) error {
-	return logView[api.Refusals, engine.Refusal]{
+	return logView[api.Refusals, intake.Refusal]{
 		path: "/refusals", filter: "source", value: r.Source, blindable: true,
-		open:   func(p api.Refusals) ([]engine.Refusal, api.Position) { return p.Refusals, p.Position },
+		open:   func(p api.Refusals) ([]intake.Refusal, api.Position) { return p.Refusals, p.Position },
 		header: []string{"RECEIVED", "SOURCE", "MONITOR", "REASON", "OBSERVATION"},
-		cells: func(r engine.Refusal) []string {
+		cells: func(r intake.Refusal) []string {
 			return []string{timeCell(r.Received), r.Source, r.Monitor, r.Reason, fmt.Sprintf("%.200s", r.Observation)}
 		},
 	}.print(ctx, c, r.logFlags)
@@ -152,11 +154,11 @@ type auditCommand struct {
 }
 
 func (a *auditCommand) Run(ctx context.Context, c *console) error {
-	return logView[api.Audit, engine.AuditEntry]{
+	return logView[api.Audit, catalog.AuditEntry]{
 		path: "/audit", filter: "monitor", value: a.Monitor,
-		open:   func(p api.Audit) ([]engine.AuditEntry, api.Position) { return p.Entries, p.Position },
+		open:   func(p api.Audit) ([]catalog.AuditEntry, api.Position) { return p.Entries, p.Position },
 		header: []string{"TIME", "WHO", "ASKED", "RESULT", "MONITOR", "DESIGN", "NOTE"},
-		cells: func(e engine.AuditEntry) []string {
+		cells: func(e catalog.AuditEntry) []string {
 			return []string{timeCell(e.Time), e.Actor, string(e.Action), e.Effect, e.Monitor, e.Fingerprint, e.Note}
 		},
 	}.print(ctx, c, a.logFlags)

@@ -16,6 +16,7 @@ import (
 	"github.com/monitord/monitord/internal/api/client"
 	"github.com/monitord/monitord/internal/base/plain"
 	"github.com/monitord/monitord/internal/base/suggest"
+	"github.com/monitord/monitord/internal/result"
 )
 
 type monitorsCommand struct {
@@ -95,7 +96,7 @@ func (f changeFlags) change(ctx context.Context, c *console, done, method, path 
 			return err
 		}
 	}
-	m, err := client.Do[api.Monitor](ctx, daemon, request)
+	m, err := client.Do[result.Monitor](ctx, daemon, request)
 	switch {
 	case err != nil:
 		return err

@@ -13,11 +13,13 @@ import (
 	"github.com/monitord/monitord/decision"
 	"github.com/monitord/monitord/internal/base/plain"
 	"github.com/monitord/monitord/internal/engine"
+	"github.com/monitord/monitord/internal/intake"
 	"github.com/monitord/monitord/internal/present/describe"
+	"github.com/monitord/monitord/internal/result"
 )
 
 // title names a record's hypothesis: "checkout (country=fr)".
-func title(r engine.Record) string {
+func title(r result.Record) string {
 	if len(r.Key) == 0 {
 		return r.Monitor
 	}
@@ -33,8 +35,8 @@ func byName(monitors []config.Monitor) map[string]*config.Monitor {
 }
 
 // printDecision says in words what was decided.
-func (c *console) printDecision(m *config.Monitor, r engine.Record) error {
-	sentences := []string{engine.Sentence(m, r)}
+func (c *console) printDecision(m *config.Monitor, r result.Record) error {
+	sentences := []string{result.Sentence(m, r)}
 	if risk := r.Risk; risk != nil && risk.Action.Name == "" && risk.Bound != nil && r.Verdict != decision.Invalid {
 		sentences = append(sentences, fmt.Sprintf("The safest estimate under %s loss is %s, with a risk bound of %s.",
 			risk.Loss, plain.Number(risk.Action.Number), plain.Number(*risk.Bound)))
@@ -46,7 +48,7 @@ func (c *console) printDecision(m *config.Monitor, r engine.Record) error {
 	return c.sayf("%s", text)
 }
 
-func verdictOf(r engine.Record) string {
+func verdictOf(r result.Record) string {
 	if r.Verdict == decision.Resolved {
 		return r.Verdict.String()
 	}
@@ -54,7 +56,7 @@ func verdictOf(r engine.Record) string {
 }
 
 // printStates prints a table of a monitor's hypotheses.
-func (c *console) printStates(m *config.Monitor, states []engine.Record) error {
+func (c *console) printStates(m *config.Monitor, states []result.Record) error {
 	header := []string{"KEY", "N", "VERDICT", "E-VALUE", "CONTROL", "TREATMENT", "ESTIMATE", "INTERVAL", "ADJUSTED", "SAFEST ACTION", "RISK BOUND", "NOTE"}
 	rows := make([][]string, len(states))
 	for i, r := range states {
@@ -63,7 +65,7 @@ func (c *console) printStates(m *config.Monitor, states []engine.Record) error {
 	return c.printTable(header, rows)
 }
 
-func findingCells(m *config.Monitor, r engine.Record) []string {
+func findingCells(m *config.Monitor, r result.Record) []string {
 	if r.Finding == nil {
 		return append([]string{"blinded"}, make([]string, 9)...)
 	}
@@ -93,15 +95,15 @@ func findingCells(m *config.Monitor, r engine.Record) []string {
 			bound = plain.Number(*r.Risk.Bound)
 		}
 	}
-	return []string{verdict, plain.Evidence(r.LogE), control, treatment, estimate, interval, adjusted, action, bound, cmp.Or(r.Reason, engine.EarlierNote(m, r))}
+	return []string{verdict, plain.Evidence(r.LogE), control, treatment, estimate, interval, adjusted, action, bound, cmp.Or(r.Reason, result.EarlierNote(m, r))}
 }
 
-func armCell(arm engine.Arm) string {
-	return fmt.Sprintf("%s (n %s)", estimateCell(arm.Mean, engine.Interval{}), plain.Count(arm.N))
+func armCell(arm result.Arm) string {
+	return fmt.Sprintf("%s (n %s)", estimateCell(arm.Mean, result.Interval{}), plain.Count(arm.N))
 }
 
 // estimateCell gives as many digits as the interval makes meaningful.
-func estimateCell(x *float64, within engine.Interval) string {
+func estimateCell(x *float64, within result.Interval) string {
 	switch {
 	case x == nil:
 		return "-"
@@ -112,7 +114,7 @@ func estimateCell(x *float64, within engine.Interval) string {
 }
 
 // printMonitor prints a monitor's counts above a table of some of its hypotheses.
-func (c *console) printMonitor(s engine.Status, states []engine.Record, more bool) error {
+func (c *console) printMonitor(s engine.Status, states []result.Record, more bool) error {
 	if err := c.sayf("%s: %s\n%s.", s.Config.Name, printable(describe.Parameter(s.Config)), countsOf(s.Counts, s.OpenWindows)); err != nil {
 		return err
 	}
@@ -123,7 +125,7 @@ func (c *console) printMonitor(s engine.Status, states []engine.Record, more boo
 		plain.Count(len(states)), plain.Counted(s.Hypotheses, "hypothesis"), cmp.Or(tally(s.Verdicts), "blinded"))
 }
 
-func countsOf(counts engine.Counts, openWindows int64) string {
+func countsOf(counts intake.Counts, openWindows int64) string {
 	text := plain.Counted(counts.Accepted, "row") + " accepted"
 	for _, part := range []struct {
 		n    int64
@@ -143,7 +145,7 @@ func countsOf(counts engine.Counts, openWindows int64) string {
 }
 
 // tally gives "3 reject, 20 undecided".
-func tally[K decision.Verdict | engine.Reason](counts map[K]int64) string {
+func tally[K decision.Verdict | intake.Reason](counts map[K]int64) string {
 	var parts []string
 	for _, kind := range slices.Sorted(maps.Keys(counts)) {
 		if counts[kind] > 0 {
@@ -153,7 +155,7 @@ func tally[K decision.Verdict | engine.Reason](counts map[K]int64) string {
 	return strings.Join(parts, ", ")
 }
 
-func total(refused map[engine.Reason]int64) (n int64) {
+func total(refused map[intake.Reason]int64) (n int64) {
 	for _, count := range refused {
 		n += count
 	}

@@ -8,7 +8,9 @@ import (
 	"github.com/monitord/monitord/config"
 	"github.com/monitord/monitord/internal/base/plain"
 	"github.com/monitord/monitord/internal/engine"
+	"github.com/monitord/monitord/internal/intake"
 	"github.com/monitord/monitord/internal/offline/replay"
+	"github.com/monitord/monitord/internal/result"
 )
 
 // tableRows is how many hypotheses of a monitor people are shown.
@@ -36,14 +38,14 @@ func (f replayFlags) replay(ctx context.Context, c *console, path string, option
 	}
 	defer file.Close()
 	options.Source, options.CloseWindows = f.Source, f.CloseWindows
-	result, err := replay.Run(ctx, options, file)
+	replayed, err := replay.Run(ctx, options, file)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", file.name, err)
 	}
-	if result.Rows == 0 {
+	if replayed.Rows == 0 {
 		c.notef("%s has no rows.", file.name)
 	}
-	for _, s := range result.Engine.Monitors() {
+	for _, s := range replayed.Engine.Monitors() {
 		if s.OpenWindows > 0 {
 			c.notef("%s: %s still open when the file ends, and not counted. If the file holds all their events, pass --close-windows.",
 				s.Config.Name, plain.Counted(s.OpenWindows, "window"))
@@ -52,18 +54,18 @@ func (f replayFlags) replay(ctx context.Context, c *console, path string, option
 			c.notef("%s: no row matches its where.", s.Config.Name)
 		}
 	}
-	return result, nil
+	return replayed, nil
 }
 
 // refusedRows returns an error that names the first refused rows, if there were any.
-func refusedRows(result *replay.Result) error {
-	if result.RefusedRows == 0 {
+func refusedRows(replayed *replay.Result) error {
+	if replayed.RefusedRows == 0 {
 		return nil
 	}
-	return listRefusals(fmt.Sprintf("refused %s of %s", plain.Count(result.RefusedRows), plain.Counted(result.Rows, "row")), result.Refusals, result.RefusedRows)
+	return listRefusals(fmt.Sprintf("refused %s of %s", plain.Count(replayed.RefusedRows), plain.Counted(replayed.Rows, "row")), replayed.Refusals, replayed.RefusedRows)
 }
 
-func listRefusals(summary string, first []engine.Refusal, rows int64) error {
+func listRefusals(summary string, first []intake.Refusal, rows int64) error {
 	lines := map[int]bool{}
 	for _, r := range first {
 		lines[r.Line] = true
@@ -84,7 +86,7 @@ func (r *replayCommand) Run(ctx context.Context, c *console) error {
 		return err
 	}
 	designs, decided := byName(monitors), false
-	result, err := r.replay(ctx, c, r.Data, replay.Options{Monitors: monitors, OnDecision: func(record engine.Record) error {
+	replayed, err := r.replay(ctx, c, r.Data, replay.Options{Monitors: monitors, OnDecision: func(record result.Record) error {
 		if decided = true; r.JSON {
 			return printJSON(c, record)
 		}
@@ -93,23 +95,23 @@ func (r *replayCommand) Run(ctx context.Context, c *console) error {
 	if err != nil {
 		return err
 	}
-	defer result.Close()
-	for i, status := range result.Engine.Monitors() {
+	defer replayed.Close()
+	for i, status := range replayed.Engine.Monitors() {
 		if r.JSON {
-			err = printAllStates(ctx, c, result, status)
+			err = printAllStates(ctx, c, replayed, status)
 		} else {
-			err = printSomeStates(c, result, status, decided || i > 0)
+			err = printSomeStates(c, replayed, status, decided || i > 0)
 		}
 		if err != nil {
 			return err
 		}
 	}
-	return refusedRows(result)
+	return refusedRows(replayed)
 }
 
-func printAllStates(ctx context.Context, c *console, result *replay.Result, status engine.Status) error {
+func printAllStates(ctx context.Context, c *console, replayed *replay.Result, status engine.Status) error {
 	printed := 0
-	for page, err := range result.States(status.Config.Name) {
+	for page, err := range replayed.States(status.Config.Name) {
 		if err := errors.Join(err, ctx.Err()); err != nil {
 			return err
 		}
@@ -123,16 +125,16 @@ func printAllStates(ctx context.Context, c *console, result *replay.Result, stat
 }
 
 // printSomeStates prints all of a small monitor, and of a large one the hypotheses with the most evidence.
-func printSomeStates(c *console, result *replay.Result, status engine.Status, afterBlankLine bool) error {
-	query := engine.Query{Monitor: status.Config.Name, Limit: tableRows, Order: engine.ByKey}
+func printSomeStates(c *console, replayed *replay.Result, status engine.Status, afterBlankLine bool) error {
+	query := result.Query{Monitor: status.Config.Name, Limit: tableRows, Order: result.ByKey}
 	if status.Hypotheses > tableRows {
-		query.Order, query.Descending = engine.ByEvidence, true
+		query.Order, query.Descending = result.ByEvidence, true
 	}
-	view, err := result.Engine.Query(query)
+	view, err := query.Run(replayed.Engine)
 	if err != nil {
 		return err
 	}
-	states, err := result.Renderer.States(view)
+	states, err := replayed.Renderer.States(view)
 	if err == nil && afterBlankLine {
 		err = c.sayf("")
 	}

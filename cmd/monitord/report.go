@@ -15,7 +15,7 @@ import (
 	"github.com/monitord/monitord/internal/api/client"
 	"github.com/monitord/monitord/internal/offline/replay"
 	"github.com/monitord/monitord/internal/present/report"
-	"github.com/monitord/monitord/internal/results"
+	"github.com/monitord/monitord/internal/result"
 )
 
 type reportCommand struct {
@@ -80,11 +80,11 @@ func (r *reportCommand) fromFile(ctx context.Context, c *console) error {
 	if err != nil {
 		return err
 	}
-	result, err := r.replay(ctx, c, r.Data, replay.Options{Monitors: monitors, History: r.Closed && !r.CSV})
+	replayed, err := r.replay(ctx, c, r.Data, replay.Options{Monitors: monitors, History: r.Closed && !r.CSV})
 	if err != nil {
 		return err
 	}
-	defer result.Close()
+	defer replayed.Close()
 	options := report.Options{
 		Monitors: r.Monitor, Closed: r.Closed, Title: r.Title,
 		Data: "the file " + filepath.Base(r.Data), Version: buildVersion(), Now: time.Now(),
@@ -92,7 +92,7 @@ func (r *reportCommand) fromFile(ctx context.Context, c *console) error {
 	if r.Data == "-" {
 		options.Data = "standard input"
 	}
-	made, err := report.New(ctx, results.OfEngine(result.Engine), options)
+	made, err := report.New(ctx, result.OfEngine(replayed.Engine), options)
 	if err != nil {
 		return err
 	}
@@ -103,7 +103,7 @@ func (r *reportCommand) fromFile(ctx context.Context, c *console) error {
 	if err := r.write(c, func(w io.Writer) error { return write(ctx, w) }); err != nil {
 		return err
 	}
-	return refusedRows(result)
+	return refusedRows(replayed)
 }
 
 // write leaves an earlier report as it is unless the new one is whole.

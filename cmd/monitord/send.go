@@ -15,8 +15,9 @@ import (
 	"github.com/monitord/monitord/internal/api"
 	"github.com/monitord/monitord/internal/api/client"
 	"github.com/monitord/monitord/internal/base/plain"
-	"github.com/monitord/monitord/internal/engine"
+	"github.com/monitord/monitord/internal/intake"
 	"github.com/monitord/monitord/internal/offline/replay"
+	"github.com/monitord/monitord/internal/result"
 )
 
 type sendCommand struct {
@@ -77,7 +78,7 @@ func (s *sendCommand) Run(ctx context.Context, c *console) error {
 }
 
 // readers lists the active monitors of the source. It is empty for a token that may only ingest.
-func (s *sendCommand) readers(ctx context.Context, daemon *client.Client, patience time.Duration) ([]api.Monitor, error) {
+func (s *sendCommand) readers(ctx context.Context, daemon *client.Client, patience time.Duration) ([]result.Monitor, error) {
 	list, err := client.Insist[api.Monitors](ctx, daemon, client.Request{Method: http.MethodGet, Path: "/monitors"}, patience)
 	if refusal, ok := errors.AsType[*client.Error](err); ok && (refusal.Status == http.StatusForbidden || refusal.Status >= http.StatusTooManyRequests) {
 		return nil, nil
@@ -90,11 +91,11 @@ func (s *sendCommand) readers(ctx context.Context, daemon *client.Client, patien
 			active = append(active, *m.Config)
 		}
 	}
-	return slices.DeleteFunc(list.Monitors, func(m api.Monitor) bool { return m.ArchivedBy != "" || m.Config.Source != s.Source }),
+	return slices.DeleteFunc(list.Monitors, func(m result.Monitor) bool { return m.ArchivedBy != "" || m.Config.Source != s.Source }),
 		replay.CheckSource(active, s.Source)
 }
 
-func (s *sendCommand) prepare(ctx context.Context, c *console, readers []api.Monitor) (*client.Upload, error) {
+func (s *sendCommand) prepare(ctx context.Context, c *console, readers []result.Monitor) (*client.Upload, error) {
 	file, err := s.open(ctx, c, s.Data)
 	if err != nil {
 		return nil, err
@@ -117,11 +118,11 @@ func (s *sendCommand) prepare(ctx context.Context, c *console, readers []api.Mon
 }
 
 // report says what the monitors made of the source's rows meanwhile. It fails only if one of them could use none.
-func (s *sendCommand) report(ctx context.Context, c *console, daemon *client.Client, before []api.Monitor, batches int64) (err error) {
+func (s *sendCommand) report(ctx context.Context, c *console, daemon *client.Client, before []result.Monitor, batches int64) (err error) {
 	after, _ := s.readers(ctx, daemon, 0) // the rows are stored, whatever becomes of this
 	var refused int64
 	for _, m := range after {
-		i := slices.IndexFunc(before, func(b api.Monitor) bool { return b.Name == m.Name && b.Run == m.Run })
+		i := slices.IndexFunc(before, func(b result.Monitor) bool { return b.Name == m.Name && b.Run == m.Run })
 		if i < 0 {
 			continue
 		}
@@ -131,7 +132,7 @@ func (s *sendCommand) report(ctx context.Context, c *console, daemon *client.Cli
 			continue
 		}
 		c.notef("%s: %s.", m.Name, countsOf(counts, m.OpenWindows))
-		if counts.Refused[engine.ReasonRepeatedUnit] > 0 {
+		if counts.Refused[intake.ReasonRepeatedUnit] > 0 {
 			c.notef("%s keeps the first row of each %s: a repeat changes nothing, even if it is a correction.", m.Name, m.Config.Fields.Unit)
 		}
 		switch n := total(counts.Refused); {
@@ -151,7 +152,7 @@ func (s *sendCommand) report(ctx context.Context, c *console, daemon *client.Cli
 	return err
 }
 
-func countsSince(before, after engine.Counts) engine.Counts {
+func countsSince(before, after intake.Counts) intake.Counts {
 	after.Accepted -= before.Accepted
 	after.Duplicates -= before.Duplicates
 	after.Filtered -= before.Filtered

@@ -11,7 +11,7 @@ import (
 	"github.com/monitord/monitord/internal/api"
 	"github.com/monitord/monitord/internal/api/client"
 	"github.com/monitord/monitord/internal/base/plain"
-	"github.com/monitord/monitord/internal/engine"
+	"github.com/monitord/monitord/internal/result"
 )
 
 type statusCommand struct {
@@ -64,26 +64,26 @@ func (s *statusCommand) printMonitors(ctx context.Context, c *console, daemon *c
 	return err
 }
 
-func (s *statusCommand) choose(ctx context.Context, daemon *client.Client) ([]api.Monitor, error) {
+func (s *statusCommand) choose(ctx context.Context, daemon *client.Client) ([]result.Monitor, error) {
 	if len(s.Monitors) == 0 {
 		list, err := client.Get[api.Monitors](ctx, daemon, "/monitors", nil)
-		return slices.DeleteFunc(list.Monitors, func(m api.Monitor) bool { return m.ArchivedBy != "" }), err
+		return slices.DeleteFunc(list.Monitors, func(m result.Monitor) bool { return m.ArchivedBy != "" }), err
 	}
-	monitors := make([]api.Monitor, len(s.Monitors))
+	monitors := make([]result.Monitor, len(s.Monitors))
 	for i, name := range s.Monitors {
 		var err error
-		if monitors[i], err = client.Get[api.Monitor](ctx, daemon, client.Path("monitors", name), nil); err != nil {
+		if monitors[i], err = client.Get[result.Monitor](ctx, daemon, client.Path("monitors", name), nil); err != nil {
 			return nil, err
 		}
 	}
 	return monitors, nil
 }
 
-func hypotheses(ctx context.Context, daemon *client.Client, m api.Monitor, query url.Values) (api.Hypotheses, error) {
-	return client.Get[api.Hypotheses](ctx, daemon, client.Path("monitors", m.Name, "hypotheses"), query)
+func hypotheses(ctx context.Context, daemon *client.Client, m result.Monitor, query url.Values) (result.Hypotheses, error) {
+	return client.Get[result.Hypotheses](ctx, daemon, client.Path("monitors", m.Name, "hypotheses"), query)
 }
 
-func printPages(ctx context.Context, c *console, daemon *client.Client, m api.Monitor, query url.Values) error {
+func printPages(ctx context.Context, c *console, daemon *client.Client, m result.Monitor, query url.Values) error {
 	for {
 		page, err := hypotheses(ctx, daemon, m, query)
 		if err != nil {
@@ -96,10 +96,10 @@ func printPages(ctx context.Context, c *console, daemon *client.Client, m api.Mo
 	}
 }
 
-func printFirstPage(ctx context.Context, c *console, daemon *client.Client, m api.Monitor, query url.Values) error {
+func printFirstPage(ctx context.Context, c *console, daemon *client.Client, m result.Monitor, query url.Values) error {
 	query.Set("limit", strconv.Itoa(tableRows))
-	if query.Set("order", string(engine.ByKey)); m.Hypotheses > tableRows && !m.Blinded {
-		query.Set("order", string(engine.ByEvidence))
+	if query.Set("order", string(result.ByKey)); m.Hypotheses > tableRows && !m.Blinded {
+		query.Set("order", string(result.ByEvidence))
 		query.Set("desc", "true")
 	}
 	page, err := hypotheses(ctx, daemon, m, query)
@@ -120,7 +120,7 @@ func printFirstPage(ctx context.Context, c *console, daemon *client.Client, m ap
 	return nil
 }
 
-func printGate(ctx context.Context, c *console, daemon *client.Client, m api.Monitor) error {
+func printGate(ctx context.Context, c *console, daemon *client.Client, m result.Monitor) error {
 	gate, err := client.Get[api.Gate](ctx, daemon, client.Path("monitors", m.Name, "gate"), nil)
 	if err != nil {
 		return err

@@ -5,7 +5,9 @@ package api
 import (
 	"time"
 
-	"github.com/monitord/monitord/internal/engine"
+	"github.com/monitord/monitord/internal/catalog"
+	"github.com/monitord/monitord/internal/intake"
+	"github.com/monitord/monitord/internal/result"
 )
 
 // MaxBodyBytes is the most that a request's body may hold, once decompressed. It fits one NATS message.
@@ -37,23 +39,9 @@ type Health struct {
 	Lag uint64 `json:"lag"`
 }
 
-// Monitor is a monitor's design and counts.
-type Monitor struct {
-	Name string `json:"name"`
-	// Blinded says that the count of verdicts is withheld.
-	Blinded bool `json:"blinded,omitzero"`
-	engine.Status
-}
-
 // Monitors lists every monitor, archived ones too.
 type Monitors struct {
-	Monitors []Monitor `json:"monitors"`
-}
-
-// Hypotheses is a page of states. Next is the cursor of the next page, and empty on the last.
-type Hypotheses struct {
-	Hypotheses []engine.Record `json:"hypotheses"`
-	Next       string          `json:"next"`
+	Monitors []result.Monitor `json:"monitors"`
 }
 
 // Position says where a page of a log ends.
@@ -66,19 +54,19 @@ type Position struct {
 
 // Decisions is a page of decisions.
 type Decisions struct {
-	Decisions []engine.Record `json:"decisions"`
+	Decisions []result.Record `json:"decisions"`
 	Position
 }
 
 // Refusals is a page of refused observations.
 type Refusals struct {
-	Refusals []engine.Refusal `json:"refusals"`
+	Refusals []intake.Refusal `json:"refusals"`
 	Position
 }
 
 // Audit is a page of the audit log.
 type Audit struct {
-	Entries []engine.AuditEntry `json:"entries"`
+	Entries []catalog.AuditEntry `json:"entries"`
 	Position
 }
 
@@ -114,7 +102,7 @@ type Gate struct {
 	N int64 `json:"n"`
 }
 
-// BlindedDetail is all that is left of an engine.Detail for a caller who may not see it.
+// BlindedDetail is all that is left of an result.Detail for a caller who may not see it.
 type BlindedDetail struct {
-	Record engine.Record `json:"record"`
+	Record result.Record `json:"record"`
 }

@@ -11,8 +11,9 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/monitord/monitord/internal/base/canonical"
-	"github.com/monitord/monitord/internal/engine"
+	"github.com/monitord/monitord/internal/catalog"
 	"github.com/monitord/monitord/internal/present/web"
+	"github.com/monitord/monitord/internal/result"
 )
 
 // failoverPatience is how long a question waits for its partition to get an owner.
@@ -102,7 +103,7 @@ type reply struct {
 }
 
 // errorKinds are the errors that errors.Is still finds after a call.
-var errorKinds = []error{errUnavailable, errStopped, web.ErrInvalid, engine.ErrNotFound, engine.ErrConflict, engine.ErrBadQuery}
+var errorKinds = []error{errUnavailable, errStopped, web.ErrInvalid, catalog.ErrNotFound, catalog.ErrConflict, result.ErrBadQuery}
 
 type remoteError struct {
 	Text string `json:"text"`

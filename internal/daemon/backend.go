@@ -10,8 +10,10 @@ import (
 
 	"github.com/monitord/monitord/internal/api"
 	"github.com/monitord/monitord/internal/base/canonical"
+	"github.com/monitord/monitord/internal/catalog"
 	"github.com/monitord/monitord/internal/engine"
 	"github.com/monitord/monitord/internal/present/web"
+	"github.com/monitord/monitord/internal/result"
 	"github.com/monitord/monitord/stream"
 )
 
@@ -47,7 +49,7 @@ func (d *Daemon) checkSource(ctx context.Context, source string) error {
 	reads, err := askReads.askOnce(ctx, d, 0, source)
 	if err == nil && !reads {
 		d.checkedSources.Delete(source)
-		return fmt.Errorf("%w: none that is active reads the source %q; `monitord monitors` lists their sources", engine.ErrNotFound, source)
+		return fmt.Errorf("%w: none that is active reads the source %q; `monitord monitors` lists their sources", catalog.ErrNotFound, source)
 	}
 	if reads {
 		d.checkedSources.Store(source, time.Now())
@@ -91,20 +93,20 @@ func (d *Daemon) Monitors(ctx context.Context) ([]engine.Status, error) {
 	return all, err
 }
 
-var askQuery = define("query", func(s *shift, _ context.Context, q engine.Query) (engine.View, error) {
-	return inspect(s.worker, func(r *replica) (engine.View, error) { return r.engine.Query(q) })
+var askQuery = define("query", func(s *shift, _ context.Context, q result.Query) (result.View, error) {
+	return inspect(s.worker, func(r *replica) (result.View, error) { return q.Run(r.engine) })
 })
 
 // Query returns a page of a monitor's hypotheses, from all of its partitions.
-func (d *Daemon) Query(ctx context.Context, q engine.Query) (engine.View, error) {
+func (d *Daemon) Query(ctx context.Context, q result.Query) (result.View, error) {
 	if d.unconfigured.Load() {
-		return engine.View{}, errStarting
+		return result.View{}, errStarting
 	}
 	first, err := askQuery.ask(ctx, d, 0, q)
 	if err != nil || len(d.held) == 1 {
 		return first, err
 	}
-	views := []engine.View{first}
+	views := []result.View{first}
 	for _, partition := range first.Definition.Partitions(len(d.held)) {
 		if partition == 0 {
 			continue
@@ -114,7 +116,7 @@ func (d *Daemon) Query(ctx context.Context, q engine.Query) (engine.View, error)
 			return view, err
 		}
 		if view.Definition.Run != first.Definition.Run || view.Definition.Config.Fingerprint() != first.Definition.Config.Fingerprint() {
-			return engine.View{}, errors.New("the monitor is being changed: try again")
+			return result.View{}, errors.New("the monitor is being changed: try again")
 		}
 		views = append(views, view)
 	}
@@ -142,7 +144,7 @@ var askOutcome = define("outcome", func(s *shift, ctx context.Context, c storedC
 			return none{}, errOutcomeUnknown
 		}
 		err := r.outcomes[i].err
-		if err != nil && !errors.Is(err, engine.ErrNotFound) && !errors.Is(err, engine.ErrConflict) {
+		if err != nil && !errors.Is(err, catalog.ErrNotFound) && !errors.Is(err, catalog.ErrConflict) {
 			err = fmt.Errorf("%w: %w", web.ErrInvalid, err)
 		}
 		return none{}, err
@@ -150,18 +152,18 @@ var askOutcome = define("outcome", func(s *shift, ctx context.Context, c storedC
 })
 
 // Change returns once the change is stored and applied, or with why it was refused.
-func (d *Daemon) Change(ctx context.Context, c engine.Change) error {
+func (d *Daemon) Change(ctx context.Context, c catalog.Change) error {
 	stored, err := d.storeChange(ctx, c)
 	if err == nil {
 		_, err = askOutcome.ask(ctx, d, 0, stored)
 	}
-	if c.Action != engine.Look {
+	if c.Action != catalog.Look {
 		d.checkedSources.Clear()
 	}
 	return err
 }
 
-func (d *Daemon) storeChange(ctx context.Context, c engine.Change) (stored storedChange, err error) {
+func (d *Daemon) storeChange(ctx context.Context, c catalog.Change) (stored storedChange, err error) {
 	c.ID = rand.Text()
 	stored.ID = c.ID
 	stored.Seq, err = d.bus.Append(ctx, stream.Entry{Kind: stream.Changed, Body: canonical.JSON(c)})

@@ -12,7 +12,7 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"github.com/monitord/monitord/internal/base/testenv"
-	"github.com/monitord/monitord/internal/engine"
+	"github.com/monitord/monitord/internal/intake"
 	"github.com/monitord/monitord/stream"
 )
 
@@ -88,7 +88,7 @@ func TestVerifyFindsWhatIsWrong(t *testing.T) {
 		"": func(*Daemon) {},
 		"not the one that the stream leads to": func(d *Daemon) {
 			testenv.Must(inspect(d.shiftOf(0).worker, func(r *replica) (none, error) {
-				r.engine.Observe(engine.Message{Source: "s", Body: []byte(`{"id":"x","key":"k0","value":0}`)})
+				r.engine.Observe(intake.Message{Source: "s", Body: []byte(`{"id":"x","key":"k0","value":0}`)})
 				return none{}, nil
 			}))
 		},

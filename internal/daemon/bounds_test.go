@@ -18,7 +18,7 @@ import (
 
 	"github.com/monitord/monitord/internal/api"
 	"github.com/monitord/monitord/internal/base/testenv"
-	"github.com/monitord/monitord/internal/engine"
+	"github.com/monitord/monitord/internal/intake"
 	"github.com/monitord/monitord/stream"
 )
 
@@ -113,7 +113,7 @@ func TestInputPastEachLimitUnderAMemoryCap(t *testing.T) {
 		t.Errorf("a body past the limit got status %d", code)
 	}
 	flush(t, url)
-	if got := fetch[api.Monitors](t, http.MethodGet, url+"/api/v1/monitors").Monitors[0]; got.Accepted != 1000 || got.Refused[engine.ReasonLimit] < 199_000 {
+	if got := fetch[api.Monitors](t, http.MethodGet, url+"/api/v1/monitors").Monitors[0]; got.Accepted != 1000 || got.Refused[intake.ReasonLimit] < 199_000 {
 		t.Errorf("%+v", got.Counts)
 	}
 	t.Logf("peak memory: %.0f MB", p.megabytes("VmHWM"))

@@ -16,7 +16,7 @@ import (
 
 	"github.com/monitord/monitord/internal/api"
 	"github.com/monitord/monitord/internal/base/testenv"
-	"github.com/monitord/monitord/internal/engine"
+	"github.com/monitord/monitord/internal/result"
 	"github.com/monitord/monitord/stream"
 )
 
@@ -52,7 +52,7 @@ func TestWorkersSharePartitionsAndAnswerForEachOther(t *testing.T) {
 	for _, d := range []*Daemon{first, second} {
 		matchReplay(t, d.URL(), spread, 60, 20)
 		wantVerified(t, testenv.Must(d.Verify(t.Context())))
-		view, shards := testenv.Must(d.Query(t.Context(), engine.Query{Monitor: "split"})), map[int]bool{}
+		view, shards := testenv.Must(d.Query(t.Context(), result.Query{Monitor: "split"})), map[int]bool{}
 		for _, s := range view.Snapshots {
 			shards[s.Shard] = true
 		}

@@ -15,8 +15,8 @@ import (
 	"time"
 
 	"github.com/monitord/monitord/config"
-	"github.com/monitord/monitord/internal/engine"
 	"github.com/monitord/monitord/internal/present/web"
+	"github.com/monitord/monitord/internal/result"
 	"github.com/monitord/monitord/store"
 	"github.com/monitord/monitord/stream"
 )
@@ -52,7 +52,7 @@ type Daemon struct {
 	started  time.Time
 	troubles troubles
 	metrics  *metrics
-	renderer engine.Renderer
+	renderer result.Renderer
 
 	// ctx ends when the daemon is closed or can't go on.
 	ctx     context.Context

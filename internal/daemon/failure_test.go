@@ -18,8 +18,8 @@ import (
 
 	"github.com/monitord/monitord/internal/base/canonical"
 	"github.com/monitord/monitord/internal/base/testenv"
-	"github.com/monitord/monitord/internal/engine"
 	"github.com/monitord/monitord/internal/present/web"
+	"github.com/monitord/monitord/internal/result"
 	"github.com/monitord/monitord/store"
 	"github.com/monitord/monitord/stream"
 )
@@ -61,7 +61,7 @@ func TestABrokerOutageIsOutlasted(t *testing.T) {
 	if code, _, _ := request(t.Context(), http.MethodPost, d.URL()+"/api/v1/sources/s/observations", "", []byte(`{"value":1}`)); code != http.StatusServiceUnavailable {
 		t.Errorf("an observation that was not stored got status %d", code)
 	}
-	testenv.Must(d.Query(t.Context(), engine.Query{Monitor: "keyed"})) // results can still be read
+	testenv.Must(d.Query(t.Context(), result.Query{Monitor: "keyed"})) // results can still be read
 	broker.start()
 	send(t, d, 30, 60, 20)
 	matchReplay(t, d.URL(), workload, 60, 20)
@@ -262,7 +262,7 @@ func TestRedeliveredMessagesCountOnce(t *testing.T) {
 	made := w.outboxes[0].bounds().Len()
 	testenv.OK(w.outboxes[0].publish(t.Context()))
 
-	query := engine.Query{Monitor: "m"}
+	query := result.Query{Monitor: "m"}
 	got, clean := testenv.Must(w.engine.Query(query)), testenv.Must(d.Query(t.Context(), query))
 	published := testenv.Must(d.Decisions(t.Context(), web.LogQuery{Limit: 10}))
 	if got.Snapshots[0].N != 4 || !bytes.Equal(canonical.JSON(got), canonical.JSON(clean)) || made != 1 || len(published) != 1 {
@@ -290,7 +290,7 @@ func TestABurstOfDecisionsDoesNotHoldUpCounting(t *testing.T) {
 	}
 	// No decision can be marked as published until the next message has been counted.
 	counted := make(chan struct{})
-	d.shiftOf(0).outboxes[0].published = func(engine.Record) { <-counted }
+	d.shiftOf(0).outboxes[0].published = func(result.Record) { <-counted }
 	testenv.OK(d.Ingest(t.Context(), "s", "", burst))
 	testenv.OK(d.Ingest(t.Context(), "s", "", []byte(`{"key":"next","value":0}`)))
 	err := d.shiftOf(0).reachEnd(patient(t))

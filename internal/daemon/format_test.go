@@ -8,8 +8,8 @@ import (
 	"testing"
 
 	"github.com/monitord/monitord/internal/base/testenv"
-	"github.com/monitord/monitord/internal/engine"
 	"github.com/monitord/monitord/internal/present/web"
+	"github.com/monitord/monitord/internal/result"
 	"github.com/monitord/monitord/stream"
 )
 
@@ -27,7 +27,7 @@ func TestTheFirstFormatStillOpens(t *testing.T) {
 		testenv.OK(d.Ingest(t.Context(), "s", "", []byte("not JSON")))
 		settle(t, d)
 		s := d.shiftOf(0)
-		s.outboxes[0].published = func(engine.Record) { <-t.Context().Done() }
+		s.outboxes[0].published = func(result.Record) { <-t.Context().Done() }
 		testenv.Must(d.bus.Append(t.Context(), keyed, relayed, stream.Entry{Kind: stream.Ticked}))
 		testenv.OK(s.reachEnd(t.Context()))
 		file := testenv.Must(os.Create(*writeFixture))

@@ -24,8 +24,10 @@ import (
 	"github.com/monitord/monitord/internal/base/canonical"
 	"github.com/monitord/monitord/internal/base/testenv"
 	"github.com/monitord/monitord/internal/engine"
+	"github.com/monitord/monitord/internal/intake"
 	"github.com/monitord/monitord/internal/offline/replay"
 	"github.com/monitord/monitord/internal/present/web"
+	"github.com/monitord/monitord/internal/result"
 	"github.com/monitord/monitord/stream/table"
 )
 
@@ -127,7 +129,7 @@ func status(t testing.TB, d *Daemon, monitor string) engine.Status {
 	return all[slices.IndexFunc(all, func(s engine.Status) bool { return s.Config.Name == monitor })]
 }
 
-func refusals(t testing.TB, d *Daemon) []web.Entry[engine.Refusal] {
+func refusals(t testing.TB, d *Daemon) []web.Entry[intake.Refusal] {
 	settle(t, d)
 	return testenv.Must(d.Refusals(patient(t), web.LogQuery{Limit: 1 << 20}))
 }
@@ -174,7 +176,7 @@ func fetch[T any](t testing.TB, method, url string) (answer T) {
 // results are each monitor's decisions and then its states, as JSON.
 type results map[string][]string
 
-func (r results) add(records ...engine.Record) {
+func (r results) add(records ...result.Record) {
 	for _, record := range records {
 		r[record.Monitor] = append(r[record.Monitor], string(canonical.JSON(record)))
 	}
@@ -187,7 +189,7 @@ func replayed(t testing.TB, yaml string, bodies, rows int) (results, int) {
 		file.Write(batch(i, rows))
 	}
 	want, monitors := results{}, parse(yaml).Monitors
-	options := replay.Options{Monitors: monitors, OnDecision: func(r engine.Record) error { want.add(r); return nil }}
+	options := replay.Options{Monitors: monitors, OnDecision: func(r result.Record) error { want.add(r); return nil }}
 	run := testenv.Must(replay.Run(t.Context(), options, testenv.Must(table.Open(&file, table.Options{}))))
 	defer run.Close()
 	refused := 0
@@ -195,7 +197,7 @@ func replayed(t testing.TB, yaml string, bodies, rows int) (results, int) {
 		for page, err := range run.States(m.Config.Name) {
 			want.add(testenv.Must(page, err)...)
 		}
-		refused += int(m.Refused[engine.ReasonBadValue])
+		refused += int(m.Refused[intake.ReasonBadValue])
 	}
 	return want, refused
 }
@@ -234,7 +236,7 @@ func matchReplay(t testing.TB, url, yaml string, bodies, rows int) {
 	})
 	for monitor, records := range want {
 		pages("/api/v1/monitors/"+monitor+"/hypotheses", func(url string) string {
-			page := fetch[api.Hypotheses](t, http.MethodGet, url)
+			page := fetch[result.Hypotheses](t, http.MethodGet, url)
 			got.add(page.Hypotheses...)
 			return page.Next
 		})

@@ -7,19 +7,21 @@ import (
 
 	"github.com/go-json-experiment/json"
 
-	"github.com/monitord/monitord/internal/engine"
+	"github.com/monitord/monitord/internal/catalog"
+	"github.com/monitord/monitord/internal/intake"
 	"github.com/monitord/monitord/internal/present/web"
+	"github.com/monitord/monitord/internal/result"
 	"github.com/monitord/monitord/stream"
 )
 
 // Decisions returns a page of the published decisions.
-func (d *Daemon) Decisions(ctx context.Context, q web.LogQuery) ([]web.Entry[engine.Record], error) {
-	return readLog[engine.Record](ctx, d.bus, decisionStream(q.Closed), q)
+func (d *Daemon) Decisions(ctx context.Context, q web.LogQuery) ([]web.Entry[result.Record], error) {
+	return readLog[result.Record](ctx, d.bus, decisionStream(q.Closed), q)
 }
 
 // Refusals returns a page of the published refusals.
-func (d *Daemon) Refusals(ctx context.Context, q web.LogQuery) ([]web.Entry[engine.Refusal], error) {
-	return readLog[engine.Refusal](ctx, d.bus, refusalStream(q.Closed), q)
+func (d *Daemon) Refusals(ctx context.Context, q web.LogQuery) ([]web.Entry[intake.Refusal], error) {
+	return readLog[intake.Refusal](ctx, d.bus, refusalStream(q.Closed), q)
 }
 
 func readLog[T any](ctx context.Context, bus *stream.Bus, name string, q web.LogQuery) ([]web.Entry[T], error) {
@@ -38,11 +40,11 @@ func readLog[T any](ctx context.Context, bus *stream.Bus, name string, q web.Log
 }
 
 // Audit returns a page of the audit log, which the first partition keeps.
-func (d *Daemon) Audit(ctx context.Context, q web.LogQuery) ([]web.Entry[engine.AuditEntry], error) {
+func (d *Daemon) Audit(ctx context.Context, q web.LogQuery) ([]web.Entry[catalog.AuditEntry], error) {
 	return askAudit.ask(ctx, d, 0, q)
 }
 
-var askAudit = define("audit", func(s *shift, ctx context.Context, q web.LogQuery) (page []web.Entry[engine.AuditEntry], err error) {
+var askAudit = define("audit", func(s *shift, ctx context.Context, q web.LogQuery) (page []web.Entry[catalog.AuditEntry], err error) {
 	const step = 256
 	// The entries still to look at are those from lo up to, but not including, hi.
 	bounds := s.store.Bounds(auditQueue)
@@ -68,12 +70,12 @@ var askAudit = define("audit", func(s *shift, ctx context.Context, q web.LogQuer
 			slices.Reverse(entries)
 		}
 		for _, entry := range entries {
-			var item engine.AuditEntry
+			var item catalog.AuditEntry
 			if err := json.Unmarshal(entry.Data, &item); err != nil {
 				return nil, err
 			}
 			if len(page) < q.Limit && (q.Name == "" || item.Monitor == q.Name) {
-				page = append(page, web.Entry[engine.AuditEntry]{Seq: entry.Ordinal, Stored: item.Time, Item: item})
+				page = append(page, web.Entry[catalog.AuditEntry]{Seq: entry.Ordinal, Stored: item.Time, Item: item})
 			}
 		}
 	}

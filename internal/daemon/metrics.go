@@ -12,7 +12,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promauto"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
-	"github.com/monitord/monitord/internal/engine"
+	"github.com/monitord/monitord/internal/result"
 	"github.com/monitord/monitord/stream"
 )
 
@@ -56,7 +56,7 @@ func (m *metrics) handler() http.Handler {
 
 func (m *metrics) timeCommit(took time.Duration) { m.commits.Observe(took.Seconds()) }
 
-func (m *metrics) countDecision(r engine.Record) {
+func (m *metrics) countDecision(r result.Record) {
 	m.decisions.WithLabelValues(r.Monitor, r.Verdict.String()).Inc()
 }
 
@@ -188,11 +188,11 @@ func (out scrape) sendMonitors(s *shift, budget int) {
 }
 
 func (out scrape) sendEvidence(s *shift, monitor string, limit int) {
-	evidence, _ := inspect(s.worker, func(r *replica) ([]engine.Evidence, error) {
+	evidence, _ := inspect(s.worker, func(r *replica) ([]result.Evidence, error) {
 		if m, err := r.engine.Monitor(monitor); err != nil || m.Config.Blinded { // it may just have been restarted so
 			return nil, err
 		}
-		return r.engine.Evidence(monitor, limit), nil
+		return result.FirstEvidence(r.engine, monitor, limit), nil
 	})
 	for _, e := range evidence {
 		out.send(logE, e.LogE, monitor, e.Key.String())

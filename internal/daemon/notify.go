@@ -8,6 +8,7 @@ import (
 	"github.com/monitord/monitord/config"
 	"github.com/monitord/monitord/internal/base/wait"
 	"github.com/monitord/monitord/internal/engine"
+	"github.com/monitord/monitord/internal/result"
 )
 
 // Monitors and States let a notifier see which of the partition's alarms are firing.
@@ -15,7 +16,7 @@ func (s *shift) Monitors(ctx context.Context) ([]engine.Status, error) {
 	return askMonitors.answer(s, ctx, none{})
 }
 
-func (s *shift) States(ctx context.Context, q engine.Query) (records []engine.Record, next string, err error) {
+func (s *shift) States(ctx context.Context, q result.Query) (records []result.Record, next string, err error) {
 	view, err := askQuery.answer(s, ctx, q)
 	if err == nil {
 		records, err = s.partition.renderer.States(view)

@@ -12,7 +12,9 @@ import (
 	"github.com/monitord/monitord/internal/base/canonical"
 	"github.com/monitord/monitord/internal/base/wait"
 	"github.com/monitord/monitord/internal/engine"
+	"github.com/monitord/monitord/internal/intake"
 	"github.com/monitord/monitord/internal/notify"
+	"github.com/monitord/monitord/internal/result"
 	"github.com/monitord/monitord/store"
 	"github.com/monitord/monitord/stream"
 )
@@ -57,9 +59,9 @@ type outbox struct {
 	store    *store.Store
 	name     string
 	outlet   *stream.Outlet
-	renderer *engine.Renderer
+	renderer *result.Renderer
 	// published, if set, is told of each decision.
-	published func(engine.Record)
+	published func(result.Record)
 }
 
 func cursorValue(name string) string { return "cursor/" + name }
@@ -126,13 +128,13 @@ func (o *outbox) publish(ctx context.Context) error {
 type item struct {
 	stream.Record
 	monitor  *config.Monitor
-	decision engine.Record
+	decision result.Record
 }
 
 // render gives every owner of the partition the same id for the same entry.
 func (o *outbox) render(entry store.Entry) (item, error) {
 	if !o.holdsDecisions() {
-		var refusal engine.Refusal
+		var refusal intake.Refusal
 		err := json.Unmarshal(entry.Data, &refusal)
 		id := strconv.FormatUint(entry.Ordinal, 10) + "-" + strconv.FormatUint(xxhash.Sum64(entry.Data), 16)
 		return item{Record: stream.Record{ID: id, Subject: stream.Subject(o.name, refusal.Source), Data: entry.Data}}, err

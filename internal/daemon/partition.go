@@ -15,6 +15,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/monitord/monitord/internal/base/wait"
+	"github.com/monitord/monitord/internal/catalog"
 	"github.com/monitord/monitord/internal/engine"
 	"github.com/monitord/monitord/internal/notify"
 	"github.com/monitord/monitord/store"
@@ -192,7 +193,7 @@ func (s *shift) skip(reader *stream.Reader, broken *stream.Break) error {
 	s.partition.log.Warn("carrying on after a loss", "partition", s.index, "loss", broken, "from", reader.At.Seq+1)
 	if s.index == 0 {
 		var batch store.Batch
-		enqueue(&batch, engine.Output{Audit: []engine.AuditEntry{{
+		enqueue(&batch, engine.Output{Audit: []catalog.AuditEntry{{
 			Time: time.Now().UTC(), Actor: startActor, Action: "accept-loss", Effect: "skipped", Note: broken.Error(),
 		}}})
 		if err := s.store.Commit(&batch); err != nil {

@@ -9,7 +9,9 @@ import (
 
 	"github.com/go-json-experiment/json"
 
+	"github.com/monitord/monitord/internal/catalog"
 	"github.com/monitord/monitord/internal/engine"
+	"github.com/monitord/monitord/internal/intake"
 	"github.com/monitord/monitord/store"
 	"github.com/monitord/monitord/stream"
 )
@@ -71,7 +73,7 @@ func (r *replica) take(at stream.Position, m *stream.Message) (err error) {
 	received := time.Unix(0, m.Time)
 	r.entries, err = m.AppendEntries(r.entries[:0])
 	if errors.Is(err, stream.ErrForeign) {
-		r.engine.Refuse(engine.Message{Seq: m.Seq, Time: received, Source: "control", Body: m.Data}, engine.ReasonMalformed, err.Error())
+		r.engine.Refuse(intake.Message{Seq: m.Seq, Time: received, Source: "control", Body: m.Data}, intake.ReasonMalformed, err.Error())
 	} else if err != nil {
 		return fmt.Errorf("message %d: %w", m.Seq, err)
 	}
@@ -80,16 +82,16 @@ func (r *replica) take(at stream.Position, m *stream.Message) (err error) {
 		if e.From.Stream != "" && !r.advance(relayMark{e.Source, e.From, m.Time}) {
 			continue
 		}
-		message := engine.Message{Seq: m.Seq, Time: received, Source: e.Source, Key: e.Key, Body: e.Body}
+		message := intake.Message{Seq: m.Seq, Time: received, Source: e.Source, Key: e.Key, Body: e.Body}
 		switch e.Kind {
 		case stream.Observed:
 			r.engine.Observe(message)
 		case stream.Ticked:
 			r.engine.Tick(received)
 		case stream.Oversized:
-			r.engine.Refuse(message, engine.ReasonLimit, "the message is too large to store: send smaller ones")
+			r.engine.Refuse(message, intake.ReasonLimit, "the message is too large to store: send smaller ones")
 		case stream.Changed:
-			var change engine.Change
+			var change catalog.Change
 			if err := json.Unmarshal(e.Body, &change, json.RejectUnknownMembers(true)); err != nil {
 				return fmt.Errorf("message %d: %w: %w", m.Seq, stream.ErrNewer, err)
 			}

@@ -6,13 +6,14 @@ import (
 	"time"
 
 	"github.com/monitord/monitord/internal/base/testenv"
+	"github.com/monitord/monitord/internal/catalog"
 	"github.com/monitord/monitord/internal/engine"
 	"github.com/monitord/monitord/stream"
 )
 
 func configured(yaml string) *replica {
 	r := &replica{engine: engine.New(engine.Options{})}
-	testenv.OK(r.engine.Apply(engine.Change{Action: engine.Reload, Monitors: parse(yaml).Monitors}))
+	testenv.OK(r.engine.Apply(catalog.Change{Action: catalog.Reload, Monitors: parse(yaml).Monitors}))
 	return r
 }
 

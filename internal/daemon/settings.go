@@ -10,6 +10,7 @@ import (
 	"slices"
 
 	"github.com/monitord/monitord/config"
+	"github.com/monitord/monitord/internal/catalog"
 	"github.com/monitord/monitord/internal/engine"
 	"github.com/monitord/monitord/internal/present/web"
 )
@@ -76,7 +77,7 @@ func (d *Daemon) loadSettings(c *config.Config) (_ *settings, err error) {
 func (d *Daemon) applyFirstConfig(ctx context.Context) error {
 	var stored storedChange
 	err := patiently(ctx, func(ctx context.Context) (err error) {
-		stored, err = d.storeChange(ctx, engine.Change{Action: engine.Reload, Actor: startActor, Monitors: d.Config().Monitors})
+		stored, err = d.storeChange(ctx, catalog.Change{Action: catalog.Reload, Actor: startActor, Monitors: d.Config().Monitors})
 		return err
 	})
 	if err != nil {
@@ -130,7 +131,7 @@ func (d *Daemon) reload(ctx context.Context, actor string) error {
 	}
 	// A change whose fate is unknown may be in force already, and making it twice does no harm.
 	err = patiently(ctx, func(ctx context.Context) error {
-		return d.Change(ctx, engine.Change{Action: engine.Reload, Actor: actor, Monitors: next.Monitors})
+		return d.Change(ctx, catalog.Change{Action: catalog.Reload, Actor: actor, Monitors: next.Monitors})
 	})
 	if err != nil {
 		return err

@@ -16,7 +16,7 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"github.com/monitord/monitord/internal/base/testenv"
-	"github.com/monitord/monitord/internal/engine"
+	"github.com/monitord/monitord/internal/catalog"
 	"github.com/monitord/monitord/internal/present/web"
 	"github.com/monitord/monitord/stream"
 )
@@ -39,7 +39,7 @@ func TestReloadIsAllOrNothing(t *testing.T) {
 	client := natsClient(t, d.NATSURL(), nats.Token(firstSecret), nats.ErrorHandler(func(*nats.Conn, *nats.Subscription, error) {})).Conn()
 	redesigned := strings.Replace(plainMonitor, "sd: 1", "sd: 2", 1)
 	for yaml, want := range map[string]error{
-		redesigned + otherMonitor:                                     engine.ErrConflict,
+		redesigned + otherMonitor:                                     catalog.ErrConflict,
 		plainMonitor + otherMonitor + "nonsense: 1\n":                 web.ErrInvalid,
 		plainMonitor + otherMonitor + "retention: {keep_all: true}\n": web.ErrInvalid,
 	} {
@@ -70,7 +70,7 @@ func TestReloadIsAllOrNothing(t *testing.T) {
 
 	testenv.OK(d.Close())
 	writeConfig(options.ConfigFile, redesigned)
-	if _, err := Start(t.Context(), options); !errors.Is(err, engine.ErrConflict) {
+	if _, err := Start(t.Context(), options); !errors.Is(err, catalog.ErrConflict) {
 		t.Fatalf("starting with another design gave %v", err)
 	}
 }

@@ -16,7 +16,10 @@ import (
 
 	"github.com/monitord/monitord/internal/base/canonical"
 	"github.com/monitord/monitord/internal/base/testenv"
+	"github.com/monitord/monitord/internal/catalog"
 	"github.com/monitord/monitord/internal/engine"
+	"github.com/monitord/monitord/internal/intake"
+	"github.com/monitord/monitord/internal/result"
 	"github.com/monitord/monitord/store"
 	"github.com/monitord/monitord/stream"
 )
@@ -69,7 +72,7 @@ const simulated = workload + `
   - {name: windowed, source: s, fields: {unit: key}, window: {length: 20s}, model: {type: gaussian, sd: 20}}
 `
 
-var simulatedRenderer engine.Renderer
+var simulatedRenderer result.Renderer
 
 type simulation struct {
 	*rand.Rand
@@ -114,7 +117,7 @@ func simulate(t *testing.T, seed int, bug string, happened map[string]int) error
 	for _, name := range append(outputStreams, stream.Observations) {
 		s.logs[name] = &fakeLog{simulation: s, first: 1}
 	}
-	change := engine.Change{Action: engine.Reload, Monitors: parse(simulated).Monitors}
+	change := catalog.Change{Action: catalog.Reload, Monitors: parse(simulated).Monitors}
 	change.Time = s.store(stream.Pack(stream.Entry{Kind: stream.Changed, Body: canonical.JSON(change)})).Time
 	testenv.OK(s.oracle.Apply(change))
 	err := s.takeOver()
@@ -165,12 +168,12 @@ func (s *simulation) step(o *owner) (err error) {
 	return nil
 }
 
-func (s *simulation) store(m stream.Message) engine.Message {
+func (s *simulation) store(m stream.Message) intake.Message {
 	log := s.logs[stream.Observations]
 	m.Seq = uint64(len(log.messages) + 1)
 	m.Time = int64(m.Seq) * int64(time.Second)
 	log.messages = append(log.messages, m)
-	return engine.Message{Seq: m.Seq, Time: time.Unix(0, m.Time), Source: "s"}
+	return intake.Message{Seq: m.Seq, Time: time.Unix(0, m.Time), Source: "s"}
 }
 
 // publish stores a message as a publisher, a relay or the clock would. Either of the first two may repeat itself.

@@ -8,6 +8,7 @@ import (
 	"log/slog"
 
 	"github.com/monitord/monitord/internal/engine"
+	"github.com/monitord/monitord/internal/result"
 	"github.com/monitord/monitord/store"
 	"github.com/monitord/monitord/stream"
 )
@@ -25,7 +26,7 @@ type site struct {
 	index, partitions int
 	options           store.Options
 	broker            broker
-	renderer          *engine.Renderer
+	renderer          *result.Renderer
 	log               *slog.Logger
 }
 

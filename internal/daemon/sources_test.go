@@ -12,7 +12,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/monitord/monitord/internal/base/testenv"
-	"github.com/monitord/monitord/internal/engine"
+	"github.com/monitord/monitord/internal/intake"
 	"github.com/monitord/monitord/stream"
 )
 
@@ -133,7 +133,7 @@ func TestBadInputIsKeptAndStopsNothing(t *testing.T) {
 	}
 	wantCounted(t, d, 1)
 	got := refusals(t, d)
-	if len(got) != 3 || got[0].Item.Code != engine.ReasonMalformed || got[1].Item.Code != engine.ReasonNoMonitor {
+	if len(got) != 3 || got[0].Item.Code != intake.ReasonMalformed || got[1].Item.Code != intake.ReasonNoMonitor {
 		t.Fatalf("%+v", got)
 	}
 	testenv.Must(live.NextMsgWithContext(patient(t)))

@@ -1,10 +1,13 @@
-package engine
+package engine_test
 
 import (
 	"fmt"
 	"math/rand/v2"
 	"runtime"
 	"testing"
+
+	"github.com/monitord/monitord/internal/engine"
+	"github.com/monitord/monitord/internal/intake"
 )
 
 var compactDesigns = map[string]string{
@@ -21,7 +24,7 @@ func populated(t testing.TB, design string, keys int) (*rig, float64) {
 		runtime.ReadMemStats(&stats)
 		return float64(stats.HeapAlloc)
 	}
-	r := rigOf(t, Options{}, parse(t, "name: m, by: [k], "+design))
+	r := rigOf(t, engine.Options{}, parse(t, "name: m, by: [k], "+design))
 	before := heap()
 	for key := range keys {
 		if r.send(`{"k":"key-%d","arm":"a","value":1}`, key); key%10_000 == 0 {
@@ -55,7 +58,7 @@ func BenchmarkKeys(b *testing.B) {
 				}
 				var chunk []byte
 				for i := 0; b.Loop(); i++ {
-					if r.Observe(Message{Source: "m", Time: epoch, Body: messages[i%len(messages)]}); i%200 == 0 {
+					if r.Observe(intake.Message{Source: "m", Time: epoch, Body: messages[i%len(messages)]}); i%200 == 0 {
 						chunk = r.AppendChanges(chunk[:0])
 						r.Drain()
 					}
@@ -71,7 +74,7 @@ func BenchmarkRestoreMillionKeys(b *testing.B) {
 	r, _ := populated(b, compactDesigns["bernoulli-two-arms"], 1_000_000)
 	chunks := r.Snapshot()
 	for b.Loop() {
-		if _, err := restoreFrom(Options{}, chunks); err != nil {
+		if _, err := restoreFrom(engine.Options{}, chunks); err != nil {
 			b.Fatal(err)
 		}
 	}

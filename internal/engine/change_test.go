@@ -1,4 +1,4 @@
-package engine
+package engine_test
 
 import (
 	"errors"
@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"github.com/monitord/monitord/internal/base/canonical"
+	"github.com/monitord/monitord/internal/catalog"
+	"github.com/monitord/monitord/internal/intake"
 )
 
 const plainT = "name: m, model: {type: t}"
@@ -30,12 +32,12 @@ func TestDesignIsFixedOnceThereIsData(t *testing.T) {
 		"by":     plainT + ", by: [country]",
 	} {
 		r := newRig(t, plainT)
-		change := Change{Action: Reload, Monitors: parse(t, "name: added, model: {type: t}", edited)}
+		change := catalog.Change{Action: catalog.Reload, Monitors: parse(t, "name: added, model: {type: t}", edited)}
 		if _, err := r.Check(change); err != nil {
 			t.Fatalf("%s with no data: %v", key, err)
 		}
 		r.send(`{"value":1}`)
-		if err := r.Apply(change); !errors.Is(err, ErrConflict) || !strings.Contains(err.Error(), key+")") {
+		if err := r.Apply(change); !errors.Is(err, catalog.ErrConflict) || !strings.Contains(err.Error(), key+")") {
 			t.Errorf("%s: %v", key, err)
 		}
 		if log := effects(r); len(r.Monitors()) != 1 || r.state().N != 1 || log != "refused" {
@@ -47,7 +49,7 @@ func TestDesignIsFixedOnceThereIsData(t *testing.T) {
 func TestLossMayChange(t *testing.T) {
 	r := newRig(t, plainT)
 	r.send(`[{"value":1},{"value":2}]`)
-	r.must(Change{Action: Reload, Monitors: parse(t, plainT+", loss: {cuts: [0], actions: {ship: [5, 0], hold: [0, 1]}}")})
+	r.must(catalog.Change{Action: catalog.Reload, Monitors: parse(t, plainT+", loss: {cuts: [0], actions: {ship: [5, 0], hold: [0, 1]}}")})
 	r.restart()
 	if s := r.state(); s.N != 2 || s.Risk.Action.Name != "hold" || effects(r) != "m updated" {
 		t.Fatalf("%s", canonical.JSON(s))
@@ -56,19 +58,19 @@ func TestLossMayChange(t *testing.T) {
 
 func TestReloadArchivesOnlyWhatLeftTheFile(t *testing.T) {
 	r := newRig(t, plainT)
-	r.must(Change{Action: Put, Monitors: parse(t, "name: api, model: {type: t}")})
+	r.must(catalog.Change{Action: catalog.Put, Monitors: parse(t, "name: api, model: {type: t}")})
 	r.send(`{"value":1}`)
-	r.must(Change{Action: Reload})
+	r.must(catalog.Change{Action: catalog.Reload})
 	sameJSON(t, effects(r), "api created, m archived")
 	r.send(`{"value":2}`)
-	r.refused(ReasonNoMonitor, "no active monitor")
+	r.refused(intake.ReasonNoMonitor, "no active monitor")
 
-	r.must(Change{Action: Reload, Monitors: parse(t, plainT)})
-	r.must(Change{Action: Reload, Monitors: parse(t, plainT)})
-	r.must(Change{Action: Archive, Name: "m"})
-	r.must(Change{Action: Reload, Monitors: parse(t, plainT)})
+	r.must(catalog.Change{Action: catalog.Reload, Monitors: parse(t, plainT)})
+	r.must(catalog.Change{Action: catalog.Reload, Monitors: parse(t, plainT)})
+	r.must(catalog.Change{Action: catalog.Archive, Name: "m"})
+	r.must(catalog.Change{Action: catalog.Reload, Monitors: parse(t, plainT)})
 	sameJSON(t, effects(r), "m updated, m archived")
-	if r.state().N != 1 || r.status().ArchivedBy != Archive {
+	if r.state().N != 1 || r.status().ArchivedBy != catalog.Archive {
 		t.Fatalf("%+v", r.status())
 	}
 }
@@ -91,10 +93,10 @@ func TestCombinationMultipliesEvidence(t *testing.T) {
 	const model = ", model: {type: gaussian, sd: 1}, test: {alternative: greater}"
 	r := newRig(t, "name: one"+model, "name: two"+model)
 	r.sendTo("one", `[{"value":1},{"value":0.5}]`)
-	r.must(Change{Action: Put, Monitors: parse(t, "name: one"+model, "name: two"+model, "name: m, combine: [one, two]"+model)})
+	r.must(catalog.Change{Action: catalog.Put, Monitors: parse(t, "name: one"+model, "name: two"+model, "name: m, combine: [one, two]"+model)})
 	r.sendTo("two", `[{"value":2},{"value":0.1},{"value":0.7}]`)
 	want := r.states("one")[0].LogE + r.states("two")[0].LogE
-	r.must(Change{Action: Restart, Name: "two"})
+	r.must(catalog.Change{Action: catalog.Restart, Name: "two"})
 	if s := r.state(); s.N != 5 || math.Abs(s.LogE-want) > 1e-9 {
 		t.Fatalf("want log_e %v: %s", want, canonical.JSON(s))
 	}

@@ -1,10 +1,13 @@
-package engine
+package engine_test
 
 import (
 	"math"
 	"math/rand/v2"
 	"testing"
 	"time"
+
+	"github.com/monitord/monitord/internal/intake"
+	"github.com/monitord/monitord/internal/result"
 )
 
 func TestEveryChangeToAnOpenWindowIsCounted(t *testing.T) {
@@ -13,7 +16,7 @@ func TestEveryChangeToAnOpenWindowIsCounted(t *testing.T) {
 		length := time.Duration(open) * time.Second
 		r := newRig(t, "name: m, model: {type: gaussian, sd: 10}, fields: {unit: u}, window: {aggregate: sum, length: "+length.String()+"}")
 		rng, sum := rand.New(rand.NewPCG(1, 2)), 0
-		const units = 8 * marksPerEntry
+		const units = 8 * 512
 		for unit := range units {
 			first, more := rng.IntN(5), rng.IntN(3)
 			r.send(`{"u":%d,"value":%d}`, unit, first)
@@ -22,7 +25,7 @@ func TestEveryChangeToAnOpenWindowIsCounted(t *testing.T) {
 			r.now = r.now.Add(time.Second)
 		}
 		r.wait(2 * length)
-		view, err := r.Query(Query{Monitor: "m"})
+		view, err := result.Query{Monitor: "m"}.Run(r.Engine)
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -33,9 +36,9 @@ func TestEveryChangeToAnOpenWindowIsCounted(t *testing.T) {
 		if got := *states[0].Estimate * units; states[0].N != units || math.Abs(got-float64(sum)) > 1e-6 {
 			t.Errorf("%d open: %d units sum to %v, want %d", open, states[0].N, got, sum)
 		}
-		for window := int64(0); window < units; window += marksPerEntry {
-			if _, left := r.monitors[0].get(r.monitors[0].marksKey(window)); left {
-				t.Errorf("%d open: the marks of window %d outlive it", open, window)
+		for key := range r.Options().Ledger.(intake.MemoryLedger)[1] {
+			if key[0] == 'c' {
+				t.Errorf("%d open: the marks %x outlive their windows", open, key)
 			}
 		}
 	}

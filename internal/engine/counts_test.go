@@ -1,4 +1,4 @@
-package engine
+package engine_test
 
 import (
 	"fmt"
@@ -9,6 +9,8 @@ import (
 
 	"github.com/monitord/monitord/decision"
 	"github.com/monitord/monitord/internal/base/canonical"
+	"github.com/monitord/monitord/internal/engine"
+	"github.com/monitord/monitord/internal/intake"
 )
 
 func draw(random *rand.Rand, mean float64) float64 {
@@ -46,7 +48,7 @@ func TestSeveralRowsOfCountsAnArmAreComparedDayByDay(t *testing.T) {
 		monitors := parse(t, "name: m, model: {type: bernoulli}, fields: {count: n}, test: {alpha: 0.001}, arms: {control: a, "+c.arms+"}")
 		for _, segments := range []int{1, 2, 5, 16} {
 			for lift, rejected := range map[float64]int64{0: 0, 0.02: 1} {
-				r := rigOf(t, Options{}, monitors)
+				r := rigOf(t, engine.Options{}, monitors)
 				r.sendSegments(seeded(segments), c.shares, segments, lift)
 				if v := r.status().Verdicts; v[decision.Reject] != rejected || v[decision.Invalid] > 0 {
 					t.Errorf("%s, %d segments, lift %v: %v", c.arms, segments, lift, v)
@@ -102,7 +104,7 @@ func TestAWindowAddsUpTheExposure(t *testing.T) {
 	r.send(`{"u":1,"value":2,"hours":7.5}`)
 	r.send(`{"u":1,"value":3,"hours":12.5}`)
 	r.send(`{"u":1,"value":3,"hours":-1}`)
-	r.refused(ReasonBadValue, "count")
+	r.refused(intake.ReasonBadValue, "count")
 	r.restart()
 	r.CloseWindows()
 	if s := r.state(); s.N != 1 || *s.Estimate != 0.25 {

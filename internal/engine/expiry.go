@@ -3,8 +3,6 @@ package engine
 import (
 	"slices"
 	"time"
-
-	"github.com/monitord/monitord/decision"
 )
 
 // sweepsPerExpiry bounds the cost of looking for idle keys: one outlives `expire` by at most this fraction.
@@ -12,22 +10,22 @@ const sweepsPerExpiry = 16
 
 // expireKeys drops idle keys. One that returns is a new member of the family, with a new and smaller
 // share of alpha: the old share stays spent.
-func (m *monitor) expireKeys() {
-	now, idle := m.engine.clock.elapsed, time.Duration(m.Config.Expire)
-	if idle == 0 || len(m.Config.By) == 0 || now-m.sweptAt < idle/sweepsPerExpiry {
+func (m *Metric) expireKeys() {
+	now, idle := m.study.engine.site.Clock.Elapsed, time.Duration(m.design.Config.Expire)
+	if idle == 0 || len(m.design.Config.By) == 0 || now-m.sweptAt < idle/sweepsPerExpiry {
 		return
 	}
-	m.sweptAt, m.dirty = now, true
+	m.sweptAt, m.study.dirty = now, true
 	m.groups = slices.DeleteFunc(m.groups, func(g *group) bool {
-		if now-g.seenAt < idle || g.open > 0 || g.unfinished() {
+		if now-g.seenAt < idle || g.open > 0 || m.unfinished(g) {
 			return false
 		}
 		for i := range g.hypotheses {
-			m.family.Withdraw(m.member(g, i))
-			m.dropHistory(g, i)
+			m.at(g, i).retract()
+			m.at(g, i).dropHistory()
 		}
 		m.verdicts.add(g, -1)
-		m.counts.ExpiredKeys++
+		m.study.population.Counts.ExpiredKeys++
 		m.expired = append(m.expired, g.key)
 		m.byKey.remove([]byte(g.key))
 		g.dirty = false
@@ -35,7 +33,11 @@ func (m *monitor) expireKeys() {
 	})
 }
 
-// unfinished keeps a key alive: silence is not recovery, nor the end of a participant's follow-up.
-func (g *group) unfinished() bool {
-	return slices.ContainsFunc(g.hypotheses, func(h hypothesis) bool { return h.verdict() == decision.Alarm || stillAtRisk(h.process) > 0 })
+func (m *Metric) unfinished(g *group) bool {
+	for i := range g.hypotheses {
+		if m.design.unfinished(m.at(g, i)) {
+			return true
+		}
+	}
+	return false
 }

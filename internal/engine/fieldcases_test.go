@@ -1,4 +1,4 @@
-package engine
+package engine_test
 
 import (
 	"errors"
@@ -11,6 +11,10 @@ import (
 	"github.com/monitord/monitord/decision"
 	"github.com/monitord/monitord/internal/base/canonical"
 	"github.com/monitord/monitord/internal/base/testenv"
+	"github.com/monitord/monitord/internal/catalog"
+	"github.com/monitord/monitord/internal/engine"
+	"github.com/monitord/monitord/internal/intake"
+	"github.com/monitord/monitord/internal/result"
 )
 
 // These inputs are modelled on public reports against other products. The two about redelivery and a
@@ -25,7 +29,7 @@ func TestFieldCaseOneObservationPerArm(t *testing.T) {
 		}
 		r.send(`[{"arm":"a","value":3.5,"before":1},{"arm":"b","value":4.0,"before":2}]`)
 		s := r.state()
-		narrow := s.Interval.width() > 0 && s.Interval.width() < 5
+		narrow := s.Interval.Width() > 0 && s.Interval.Width() < 5
 		if text := string(canonical.JSON(s)); s.Verdict != decision.Undecided || s.Arms.Control.N != 1 || s.Arms.Treatment.N != 1 || narrow ||
 			strings.Contains(text, "NaN") || strings.Contains(text, "Inf") {
 			t.Errorf("%s: %s", model, text)
@@ -69,7 +73,7 @@ func TestFieldCaseEmptyArm(t *testing.T) {
 		r.send(`{"arm":%q,"value":0}`, armName(arm))
 	}
 	for _, s := range r.states("m") {
-		sameJSON(t, s.Split, Split{"a": 0, "b": 510, "c": 490})
+		sameJSON(t, s.Split, engine.Split{"a": 0, "b": 510, "c": 490})
 		if s.Verdict != decision.Invalid || !strings.Contains(s.Reason, "sample ratio") {
 			t.Errorf("%s", canonical.JSON(s))
 		}
@@ -83,10 +87,10 @@ func TestFieldCaseSplitChanges(t *testing.T) {
 		r.send(`{"arm":"a","value":0}`)
 	}
 	even := parse(t, design+"0.5}")
-	if err := r.Apply(Change{Action: Reload, Monitors: even}); !errors.Is(err, ErrConflict) || !strings.Contains(err.Error(), "new run") {
+	if err := r.Apply(catalog.Change{Action: catalog.Reload, Monitors: even}); !errors.Is(err, catalog.ErrConflict) || !strings.Contains(err.Error(), "new run") {
 		t.Fatalf("the edit gave %v", err)
 	}
-	r.must(Change{Action: Restart, Name: "m", Monitors: even})
+	r.must(catalog.Change{Action: catalog.Restart, Name: "m", Monitors: even})
 	for i := range 600 {
 		r.send(`{"arm":%q,"value":0}`, armName(i%2))
 	}
@@ -105,7 +109,7 @@ func TestFieldCasePageViewsOfOneUser(t *testing.T) {
 			r.send(`{"user":"u%d","arm":%q,"value":0}`, user, armName(user%2))
 		}
 		r.wait(2 * time.Minute)
-		if n, refused := r.state().N, r.status().Refused[ReasonRepeatedUnit]; n != 10 || refused != wantRefused {
+		if n, refused := r.state().N, r.status().Refused[intake.ReasonRepeatedUnit]; n != 10 || refused != wantRefused {
 			t.Errorf("window %q: %d units, %d refused", window, n, refused)
 		}
 	}
@@ -115,7 +119,7 @@ func TestFieldCaseThreeTreatments(t *testing.T) {
 	monitors := parse(t, "name: m, arms: {control: a, treatment: [b, c, d]}, model: {type: bernoulli}")
 	runs, wrong := testenv.Runs(150, 5000), 0
 	for seed := range runs {
-		r, random := rigOf(t, Options{}, monitors), seeded(seed)
+		r, random := rigOf(t, engine.Options{}, monitors), seeded(seed)
 		sizes := map[string]int64{}
 		for range 2000 {
 			arm := armName(random.IntN(4))
@@ -146,7 +150,7 @@ func atMostAlpha(t *testing.T, wrong, runs int) {
 func TestFieldCaseBoundsStayInRange(t *testing.T) {
 	r := newRig(t, "name: m, model: {type: bernoulli}, test: {null_value: 0.5}")
 	r.send(`[{"value":1},{"value":0},{"value":1}]`)
-	if in := r.state().Interval; in.width() <= 0 || *in[0] < 0 || *in[1] > 1 {
+	if in := r.state().Interval; in.Width() <= 0 || *in[0] < 0 || *in[1] > 1 {
 		t.Fatalf("%s", canonical.JSON(in))
 	}
 }
@@ -155,7 +159,7 @@ func TestFieldCaseDriftLeavesAnInterval(t *testing.T) {
 	r := newRig(t, "name: m, model: {type: bounded, min: 0, max: 1}, test: {null_value: 0.5}")
 	for i := range 600 {
 		r.send(`{"value":%v}`, []float64{0.1, 0.9, 0.9}[i/200])
-		if s := r.state(); i%20 == 19 && (s.Interval.width() <= 0 || *s.Estimate < *s.Interval[0] || *s.Estimate > *s.Interval[1]) {
+		if s := r.state(); i%20 == 19 && (s.Interval.Width() <= 0 || *s.Estimate < *s.Interval[0] || *s.Estimate > *s.Interval[1]) {
 			t.Fatalf("%s", canonical.JSON(s))
 		}
 	}
@@ -170,7 +174,7 @@ func TestFieldCaseResetForgets(t *testing.T) {
 		r.send(`{"id":%d,"value":%d}`, i, 5+i%3)
 	}
 	r.commit()
-	r.must(Change{Action: Restart, Name: "m"})
+	r.must(catalog.Change{Action: catalog.Restart, Name: "m"})
 	r.send(two)
 	sameJSON(t, r.state().Finding, fresh.state().Finding)
 	r.restart()
@@ -184,10 +188,10 @@ func TestFieldCaseTinyAlpha(t *testing.T) {
 		r.send(`{"value":%v}`, 0.5+random.NormFloat64())
 	}
 	d := r.decisions()[0]
-	if d.Alpha != 0.000002 || d.LogE < -math.Log(0.000002) || d.Interval.width() <= 0 || d.Adjusted.Interval.width() <= 0 {
+	if d.Alpha != 0.000002 || d.LogE < -math.Log(0.000002) || d.Interval.Width() <= 0 || d.Adjusted.Interval.Width() <= 0 {
 		t.Fatalf("%s", canonical.JSON(d))
 	}
-	if text := Sentence(r.status().Config, d); !strings.Contains(text, "99.9998%") {
+	if text := result.Sentence(r.status().Config, d); !strings.Contains(text, "99.9998%") {
 		t.Fatal(text)
 	}
 }
@@ -197,7 +201,7 @@ func TestFieldCaseImpossibleBatch(t *testing.T) {
 	r.send(`{"count":10,"sum":4}`)
 	before := r.state()
 	r.send(`{"count":4,"sum":20,"sum_of_squares":50}`)
-	r.refused(ReasonBadValue, "sum")
+	r.refused(intake.ReasonBadValue, "sum")
 	sameJSON(t, r.state(), before)
 }
 

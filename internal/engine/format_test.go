@@ -1,4 +1,4 @@
-package engine
+package engine_test
 
 import (
 	"bytes"
@@ -11,6 +11,9 @@ import (
 	"time"
 
 	"github.com/monitord/monitord/internal/base/testenv"
+	"github.com/monitord/monitord/internal/engine"
+	"github.com/monitord/monitord/internal/intake"
+	"github.com/monitord/monitord/internal/result"
 )
 
 var writeFixture = flag.Bool("write-fixture", false, "write testdata/state-1.gob.gz, which must never change once released")
@@ -18,7 +21,7 @@ var writeFixture = flag.Bool("write-fixture", false, "write testdata/state-1.gob
 // storedRun is what a store held half way through a stream, and the rest of that stream.
 type storedRun struct {
 	Chunks [][]byte
-	Ledger memoryLedger
+	Ledger intake.MemoryLedger
 	Now    time.Time
 	Rest   []string
 	// Want is what each hypothesis came to at the end.
@@ -56,8 +59,8 @@ func newFixture(t *testing.T) []byte {
 		lines[i] = busyRow(random, i, rows)
 	}
 	// The rest repeats some ids and units, which only the stored ledger can recognise.
-	run := storedRun{Ledger: memoryLedger{}, Rest: lines[rows/2-50:]}
-	stored, unbroken := rigOf(t, Options{Ledger: run.Ledger}, everyFeature(t)), rigOf(t, Options{}, everyFeature(t))
+	run := storedRun{Ledger: intake.MemoryLedger{}, Rest: lines[rows/2-50:]}
+	stored, unbroken := rigOf(t, engine.Options{Ledger: run.Ledger}, everyFeature(t)), rigOf(t, engine.Options{}, everyFeature(t))
 	stored.feed(lines[:rows/2])
 	unbroken.feed(lines[:rows/2])
 	unbroken.feed(run.Rest)
@@ -80,10 +83,10 @@ func TestStateOfFormat1CarriesOn(t *testing.T) {
 	testenv.Check(t, err)
 	var run storedRun
 	testenv.Check(t, gob.NewDecoder(unzipped).Decode(&run))
-	e, err := restoreFrom(Options{Ledger: run.Ledger}, run.Chunks)
+	e, err := restoreFrom(engine.Options{Ledger: run.Ledger}, run.Chunks)
 	testenv.Check(t, err)
 
-	r := &rig{Engine: e, t: t, now: run.Now, renderer: NewRenderer()}
+	r := &rig{Engine: e, t: t, now: run.Now, renderer: result.NewRenderer()}
 	r.feed(run.Rest)
 	got := r.endings()
 	if len(got) != len(run.Want) || r.status().Duplicates == 0 {

@@ -1,4 +1,4 @@
-package engine
+package engine_test
 
 import (
 	"fmt"
@@ -9,17 +9,21 @@ import (
 
 	"github.com/monitord/monitord/config"
 	"github.com/monitord/monitord/internal/base/canonical"
+	"github.com/monitord/monitord/internal/catalog"
+	"github.com/monitord/monitord/internal/engine"
+	"github.com/monitord/monitord/internal/intake"
+	"github.com/monitord/monitord/internal/result"
 )
 
 var epoch = time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC)
 
 // rig is an engine with a clock, and the chunks that a store would hold.
 type rig struct {
-	*Engine
+	*engine.Engine
 	t        testing.TB
 	now      time.Time
 	chunks   [][]byte
-	renderer *Renderer
+	renderer *result.Renderer
 }
 
 // parse reads monitors written as YAML flow mappings, without their braces.
@@ -34,18 +38,18 @@ func parse(t testing.TB, monitors ...string) []config.Monitor {
 
 func newRig(t testing.TB, monitors ...string) *rig {
 	t.Helper()
-	return rigOf(t, Options{History: true}, parse(t, monitors...))
+	return rigOf(t, engine.Options{History: true}, parse(t, monitors...))
 }
 
-func rigOf(t testing.TB, options Options, monitors []config.Monitor) *rig {
+func rigOf(t testing.TB, options engine.Options, monitors []config.Monitor) *rig {
 	t.Helper()
-	r := &rig{Engine: New(options), t: t, now: epoch, renderer: NewRenderer()}
-	r.must(Change{Action: Reload, Monitors: monitors})
+	r := &rig{Engine: engine.New(options), t: t, now: epoch, renderer: result.NewRenderer()}
+	r.must(catalog.Change{Action: catalog.Reload, Monitors: monitors})
 	r.Drain()
 	return r
 }
 
-func (r *rig) must(c Change) {
+func (r *rig) must(c catalog.Change) {
 	r.t.Helper()
 	c.Time = r.now
 	if err := r.Apply(c); err != nil {
@@ -57,7 +61,7 @@ func (r *rig) must(c Change) {
 func (r *rig) send(format string, args ...any) { r.sendTo("m", format, args...) }
 
 func (r *rig) sendTo(source, format string, args ...any) {
-	r.Observe(Message{Source: source, Time: r.now, Body: fmt.Appendf(nil, format, args...)})
+	r.Observe(intake.Message{Source: source, Time: r.now, Body: fmt.Appendf(nil, format, args...)})
 }
 
 // wait lets time pass in ticks.
@@ -74,16 +78,16 @@ func (r *rig) commit() { r.chunks = append(r.chunks, r.AppendChanges(nil)) }
 func (r *rig) restart() {
 	r.t.Helper()
 	r.commit()
-	restored, err := restoreFrom(r.options, r.chunks)
+	restored, err := restoreFrom(r.Options(), r.chunks)
 	if err != nil {
 		r.t.Fatal(err)
 	}
-	restored.output = r.output
+	*restored.Output() = *r.Output()
 	r.Engine = restored
 }
 
-func restoreFrom(options Options, chunks [][]byte) (*Engine, error) {
-	return Restore(options, func(load func([]byte) error) error {
+func restoreFrom(options engine.Options, chunks [][]byte) (*engine.Engine, error) {
+	return engine.Restore(options, func(load func([]byte) error) error {
 		for _, chunk := range chunks {
 			if err := load(chunk); err != nil {
 				return err
@@ -93,18 +97,18 @@ func restoreFrom(options Options, chunks [][]byte) (*Engine, error) {
 	})
 }
 
-func (r *rig) view(q Query) View {
+func (r *rig) view(q result.Query) result.View {
 	r.t.Helper()
-	v, err := r.Query(q)
+	v, err := q.Run(r.Engine)
 	if err != nil {
 		r.t.Fatal(err)
 	}
 	return v
 }
 
-func (r *rig) states(monitor string) []Record {
+func (r *rig) states(monitor string) []result.Record {
 	r.t.Helper()
-	records, err := r.renderer.States(r.view(Query{Monitor: monitor, Limit: MaxLimit}))
+	records, err := r.renderer.States(r.view(result.Query{Monitor: monitor, Limit: result.MaxLimit}))
 	if err != nil {
 		r.t.Fatal(err)
 	}
@@ -112,7 +116,7 @@ func (r *rig) states(monitor string) []Record {
 }
 
 // state is that of the only hypothesis of the monitor "m".
-func (r *rig) state() Record {
+func (r *rig) state() result.Record {
 	r.t.Helper()
 	records := r.states("m")
 	if len(records) != 1 {
@@ -121,7 +125,7 @@ func (r *rig) state() Record {
 	return records[0]
 }
 
-func (r *rig) status() Status {
+func (r *rig) status() engine.Status {
 	r.t.Helper()
 	s, err := r.Monitor("m")
 	if err != nil {
@@ -130,7 +134,7 @@ func (r *rig) status() Status {
 	return s
 }
 
-func (r *rig) decisions() (records []Record) {
+func (r *rig) decisions() (records []result.Record) {
 	r.t.Helper()
 	for _, pending := range r.Drain().Decisions {
 		record, err := r.renderer.Decision(pending)
@@ -143,7 +147,7 @@ func (r *rig) decisions() (records []Record) {
 }
 
 // refused checks that the last input gave one refusal of this kind, whose reason has the hint.
-func (r *rig) refused(code Reason, hint string) {
+func (r *rig) refused(code intake.Reason, hint string) {
 	r.t.Helper()
 	refusals := r.Drain().Refusals
 	if len(refusals) != 1 || refusals[0].Code != code || !strings.Contains(refusals[0].Reason, hint) {

@@ -2,9 +2,12 @@ package engine
 
 import (
 	"bytes"
-	"encoding"
+	"encoding/binary"
 	"math"
 	"time"
+
+	"github.com/monitord/monitord/internal/base/codec"
+	"github.com/monitord/monitord/internal/intake"
 )
 
 // History is the state of a hypothesis at sizes that grow geometrically, so it stays bounded. The
@@ -39,65 +42,40 @@ type Point struct {
 	State    []byte    `json:"state"`
 }
 
-type state interface {
-	encoding.BinaryAppender
-	encoding.BinaryUnmarshaler
+func (h Hypothesis) historyKey(slot uint16) []byte {
+	s := &h.metric.study.engine.scratch
+	s.key = binary.BigEndian.AppendUint64(append(s.key[:0], intake.TagHistory), uint64(h.member())<<16|uint64(slot))
+	return s.key
 }
 
-func (h *hypothesis) state() state {
-	if h.detector != nil {
-		return h.detector
-	}
-	return h.process
-}
-
-func (m *monitor) historyKey(member int, slot uint16) []byte {
-	return m.numberedKey(tagHistory, uint64(member)<<16|uint64(slot))
-}
-
-func (m *monitor) remember(g *group, treatment int) {
-	h, member := &g.hypotheses[treatment], m.member(g, treatment)
-	slots := historySlots(member)
-	if !m.engine.options.History || h.n < slots[h.points] {
+func (h Hypothesis) remember() {
+	e, slots := h.metric.study.engine, historySlots(h.member())
+	if !e.options.History || h.n < slots[h.points] {
 		return
 	}
 	for int(h.points) < len(slots)-1 && h.n >= slots[h.points] {
 		h.points++
 	}
-	s := &m.engine.scratch
-	s.value = appendState(appendInt(appendInt(s.value[:0], h.n), m.engine.clock.last), h.state())
-	m.put(m.historyKey(member, h.points-1), s.value)
+	s := &e.scratch
+	s.value = codec.AppendState(codec.AppendInt(codec.AppendInt(s.value[:0], h.n), e.site.Clock.Last), h.state)
+	e.options.Ledger.Put(h.metric.study.space, h.historyKey(h.points-1), s.value)
 }
 
-func (m *monitor) history(g *group, treatment int) []Point {
-	var points []Point
-	for slot := range g.hypotheses[treatment].points {
-		if value, ok := m.get(m.historyKey(m.member(g, treatment), slot)); ok {
-			in := decoder{rest: value}
-			points = append(points, Point{N: in.int64(), Received: unixNano(in.int64()), State: bytes.Clone(in.bytes())})
+// History returns the trail, oldest first.
+func (h Hypothesis) History() (points []Point) {
+	s := h.metric.study
+	for slot := range h.points {
+		if value, ok := s.engine.options.Ledger.Get(s.space, h.historyKey(slot)); ok {
+			in := codec.Decoder{Rest: value}
+			points = append(points, Point{N: in.Int64(), Received: codec.Time(in.Int64()), State: bytes.Clone(in.Bytes())})
 		}
 	}
 	return points
 }
 
-func (m *monitor) dropHistory(g *group, treatment int) {
-	for slot := range g.hypotheses[treatment].points {
-		m.delete(m.historyKey(m.member(g, treatment), slot))
+func (h Hypothesis) dropHistory() {
+	s := h.metric.study
+	for slot := range h.points {
+		s.engine.options.Ledger.Delete(s.space, h.historyKey(slot))
 	}
-}
-
-// unixNano is the inverse of nanos.
-func unixNano(ns int64) time.Time {
-	if ns == 0 {
-		return time.Time{}
-	}
-	return time.Unix(0, ns).UTC()
-}
-
-// nanos gives Unix nanoseconds, and 0 for the zero time.
-func nanos(t time.Time) int64 {
-	if t.IsZero() {
-		return 0
-	}
-	return t.UnixNano()
 }

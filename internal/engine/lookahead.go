@@ -5,7 +5,6 @@ import (
 	"slices"
 	"unsafe"
 
-	"github.com/monitord/monitord/eprocess"
 	"github.com/monitord/monitord/stream/row"
 )
 
@@ -27,21 +26,21 @@ type heldRows struct {
 }
 
 // next returns the following row of the message that the decoder was reset to.
-func (s *source) next(readers []*monitor) (*row.Row, bool) {
+func (s *source) next(readers []*study) (*row.Row, bool) {
 	held := &s.held
 	if held.next == len(held.rows) {
-		if !slices.ContainsFunc(readers, func(m *monitor) bool { return m.large() || m.largeLedger() }) {
+		if !slices.ContainsFunc(readers, func(s *study) bool { return s.metrics[0].large() || s.largeLedger() }) {
 			return s.decoder.Next()
 		}
 		if held.fill(s.decoder); len(held.rows) == 0 {
 			return nil, false
 		}
-		for _, m := range readers {
-			if m.large() && len(held.rows) > 1 {
+		for _, reader := range readers {
+			if m := reader.metrics[0]; m.large() && len(held.rows) > 1 {
 				m.warmFor(held.rows)
 			}
-			if m.largeLedger() {
-				m.expect(held.rows)
+			if reader.largeLedger() {
+				reader.population.Prefetch(held.rows)
 			}
 		}
 	}
@@ -49,10 +48,10 @@ func (s *source) next(readers []*monitor) (*row.Row, bool) {
 	return &held.rows[held.next-1], true
 }
 
-func (m *monitor) large() bool { return len(m.groups) > manyKeys }
+func (m *Metric) large() bool { return len(m.groups) > manyKeys }
 
-func (m *monitor) largeLedger() bool {
-	return m.counts.Accepted > manyKeys && (m.reader.id != absent || m.reader.unit != absent)
+func (s *study) largeLedger() bool {
+	return s.population.Counts.Accepted > manyKeys && s.population.UsesLedger()
 }
 
 func (h *heldRows) fill(decoder *row.Decoder) {
@@ -78,35 +77,12 @@ func (h *heldRows) keep(text []byte) []byte {
 	return h.text[len(h.text)-len(text):]
 }
 
-func (m *monitor) uncheckedKey(r *row.Row) []byte {
-	s := &m.engine.scratch
-	s.key = s.key[:0]
-	for _, cell := range m.reader.by {
-		s.key = appendBytes(s.key, r.Cells[cell].Text)
-	}
-	return s.key
-}
-
-// expect tells the ledger of the ids and units that are coming.
-func (m *monitor) expect(rows []row.Row) {
-	for i := range rows {
-		r := &rows[i]
-		key := m.uncheckedKey(r)
-		if m.reader.id != absent {
-			m.engine.options.Ledger.Expect(m.space, m.ledgerKey(tagID, key, r.Cells[m.reader.id].Text))
-		}
-		if m.reader.unit != absent {
-			m.engine.options.Ledger.Expect(m.space, m.ledgerKey(tagUnit, key, r.Cells[m.reader.unit].Text))
-		}
-	}
-}
-
-func (m *monitor) warmFor(rows []row.Row) {
+func (m *Metric) warmFor(rows []row.Row) {
 	var hashes [lookahead]uint64
 	var groups [lookahead]*group
-	s, table := &m.engine.scratch, &m.byKey
+	s, table := &m.study.engine.scratch, &m.byKey
 	for i := range rows {
-		hashes[i] = table.hash(m.uncheckedKey(&rows[i]))
+		hashes[i] = table.hash(m.study.population.KeyOf(&rows[i]))
 	}
 	for _, hash := range hashes[:len(rows)] {
 		s.warmth += table.slots[table.wrap(hash)].hash
@@ -128,7 +104,7 @@ func (s *scratch) warm(groups []*group) {
 		sum += len(g.key) + int(g.only[0].n) + g.ordinal + int(g.shortKey[len(g.shortKey)-1])
 	}
 	for _, g := range groups {
-		state := memoryOf(g.only[0].process)
+		state := memoryOf(g.only[0].state)
 		for i := len(state) - 1; i >= 0; i -= cacheLine {
 			sum += int(state[i]) + int(state[0])
 		}
@@ -137,7 +113,7 @@ func (s *scratch) warm(groups []*group) {
 }
 
 // memoryOf returns the first bytes of a process, since no method of one reads them cheaply.
-func memoryOf(p eprocess.Process) []byte {
+func memoryOf(p State) []byte {
 	v := reflect.ValueOf(p)
 	if v.Kind() != reflect.Pointer {
 		return nil

@@ -1,10 +1,12 @@
-package engine
+package engine_test
 
 import (
 	"strings"
 	"testing"
 
 	"github.com/monitord/monitord/internal/base/canonical"
+	"github.com/monitord/monitord/internal/engine"
+	"github.com/monitord/monitord/internal/intake"
 )
 
 func TestBadRowsAreKeptAndTouchNothing(t *testing.T) {
@@ -27,25 +29,25 @@ func TestBadRowsAreKeptAndTouchNothing(t *testing.T) {
 	fresh := func(field, value string) string { return rowWith("id", "2", "user", "2", field, value) }
 	for _, c := range []struct {
 		body string
-		code Reason
+		code intake.Reason
 		hint string
 	}{
-		{`{"value":`, ReasonMalformed, ""},
-		{`{"value":1,"value":2}`, ReasonMalformed, "value"},
-		{fresh("value", "null"), ReasonMissing, "value is missing"},
-		{fresh("value", `"NaN"`), ReasonBadValue, "finite"},
-		{fresh("value", "1e999"), ReasonBadValue, "finite"},
-		{fresh("value", "5.01"), ReasonBadValue, "5"},
-		{fresh("arm", `"c"`), ReasonUnknownArm, "a, b"},
-		{fresh("at", `"soon"`), ReasonBadTime, "soon"},
-		{fresh("site", "[1]"), ReasonBadValue, "not a label"},
-		{fresh("site", `"`+strings.Repeat("x", MaxLabelBytes+1)+`"`), ReasonLimit, "longer"},
-		{rowWith("value", "2"), ReasonReusedID, "fields.id"},
-		{rowWith("id", "2"), ReasonRepeatedUnit, "window"},
-		{rowWith("id", "2", "arm", `"b"`), ReasonTwoArms, "sticky"},
+		{`{"value":`, intake.ReasonMalformed, ""},
+		{`{"value":1,"value":2}`, intake.ReasonMalformed, "value"},
+		{fresh("value", "null"), intake.ReasonMissing, "value is missing"},
+		{fresh("value", `"NaN"`), intake.ReasonBadValue, "finite"},
+		{fresh("value", "1e999"), intake.ReasonBadValue, "finite"},
+		{fresh("value", "5.01"), intake.ReasonBadValue, "5"},
+		{fresh("arm", `"c"`), intake.ReasonUnknownArm, "a, b"},
+		{fresh("at", `"soon"`), intake.ReasonBadTime, "soon"},
+		{fresh("site", "[1]"), intake.ReasonBadValue, "not a label"},
+		{fresh("site", `"`+strings.Repeat("x", intake.MaxLabelBytes+1)+`"`), intake.ReasonLimit, "longer"},
+		{rowWith("value", "2"), intake.ReasonReusedID, "fields.id"},
+		{rowWith("id", "2"), intake.ReasonRepeatedUnit, "window"},
+		{rowWith("id", "2", "arm", `"b"`), intake.ReasonTwoArms, "sticky"},
 	} {
 		r.send("%s", c.body)
-		if kept := r.output.Refusals; len(kept) != 1 || kept[0].Observation != c.body {
+		if kept := r.Output().Refusals; len(kept) != 1 || kept[0].Observation != c.body {
 			t.Fatalf("%s was kept as %+v", c.body, kept)
 		}
 		r.refused(c.code, c.hint)
@@ -71,7 +73,7 @@ func TestWhereAndLabelsIgnoreCaseAndSpaces(t *testing.T) {
 func TestMessageWithAKeyCountsOnce(t *testing.T) {
 	r := newRig(t, plainT)
 	for range 2 {
-		r.Observe(Message{Source: "m", Key: "batch-1", Body: []byte(`[{"value":1},{"value":2}]`)})
+		r.Observe(intake.Message{Source: "m", Key: "batch-1", Body: []byte(`[{"value":1},{"value":2}]`)})
 		r.restart()
 	}
 	if s := r.status(); s.Accepted != 2 || s.RepeatedMessages != 1 {
@@ -83,14 +85,14 @@ func TestLiveLogrankFollowsEachParticipant(t *testing.T) {
 	r := newRig(t, "name: m, "+twoArms+", model: {type: logrank}, fields: {unit: patient}")
 	step := func(patient int, arm, what string) { r.send(`{"patient":%d,"arm":%q,"value":%q}`, patient, arm, what) }
 	step(1, "a", "event")
-	r.refused(ReasonNotAtRisk, "entry")
+	r.refused(intake.ReasonNotAtRisk, "entry")
 	step(1, "a", "entry")
 	step(2, "b", "entry")
 	step(1, "a", "entry")
-	r.refused(ReasonRepeatedUnit, "already entered")
+	r.refused(intake.ReasonRepeatedUnit, "already entered")
 	step(1, "a", "event")
 	step(1, "a", "censored")
-	r.refused(ReasonRepeatedUnit, "already had")
+	r.refused(intake.ReasonRepeatedUnit, "already had")
 	if s := r.state(); s.N != 2 {
 		t.Fatalf("%s", canonical.JSON(s))
 	}
@@ -100,7 +102,7 @@ func TestKeysBeyondTheLimitAreRefused(t *testing.T) {
 	for limit, hint := range map[string]string{"max_keys: 2": "max_keys", "family: {size: 2}": "family.size"} {
 		r := newRig(t, plainT+", by: [k], "+limit)
 		r.send(`[{"k":1,"value":1},{"k":2,"value":1},{"k":3,"value":1},{"k":1,"value":2}]`)
-		r.refused(ReasonLimit, hint)
+		r.refused(intake.ReasonLimit, hint)
 		if s := r.status(); s.Accepted != 3 {
 			t.Errorf("%s: %+v", limit, s.Counts)
 		}
@@ -109,8 +111,8 @@ func TestKeysBeyondTheLimitAreRefused(t *testing.T) {
 
 func TestKnownKeyAllocatesNothing(t *testing.T) {
 	for _, model := range []string{"{type: bernoulli}", "{type: gaussian, sd: 1}"} {
-		r := rigOf(t, Options{}, parse(t, "name: m, by: [k], "+twoArms+", model: "+model))
-		m := Message{Source: "m", Time: epoch, Body: []byte(`[{"k":"x","arm":"a","value":1},{"k":"x","arm":"b","value":1},` +
+		r := rigOf(t, engine.Options{}, parse(t, "name: m, by: [k], "+twoArms+", model: "+model))
+		m := intake.Message{Source: "m", Time: epoch, Body: []byte(`[{"k":"x","arm":"a","value":1},{"k":"x","arm":"b","value":1},` +
 			`{"k":"x","arm":"b","value":0},{"k":"x","arm":"a","value":0}]`)}
 		var chunk []byte
 		if allocations := testing.AllocsPerRun(1000, func() {

@@ -4,6 +4,8 @@ import (
 	"slices"
 
 	"github.com/monitord/monitord/internal/base/canonical"
+	"github.com/monitord/monitord/internal/base/codec"
+	"github.com/monitord/monitord/internal/intake"
 )
 
 // A chunk is a run of entries, each a tag and its fields. A later entry replaces an earlier one about
@@ -27,106 +29,115 @@ const usualGroupBytes = 128
 // AppendChanges appends one chunk: everything that has changed since the last call, or since Snapshot.
 func (e *Engine) AppendChanges(b []byte) []byte {
 	b = e.appendEngine(b)
-	for _, m := range e.monitors {
+	for _, s := range e.studies {
 		switch {
-		case m.redefined:
-			b = m.appendDefinition(b)
-		case m.dirty:
-			b = appendBytes(append(b, entrySelect), m.Config.Name)
+		case s.redefined:
+			b = s.appendDefinition(b)
+		case s.dirty:
+			b = codec.AppendBytes(append(b, entrySelect), s.Config.Name)
 		default:
 			continue
 		}
-		b = m.appendProgress(b)
-		if m.priors.changed {
-			b = m.appendPrior(b)
+		for _, m := range s.metrics {
+			b = m.appendChanges(m.appendProgress(b))
 		}
-		for _, key := range m.expired {
-			b = appendBytes(append(b, entryExpired), key)
-		}
-		b = slices.Grow(b, len(m.changed)*usualGroupBytes)
-		if len(m.changed) < len(m.groups)/8 {
-			b = m.appendScattered(b)
-		} else {
-			b = m.appendDirty(b, m.groups) // in the order in which they lie in memory, which is much quicker
-		}
-		m.markStored()
+		s.markStored()
 	}
 	return b
+}
+
+func (m *Metric) appendChanges(b []byte) []byte {
+	if m.priors.changed {
+		b = m.appendPrior(b)
+	}
+	for _, key := range m.expired {
+		b = codec.AppendBytes(append(b, entryExpired), key)
+	}
+	b = slices.Grow(b, len(m.changed)*usualGroupBytes)
+	if len(m.changed) < len(m.groups)/8 {
+		return m.appendScattered(b)
+	}
+	return m.appendDirty(b, m.groups) // in the order in which they lie in memory, which is much quicker
 }
 
 // Snapshot returns the whole state as chunks, which replace all earlier ones.
 func (e *Engine) Snapshot() [][]byte {
 	var chunks [][]byte
 	b := e.appendEngine(nil)
-	for _, m := range e.monitors {
-		b = m.appendPrior(m.appendProgress(m.appendDefinition(b)))
+	for _, s := range e.studies {
+		m := s.metrics[0]
+		b = m.appendPrior(m.appendProgress(s.appendDefinition(b)))
 		for _, g := range m.groups {
 			if len(b) >= snapshotChunkBytes {
 				chunks = append(chunks, b)
-				b = appendBytes(append(make([]byte, 0, snapshotChunkBytes+4096), entrySelect), m.Config.Name)
+				b = codec.AppendBytes(append(make([]byte, 0, snapshotChunkBytes+4096), entrySelect), m.design.Config.Name)
 			}
 			b = m.appendGroup(b, g)
 		}
-		m.markStored()
+		s.markStored()
 	}
 	return append(chunks, b)
 }
 
-func (m *monitor) markStored() {
-	clear(m.changed)
-	m.changed, m.expired = m.changed[:0], nil
-	m.redefined, m.dirty, m.priors.changed = false, false, false
+func (s *study) markStored() {
+	for _, m := range s.metrics {
+		clear(m.changed)
+		m.changed, m.expired, m.priors.changed = m.changed[:0], nil, false
+	}
+	s.redefined, s.dirty = false, false
 }
 
 func (e *Engine) appendEngine(b []byte) []byte {
-	b = appendInt(appendInt(append(b, entryEngine), e.options.Partition), e.options.Partitions)
-	return appendInt(appendInt(appendInt(b, e.spaces), e.clock.last), e.clock.elapsed)
+	b = codec.AppendInt(codec.AppendInt(append(b, entryEngine), e.options.Partition), e.options.Partitions)
+	return codec.AppendInt(codec.AppendInt(codec.AppendInt(b, e.spaces), e.site.Clock.Last), e.site.Clock.Elapsed)
 }
 
-func (m *monitor) appendDefinition(b []byte) []byte {
-	return appendBytes(appendInt(append(b, entryDefinition), m.space), canonical.JSON(m.Definition))
+func (s *study) appendDefinition(b []byte) []byte {
+	return codec.AppendBytes(codec.AppendInt(append(b, entryDefinition), s.space), canonical.JSON(s.Definition))
 }
 
-func (m *monitor) appendPrior(b []byte) []byte {
-	return appendBytes(appendInt(append(b, entryPrior), m.priors.decisionAt), canonical.JSON(m.priors.decision))
+func (m *Metric) appendPrior(b []byte) []byte {
+	return codec.AppendBytes(codec.AppendInt(append(b, entryPrior), m.priors.decisionAt), canonical.JSON(m.priors.decision))
 }
 
 // progress lists the monitor's running numbers in their stored order.
-func (m *monitor) progress() []*int64 {
-	c, q := &m.counts, &m.windows
-	return []*int64{
-		&c.Accepted, &c.Duplicates, &c.Filtered, &c.RepeatedMessages, &c.ExpiredKeys, &m.lastSeen, &m.latest, (*int64)(&m.sweptAt),
-		&q.nextChunk, &q.endChunk, &q.opened, &q.closed, &q.watermark, (*int64)(&q.watermarkAt),
-	}
+func (m *Metric) progress() []*int64 {
+	p := m.study.population
+	c := &p.Counts
+	windows, _, _ := p.Stored()
+	return append([]*int64{
+		&c.Accepted, &c.Duplicates, &c.Filtered, &c.RepeatedMessages, &c.ExpiredKeys, &p.LastSeen, &p.Latest, (*int64)(&m.sweptAt),
+	}, windows...)
 }
 
-func (m *monitor) appendProgress(b []byte) []byte {
+func (m *Metric) appendProgress(b []byte) []byte {
 	b = append(b, entryProgress)
 	for _, number := range m.progress() {
-		b = appendInt(b, *number)
+		b = codec.AppendInt(b, *number)
 	}
-	b = appendBool(appendInt(appendInt(b, m.arrived), m.family.Rejected()), m.offered)
-	b = appendBytes(appendBytes(b, m.windows.head), m.windows.tail)
-	b = appendInt(b, len(m.counts.Refused))
-	for _, code := range reasons {
-		if n, ok := m.counts.Refused[code]; ok {
-			b = appendInt(appendBytes(b, code), n)
+	b = codec.AppendBool(codec.AppendInt(codec.AppendInt(b, m.arrived), m.family.Rejected()), m.study.offered)
+	_, head, tail := m.study.population.Stored()
+	b = codec.AppendBytes(codec.AppendBytes(b, *head), *tail)
+	b = codec.AppendInt(b, len(m.study.population.Counts.Refused))
+	for _, code := range intake.Reasons {
+		if n, ok := m.study.population.Counts.Refused[code]; ok {
+			b = codec.AppendInt(codec.AppendBytes(b, code), n)
 		}
 	}
 	return b
 }
 
-func (m *monitor) appendScattered(b []byte) []byte {
+func (m *Metric) appendScattered(b []byte) []byte {
 	for some := range slices.Chunk(m.changed, lookahead) {
 		if m.large() {
-			m.engine.scratch.warm(some)
+			m.study.engine.scratch.warm(some)
 		}
 		b = m.appendDirty(b, some)
 	}
 	return b
 }
 
-func (m *monitor) appendDirty(b []byte, groups []*group) []byte {
+func (m *Metric) appendDirty(b []byte, groups []*group) []byte {
 	for _, g := range groups {
 		if g.dirty {
 			b = m.appendGroup(b, g)
@@ -135,21 +146,21 @@ func (m *monitor) appendDirty(b []byte, groups []*group) []byte {
 	return b
 }
 
-func (m *monitor) appendGroup(b []byte, g *group) []byte {
+func (m *Metric) appendGroup(b []byte, g *group) []byte {
 	g.dirty = false
-	b = appendInt(appendBytes(append(b, entryGroup), g.key), g.ordinal)
-	b = appendInt(appendInt(b, g.seenAt), g.open)
+	b = codec.AppendInt(codec.AppendBytes(append(b, entryGroup), g.key), g.ordinal)
+	b = codec.AppendInt(codec.AppendInt(b, g.seenAt), g.open)
 	if m.design.ratio != nil {
-		b = appendState(b, &g.split)
+		b = codec.AppendState(b, &g.split)
 	}
 	for i := range g.hypotheses {
 		h := &g.hypotheses[i]
-		b = appendBool(appendInt(appendInt(b, h.n), h.points), h.candidate)
-		b = appendBool(appendState(b, h.state()), h.outcome != nil)
+		b = codec.AppendBool(codec.AppendInt(codec.AppendInt(b, h.n), h.points), h.candidate)
+		b = codec.AppendBool(codec.AppendState(b, h.state), h.outcome != nil)
 		if o := h.outcome; o != nil {
-			b = appendInt(appendInt(appendBytes(b, o.ID), int(o.Verdict)), int(o.Direction))
-			b = appendInt(appendInt(appendBytes(b, o.Reason), o.N), nanos(o.Time))
-			b = appendBytes(appendBytes(appendFloat(b, o.Alpha), o.Frozen), o.Ends)
+			b = codec.AppendInt(codec.AppendInt(codec.AppendBytes(b, o.ID), int(o.Verdict)), int(o.Direction))
+			b = codec.AppendInt(codec.AppendInt(codec.AppendBytes(b, o.Reason), o.N), codec.Nanos(o.Time))
+			b = codec.AppendBytes(codec.AppendBytes(codec.AppendFloat(b, o.Alpha), o.Frozen), o.Ends)
 		}
 	}
 	return b

@@ -1,4 +1,4 @@
-package engine
+package engine_test
 
 import (
 	"fmt"
@@ -8,6 +8,8 @@ import (
 
 	"github.com/monitord/monitord/config"
 	"github.com/monitord/monitord/internal/base/canonical"
+	"github.com/monitord/monitord/internal/engine"
+	"github.com/monitord/monitord/internal/result"
 )
 
 // everyFeature has a monitor for each kind of state, all reading the source "m".
@@ -36,7 +38,7 @@ func busyRow(random *rand.Rand, i, of int) string {
 		before, 0.4*float64(arm+variant)+before+random.NormFloat64(), float64(4*(3*i/of%2))+random.NormFloat64())
 }
 
-func (r *rig) allStates() (all []Record) {
+func (r *rig) allStates() (all []result.Record) {
 	for _, m := range r.Monitors() {
 		all = append(all, r.states(m.Config.Name)...)
 	}
@@ -46,7 +48,7 @@ func (r *rig) allStates() (all []Record) {
 func TestRestartsChangeNothing(t *testing.T) {
 	const rows = 4000
 	for seed := range 4 {
-		unbroken, broken := rigOf(t, Options{History: true}, everyFeature(t)), rigOf(t, Options{History: true}, everyFeature(t))
+		unbroken, broken := rigOf(t, engine.Options{History: true}, everyFeature(t)), rigOf(t, engine.Options{History: true}, everyFeature(t))
 		random := seeded(seed)
 		for i := range rows {
 			line, pause := busyRow(random, i, rows), time.Duration(random.IntN(500))*time.Millisecond
@@ -77,7 +79,7 @@ func TestRestartsChangeNothing(t *testing.T) {
 }
 
 func FuzzRestore(f *testing.F) {
-	r, random := rigOf(f, Options{}, everyFeature(f)), seeded(1)
+	r, random := rigOf(f, engine.Options{}, everyFeature(f)), seeded(1)
 	definitions := r.AppendChanges(nil)
 	for i := range 600 {
 		if r.send("%s", busyRow(random, i, 600)); i%200 == 20 {
@@ -85,11 +87,11 @@ func FuzzRestore(f *testing.F) {
 		}
 	}
 	f.Fuzz(func(t *testing.T, chunk []byte) {
-		e, err := restoreFrom(Options{}, [][]byte{definitions, chunk})
+		e, err := restoreFrom(engine.Options{}, [][]byte{definitions, chunk})
 		if err != nil {
 			return
 		}
-		again, err := restoreFrom(Options{}, e.Snapshot())
+		again, err := restoreFrom(engine.Options{}, e.Snapshot())
 		if err != nil {
 			t.Fatalf("what was accepted can't be stored again: %v", err)
 		}
@@ -102,7 +104,7 @@ func FuzzObserve(f *testing.F) {
 	f.Add([]byte(busyRow(random, 1, 9) + "\n" + busyRow(random, 2, 9)))
 	f.Add([]byte(`[{"site":0,"value":1e308,"load":-1e308,"variant":"b","before":5e-324},{"site":0,"value":-1e308}]`))
 	f.Fuzz(func(t *testing.T, body []byte) {
-		r := rigOf(t, Options{}, monitors)
+		r := rigOf(t, engine.Options{}, monitors)
 		r.send("%s", body)
 		r.wait(61 * time.Second)
 		canonical.JSON(r.decisions())

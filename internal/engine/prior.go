@@ -24,15 +24,16 @@ type priors struct {
 
 // refreshDecisionPrior refits once the data have grown by a quarter, so that a burst of decisions
 // shares one fit.
-func (m *monitor) refreshDecisionPrior() {
-	if p, now := &m.priors, m.counts.Accepted; p.decisionAt == 0 || now > p.decisionAt+p.decisionAt/4 {
+func (m *Metric) refreshDecisionPrior() {
+	if p, now := &m.priors, m.study.population.Counts.Accepted; p.decisionAt == 0 || now > p.decisionAt+p.decisionAt/4 {
 		p.decision, p.decisionAt, p.changed = m.fitPrior(), now, true
 	}
 }
 
-func (m *monitor) currentPrior() *selection.Prior {
-	if p := &m.priors; p.currentAt != m.counts.Accepted {
-		p.current, p.currentAt = m.fitPrior(), m.counts.Accepted
+// Prior is the family's empirical prior as the data stand, or nil.
+func (m *Metric) Prior() *selection.Prior {
+	if p := &m.priors; p.currentAt != m.study.population.Counts.Accepted {
+		p.current, p.currentAt = m.fitPrior(), m.study.population.Counts.Accepted
 	}
 	return m.priors.current
 }
@@ -40,7 +41,7 @@ func (m *monitor) currentPrior() *selection.Prior {
 // fitPrior leaves out only the members that a guard has shown to be broken. In a large family it samples the
 // rejected and the candidates apart from the rest: they may be too rare for one sample to hold any, and the prior
 // matters most where they lie.
-func (m *monitor) fitPrior() *selection.Prior {
+func (m *Metric) fitPrior() *selection.Prior {
 	adjuster := m.design.Adjuster
 	if adjuster == nil || !adjuster.FitsPrior() {
 		return nil
@@ -49,12 +50,12 @@ func (m *monitor) fitPrior() *selection.Prior {
 	for _, g := range m.groups {
 		for i := range g.hypotheses {
 			switch h := &g.hypotheses[i]; {
-			case h.verdict() == decision.Reject:
-				rejected = append(rejected, h.process)
+			case h.Verdict() == decision.Reject:
+				rejected = append(rejected, h.process())
 			case h.candidate:
-				candidates = append(candidates, h.process)
-			case h.verdict() != decision.Invalid:
-				rest = append(rest, h.process)
+				candidates = append(candidates, h.process())
+			case h.Verdict() != decision.Invalid:
+				rest = append(rest, h.process())
 			}
 		}
 	}

@@ -1,4 +1,4 @@
-package engine
+package engine_test
 
 import (
 	"fmt"
@@ -9,6 +9,9 @@ import (
 
 	"github.com/monitord/monitord/decision"
 	"github.com/monitord/monitord/internal/base/testenv"
+	"github.com/monitord/monitord/internal/engine"
+	"github.com/monitord/monitord/internal/intake"
+	"github.com/monitord/monitord/internal/result"
 	"github.com/monitord/monitord/selection"
 )
 
@@ -39,13 +42,13 @@ func (p *population) round(r *rig, count float64) {
 		noise := common + math.Sqrt(1-p.correlation)*p.random.NormFloat64()
 		body = fmt.Appendf(body, `{"k":%d,"count":%g,"value":%.5f}`+"\n", i, count, count*effect+math.Sqrt(count)*noise)
 	}
-	r.Observe(Message{Source: "m", Time: r.now, Body: body})
+	r.Observe(intake.Message{Source: "m", Time: r.now, Body: body})
 }
 
 // misses sums, over rejections, the errors of estimates away from the null.
 type misses struct{ n, plain, adjusted, oracle, adjustedSquares, oracleSquares, covered, nulls float64 }
 
-func (m *misses) add(p *population, records []Record) {
+func (m *misses) add(p *population, records []result.Record) {
 	for _, r := range records {
 		if r.Verdict != decision.Reject {
 			continue
@@ -90,7 +93,7 @@ func TestFamilyErrorAndShrinkage(t *testing.T) {
 			var decided, final misses
 			falseShare := 0.0
 			for seed := range runs {
-				r := rigOf(t, Options{}, parse(t, familyMonitor+", family: "+c.family))
+				r := rigOf(t, engine.Options{}, parse(t, familyMonitor+", family: "+c.family))
 				p, before := newPopulation(seed, 2000, 0.2, 0.3, c.correlation), decided
 				for range int(200 / count) {
 					p.round(r, count)
@@ -115,7 +118,7 @@ func TestFamilyErrorAndShrinkage(t *testing.T) {
 // So few keys have an effect that a plain sample of the family would hold almost none of them.
 func TestRareEffectsInALargeFamily(t *testing.T) {
 	keys := testenv.Runs(40_000, 400_000)
-	r := rigOf(t, Options{}, parse(t, fmt.Sprintf("%s, family: {size: %d}", familyMonitor, keys)))
+	r := rigOf(t, engine.Options{}, parse(t, fmt.Sprintf("%s, family: {size: %d}", familyMonitor, keys)))
 	p := newPopulation(1, keys, 800/float64(keys), 0.15, 0)
 	for range 4 {
 		p.round(r, 100)
@@ -141,7 +144,7 @@ func TestSmallFamilyAdjustsEachMemberAlone(t *testing.T) {
 
 // burst returns an engine in which the next round rejects nearly every one of 10,000 keys.
 func burst(t testing.TB) (*rig, *population) {
-	r, p := rigOf(t, Options{}, parse(t, familyMonitor)), newPopulation(1, 10_000, 1, 0.1, 0)
+	r, p := rigOf(t, engine.Options{}, parse(t, familyMonitor)), newPopulation(1, 10_000, 1, 0.1, 0)
 	p.round(r, 1)
 	return r, p
 }

@@ -6,96 +6,75 @@ import (
 	"github.com/monitord/monitord/stream/row"
 )
 
-// source decodes each message once for all the monitors that read it.
+// source decodes each message once for all the studies that read it.
 type source struct {
 	fields  []string
 	decoder *row.Decoder
 	held    heldRows
-	all     []*monitor // active, in any partition
-	local   []*monitor
-	fresh   []*monitor // reused by admit
+	all     []*study // active, in any partition
+	local   []*study
+	fresh   []*study // reused by admit
 }
 
 // position returns where a field is among the cells of a row, adding it if it is new.
 func (s *source) position(field string) int {
-	if field == "" {
-		return absent
-	}
-	if !slices.Contains(s.fields, field) {
+	if field != "" && !slices.Contains(s.fields, field) {
 		s.fields = append(s.fields, field)
 	}
 	return slices.Index(s.fields, field)
 }
 
-// wire connects sources to monitors, and monitors to those that combine them.
+// wire connects sources to studies, and metrics to those that combine them.
 func (e *Engine) wire() {
 	e.sources = map[string]*source{}
-	for _, m := range e.monitors {
-		m.feeds = nil
+	for _, s := range e.studies {
+		s.metrics[0].feeds = nil
 	}
-	for _, m := range e.monitors {
-		if !m.active() {
+	for _, s := range e.studies {
+		if !s.Active() {
 			continue
 		}
-		if len(m.Config.Combine) > 0 {
-			e.wireCombination(m)
+		if len(s.Parts) > 0 {
+			e.wireCombination(s)
 			continue
 		}
-		s := e.sources[m.Config.Source]
-		if s == nil {
-			s = &source{}
-			e.sources[m.Config.Source] = s
+		from := e.sources[s.Config.Source]
+		if from == nil {
+			from = &source{}
+			e.sources[s.Config.Source] = from
 		}
-		s.all = append(s.all, m)
-		if m.local() {
-			s.local = append(s.local, m)
-			m.reader = newReader(m.Config, m.design, s.position)
+		from.all = append(from.all, s)
+		if s.local {
+			from.local = append(from.local, s)
+			s.population.Connect(s.Config, s.metrics[0].design.Design, from.position)
 		}
 	}
-	for _, s := range e.sources {
-		s.decoder = row.NewDecoder(s.fields)
+	for _, from := range e.sources {
+		from.decoder = row.NewDecoder(from.fields)
 	}
 }
 
-// admit returns the local monitors of s that have not seen the message before.
-func (e *Engine) admit(s *source, msg *Message) []*monitor {
-	if e.options.Partitions > 1 {
-		for _, m := range s.all {
-			if !m.offered {
-				m.offered, m.dirty = true, true
-			}
-		}
+// Fields lists the fields that the studies of a source read, in the order that ObserveRow expects.
+func (e *Engine) Fields(source string) []string {
+	if s := e.sources[source]; s != nil {
+		return s.fields
 	}
-	if msg.Key == "" {
-		return s.local
-	}
-	s.fresh = s.fresh[:0]
-	for _, m := range s.local {
-		key := m.ledgerKey(tagMessage, nil, []byte(msg.Key))
-		if _, seen := m.get(key); !seen {
-			m.put(key, nil)
-			s.fresh = append(s.fresh, m)
-		} else if m.first() {
-			m.counts.RepeatedMessages++
-			m.dirty = true
-		}
-	}
-	return s.fresh
+	return nil
 }
 
-func (e *Engine) observeRow(s *source, readers []*monitor, msg *Message, r *row.Row) {
-	if r.Err == nil {
-		for _, m := range readers {
-			m.observe(msg, r)
+// Reads reports whether an active study, in any partition, reads the source.
+func (e *Engine) Reads(source string) bool { return e.sources[source] != nil }
+
+// SourceBlinded reports whether the rows of a source can reveal the arms of a blinded study. A source
+// that no study knows may be a misspelling of such a one.
+func (e *Engine) SourceBlinded(source string) bool {
+	known, anyBlinded := false, false
+	for _, s := range e.studies {
+		reads := s.Config.Source == source
+		if reads && s.Config.Blinded {
+			return true
 		}
-		return
+		known, anyBlinded = known || reads, anyBlinded || s.Config.Blinded
 	}
-	for _, m := range readers {
-		if m.first() {
-			m.countRefusal(ReasonMalformed)
-			if m == s.all[0] {
-				e.refuseRow(msg, r, &fault{ReasonMalformed, r.Err.Error()}, "", nil)
-			}
-		}
-	}
+	return anyBlinded && !known
 }

@@ -1,18 +1,20 @@
 package engine
 
 import (
-	"fmt"
 	"maps"
 	"time"
 
 	"github.com/monitord/monitord/decision"
+	"github.com/monitord/monitord/internal/base/codec"
+	"github.com/monitord/monitord/internal/catalog"
+	"github.com/monitord/monitord/internal/intake"
 )
 
 // Status sums up a monitor. In a cluster, Add the statuses from all of its partitions.
 type Status struct {
-	Definition
+	catalog.Definition
 	Fingerprint string `json:"fingerprint"`
-	Counts
+	intake.Counts
 	Hypotheses int64 `json:"hypotheses"`
 	// Verdicts counts the hypotheses with each. Blinding must hide it.
 	Verdicts    map[decision.Verdict]int64 `json:"verdicts"`
@@ -46,36 +48,31 @@ func (s *Status) Add(other Status) {
 	}
 }
 
-// Monitors lists every monitor in order of creation, with zero counts for those kept elsewhere.
-func (e *Engine) Monitors() []Status {
-	list := make([]Status, len(e.monitors))
-	for i, m := range e.monitors {
-		list[i] = m.status()
+// Monitors lists every metric in order of creation, with zero counts for those kept elsewhere.
+func (e *Engine) Monitors() (list []Status) {
+	for _, s := range e.studies {
+		for _, m := range s.metrics {
+			list = append(list, m.status())
+		}
 	}
 	return list
 }
 
-// Monitor returns one monitor's status, or ErrNotFound.
+// Monitor returns one metric's status, or catalog.ErrNotFound.
 func (e *Engine) Monitor(name string) (Status, error) {
-	m, err := e.named(name)
+	m, err := e.Metric(name)
 	if err != nil {
 		return Status{}, err
 	}
 	return m.status(), nil
 }
 
-func (e *Engine) named(name string) (*monitor, error) {
-	if m := e.find(name); m != nil {
-		return m, nil
-	}
-	return nil, fmt.Errorf("%w: %q", ErrNotFound, name)
-}
-
-func (m *monitor) status() Status {
+func (m *Metric) status() Status {
+	p := m.study.population
 	s := Status{
-		Definition: m.Definition, Fingerprint: m.design.fingerprint, Counts: m.counts,
+		Definition: m.Definition(), Fingerprint: m.design.fingerprint, Counts: p.Counts,
 		Hypotheses: int64(len(m.groups) * m.design.width), Verdicts: map[decision.Verdict]int64{},
-		OpenWindows: m.windows.opened - m.windows.closed, LastObservation: unixNano(m.lastSeen), LatestTime: unixNano(m.latest),
+		OpenWindows: p.OpenWindows(), LastObservation: codec.Time(p.LastSeen), LatestTime: codec.Time(p.Latest),
 	}
 	s.Refused = maps.Clone(s.Refused)
 	for verdict, n := range m.verdicts {
@@ -84,29 +81,4 @@ func (m *monitor) status() Status {
 		}
 	}
 	return s
-}
-
-// Evidence is the little of a hypothesis that a metric needs.
-type Evidence struct {
-	Key  Key
-	N    int64
-	LogE float64
-}
-
-// Evidence lists that of a monitor's first hypotheses in this partition. Blinding must hide it.
-func (e *Engine) Evidence(monitor string, limit int) (list []Evidence) {
-	m := e.find(monitor)
-	if m == nil {
-		return nil
-	}
-	for _, g := range m.groups {
-		for i := range g.hypotheses {
-			if len(list) >= limit {
-				return list
-			}
-			h := &g.hypotheses[i]
-			list = append(list, Evidence{m.design.labels(g.key, i), h.n, m.design.logE(h)})
-		}
-	}
-	return list
 }

@@ -1,4 +1,4 @@
-package engine
+package engine_test
 
 import (
 	"testing"
@@ -6,6 +6,7 @@ import (
 
 	"github.com/monitord/monitord/config"
 	"github.com/monitord/monitord/internal/base/canonical"
+	"github.com/monitord/monitord/internal/result"
 )
 
 const twoRates = "model: {type: bernoulli}, " + twoArms
@@ -20,7 +21,7 @@ func (r *rig) sendRates(source string, n int, rates [2]float64) {
 // precision returns the width of the interval and the bound on the squared error, and checks that the estimate is inside.
 func (r *rig) precision() (width, bound float64) {
 	r.t.Helper()
-	records, err := r.renderer.Decide(r.view(Query{Monitor: "m", Limit: 1}), config.Loss{Type: "squared"})
+	records, err := r.renderer.Decide(r.view(result.Query{Monitor: "m", Limit: 1}), config.Loss{Type: "squared"})
 	if err != nil {
 		r.t.Fatal(err)
 	}

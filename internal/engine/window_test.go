@@ -1,4 +1,4 @@
-package engine
+package engine_test
 
 import (
 	"cmp"
@@ -11,6 +11,8 @@ import (
 	"github.com/monitord/monitord/decision"
 	"github.com/monitord/monitord/internal/base/canonical"
 	"github.com/monitord/monitord/internal/base/testenv"
+	"github.com/monitord/monitord/internal/engine"
+	"github.com/monitord/monitord/internal/intake"
 )
 
 const day = 24 * time.Hour
@@ -50,16 +52,16 @@ func TestWindowRefusalsNameTheFix(t *testing.T) {
 	r := windowed(t, "{length: 1d}")
 	r.event("u", "a", 0, 1)
 	r.event("u", "b", time.Hour, 1)
-	r.refused(ReasonTwoArms, "sticky")
+	r.refused(intake.ReasonTwoArms, "sticky")
 	r.event("u", "a", 2*day, 1)
-	r.refused(ReasonLate, "window.length")
+	r.refused(intake.ReasonLate, "window.length")
 	r.event("v", "b", 3*day, 1)
 	r.event("u", "a", time.Hour, 1)
-	r.refused(ReasonLate, "window.grace")
+	r.refused(intake.ReasonLate, "window.grace")
 	r.event("w", "a", time.Hour, 1)
-	r.refused(ReasonLate, "window.grace")
+	r.refused(intake.ReasonLate, "window.grace")
 	r.event("x", "a", 9000*day, 1)
-	r.refused(ReasonBadTime, "clock")
+	r.refused(intake.ReasonBadTime, "clock")
 	if s := r.status(); s.Accepted != 2 || s.OpenWindows != 1 {
 		t.Fatalf("%+v", s)
 	}
@@ -130,8 +132,8 @@ func TestMessyStreamsWithNoEffectRejectAtMostAlpha(t *testing.T) {
 		"name: hasty, "+common+", fields: {id: id, unit: user, time: at}, window: {length: 2d}")
 	runs, wrong, fooled := testenv.Runs(40, 2000), 0, 0
 	for seed := range runs {
-		r := rigOf(t, Options{}, monitors)
-		r.Observe(Message{Source: "m", Body: messyStream(seeded(seed), users)})
+		r := rigOf(t, engine.Options{}, monitors)
+		r.Observe(intake.Message{Source: "m", Body: messyStream(seeded(seed), users)})
 		s := r.status()
 		if s.Accepted != 20*users || s.Duplicates < users || len(s.Refused) > 0 || r.state().N+s.OpenWindows != users {
 			t.Fatalf("%+v", s)

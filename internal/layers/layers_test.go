@@ -20,7 +20,7 @@ var layers = [][]string{
 	{"internal/present/describe", "internal/base/outbound"},
 	{"internal/engine", "internal/source/poll"},
 	{"internal/api", "internal/notify", "internal/offline/plan", "internal/offline/replay", "internal/offline/demo"},
-	{"internal/api/client", "internal/results"},
+	{"internal/api/client", "internal/result"},
 	{"internal/present/report"},
 	{"internal/present/web"},
 	{"internal/daemon"},

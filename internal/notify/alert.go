@@ -10,7 +10,7 @@ import (
 
 	"github.com/monitord/monitord/config"
 	"github.com/monitord/monitord/internal/base/canonical"
-	"github.com/monitord/monitord/internal/engine"
+	"github.com/monitord/monitord/internal/result"
 )
 
 // The values of the label alertname.
@@ -99,7 +99,7 @@ func (b board) raise(p postable) *alert {
 }
 
 // describe keeps whatever can change out of the labels, which are an alert's identity.
-func describe(c *config.Alertmanager, name string, r engine.Record, summary string, start time.Time) postable {
+func describe(c *config.Alertmanager, name string, r result.Record, summary string, start time.Time) postable {
 	p := postable{
 		Labels:      map[string]string{"alertname": name, "monitor": r.Monitor},
 		Annotations: map[string]string{"summary": summary, "id": r.ID, "direction": r.Direction, "record": string(canonical.JSON(r))},

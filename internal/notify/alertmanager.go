@@ -13,7 +13,7 @@ import (
 	"github.com/monitord/monitord/internal/base/canonical"
 	"github.com/monitord/monitord/internal/base/outbound"
 	"github.com/monitord/monitord/internal/base/wait"
-	"github.com/monitord/monitord/internal/engine"
+	"github.com/monitord/monitord/internal/result"
 )
 
 // engineTimeout is how long alerts wait for an engine that is busy or stuck.
@@ -118,14 +118,14 @@ func (a *alertmanager) raiseAlarms(ctx context.Context, now time.Time) (map[*ale
 		if m.Verdicts[decision.Alarm] == 0 || m.ArchivedBy != "" || m.Config.Blinded || !slices.Contains(m.Config.Notify, a.receiver) {
 			continue
 		}
-		query := engine.Query{Monitor: m.Config.Name, Verdicts: []decision.Verdict{decision.Alarm}, Limit: engine.MaxLimit}
+		query := result.Query{Monitor: m.Config.Name, Verdicts: []decision.Verdict{decision.Alarm}, Limit: result.MaxLimit}
 		for more := true; more; more = query.Cursor != "" {
-			var records []engine.Record
+			var records []result.Record
 			if records, query.Cursor, err = a.engine.States(ctx, query); err != nil {
 				return nil, err
 			}
 			for _, r := range records {
-				alarm := a.board.raise(describe(a.config, alarmAlert, r, engine.Sentence(m.Config, r), now))
+				alarm := a.board.raise(describe(a.config, alarmAlert, r, result.Sentence(m.Config, r), now))
 				firing[alarm] = true
 				if alarm.n != r.N {
 					alarm.n, alarm.observedAt = r.N, now
@@ -140,7 +140,7 @@ func (a *alertmanager) raiseAlarms(ctx context.Context, now time.Time) (map[*ale
 }
 
 // raiseIfStale also knows a silence that began before a restart, if the whole monitor was silent.
-func (a *alertmanager) raiseIfStale(alarm *alert, r engine.Record, monitorObservedAt, now time.Time) *alert {
+func (a *alertmanager) raiseIfStale(alarm *alert, r result.Record, monitorObservedAt, now time.Time) *alert {
 	since := alarm.observedAt
 	if !monitorObservedAt.IsZero() && monitorObservedAt.Before(since) {
 		since = monitorObservedAt

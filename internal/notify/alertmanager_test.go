@@ -13,7 +13,9 @@ import (
 	"github.com/monitord/monitord/config"
 	"github.com/monitord/monitord/decision"
 	"github.com/monitord/monitord/internal/base/testenv"
-	"github.com/monitord/monitord/internal/engine"
+	"github.com/monitord/monitord/internal/catalog"
+	"github.com/monitord/monitord/internal/intake"
+	"github.com/monitord/monitord/internal/result"
 	"github.com/monitord/monitord/store"
 )
 
@@ -146,7 +148,7 @@ func TestStoppedEngineIsNotRecovery(t *testing.T) {
 func TestAlarmEndsWithItsMonitorOrRoute(t *testing.T) {
 	for name, end := range map[string]func(*rig){
 		"restarted": func(r *rig) { r.firing = nil },
-		"archived":  func(r *rig) { r.status.ArchivedBy = engine.Archive },
+		"archived":  func(r *rig) { r.status.ArchivedBy = catalog.Archive },
 		"rerouted":  func(r *rig) { r.status.Config = &config.Monitor{Name: "latency"} },
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -205,7 +207,7 @@ func TestBlindedMonitorLeavesNoTrace(t *testing.T) {
 }
 
 func TestKeyFieldsBecomeDistinctValidLabels(t *testing.T) {
-	r := engine.Record{Monitor: "m", Finding: &engine.Finding{}, Key: engine.Key{
+	r := result.Record{Monitor: "m", Finding: &result.Finding{}, Key: intake.Key{
 		"a.b": "1", "a_b": "2", "monitor": "3", "severity": "4", "5xx": "5", "größe": `"{{x}}"`, "verdict": "7",
 	}}
 	got := describe(&config.Alertmanager{Labels: map[string]string{"severity": "page"}}, alarmAlert, r, "", time.Time{}).Labels

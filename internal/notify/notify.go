@@ -15,13 +15,14 @@ import (
 	"github.com/monitord/monitord/config"
 	"github.com/monitord/monitord/internal/base/outbound"
 	"github.com/monitord/monitord/internal/engine"
+	"github.com/monitord/monitord/internal/result"
 	"github.com/monitord/monitord/store"
 )
 
 // Engine tells which alarms are firing in the partition whose store a Notifier has.
 type Engine interface {
 	Monitors(context.Context) ([]engine.Status, error)
-	States(context.Context, engine.Query) (records []engine.Record, next string, err error)
+	States(context.Context, result.Query) (records []result.Record, next string, err error)
 }
 
 // Notifier empties the outboxes of one store.

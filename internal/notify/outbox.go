@@ -16,7 +16,7 @@ import (
 	"github.com/monitord/monitord/config"
 	"github.com/monitord/monitord/internal/base/canonical"
 	"github.com/monitord/monitord/internal/base/outbound"
-	"github.com/monitord/monitord/internal/engine"
+	"github.com/monitord/monitord/internal/result"
 	"github.com/monitord/monitord/store"
 )
 
@@ -37,15 +37,15 @@ type message struct {
 	Record  jsontext.Value `json:"record"`
 
 	ordinal uint64
-	record  engine.Record
+	record  result.Record
 }
 
 // Enqueue adds a decision to the outboxes of its monitor's receivers, once the batch is committed.
-func Enqueue(batch *store.Batch, m *config.Monitor, r engine.Record) {
+func Enqueue(batch *store.Batch, m *config.Monitor, r result.Record) {
 	if m.Blinded || len(m.Notify) == 0 {
 		return
 	}
-	entry := canonical.JSON(message{Queued: time.Now(), Summary: engine.Sentence(m, r), Record: canonical.JSON(r)})
+	entry := canonical.JSON(message{Queued: time.Now(), Summary: result.Sentence(m, r), Record: canonical.JSON(r)})
 	for _, receiver := range m.Notify {
 		batch.Append(storePrefix+receiver, entry)
 	}

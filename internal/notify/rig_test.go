@@ -20,6 +20,8 @@ import (
 	"github.com/monitord/monitord/internal/base/outbound"
 	"github.com/monitord/monitord/internal/base/testenv"
 	"github.com/monitord/monitord/internal/engine"
+	"github.com/monitord/monitord/internal/intake"
+	"github.com/monitord/monitord/internal/result"
 	"github.com/monitord/monitord/store"
 )
 
@@ -51,7 +53,7 @@ type rig struct {
 	answer     func(request, http.Header) int
 	requests   []request
 	status     engine.Status
-	firing     []engine.Record
+	firing     []result.Record
 	engineDown bool
 }
 
@@ -159,7 +161,7 @@ func (r *rig) Monitors(context.Context) (list []engine.Status, err error) {
 }
 
 // States gives one record a page.
-func (r *rig) States(_ context.Context, q engine.Query) (records []engine.Record, next string, err error) {
+func (r *rig) States(_ context.Context, q result.Query) (records []result.Record, next string, err error) {
 	r.change(func() {
 		at, _ := strconv.Atoi(q.Cursor)
 		if records = slices.Clone(r.firing[at:min(at+1, len(r.firing))]); at+1 < len(r.firing) {
@@ -173,12 +175,12 @@ func (r *rig) States(_ context.Context, q engine.Query) (records []engine.Record
 func (r *rig) decide(verdict decision.Verdict, host string) string {
 	r.decided++
 	m := r.status.Config
-	record := engine.Record{
-		Type: engine.TypeDecision, ID: "d" + strconv.Itoa(r.decided), Monitor: m.Name, Key: engine.Key{"host": host}, N: 100,
-		Finding: &engine.Finding{Verdict: verdict, Direction: "above", Reason: "a guard", Change: &engine.Shift{OnsetN: 90}},
+	record := result.Record{
+		Type: result.TypeDecision, ID: "d" + strconv.Itoa(r.decided), Monitor: m.Name, Key: intake.Key{"host": host}, N: 100,
+		Finding: &result.Finding{Verdict: verdict, Direction: "above", Reason: "a guard", Change: &result.Shift{OnsetN: 90}},
 	}
 	r.change(func() {
-		r.firing = slices.DeleteFunc(r.firing, func(other engine.Record) bool { return other.Key["host"] == host })
+		r.firing = slices.DeleteFunc(r.firing, func(other result.Record) bool { return other.Key["host"] == host })
 		if r.status.LastObservation = time.Now(); verdict == decision.Alarm {
 			r.firing = append(r.firing, record)
 		}

@@ -13,7 +13,7 @@ import (
 
 	"github.com/monitord/monitord/decision"
 	"github.com/monitord/monitord/internal/base/testenv"
-	"github.com/monitord/monitord/internal/engine"
+	"github.com/monitord/monitord/internal/result"
 )
 
 const (
@@ -78,7 +78,7 @@ func TestEachAttemptIsSignedAfreshUnderOneID(t *testing.T) {
 			r.t.Errorf("%d attempts in an hour", len(calls))
 		}
 		for _, call := range calls {
-			var record engine.Record
+			var record result.Record
 			testenv.Check(r.t, json.Unmarshal(call.body, &record))
 			_, password, _ := call.BasicAuth()
 			if idOf(call) != id || record.ID != id || call.URL.RequestURI() != "/hush2?key=hush3" || password != "hush1" || call.Header.Get("X-Team") != "hush4" {

@@ -18,7 +18,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/monitord/monitord/internal/api"
-	"github.com/monitord/monitord/internal/engine"
+	"github.com/monitord/monitord/internal/intake"
 	"github.com/monitord/monitord/stream/row"
 	"github.com/monitord/monitord/stream/table"
 )
@@ -40,7 +40,7 @@ type Upload struct {
 	// UnreadableRows are sent as JSON strings, so that the daemon keeps them among its refusals.
 	UnreadableRows int64
 	// Unreadable lists the first few.
-	Unreadable []engine.Refusal
+	Unreadable []intake.Refusal
 
 	spool  *os.File
 	digest []byte
@@ -104,7 +104,7 @@ func (u *Upload) appendRow(batch []byte, file table.Reader, r *row.Row) []byte {
 		err = fmt.Errorf("as JSON, the row is larger than %d KiB", row.MaxBytes>>10)
 	}
 	if u.UnreadableRows++; u.UnreadableRows <= namedRows {
-		u.Unreadable = append(u.Unreadable, engine.Refusal{Line: r.Line, Reason: err.Error()})
+		u.Unreadable = append(u.Unreadable, intake.Refusal{Line: r.Line, Reason: err.Error()})
 	}
 	batch, _ = jsontext.AppendQuote(batch[:start], r.Input[:min(len(r.Input), keptBytes)]) // bad UTF-8 is replaced
 	return batch

@@ -15,7 +15,7 @@ import (
 	"github.com/monitord/monitord/internal/api"
 	"github.com/monitord/monitord/internal/base/testenv"
 	"github.com/monitord/monitord/internal/daemon"
-	"github.com/monitord/monitord/internal/engine"
+	"github.com/monitord/monitord/internal/result"
 )
 
 const (
@@ -99,11 +99,11 @@ func TestPolledQueryAndCountersReachDecisions(t *testing.T) {
 	}
 	prometheus := serve(t, path, "{}", "--storage.tsdb.path="+data)
 
-	state := func(d *daemon.Daemon, monitor string) engine.Record {
-		if states := get[api.Hypotheses](t, d.URL()+"/api/v1/monitors/"+monitor+"/hypotheses").Hypotheses; len(states) > 0 {
+	state := func(d *daemon.Daemon, monitor string) result.Record {
+		if states := get[result.Hypotheses](t, d.URL()+"/api/v1/monitors/"+monitor+"/hypotheses").Hypotheses; len(states) > 0 {
 			return states[0]
 		}
-		return engine.Record{}
+		return result.Record{}
 	}
 	// A long delay holds the first daemon inside the gap, so the second has to find where the counters stood.
 	dir := t.TempDir()
@@ -119,7 +119,7 @@ func TestPolledQueryAndCountersReachDecisions(t *testing.T) {
 		stable, canary := upTo["stable"][leg.minute], upTo["canary"][leg.minute]
 		eventually(t, "the requests are counted", func() bool { return state(d, "errors").N >= stable.requests+canary.requests })
 		arms := state(d, "errors").Arms
-		for want, arm := range map[traffic]engine.Arm{stable: arms.Control, canary: arms.Treatment} {
+		for want, arm := range map[traffic]result.Arm{stable: arms.Control, canary: arms.Treatment} {
 			if got := (traffic{int64(math.Round(*arm.Mean * float64(arm.N))), arm.N}); got != want {
 				t.Errorf("up to minute %d: counted %+v of %+v", leg.minute, got, want)
 			}

@@ -6,7 +6,9 @@ import (
 
 	"github.com/monitord/monitord/decision"
 	"github.com/monitord/monitord/internal/base/testenv"
+	"github.com/monitord/monitord/internal/catalog"
 	"github.com/monitord/monitord/internal/engine"
+	"github.com/monitord/monitord/internal/intake"
 )
 
 // The story must not depend on a lucky seed, though chance may bend it now and then.
@@ -18,13 +20,13 @@ func TestStoryAcrossSeeds(t *testing.T) {
 	seeds, asTold := testenv.Runs(1, 40), 0
 	for seed := range seeds {
 		e := engine.New(engine.Options{})
-		if err := e.Apply(engine.Change{Action: engine.Reload, Monitors: c.Monitors}); err != nil {
+		if err := e.Apply(catalog.Change{Action: catalog.Reload, Monitors: c.Monitors}); err != nil {
 			t.Fatal(err)
 		}
 		traffic := NewTraffic(uint64(seed + 1))
 		for range Steps {
 			for _, batch := range traffic.Step() {
-				e.Observe(engine.Message{Source: batch.Source, Body: batch.Body})
+				e.Observe(intake.Message{Source: batch.Source, Body: batch.Body})
 			}
 		}
 		var story []int64

@@ -15,7 +15,9 @@ import (
 
 	"github.com/monitord/monitord/config"
 	"github.com/monitord/monitord/internal/base/plain"
+	"github.com/monitord/monitord/internal/catalog"
 	"github.com/monitord/monitord/internal/engine"
+	"github.com/monitord/monitord/internal/intake"
 	"github.com/monitord/monitord/internal/model"
 	"github.com/monitord/monitord/stream/row"
 )
@@ -117,7 +119,7 @@ func (s *simulation) run(ctx context.Context) ([]end, error) {
 type feeder struct {
 	*simulation
 	engine  *engine.Engine
-	message engine.Message
+	message intake.Message
 	row     row.Row
 	random  *rand.Rand
 
@@ -125,8 +127,8 @@ type feeder struct {
 }
 
 func newFeeder(s *simulation) (*feeder, error) {
-	f := &feeder{simulation: s, engine: engine.New(engine.Options{}), message: engine.Message{Source: s.monitor.Source}}
-	if err := f.engine.Apply(engine.Change{Action: engine.Reload, Monitors: []config.Monitor{s.monitor}}); err != nil {
+	f := &feeder{simulation: s, engine: engine.New(engine.Options{}), message: intake.Message{Source: s.monitor.Source}}
+	if err := f.engine.Apply(catalog.Change{Action: catalog.Reload, Monitors: []config.Monitor{s.monitor}}); err != nil {
 		return nil, err
 	}
 	f.engine.Drain()

@@ -18,7 +18,7 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/monitord/monitord/config"
-	"github.com/monitord/monitord/internal/engine"
+	"github.com/monitord/monitord/internal/result"
 	"github.com/monitord/monitord/stream/table"
 )
 
@@ -100,16 +100,16 @@ func replayAll(tb testing.TB, monitors []config.Monitor, data io.Reader, out io.
 	if err != nil {
 		tb.Fatal(err)
 	}
-	emit := func(r engine.Record) error { return json.MarshalWrite(out, r) }
-	result, err := Run(context.Background(), Options{Monitors: monitors, OnDecision: emit}, file)
+	emit := func(r result.Record) error { return json.MarshalWrite(out, r) }
+	replayed, err := Run(context.Background(), Options{Monitors: monitors, OnDecision: emit}, file)
 	if err != nil {
 		tb.Fatal(err)
 	}
-	defer result.Close()
-	if result.RefusedRows > 0 {
-		tb.Fatal(result.Refusals[0])
+	defer replayed.Close()
+	if replayed.RefusedRows > 0 {
+		tb.Fatal(replayed.Refusals[0])
 	}
-	for page, err := range result.States("m") {
+	for page, err := range replayed.States("m") {
 		for i := 0; err == nil && i < len(page); i++ {
 			err = emit(page[i])
 		}

@@ -7,6 +7,7 @@ import (
 	"github.com/monitord/monitord/config"
 	"github.com/monitord/monitord/internal/base/suggest"
 	"github.com/monitord/monitord/internal/engine"
+	"github.com/monitord/monitord/internal/intake"
 	"github.com/monitord/monitord/stream/row"
 	"github.com/monitord/monitord/stream/table"
 )
@@ -74,7 +75,7 @@ func sourcesOf(monitors []config.Monitor) []string {
 
 // feed gives the file's rows to the monitors of one source.
 type feed struct {
-	message engine.Message
+	message intake.Message
 	cells   []int // where the source's fields are in the file's rows; nil if they come first and in order
 	row     row.Row
 }
@@ -89,7 +90,7 @@ func connect(e *engine.Engine, monitors []config.Monitor, file table.Reader) ([]
 	var feeds []feed
 	var fields []string
 	for _, source := range sourcesOf(monitors) {
-		f := feed{message: engine.Message{Source: source}}
+		f := feed{message: intake.Message{Source: source}}
 		for _, field := range e.Fields(source) {
 			if !slices.Contains(fields, field) {
 				fields = append(fields, field)

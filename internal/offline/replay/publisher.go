@@ -4,6 +4,7 @@ import (
 	"sync/atomic"
 
 	"github.com/monitord/monitord/internal/engine"
+	"github.com/monitord/monitord/internal/result"
 )
 
 // publisher renders decisions beside the reading of the file, and hands them on in order.
@@ -13,7 +14,7 @@ type publisher struct {
 	broken atomic.Bool
 }
 
-func newPublisher(renderer *engine.Renderer, deliver func(engine.Record) error) *publisher {
+func newPublisher(renderer *result.Renderer, deliver func(result.Record) error) *publisher {
 	if deliver == nil {
 		return &publisher{}
 	}
@@ -24,7 +25,7 @@ func newPublisher(renderer *engine.Renderer, deliver func(engine.Record) error) 
 			if err != nil {
 				continue
 			}
-			var record engine.Record
+			var record result.Record
 			if record, err = renderer.Decision(pending); err == nil {
 				err = deliver(record)
 			}

@@ -12,7 +12,10 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/monitord/monitord/config"
+	"github.com/monitord/monitord/internal/catalog"
 	"github.com/monitord/monitord/internal/engine"
+	"github.com/monitord/monitord/internal/intake"
+	"github.com/monitord/monitord/internal/result"
 	"github.com/monitord/monitord/store"
 	"github.com/monitord/monitord/stream/table"
 )
@@ -27,7 +30,7 @@ type Options struct {
 	// CloseWindows says that the file holds every event, so that windows close at its end.
 	CloseWindows bool
 	// OnDecision is given each decision in order, on a goroutine of its own. If it is nil, none is rendered.
-	OnDecision func(engine.Record) error
+	OnDecision func(result.Record) error
 }
 
 // keptRefusals is how many refusals a Result holds.
@@ -36,11 +39,11 @@ const keptRefusals = 10
 // Result is the engine at the end of the file. Close it after use.
 type Result struct {
 	Engine   *engine.Engine
-	Renderer *engine.Renderer
+	Renderer *result.Renderer
 	// Rows counts those that were read, and RefusedRows those that any monitor refused.
 	Rows, RefusedRows int64
 	// Refusals are the first few.
-	Refusals []engine.Refusal
+	Refusals []intake.Refusal
 
 	ledger *store.Ledger
 }
@@ -55,9 +58,9 @@ func Run(ctx context.Context, options Options, file table.Reader) (*Result, erro
 	if err != nil {
 		return nil, err
 	}
-	r := &Result{Renderer: engine.NewRenderer(), ledger: store.NewTemporaryLedger()}
+	r := &Result{Renderer: result.NewRenderer(), ledger: store.NewTemporaryLedger()}
 	r.Engine = engine.New(engine.Options{Ledger: r.ledger, History: options.History})
-	if err = r.Engine.Apply(engine.Change{Action: engine.Reload, Monitors: monitors}); err == nil {
+	if err = r.Engine.Apply(catalog.Change{Action: catalog.Reload, Monitors: monitors}); err == nil {
 		r.Engine.Drain()
 		decisions := newPublisher(r.Renderer, options.OnDecision)
 		err = r.read(ctx, options, monitors, file, decisions)
@@ -116,11 +119,11 @@ func (r *Result) drain(ctx context.Context, decisions *publisher) error {
 }
 
 // States yields the states of a monitor's hypotheses, a page at a time.
-func (r *Result) States(monitor string) iter.Seq2[[]engine.Record, error] {
-	return func(yield func([]engine.Record, error) bool) {
-		for query := (engine.Query{Monitor: monitor}); ; {
-			view, err := r.Engine.Query(query)
-			var page []engine.Record
+func (r *Result) States(monitor string) iter.Seq2[[]result.Record, error] {
+	return func(yield func([]result.Record, error) bool) {
+		for query := (result.Query{Monitor: monitor}); ; {
+			view, err := query.Run(r.Engine)
+			var page []result.Record
 			if err == nil {
 				page, err = r.render(view)
 			}
@@ -135,9 +138,9 @@ func (r *Result) States(monitor string) iter.Seq2[[]engine.Record, error] {
 }
 
 // render shares a page's intervals and adjustments among the processors.
-func (r *Result) render(view engine.View) ([]engine.Record, error) {
+func (r *Result) render(view result.View) ([]result.Record, error) {
 	shares := slices.Collect(slices.Chunk(view.Snapshots, 1+len(view.Snapshots)/runtime.GOMAXPROCS(0)))
-	records := make([][]engine.Record, len(shares))
+	records := make([][]result.Record, len(shares))
 	var group errgroup.Group
 	for i, snapshots := range shares {
 		share := view

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/monitord/monitord/internal/engine"
+	"github.com/monitord/monitord/internal/result"
 	"github.com/monitord/monitord/stream/table"
 )
 
@@ -42,7 +42,7 @@ func TestStopsEarly(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		options := Options{Monitors: workloads[0].monitors(t), OnDecision: func(engine.Record) error { return errFull }}
+		options := Options{Monitors: workloads[0].monitors(t), OnDecision: func(result.Record) error { return errFull }}
 		if _, err := Run(ctx, options, file); !errors.Is(err, want) {
 			t.Errorf("got %v, want %v", err, want)
 		}

@@ -9,7 +9,7 @@ import (
 	"strconv"
 
 	"github.com/monitord/monitord/config"
-	"github.com/monitord/monitord/internal/engine"
+	"github.com/monitord/monitord/internal/result"
 )
 
 // keyFields lists the fields of a monitor's keys.
@@ -26,7 +26,7 @@ var findingColumns = []string{
 	"adjusted_method", "adjusted_estimate", "adjusted_lower", "adjusted_upper", "adjusted_level",
 }
 
-func findingCells(f *engine.Finding) []string {
+func findingCells(f *result.Finding) []string {
 	cells := []string{f.Verdict.String(), f.Direction, inert(f.Reason), "", number(&f.LogE), "", number(f.Estimate), number(f.Interval[0]), number(f.Interval[1])}
 	if f.DecidedAt > 0 {
 		cells[3] = count(f.DecidedAt)
@@ -47,7 +47,7 @@ func findingCells(f *engine.Finding) []string {
 
 // WriteCSV writes a row for each state of these monitors, with every digit. An unbounded end is an empty cell.
 // A pooled table has no columns for results.
-func WriteCSV(w io.Writer, monitors []*config.Monitor, pooled bool, states iter.Seq2[engine.Record, error]) error {
+func WriteCSV(w io.Writer, monitors []*config.Monitor, pooled bool, states iter.Seq2[result.Record, error]) error {
 	var fields []string
 	for _, m := range monitors {
 		own := keyFields(m)

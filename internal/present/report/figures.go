@@ -10,9 +10,9 @@ import (
 	"github.com/monitord/monitord/config"
 	"github.com/monitord/monitord/decision"
 	"github.com/monitord/monitord/internal/base/plain"
-	"github.com/monitord/monitord/internal/engine"
 	"github.com/monitord/monitord/internal/present/chart"
 	"github.com/monitord/monitord/internal/present/describe"
+	"github.com/monitord/monitord/internal/result"
 )
 
 // Figure is a chart with the words that go with it.
@@ -45,7 +45,7 @@ func (s scale) or(theta *float64, missing float64) float64 {
 	return s.at(*theta)
 }
 
-func (s scale) place(value *float64, in engine.Interval) (at, lo, hi float64) {
+func (s scale) place(value *float64, in result.Interval) (at, lo, hi float64) {
 	return s.or(value, math.NaN()), s.or(in[0], math.Inf(-1)), s.or(in[1], math.Inf(1))
 }
 
@@ -207,7 +207,7 @@ type forest struct {
 	shown           []float64
 }
 
-func (f *forest) add(to *chart.Whiskers, s State, offset float64, value *float64, in engine.Interval) {
+func (f *forest) add(to *chart.Whiskers, s State, offset float64, value *float64, in result.Interval) {
 	at, lo, hi := scale{s.Config}.place(value, in)
 	to.Y, to.X, to.Lo, to.Hi = append(to.Y, float64(len(f.rows)-1)+offset), append(to.X, at), append(to.Lo, lo), append(to.Hi, hi)
 	f.shown = append(f.shown, at, lo, hi)
@@ -228,7 +228,7 @@ func (f *forest) chart(m *config.Monitor, title string) chart.Chart {
 }
 
 // adjustmentCaption says what an adjustment rests on.
-func adjustmentCaption(a *engine.Adjusted) string {
+func adjustmentCaption(a *result.Adjusted) string {
 	const why = "An effect reported for crossing a threshold tends to be overstated. The adjusted estimate allows for that"
 	if a.Method == empiricalBayes {
 		return why + ", by what the whole family shows."
@@ -279,7 +279,7 @@ func Forest(title string, states []State) *Figure {
 
 // accrualFigure shows when the observations arrived, which is all that a pooled trail holds.
 func (h Hypothesis) accrualFigure() *Figure {
-	moments := slices.DeleteFunc(slices.Clone(h.Trail), func(m engine.Moment) bool { return m.Received.IsZero() })
+	moments := slices.DeleteFunc(slices.Clone(h.Trail), func(m result.Moment) bool { return m.Received.IsZero() })
 	if len(moments) < 2 || !moments[len(moments)-1].Received.After(moments[0].Received) {
 		return nil
 	}

@@ -5,21 +5,20 @@ import (
 	"strings"
 
 	"github.com/monitord/monitord/internal/base/plain"
-	"github.com/monitord/monitord/internal/engine"
-	"github.com/monitord/monitord/internal/results"
+	"github.com/monitord/monitord/internal/result"
 )
 
 // Hypothesis is a state with its history.
 type Hypothesis struct {
 	State
-	Decision     *engine.Record
+	Decision     *result.Record
 	LogThreshold float64
-	Trail        []engine.Moment
-	Posterior    []engine.Density
+	Trail        []result.Moment
+	Posterior    []result.Density
 }
 
 // NewHypothesis prepares a hypothesis to be shown.
-func NewHypothesis(h results.Hypothesis) Hypothesis {
+func NewHypothesis(h result.Hypothesis) Hypothesis {
 	return Hypothesis{State{h.Config, h.Record}, h.Decision, h.LogThreshold, h.Trail, h.Posterior}
 }
 
@@ -45,10 +44,10 @@ type EstimateRow struct {
 	short    string
 	adjusted bool
 	value    *float64
-	interval engine.Interval
+	interval result.Interval
 }
 
-func (h Hypothesis) plainRow(short, name string, r engine.Record) EstimateRow {
+func (h Hypothesis) plainRow(short, name string, r result.Record) EstimateRow {
 	return EstimateRow{
 		Name: name, Basis: plain.Counted(r.N, "observation") + ", e-value " + plain.Evidence(r.LogE),
 		Estimate: State{h.Config, r}.Plain(), short: short, value: r.Estimate, interval: r.Interval.Tested(h.Config),

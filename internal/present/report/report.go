@@ -16,9 +16,8 @@ import (
 
 	"github.com/monitord/monitord/config"
 	"github.com/monitord/monitord/decision"
-	"github.com/monitord/monitord/internal/api"
-	"github.com/monitord/monitord/internal/engine"
-	"github.com/monitord/monitord/internal/results"
+	"github.com/monitord/monitord/internal/catalog"
+	"github.com/monitord/monitord/internal/result"
 )
 
 // How much of a family goes on paper. The CSV form has all of it.
@@ -45,12 +44,12 @@ type Report struct {
 	Options
 	Sections []Section
 
-	reader results.Reader
+	reader result.Reader
 }
 
 // Section is one monitor.
 type Section struct {
-	api.Monitor
+	result.Monitor
 	// States are the first rows of its table, and Details those hypotheses that get their figures.
 	States  []State
 	Details []Hypothesis
@@ -58,7 +57,7 @@ type Section struct {
 }
 
 // New chooses the monitors. A closed report is refused unless the reader may see them all.
-func New(ctx context.Context, reader results.Reader, options Options) (*Report, error) {
+func New(ctx context.Context, reader result.Reader, options Options) (*Report, error) {
 	if !options.Closed {
 		reader.Sees = func(context.Context, *config.Monitor) (bool, error) { return false, nil }
 	}
@@ -83,25 +82,25 @@ func New(ctx context.Context, reader results.Reader, options Options) (*Report, 
 		if err != nil {
 			return nil, err
 		} else if options.Closed && m.Blinded {
-			return nil, fmt.Errorf("%w: a closed report of %q needs the unblinded role", results.ErrBlinded, name)
+			return nil, fmt.Errorf("%w: a closed report of %q needs the unblinded role", result.ErrBlinded, name)
 		}
 		r.Sections = append(r.Sections, Section{Monitor: m})
 	}
 	if len(r.Sections) == 0 {
-		return nil, fmt.Errorf("%w: there is none to report on", engine.ErrNotFound)
+		return nil, fmt.Errorf("%w: there is none to report on", catalog.ErrNotFound)
 	}
 	return r, nil
 }
 
 // WriteCSV writes the table of every hypothesis.
 func (r *Report) WriteCSV(ctx context.Context, w io.Writer) error {
-	return r.writeCSV(w, func(s *Section) iter.Seq2[engine.Record, error] {
-		return r.reader.All(ctx, engine.Query{Monitor: s.Name})
+	return r.writeCSV(w, func(s *Section) iter.Seq2[result.Record, error] {
+		return r.reader.All(ctx, result.Query{Monitor: s.Name})
 	})
 }
 
-func (r *Report) writeCSV(w io.Writer, states func(*Section) iter.Seq2[engine.Record, error]) error {
-	return WriteCSV(w, r.designs(), !r.Closed, func(yield func(engine.Record, error) bool) {
+func (r *Report) writeCSV(w io.Writer, states func(*Section) iter.Seq2[result.Record, error]) error {
+	return WriteCSV(w, r.designs(), !r.Closed, func(yield func(result.Record, error) bool) {
 		for i := range r.Sections {
 			for record, err := range states(&r.Sections[i]) {
 				if !yield(record, err) {
@@ -130,9 +129,9 @@ func (r *Report) WriteHTML(ctx context.Context, w io.Writer) error {
 }
 
 func (r *Report) fill(ctx context.Context, s *Section) error {
-	q := engine.Query{Monitor: s.Name, Limit: tableRows, Order: engine.ByKey}
+	q := result.Query{Monitor: s.Name, Limit: tableRows, Order: result.ByKey}
 	if r.Closed && s.Hypotheses > ForestRows {
-		q.Order, q.Descending = engine.ByEvidence, true
+		q.Order, q.Descending = result.ByEvidence, true
 	}
 	page, err := r.reader.States(ctx, q)
 	if err != nil {
@@ -179,9 +178,9 @@ func (r *Report) selected(ctx context.Context, s *Section) (selected []State, er
 }
 
 // Selected returns a forest plot's worth of a monitor's rejected hypotheses, strongest evidence first.
-func Selected(ctx context.Context, reader results.Reader, monitor string) ([]State, error) {
-	page, err := reader.States(ctx, engine.Query{
-		Monitor: monitor, Verdicts: []decision.Verdict{decision.Reject}, Order: engine.ByEvidence, Descending: true, Limit: ForestRows,
+func Selected(ctx context.Context, reader result.Reader, monitor string) ([]State, error) {
+	page, err := reader.States(ctx, result.Query{
+		Monitor: monitor, Verdicts: []decision.Verdict{decision.Reject}, Order: result.ByEvidence, Descending: true, Limit: ForestRows,
 	})
 	return States(page.Config, page.States), err
 }
@@ -224,8 +223,8 @@ func (r *Report) CutOff() string {
 // Download is the report's tables as CSV, in a link that works with no server.
 func (r *Report) Download() (template.URL, error) {
 	var table bytes.Buffer
-	err := r.writeCSV(&table, func(s *Section) iter.Seq2[engine.Record, error] {
-		return func(yield func(engine.Record, error) bool) {
+	err := r.writeCSV(&table, func(s *Section) iter.Seq2[result.Record, error] {
+		return func(yield func(result.Record, error) bool) {
 			for _, state := range s.States {
 				if !yield(state.Record, nil) {
 					return

@@ -16,29 +16,29 @@ import (
 
 	"github.com/monitord/monitord/config"
 	"github.com/monitord/monitord/internal/base/testenv"
-	"github.com/monitord/monitord/internal/engine"
+	"github.com/monitord/monitord/internal/intake"
 	"github.com/monitord/monitord/internal/offline/replay"
-	"github.com/monitord/monitord/internal/results"
+	"github.com/monitord/monitord/internal/result"
 	"github.com/monitord/monitord/stream/table"
 )
 
 // replayed runs the monitors over a file.
-func replayed(t testing.TB, monitors string, data io.Reader) results.Reader {
+func replayed(t testing.TB, monitors string, data io.Reader) result.Reader {
 	t.Helper()
 	c, err := config.Parse("", []byte("monitors:\n"+monitors))
 	testenv.Check(t, err)
 	file, err := table.Open(data, table.Options{})
 	testenv.Check(t, err)
-	result, err := replay.Run(t.Context(), replay.Options{Monitors: c.Monitors, History: true}, file)
+	replayed, err := replay.Run(t.Context(), replay.Options{Monitors: c.Monitors, History: true}, file)
 	testenv.Check(t, err)
-	t.Cleanup(func() { testenv.Check(t, result.Close()) })
+	t.Cleanup(func() { testenv.Check(t, replayed.Close()) })
 	if result.RefusedRows > 0 {
 		t.Fatalf("refused: %+v", result.Refusals)
 	}
-	return results.OfEngine(result.Engine)
+	return result.OfEngine(replayed.Engine)
 }
 
-func written(t testing.TB, reader results.Reader, closed bool) (html, table string) {
+func written(t testing.TB, reader result.Reader, closed bool) (html, table string) {
 	t.Helper()
 	r, err := New(t.Context(), reader, Options{Closed: closed, Data: "a test", Now: time.Date(2026, 1, 2, 3, 4, 5, 0, time.UTC)})
 	testenv.Check(t, err)
@@ -141,8 +141,8 @@ func TestCSVHoldsNoFormula(t *testing.T) {
 	}
 	for key, cell := range want {
 		var out bytes.Buffer
-		testenv.Check(t, WriteCSV(&out, []*config.Monitor{{By: []string{"k"}}}, false, func(yield func(engine.Record, error) bool) {
-			yield(engine.Record{Key: engine.Key{"k": key}, Finding: &engine.Finding{Estimate: new(-1e-7)}}, nil)
+		testenv.Check(t, WriteCSV(&out, []*config.Monitor{{By: []string{"k"}}}, false, func(yield func(result.Record, error) bool) {
+			yield(result.Record{Key: intake.Key{"k": key}, Finding: &result.Finding{Estimate: new(-1e-7)}}, nil)
 		}))
 		rows, err := csv.NewReader(&out).ReadAll()
 		testenv.Check(t, err)

@@ -12,6 +12,7 @@ import (
 	"github.com/monitord/monitord/internal/base/plain"
 	"github.com/monitord/monitord/internal/engine"
 	"github.com/monitord/monitord/internal/present/describe"
+	"github.com/monitord/monitord/internal/result"
 )
 
 // unknown stands in a table for a number that there isn't.
@@ -20,11 +21,11 @@ const unknown = "–"
 // State is a record, in words. Only Title and Sentence apply to a blinded one.
 type State struct {
 	Config *config.Monitor
-	engine.Record
+	result.Record
 }
 
 // States puts records in words.
-func States(m *config.Monitor, records []engine.Record) []State {
+func States(m *config.Monitor, records []result.Record) []State {
 	states := make([]State, len(records))
 	for i, r := range records {
 		states[i] = State{m, r}
@@ -36,7 +37,7 @@ func States(m *config.Monitor, records []engine.Record) []State {
 func (s State) Title() string { return cmp.Or(s.Key.String(), s.Monitor) }
 
 // Sentence says what is known, and what to do.
-func (s State) Sentence() string { return engine.Sentence(s.Config, s.Record) }
+func (s State) Sentence() string { return result.Sentence(s.Config, s.Record) }
 
 // Badge is a verdict as a label. Its symbol and its words each tell it apart without its colour.
 type Badge struct {
@@ -67,7 +68,7 @@ func badgeOf(m *config.Monitor, verdict decision.Verdict) Badge {
 func (s State) Badge() Badge {
 	b := badgeOf(s.Config, s.Verdict)
 	switch {
-	case s.Reason == engine.NoData:
+	case s.Reason == result.NoData:
 		b.Label = "No data"
 	case s.Verdict != decision.Reject || !s.Config.HasParameter():
 	case s.Direction == "above":
@@ -107,7 +108,7 @@ func (s State) Evidence() string { return plain.Evidence(s.LogE) }
 // Estimate is an estimate with its interval, in words.
 type Estimate struct{ Value, Range, Level string }
 
-func estimate(value *float64, in engine.Interval, level float64) Estimate {
+func estimate(value *float64, in result.Interval, level float64) Estimate {
 	e := Estimate{Value: unknown, Range: plain.Range(in[0], in[1]), Level: plain.Percent(level)}
 	if value != nil && in[0] != nil && in[1] != nil {
 		e.Value = plain.Within(*value, *in[1]-*in[0])
@@ -160,7 +161,7 @@ func (s State) MeanName() string {
 // ArmsNote says why the arms may not add up to the totals and the estimate. It is often empty.
 func (s State) ArmsNote() string {
 	var notes []string
-	if note := engine.EarlierNote(s.Config, s.Record); note != "" {
+	if note := result.EarlierNote(s.Config, s.Record); note != "" {
 		notes = append(notes, "Here "+note+".")
 	}
 	if covariate := s.Config.Fields.Covariate; covariate != "" {
@@ -182,13 +183,13 @@ func (s State) ArmRows() (rows []ArmRow) {
 	rows = append(rows, s.armRow(arms.Control, "control", s.Arms.Control), s.armRow(treatment, "treatment", s.Arms.Treatment))
 	for _, other := range arms.Treatment {
 		if other != treatment {
-			rows = append(rows, s.armRow(other, "compared separately", engine.Arm{N: s.Split[other]}))
+			rows = append(rows, s.armRow(other, "compared separately", result.Arm{N: s.Split[other]}))
 		}
 	}
 	return rows
 }
 
-func (s State) armRow(label, role string, arm engine.Arm) ArmRow {
+func (s State) armRow(label, role string, arm result.Arm) ArmRow {
 	if field := cmp.Or(s.Config.Fields.Arm, "arm"); field != "arm" {
 		label = field + " " + label
 	}
@@ -206,4 +207,4 @@ func (s State) armRow(label, role string, arm engine.Arm) ArmRow {
 }
 
 // Guard says whether the data have broken an assumption that is checked.
-func (s State) Guard() (fired bool) { return s.Reason != "" && s.Reason != engine.NoData }
+func (s State) Guard() (fired bool) { return s.Reason != "" && s.Reason != result.NoData }

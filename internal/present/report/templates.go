@@ -8,6 +8,7 @@ import (
 
 	"github.com/monitord/monitord/internal/base/plain"
 	"github.com/monitord/monitord/internal/engine"
+	"github.com/monitord/monitord/internal/intake"
 	"github.com/monitord/monitord/internal/present/describe"
 )
 
@@ -40,7 +41,7 @@ func Parts() *template.Template {
 		"family":    IsFamily,
 		"tallies":   Tallies,
 		"refused":   Refused,
-		"words":     func(code engine.Reason) string { return strings.ReplaceAll(string(code), "_", " ") },
+		"words":     func(code intake.Reason) string { return strings.ReplaceAll(string(code), "_", " ") },
 	}).Parse(parts))
 }
 

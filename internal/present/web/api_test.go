@@ -16,7 +16,8 @@ import (
 	"github.com/monitord/monitord/decision"
 	"github.com/monitord/monitord/internal/api"
 	"github.com/monitord/monitord/internal/base/testenv"
-	"github.com/monitord/monitord/internal/engine"
+	"github.com/monitord/monitord/internal/intake"
+	"github.com/monitord/monitord/internal/result"
 )
 
 const levels = `
@@ -30,7 +31,7 @@ func reading(site string, value float64) string {
 
 func (s site) accepted(monitor string) int64 {
 	s.t.Helper()
-	return get[api.Monitor](s, "/monitors/"+monitor).Accepted
+	return get[result.Monitor](s, "/monitors/"+monitor).Accepted
 }
 
 func zipped(text string) string {
@@ -73,7 +74,7 @@ func TestEveryFormOfBodyIsCountedOnce(t *testing.T) {
 			t.Errorf("%s: %d counted, want %d", c.name, got, c.counted)
 		}
 	}
-	if refusals := get[api.Refusals](s, "/refusals?source=level").Refusals; len(refusals) != 1 || refusals[0].Code != engine.ReasonMalformed {
+	if refusals := get[api.Refusals](s, "/refusals?source=level").Refusals; len(refusals) != 1 || refusals[0].Code != intake.ReasonMalformed {
 		t.Errorf("got the refusals %+v, want the bad line", refusals)
 	}
 }
@@ -104,7 +105,7 @@ func TestBodiesThatAreRefusedStoreNothing(t *testing.T) {
 	}
 }
 
-func sites(records []engine.Record) (names []string) {
+func sites(records []result.Record) (names []string) {
 	for _, r := range records {
 		names = append(names, r.Key["site"])
 	}
@@ -137,8 +138,8 @@ func TestPagesAndFilters(t *testing.T) {
 		var got []string
 		for cursor, more := "", true; more; more = cursor != "" {
 			page := get[struct {
-				Hypotheses []engine.Record `json:"hypotheses"`
-				Decisions  []engine.Record `json:"decisions"`
+				Hypotheses []result.Record `json:"hypotheses"`
+				Decisions  []result.Record `json:"decisions"`
 				Next       string          `json:"next"`
 			}](s, query+"&limit=2&cursor="+url.QueryEscape(cursor))
 			got, cursor = slices.Concat(got, sites(page.Hypotheses), sites(page.Decisions)), page.Next
@@ -153,7 +154,7 @@ func TestPagesAndFilters(t *testing.T) {
 	if got := sites(get[api.Decisions](s, "/decisions?cursor="+resume).Decisions); !slices.Equal(got, []string{"late"}) {
 		t.Errorf("resuming gives %v, want only the new decision", got)
 	}
-	detail := get[engine.Detail](s, "/monitors/level/hypotheses/0")
+	detail := get[result.Detail](s, "/monitors/level/hypotheses/0")
 	if detail.Record.Verdict != decision.Reject || detail.Record.Adjusted == nil || len(detail.Trail) != 10 || len(detail.Posterior) == 0 {
 		t.Errorf("got the detail %+v", detail)
 	}
@@ -178,11 +179,11 @@ func TestDecideTakesALossChosenLate(t *testing.T) {
 	s := start(t, levels)
 	s.send("level", strings.Repeat(reading("a", 0.5), 100)+reading("b", 0))
 	const decide = "POST /api/v1/monitors/level/decide?key.site=a"
-	risk := func(loss string) *engine.Risk {
-		return decode[api.Hypotheses](t, s.want(200, "", decide, loss)).Hypotheses[0].Risk
+	risk := func(loss string) *result.Risk {
+		return decode[result.Hypotheses](t, s.want(200, "", decide, loss)).Hypotheses[0].Risk
 	}
 	// Launching loses only at or below 0, where the capped posterior is at most that of 0. Holding loses where it is 1.
-	atZero := math.Exp(-get[api.Hypotheses](s, "/monitors/level/hypotheses").Hypotheses[0].LogE)
+	atZero := math.Exp(-get[result.Hypotheses](s, "/monitors/level/hypotheses").Hypotheses[0].LogE)
 	r := risk(`{"cuts": [0], "actions": {"launch": [100, 0], "hold": [0, 3]}, "budget": 10}`)
 	if r.Action.Name != "launch" || math.Abs(*r.Bound/(200*atZero)-1) > 1e-3 || *r.Actions[1].Bound != 6 || math.Abs(*r.Stake**r.Bound-10) > 1e-9 {
 		t.Errorf("got %+v with the bound %v, want launch with %v", r, *r.Bound, 200*atZero)

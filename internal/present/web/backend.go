@@ -10,7 +10,10 @@ import (
 
 	"github.com/monitord/monitord/config"
 	"github.com/monitord/monitord/internal/api"
+	"github.com/monitord/monitord/internal/catalog"
 	"github.com/monitord/monitord/internal/engine"
+	"github.com/monitord/monitord/internal/intake"
+	"github.com/monitord/monitord/internal/result"
 )
 
 // ErrInvalid is wrapped by a Backend's error for a design or config that is not valid.
@@ -27,24 +30,24 @@ type Backend interface {
 	Health(ctx context.Context) api.Health
 
 	// Ingest returns once the body is stored, and keeps no reference to it. A body with a key that was
-	// seen before is not counted again. It fails with engine.ErrNotFound if no active monitor reads the source.
+	// seen before is not counted again. It fails with catalog.ErrNotFound if no active monitor reads the source.
 	Ingest(ctx context.Context, source, key string, body []byte) error
 	// Sync returns once Monitors, Query and the logs reflect everything that was stored before the call.
 	Sync(ctx context.Context) error
 
 	// Monitors and Query answer for all partitions.
 	Monitors(ctx context.Context) ([]engine.Status, error)
-	Query(ctx context.Context, q engine.Query) (engine.View, error)
+	Query(ctx context.Context, q result.Query) (result.View, error)
 
 	// Change fills in the ID and Time, and returns once the change is stored and applied, or with why it was refused.
-	Change(ctx context.Context, c engine.Change) error
+	Change(ctx context.Context, c catalog.Change) error
 	// Reload reads the config file again, all or nothing.
 	Reload(ctx context.Context, actor string) error
 
 	// Decisions, Refusals and Audit return up to q.Limit entries, and fewer only at the end of the log.
-	Decisions(ctx context.Context, q LogQuery) ([]Entry[engine.Record], error)
-	Refusals(ctx context.Context, q LogQuery) ([]Entry[engine.Refusal], error)
-	Audit(ctx context.Context, q LogQuery) ([]Entry[engine.AuditEntry], error)
+	Decisions(ctx context.Context, q LogQuery) ([]Entry[result.Record], error)
+	Refusals(ctx context.Context, q LogQuery) ([]Entry[intake.Refusal], error)
+	Audit(ctx context.Context, q LogQuery) ([]Entry[catalog.AuditEntry], error)
 
 	// Backup writes an archive that `monitord restore` reads.
 	Backup(ctx context.Context, w io.Writer) error

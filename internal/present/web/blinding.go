@@ -6,17 +6,17 @@ import (
 	"slices"
 
 	"github.com/monitord/monitord/config"
-	"github.com/monitord/monitord/internal/engine"
-	"github.com/monitord/monitord/internal/results"
+	"github.com/monitord/monitord/internal/catalog"
+	"github.com/monitord/monitord/internal/result"
 )
 
 // reader is the caller's way to results.
-func (c *call) reader() results.Reader {
-	return results.Reader{Source: c.backend, Renderer: c.renderer, Sees: c.sees}
+func (c *call) reader() result.Reader {
+	return result.Reader{Source: c.backend, Renderer: c.renderer, Sees: c.sees}
 }
 
 // blindReader is for a call that has no need of blinded results, whoever makes it.
-func (c *call) blindReader() results.Reader {
+func (c *call) blindReader() result.Reader {
 	r := c.reader()
 	r.Sees = func(_ context.Context, m *config.Monitor) (bool, error) { return !m.Blinded, nil }
 	return r
@@ -37,7 +37,7 @@ func (c *call) putOnRecord(monitors ...string) error {
 		if slices.Contains(c.viewed, name) {
 			continue
 		}
-		if err := c.backend.Change(c.ctx, engine.Change{Action: engine.Look, Actor: c.token.Name, Name: name, Note: c.r.Pattern}); err != nil {
+		if err := c.backend.Change(c.ctx, catalog.Change{Action: catalog.Look, Actor: c.token.Name, Name: name, Note: c.r.Pattern}); err != nil {
 			return fmt.Errorf("nothing unblinded is shown unless the audit log can record it: %w", err)
 		}
 		c.viewed = append(c.viewed, name)

@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/monitord/monitord/internal/api"
+	"github.com/monitord/monitord/internal/result"
 )
 
 var link = regexp.MustCompile(`(?:href|src)="(/[^"]*)"`)
@@ -104,7 +105,7 @@ func BenchmarkDashboard(b *testing.B) {
 					rows.Reset()
 				}
 			}
-			cursor := get[api.Hypotheses](s, "/monitors/m/hypotheses?order=evidence&desc=true&limit=500").Next
+			cursor := get[result.Hypotheses](s, "/monitors/m/hypotheses?order=evidence&desc=true&limit=500").Next
 			for _, c := range []struct{ name, path string }{
 				{"probe", "/-/healthy"},
 				{"overview", "/"},

@@ -8,7 +8,7 @@ import (
 
 	"github.com/monitord/monitord/config"
 	"github.com/monitord/monitord/internal/api"
-	"github.com/monitord/monitord/internal/engine"
+	"github.com/monitord/monitord/internal/catalog"
 )
 
 const (
@@ -85,8 +85,8 @@ func (c *call) prepareGate(g gateCall) error {
 	case !g.begin || g.release == m.Release || m.ArchivedBy != "":
 		return nil
 	}
-	return c.backend.Change(c.ctx, engine.Change{
-		Action: engine.Restart, Actor: c.token.Name, Name: m.Name, Release: g.release, Note: "for the release " + g.release,
+	return c.backend.Change(c.ctx, catalog.Change{
+		Action: catalog.Restart, Actor: c.token.Name, Name: m.Name, Release: g.release, Note: "for the release " + g.release,
 	})
 }
 

@@ -3,11 +3,11 @@ package web
 import (
 	"github.com/monitord/monitord/config"
 	"github.com/monitord/monitord/internal/api"
-	"github.com/monitord/monitord/internal/engine"
+	"github.com/monitord/monitord/internal/result"
 )
 
 func (c *call) listHypotheses() error {
-	q, err := c.selection(engine.DefaultLimit)
+	q, err := c.selection(result.DefaultLimit)
 	if err != nil {
 		return err
 	}
@@ -15,7 +15,7 @@ func (c *call) listHypotheses() error {
 	if err != nil {
 		return err
 	}
-	return c.reply(api.Hypotheses{Hypotheses: page.States, Next: page.Next})
+	return c.reply(result.Hypotheses{Hypotheses: page.States, Next: page.Next})
 }
 
 func (c *call) getHypothesis() error {
@@ -34,7 +34,7 @@ func (c *call) getHypothesis() error {
 }
 
 func (c *call) decide() error {
-	q, err := c.selection(engine.DefaultLimit)
+	q, err := c.selection(result.DefaultLimit)
 	if err != nil {
 		return err
 	}

@@ -5,9 +5,10 @@ import (
 	"slices"
 	"time"
 
-	"github.com/monitord/monitord/internal/api"
-	"github.com/monitord/monitord/internal/engine"
+	"github.com/monitord/monitord/internal/catalog"
+	"github.com/monitord/monitord/internal/intake"
 	"github.com/monitord/monitord/internal/present/report"
+	"github.com/monitord/monitord/internal/result"
 )
 
 const rowsPerPage = 50
@@ -19,7 +20,7 @@ type logPage[Row any] struct {
 }
 
 type decisionRow struct {
-	engine.Record
+	result.Record
 	Stored time.Time
 	// State is nil for a decision of an earlier run, whose design is gone.
 	State *report.State
@@ -27,12 +28,12 @@ type decisionRow struct {
 
 var (
 	decisionsLayout = newLayout[logPage[decisionRow]]("decisions.html")
-	refusalsLayout  = newLayout[logPage[engine.Refusal]]("refusals.html")
-	auditLayout     = newLayout[logPage[engine.AuditEntry]]("audit.html")
+	refusalsLayout  = newLayout[logPage[intake.Refusal]]("refusals.html")
+	auditLayout     = newLayout[logPage[catalog.AuditEntry]]("audit.html")
 )
 
 // logPageRequest also lists the monitors, none of them unblinded.
-func (c *call) logPageRequest(filter string) (q logRequest, monitors []api.Monitor, err error) {
+func (c *call) logPageRequest(filter string) (q logRequest, monitors []result.Monitor, err error) {
 	if q, err = c.logRequest(filter, rowsPerPage, mostRefusalsPerPage); err != nil {
 		return q, nil, err
 	}
@@ -41,8 +42,8 @@ func (c *call) logPageRequest(filter string) (q logRequest, monitors []api.Monit
 	return q, monitors, err
 }
 
-func anyBlinded(monitors []api.Monitor) bool {
-	return slices.ContainsFunc(monitors, func(m api.Monitor) bool { return m.Blinded })
+func anyBlinded(monitors []result.Monitor) bool {
+	return slices.ContainsFunc(monitors, func(m result.Monitor) bool { return m.Blinded })
 }
 
 func (c *call) decisionsPage() error {
@@ -57,11 +58,11 @@ func (c *call) decisionsPage() error {
 	return decisionsLayout.show(c, http.StatusOK, frame{Title: "Decisions", Section: "decisions", Blinded: anyBlinded(monitors)}, logPage[decisionRow]{rows, next})
 }
 
-func (c *call) decisionRows(monitors []api.Monitor, q logRequest) (rows []decisionRow, next string, err error) {
+func (c *call) decisionRows(monitors []result.Monitor, q logRequest) (rows []decisionRow, next string, err error) {
 	entries, position, err := c.decisions(q)
 	for _, entry := range entries {
 		row := decisionRow{Record: entry.Item, Stored: entry.Stored}
-		if i := slices.IndexFunc(monitors, func(m api.Monitor) bool { return m.Name == row.Monitor && m.Run == row.Run }); i >= 0 {
+		if i := slices.IndexFunc(monitors, func(m result.Monitor) bool { return m.Name == row.Monitor && m.Run == row.Run }); i >= 0 {
 			row.State = &report.State{Config: monitors[i].Config, Record: row.Record}
 		}
 		rows = append(rows, row)
@@ -79,7 +80,7 @@ func (c *call) refusalsPage() error {
 		return err
 	}
 	return refusalsLayout.show(c, http.StatusOK, frame{Title: "Refused observations", Section: "refusals", Blinded: anyBlinded(monitors)},
-		logPage[engine.Refusal]{items(entries), position.Next})
+		logPage[intake.Refusal]{items(entries), position.Next})
 }
 
 func (c *call) auditPage() error {
@@ -91,5 +92,5 @@ func (c *call) auditPage() error {
 	if err != nil {
 		return err
 	}
-	return auditLayout.show(c, http.StatusOK, frame{Title: "Audit log", Section: "audit"}, logPage[engine.AuditEntry]{items(entries), position.Next})
+	return auditLayout.show(c, http.StatusOK, frame{Title: "Audit log", Section: "audit"}, logPage[catalog.AuditEntry]{items(entries), position.Next})
 }

@@ -7,7 +7,9 @@ import (
 
 	"github.com/monitord/monitord/config"
 	"github.com/monitord/monitord/internal/api"
-	"github.com/monitord/monitord/internal/engine"
+	"github.com/monitord/monitord/internal/catalog"
+	"github.com/monitord/monitord/internal/intake"
+	"github.com/monitord/monitord/internal/result"
 )
 
 // A refusal keeps up to 64 KiB of its observation, so its pages are shorter.
@@ -17,7 +19,7 @@ const (
 )
 
 func (c *call) listDecisions() error {
-	q, err := c.logRequest("monitor", engine.DefaultLimit, engine.MaxLimit)
+	q, err := c.logRequest("monitor", result.DefaultLimit, result.MaxLimit)
 	if err != nil {
 		return err
 	}
@@ -41,7 +43,7 @@ func (c *call) listRefusals() error {
 }
 
 func (c *call) listAudit() error {
-	q, err := c.logRequest("monitor", engine.DefaultLimit, engine.MaxLimit)
+	q, err := c.logRequest("monitor", result.DefaultLimit, result.MaxLimit)
 	if err != nil {
 		return err
 	}
@@ -78,15 +80,15 @@ func (c *call) logRequest(filter string, pageSize, most int) (q logRequest, err 
 	return q, err
 }
 
-func (c *call) decisions(q logRequest) ([]Entry[engine.Record], api.Position, error) {
+func (c *call) decisions(q logRequest) ([]Entry[result.Record], api.Position, error) {
 	return readBlindedLog(c, q, c.backend.Decisions, func(m *config.Monitor) string { return m.Name })
 }
 
-func (c *call) refusals(q logRequest) ([]Entry[engine.Refusal], api.Position, error) {
+func (c *call) refusals(q logRequest) ([]Entry[intake.Refusal], api.Position, error) {
 	return readBlindedLog(c, q, c.backend.Refusals, func(m *config.Monitor) string { return m.Source })
 }
 
-func (c *call) audit(q logRequest) ([]Entry[engine.AuditEntry], api.Position, error) {
+func (c *call) audit(q logRequest) ([]Entry[catalog.AuditEntry], api.Position, error) {
 	open, err := c.backend.Audit(c.ctx, LogQuery{Name: q.name, Newest: q.newest, From: q.open, Limit: q.limit + 1})
 	entries, position := merge(q, open, nil)
 	return entries, position, err

@@ -14,19 +14,17 @@ import (
 
 	"github.com/monitord/monitord/config"
 	"github.com/monitord/monitord/decision"
-	"github.com/monitord/monitord/internal/api"
-	"github.com/monitord/monitord/internal/engine"
 	"github.com/monitord/monitord/internal/present/report"
-	"github.com/monitord/monitord/internal/results"
+	"github.com/monitord/monitord/internal/result"
 )
 
 type explorer struct {
-	Monitor api.Monitor
+	Monitor result.Monitor
 	report.Hypothesis
 	Form lossForm
 	// Either Problem says what to mend in the form, or Answer is what it leads to.
 	Problem string
-	Answer  *engine.Risk
+	Answer  *result.Risk
 	Figure  *report.Figure
 }
 
@@ -57,7 +55,7 @@ func (c *call) lossPage() error {
 	return explorerLayout.show(c, http.StatusOK, frame{Title: "What to do about " + e.Title(), Blinded: m.Config.Blinded}, e)
 }
 
-func (e *explorer) answer(c *call, h results.Hypothesis) error {
+func (e *explorer) answer(c *call, h result.Hypothesis) error {
 	loss, err := e.Form.loss()
 	if err == nil {
 		_, err = h.Config.WithLoss(loss)
@@ -66,7 +64,7 @@ func (e *explorer) answer(c *call, h results.Hypothesis) error {
 		e.Problem, e.Figure = err.Error(), e.PosteriorFigure(nil)
 		return nil //nolint:nilerr // a form that is half filled in is no failure
 	}
-	page, err := c.reader().Decide(c.ctx, engine.Query{Monitor: e.Monitor.Name, Hypothesis: &h.Record.Hypothesis}, loss)
+	page, err := c.reader().Decide(c.ctx, result.Query{Monitor: e.Monitor.Name, Hypothesis: &h.Record.Hypothesis}, loss)
 	if len(page.Hypotheses) > 0 {
 		e.Answer, e.Figure = page.Hypotheses[0].Risk, e.PosteriorFigure(loss.Cuts)
 	}

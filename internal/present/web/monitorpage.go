@@ -10,13 +10,13 @@ import (
 	"github.com/monitord/monitord/config"
 	"github.com/monitord/monitord/decision"
 	"github.com/monitord/monitord/internal/api"
-	"github.com/monitord/monitord/internal/engine"
+	"github.com/monitord/monitord/internal/intake"
 	"github.com/monitord/monitord/internal/present/report"
-	"github.com/monitord/monitord/internal/results"
+	"github.com/monitord/monitord/internal/result"
 )
 
 type family struct {
-	api.Monitor
+	result.Monitor
 	Columns []column
 	States  []report.State
 	Next    string
@@ -49,10 +49,10 @@ func (c *call) monitorPage() error {
 		return err
 	}
 	switch {
-	case q.Order == engine.ByArrival && m.Blinded:
-		q.Order = engine.ByKey
-	case q.Order == engine.ByArrival:
-		q.Order, q.Descending = engine.ByEvidence, true
+	case q.Order == result.ByArrival && m.Blinded:
+		q.Order = result.ByKey
+	case q.Order == result.ByArrival:
+		q.Order, q.Descending = result.ByEvidence, true
 	}
 	page, err := reader.States(c.ctx, q)
 	if err != nil {
@@ -61,7 +61,7 @@ func (c *call) monitorPage() error {
 	f := frame{Title: m.Name, Blinded: m.Config.Blinded, call: c}
 	content := family{
 		Monitor: m, States: report.States(page.Config, page.States), Next: page.Next,
-		Columns: []column{f.column("Key", engine.ByKey, q), f.column("Observations", engine.BySize, q), f.column("E-value", engine.ByEvidence, q)},
+		Columns: []column{f.column("Key", result.ByKey, q), f.column("Observations", result.BySize, q), f.column("E-value", result.ByEvidence, q)},
 		CSV:     c.csvLink(m), Found: m.Verdicts[decision.Reject],
 	}
 	if m.Blinded && m.Config.HypothesesPerKey() > 1 {
@@ -80,8 +80,8 @@ func (c *call) monitorPage() error {
 	return familyLayout.show(c, http.StatusOK, f, content)
 }
 
-func (f *frame) column(name string, order engine.Order, q engine.Query) column {
-	c, descending := column{Name: name}, order != engine.ByKey
+func (f *frame) column(name string, order result.Order, q result.Query) column {
+	c, descending := column{Name: name}, order != result.ByKey
 	if q.Order == order {
 		c.Sorted, descending = "ascending", !q.Descending
 		if q.Descending {
@@ -93,7 +93,7 @@ func (f *frame) column(name string, order engine.Order, q engine.Query) column {
 }
 
 // csvLink keeps a download as blinded as the page that offers it.
-func (c *call) csvLink(m api.Monitor) string {
+func (c *call) csvLink(m result.Monitor) string {
 	query := url.Values{"search": c.query["search"], "verdict": c.query["verdict"]}
 	if m.Blinded {
 		query.Set("blinded", "true")
@@ -107,11 +107,11 @@ type gateView struct {
 }
 
 // gateOf returns nil for a monitor that is no gate.
-func (c *call) gateOf(m api.Monitor) (*gateView, error) {
+func (c *call) gateOf(m result.Monitor) (*gateView, error) {
 	if m.Config.Gate == nil {
 		return nil, nil
 	}
-	page, err := c.reader().States(c.ctx, engine.Query{Monitor: m.Name, Limit: config.MaxGated})
+	page, err := c.reader().States(c.ctx, result.Query{Monitor: m.Name, Limit: config.MaxGated})
 	if err != nil || page.Config.Gate == nil {
 		return nil, err
 	}
@@ -125,9 +125,9 @@ const (
 )
 
 type hypothesis struct {
-	Monitor api.Monitor
+	Monitor result.Monitor
 	report.Hypothesis
-	Refusals []engine.Refusal
+	Refusals []intake.Refusal
 	Gate     *gateView
 }
 
@@ -141,14 +141,14 @@ func (c *call) hypothesisPage() error {
 	return c.showHypothesis(m, number)
 }
 
-func (c *call) namedHypothesis() (m api.Monitor, number uint64, err error) {
+func (c *call) namedHypothesis() (m result.Monitor, number uint64, err error) {
 	if number, err = c.number(); err == nil {
 		m, err = c.reader().Monitor(c.ctx, c.r.PathValue("name"))
 	}
 	return m, number, err
 }
 
-func (c *call) showHypothesis(m api.Monitor, number uint64) error {
+func (c *call) showHypothesis(m result.Monitor, number uint64) error {
 	h, err := c.reader().Hypothesis(c.ctx, m.Name, number, true)
 	if err != nil {
 		return err
@@ -160,7 +160,7 @@ func (c *call) showHypothesis(m api.Monitor, number uint64) error {
 	if !report.IsFamily(m.Config) {
 		if content.Gate, err = c.gateOf(m); err != nil {
 			return err
-		} else if content.Gate != nil && (content.Gate.Reason == content.Sentence() || content.Gate.Reason == engine.NoData) {
+		} else if content.Gate != nil && (content.Gate.Reason == content.Sentence() || content.Gate.Reason == result.NoData) {
 			content.Gate.Reason = ""
 		}
 	}
@@ -168,12 +168,12 @@ func (c *call) showHypothesis(m api.Monitor, number uint64) error {
 }
 
 // refusalsOf keeps the refusals that are of this key, and those whose key could not be read.
-func (c *call) refusalsOf(m api.Monitor, h results.Hypothesis) ([]engine.Refusal, error) {
+func (c *call) refusalsOf(m result.Monitor, h result.Hypothesis) ([]intake.Refusal, error) {
 	if report.Refused(m.Status) == 0 || m.Config.Source == "" {
 		return nil, nil
 	}
 	entries, _, err := c.refusals(logRequest{name: m.Config.Source, newest: true, limit: searchedRefusals})
-	refusals := slices.DeleteFunc(items(entries), func(r engine.Refusal) bool {
+	refusals := slices.DeleteFunc(items(entries), func(r intake.Refusal) bool {
 		otherKey := slices.ContainsFunc(slices.Collect(maps.Keys(r.Key)), func(field string) bool { return r.Key[field] != h.Record.Key[field] })
 		return otherKey || r.Monitor != "" && r.Monitor != m.Name || r.Received.Before(m.Started)
 	})

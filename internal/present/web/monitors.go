@@ -7,7 +7,7 @@ import (
 
 	"github.com/monitord/monitord/config"
 	"github.com/monitord/monitord/internal/api"
-	"github.com/monitord/monitord/internal/engine"
+	"github.com/monitord/monitord/internal/catalog"
 )
 
 const maxNote = 1024
@@ -36,25 +36,25 @@ func (c *call) createMonitor() error {
 	}
 	if _, err := c.blindReader().Monitor(c.ctx, m[0].Name); err == nil {
 		return refuse(http.StatusConflict, "there is already a monitor named %q: update it (PUT), or choose another name", m[0].Name)
-	} else if !errors.Is(err, engine.ErrNotFound) {
+	} else if !errors.Is(err, catalog.ErrNotFound) {
 		return err
 	}
-	return c.change(http.StatusCreated, engine.Change{Action: engine.Put, Name: m[0].Name, Monitors: m})
+	return c.change(http.StatusCreated, catalog.Change{Action: catalog.Put, Name: m[0].Name, Monitors: m})
 }
 
-func (c *call) putMonitor() error     { return c.redesign(engine.Put) }
-func (c *call) restartMonitor() error { return c.redesign(engine.Restart) }
+func (c *call) putMonitor() error     { return c.redesign(catalog.Put) }
+func (c *call) restartMonitor() error { return c.redesign(catalog.Restart) }
 
-func (c *call) redesign(action engine.Action) error {
-	m, err := c.design(action == engine.Put)
+func (c *call) redesign(action catalog.Action) error {
+	m, err := c.design(action == catalog.Put)
 	if err != nil {
 		return err
 	}
-	return c.change(http.StatusOK, engine.Change{Action: action, Name: c.r.PathValue("name"), Monitors: m})
+	return c.change(http.StatusOK, catalog.Change{Action: action, Name: c.r.PathValue("name"), Monitors: m})
 }
 
 func (c *call) archiveMonitor() error {
-	return c.change(http.StatusOK, engine.Change{Action: engine.Archive, Name: c.r.PathValue("name")})
+	return c.change(http.StatusOK, catalog.Change{Action: catalog.Archive, Name: c.r.PathValue("name")})
 }
 
 // design reads the monitor in the body, as a list of one, or of none where it may be left out.
@@ -76,7 +76,7 @@ func (c *call) design(required bool) ([]config.Monitor, error) {
 	return []config.Monitor{*m}, c.guardBlind(m)
 }
 
-func (c *call) change(status int, change engine.Change) error {
+func (c *call) change(status int, change catalog.Change) error {
 	change.Actor, change.Note = c.token.Name, c.query.Get("note")
 	if !config.ValidName(change.Name) {
 		return refuse(http.StatusNotFound, "%.80q is not the name of a monitor", change.Name)

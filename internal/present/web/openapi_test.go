@@ -20,8 +20,8 @@ import (
 	"github.com/monitord/monitord/config"
 	"github.com/monitord/monitord/internal/api"
 	"github.com/monitord/monitord/internal/base/testenv"
-	"github.com/monitord/monitord/internal/engine"
 	"github.com/monitord/monitord/internal/present/web"
+	"github.com/monitord/monitord/internal/result"
 )
 
 // specification is the OpenAPI file, with its operations by the patterns of their routes.
@@ -102,8 +102,8 @@ func TestOpenAPIHasEveryMemberOfEveryBody(t *testing.T) {
 	spec, err := loadSpecification()
 	testenv.Check(t, err)
 	for _, body := range []any{
-		api.Error{}, api.Stored{}, api.Health{}, api.Verifications{}, api.Monitors{}, api.Hypotheses{},
-		api.Decisions{}, api.Refusals{}, api.Audit{}, api.Gate{}, engine.Detail{}, config.Loss{},
+		api.Error{}, api.Stored{}, api.Health{}, api.Verifications{}, api.Monitors{}, result.Hypotheses{},
+		api.Decisions{}, api.Refusals{}, api.Audit{}, api.Gate{}, result.Detail{}, config.Loss{},
 	} {
 		name := reflect.TypeOf(body).Name()
 		compareMembers(t, name, reflect.TypeOf(body), spec.Components.Schemas[name].Value)

@@ -7,8 +7,9 @@ import (
 
 	"github.com/monitord/monitord/decision"
 	"github.com/monitord/monitord/internal/api"
-	"github.com/monitord/monitord/internal/engine"
+	"github.com/monitord/monitord/internal/intake"
 	"github.com/monitord/monitord/internal/present/report"
+	"github.com/monitord/monitord/internal/result"
 )
 
 const (
@@ -25,11 +26,11 @@ type overview struct {
 	Matching    int64
 	SomeBlinded bool
 	Decisions   []decisionRow
-	Refusals    []engine.Refusal
+	Refusals    []intake.Refusal
 }
 
 type monitorRow struct {
-	api.Monitor
+	result.Monitor
 	// Only is the hypothesis of a monitor that has just the one.
 	Only *report.State
 	Gate *gateView
@@ -52,7 +53,7 @@ func (c *call) overviewPage() error {
 		return err
 	}
 	o.Refusals = items(refusals)
-	slices.SortStableFunc(monitors, func(a, b api.Monitor) int { return urgency(b) - urgency(a) })
+	slices.SortStableFunc(monitors, func(a, b result.Monitor) int { return urgency(b) - urgency(a) })
 	search := strings.ToLower(strings.TrimSpace(c.query.Get("search")))
 	for _, m := range monitors {
 		if m.ArchivedBy == "" {
@@ -72,7 +73,7 @@ func (c *call) overviewPage() error {
 	return overviewLayout.show(c, http.StatusOK, frame{Title: "Overview", Section: "overview"}, o)
 }
 
-func urgency(m api.Monitor) int {
+func urgency(m result.Monitor) int {
 	switch {
 	case m.ArchivedBy != "":
 		return 0
@@ -82,12 +83,12 @@ func urgency(m api.Monitor) int {
 	return 1
 }
 
-func (c *call) monitorRow(m api.Monitor) (row monitorRow, err error) {
+func (c *call) monitorRow(m result.Monitor) (row monitorRow, err error) {
 	row.Monitor = m
 	if row.Gate, err = c.gateOf(m); err != nil || m.Blinded || report.IsFamily(m.Config) {
 		return row, err
 	}
-	page, err := c.reader().States(c.ctx, engine.Query{Monitor: m.Name, Limit: 1})
+	page, err := c.reader().States(c.ctx, result.Query{Monitor: m.Name, Limit: 1})
 	if len(page.States) > 0 && !page.Blinded {
 		row.Only = &report.States(page.Config, page.States)[0]
 	}

@@ -7,7 +7,8 @@ import (
 
 	"github.com/monitord/monitord/decision"
 	"github.com/monitord/monitord/internal/base/plain"
-	"github.com/monitord/monitord/internal/engine"
+	"github.com/monitord/monitord/internal/intake"
+	"github.com/monitord/monitord/internal/result"
 )
 
 func (c *call) flag(name string) (bool, error) {
@@ -43,17 +44,17 @@ func (c *call) number() (uint64, error) {
 }
 
 // selection is the hypotheses that the path and the query ask for.
-func (c *call) selection(pageSize int) (q engine.Query, err error) {
-	q = engine.Query{
+func (c *call) selection(pageSize int) (q result.Query, err error) {
+	q = result.Query{
 		Monitor: c.r.PathValue("name"), Search: c.query.Get("search"),
-		Order: engine.Order(c.query.Get("order")), Cursor: c.query.Get("cursor"),
+		Order: result.Order(c.query.Get("order")), Cursor: c.query.Get("cursor"),
 	}
 	for name, values := range c.query {
 		if field, ok := strings.CutPrefix(name, keyPrefix); ok {
 			if len(values) > 1 {
 				return q, refuse(http.StatusBadRequest, "%.80q is given twice", name)
 			} else if q.Key == nil {
-				q.Key = engine.Key{}
+				q.Key = intake.Key{}
 			}
 			q.Key[field] = values[0]
 		}
@@ -68,6 +69,6 @@ func (c *call) selection(pageSize int) (q engine.Query, err error) {
 	if q.Descending, err = c.flag("desc"); err != nil {
 		return q, err
 	}
-	q.Limit, err = c.limit(pageSize, engine.MaxLimit)
+	q.Limit, err = c.limit(pageSize, result.MaxLimit)
 	return q, err
 }

@@ -8,12 +8,12 @@ import (
 	"github.com/monitord/monitord/config"
 	"github.com/monitord/monitord/decision"
 	"github.com/monitord/monitord/internal/api"
-	"github.com/monitord/monitord/internal/engine"
-	"github.com/monitord/monitord/internal/results"
+	"github.com/monitord/monitord/internal/intake"
+	"github.com/monitord/monitord/internal/result"
 )
 
 // judgeRelease fails a release if any hypothesis does, and passes it only if all that the design expects do.
-func judgeRelease(page results.Page, key engine.Key, now time.Time) api.Gate {
+func judgeRelease(page result.Page, key intake.Key, now time.Time) api.Gate {
 	m := page.Config
 	if page.ArchivedBy != "" {
 		return api.Gate{Verdict: api.Undecided, Reason: "the monitor is archived"}
@@ -31,9 +31,9 @@ func judgeRelease(page results.Page, key engine.Key, now time.Time) api.Gate {
 	}
 	switch expected := expectedHypotheses(m, key); {
 	case answer.N == 0:
-		answer.Verdict, answer.Reason = api.Undecided, engine.NoData
+		answer.Verdict, answer.Reason = api.Undecided, result.NoData
 	case answer.Verdict == api.Pass && len(page.States) < expected:
-		answer.Verdict, answer.Reason = api.Undecided, fmt.Sprintf("%s for %d of the %d hypotheses", engine.NoData, expected-len(page.States), expected)
+		answer.Verdict, answer.Reason = api.Undecided, fmt.Sprintf("%s for %d of the %d hypotheses", result.NoData, expected-len(page.States), expected)
 	}
 	if deadline := m.Gate.Deadline; answer.Verdict == api.Undecided && deadline > 0 && now.Sub(page.Started) >= time.Duration(deadline) {
 		answer.Verdict, answer.Reason = api.Fail, fmt.Sprintf("still undecided at the deadline of %s: %s", deadline, answer.Reason)
@@ -42,15 +42,15 @@ func judgeRelease(page results.Page, key engine.Key, now time.Time) api.Gate {
 }
 
 // expectedHypotheses is how many must be there for a pass. Unless one key is named in full, that is all of them.
-func expectedHypotheses(m *config.Monitor, key engine.Key) int {
+func expectedHypotheses(m *config.Monitor, key intake.Key) int {
 	if slices.ContainsFunc(m.By, func(field string) bool { _, named := key[field]; return !named }) {
 		return m.Family.Size
 	}
 	return 1 // a key has all its treatments from its first observation
 }
 
-func judgeHypothesis(m *config.Monitor, r engine.Record) (api.GateVerdict, string) {
-	sentence := engine.Sentence(m, r)
+func judgeHypothesis(m *config.Monitor, r result.Record) (api.GateVerdict, string) {
+	sentence := result.Sentence(m, r)
 	switch {
 	case r.Verdict == decision.Reject && r.Direction == m.Gate.Worse:
 		return api.Fail, sentence

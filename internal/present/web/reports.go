@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"github.com/monitord/monitord/config"
-	"github.com/monitord/monitord/internal/engine"
 	"github.com/monitord/monitord/internal/present/report"
+	"github.com/monitord/monitord/internal/result"
 )
 
 const (
@@ -53,7 +53,7 @@ func (c *call) reportCSV() error {
 
 // hypothesesCSV is in order of arrival, the one order in which rows keep their places while they are read.
 func (c *call) hypothesesCSV() error {
-	q, err := c.selection(engine.DefaultLimit)
+	q, err := c.selection(result.DefaultLimit)
 	if err != nil {
 		return err
 	}

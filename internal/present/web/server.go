@@ -16,8 +16,8 @@ import (
 
 	"github.com/monitord/monitord/config"
 	"github.com/monitord/monitord/internal/api"
-	"github.com/monitord/monitord/internal/engine"
-	"github.com/monitord/monitord/internal/results"
+	"github.com/monitord/monitord/internal/catalog"
+	"github.com/monitord/monitord/internal/result"
 	"github.com/monitord/monitord/stream"
 )
 
@@ -31,7 +31,7 @@ type Options struct {
 type server struct {
 	Options
 	backend  Backend
-	renderer *engine.Renderer
+	renderer *result.Renderer
 	limits   *limits
 }
 
@@ -40,7 +40,7 @@ func NewServer(backend Backend, options Options) *http.Server {
 	if options.Log == nil {
 		options.Log = slog.Default()
 	}
-	s := &server{Options: options, backend: backend, renderer: engine.NewRenderer(), limits: newLimits()}
+	s := &server{Options: options, backend: backend, renderer: result.NewRenderer(), limits: newLimits()}
 	mux := http.NewServeMux()
 	for _, r := range routes {
 		mux.Handle(r.pattern, s.handler(r))
@@ -147,13 +147,13 @@ func statusOf(err error) int {
 	}
 	_, badConfig := errors.AsType[*config.Error](err)
 	switch {
-	case errors.Is(err, engine.ErrNotFound):
+	case errors.Is(err, catalog.ErrNotFound):
 		return http.StatusNotFound
-	case errors.Is(err, engine.ErrConflict):
+	case errors.Is(err, catalog.ErrConflict):
 		return http.StatusConflict
-	case badConfig, errors.Is(err, ErrInvalid), errors.Is(err, engine.ErrBadQuery):
+	case badConfig, errors.Is(err, ErrInvalid), errors.Is(err, result.ErrBadQuery):
 		return http.StatusBadRequest
-	case errors.Is(err, results.ErrBlinded):
+	case errors.Is(err, result.ErrBlinded):
 		return http.StatusForbidden
 	case errors.Is(err, stream.ErrTooLarge):
 		return http.StatusRequestEntityTooLarge

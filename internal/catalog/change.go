@@ -1,0 +1,100 @@
+// Package catalog says which monitors there are: their runs, their place in a cluster, and what a change does to them.
+package catalog
+
+import (
+	"errors"
+	"time"
+
+	"github.com/monitord/monitord/config"
+)
+
+// Action is the kind of a Change.
+type Action string
+
+// The kinds of change.
+const (
+	// Reload makes Monitors the config file's monitors. Those that it no longer lists are archived.
+	Reload Action = "reload"
+	// Put creates each of Monitors, or updates the one of that name.
+	Put Action = "put"
+	// Archive stops Name from reading. Its states stay readable.
+	Archive Action = "archive"
+	// Restart begins a new run of Name with no data, with the design in Monitors if there is one.
+	Restart Action = "restart"
+	// Look changes nothing. It puts a view of the blinded results of Name in the audit log.
+	Look Action = "view"
+)
+
+// MaxMonitors is the most monitors that there can be, archived ones included.
+const MaxMonitors = 10_000
+
+// Errors that a refused Change wraps. Any other error is a design that is not valid.
+var (
+	ErrNotFound = errors.New("no such monitor")
+	ErrConflict = errors.New("refused")
+)
+
+// Change alters the set of monitors, wholly or not at all.
+type Change struct {
+	ID       string           `json:"id,omitzero"`
+	Action   Action           `json:"action"`
+	Actor    string           `json:"actor,omitzero"`
+	Time     time.Time        `json:"time,omitzero"`
+	Name     string           `json:"name,omitzero"`
+	Monitors []config.Monitor `json:"monitors,omitzero"`
+	// Release names what a Restart is for. A second Restart for the release of the current run does nothing.
+	Release string `json:"release,omitzero"`
+	Note    string `json:"note,omitzero"`
+}
+
+// AuditEntry is what one Change did to one monitor, or why it did nothing.
+type AuditEntry struct {
+	Time   time.Time `json:"time"`
+	Change string    `json:"change,omitzero"`
+	Actor  string    `json:"actor"`
+	Action Action    `json:"action"`
+	// Effect is created, updated, archived, restarted, viewed or refused.
+	Effect      string          `json:"effect"`
+	Monitor     string          `json:"monitor,omitzero"`
+	Run         int             `json:"run,omitzero"`
+	Fingerprint string          `json:"fingerprint,omitzero"`
+	Config      *config.Monitor `json:"config,omitzero"`
+	Note        string          `json:"note,omitzero"`
+}
+
+// Definition is one run of a monitor as every partition knows it. Config is never modified.
+type Definition struct {
+	Config *config.Monitor `json:"config"`
+	// Parts are the monitors that Config combines, as they were when its run began.
+	Parts    []*config.Monitor `json:"parts,omitzero"`
+	Run      int               `json:"run"`
+	Started  time.Time         `json:"started,omitzero"`
+	Release  string            `json:"release,omitzero"`
+	FromFile bool              `json:"from_file,omitzero"`
+	// ArchivedBy is empty, Archive, or Reload when the monitor left the config file.
+	ArchivedBy Action `json:"archived_by,omitzero"`
+}
+
+// Active reports whether the monitor reads its source.
+func (d *Definition) Active() bool { return d.ArchivedBy == "" }
+
+// Audit returns the entries that record a change: its steps, or its refusal.
+func (c Change) Audit(steps []Step, refusal error) (entries []AuditEntry) {
+	add := func(entry AuditEntry) {
+		entry.Time, entry.Change, entry.Actor, entry.Action = c.Time.UTC(), c.ID, c.Actor, c.Action
+		entries = append(entries, entry)
+	}
+	if refusal != nil {
+		add(AuditEntry{Effect: "refused", Monitor: c.Name, Note: refusal.Error()})
+		return entries
+	}
+	if c.Action == Look {
+		add(AuditEntry{Effect: "viewed", Monitor: c.Name, Note: c.Note})
+	}
+	for _, s := range steps {
+		add(AuditEntry{
+			Effect: s.Effect, Monitor: s.Config.Name, Run: s.Run, Fingerprint: s.Config.Fingerprint(), Config: s.Config, Note: c.Note,
+		})
+	}
+	return entries
+}

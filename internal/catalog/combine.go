@@ -1,0 +1,58 @@
+package catalog
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/monitord/monitord/config"
+)
+
+// planCombinations gives each new combination its parts, and checks that no other loses the design
+// of one of its own.
+func (k Catalog) planCombinations(steps []Step) ([]Step, error) {
+	after := map[string]Definition{}
+	for _, m := range k.Runs {
+		after[m.Config.Name] = m.Definition
+	}
+	for _, s := range steps {
+		after[s.Config.Name] = s.Definition
+	}
+	partsOf := func(c *config.Monitor) (parts []*config.Monitor, err error) {
+		for _, name := range c.Combine {
+			part, ok := after[name]
+			if !ok {
+				return nil, fmt.Errorf("monitor %q combines %q: %w", c.Name, name, ErrNotFound)
+			}
+			parts = append(parts, part.Config)
+		}
+		return parts, nil
+	}
+
+	for _, m := range k.Runs {
+		d := after[m.Config.Name]
+		if len(d.Parts) == 0 || d.ArchivedBy != "" {
+			continue
+		}
+		parts, err := partsOf(d.Config)
+		if err != nil {
+			return nil, err
+		}
+		if slices.EqualFunc(parts, d.Parts, func(a, b *config.Monitor) bool { return a.Fingerprint() == b.Fingerprint() }) {
+			continue
+		}
+		if m.HasData {
+			return nil, fmt.Errorf("%w: monitor %q combines a monitor whose design would change; archive it first", ErrConflict, m.Config.Name)
+		}
+		steps = slices.DeleteFunc(steps, func(s Step) bool { return s.Config.Name == m.Config.Name })
+		steps = append(steps, Step{Definition: d, Effect: "updated", Fresh: true})
+	}
+	for i := range steps {
+		if s := &steps[i]; s.Fresh {
+			var err error
+			if s.Parts, err = partsOf(s.Config); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return steps, nil
+}

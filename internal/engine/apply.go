@@ -1,0 +1,73 @@
+package engine
+
+import (
+	"slices"
+
+	"github.com/monitord/monitord/internal/catalog"
+)
+
+// Check reports whether Apply would alter anything, or why it would refuse.
+func (e *Engine) Check(c catalog.Change) (alters bool, err error) {
+	steps, _, err := e.plan(c)
+	return len(steps) > 0, err
+}
+
+// plan returns the steps of a change, and the designs of each one's metrics.
+func (e *Engine) plan(c catalog.Change) ([]catalog.Step, [][]*Design, error) {
+	runs := make([]*catalog.Run, len(e.studies))
+	for i, s := range e.studies {
+		runs[i] = &catalog.Run{Definition: s.Definition, HasData: s.hasData()}
+	}
+	steps, err := catalog.New(runs, e.options.Partitions).Plan(c)
+	designs := make([][]*Design, len(steps))
+	for i, step := range steps {
+		if designs[i], err = compileAll(step.Definition, e.options.Partitions); err != nil {
+			return nil, nil, err
+		}
+	}
+	return steps, designs, err
+}
+
+// Apply makes the change, and logs it or its refusal. Every partition gives the same answer.
+func (e *Engine) Apply(c catalog.Change) error {
+	e.site.Clock.Advance(c.Time)
+	steps, designs, err := e.plan(c)
+	if e.options.Partition == 0 {
+		e.output.Audit = append(e.output.Audit, c.Audit(steps, err)...)
+	}
+	if len(steps) == 0 {
+		return err
+	}
+	var started []*study
+	for i, step := range steps {
+		s := e.byName[step.Config.Name]
+		if step.Fresh {
+			if s != nil {
+				e.options.Ledger.Drop(s.space)
+			}
+			e.spaces++
+			s = e.install(step.Definition, designs[i], e.spaces)
+			started = append(started, s)
+		}
+		s.redefine(step.Definition, designs[i])
+	}
+	e.wire()
+	// A combination begins from the hypotheses of its parts.
+	slices.SortStableFunc(started, func(a, b *study) int { return len(a.Parts) - len(b.Parts) })
+	for _, s := range started {
+		s.begin()
+	}
+	return nil
+}
+
+// install puts an empty run in the place of any study of its name.
+func (e *Engine) install(d catalog.Definition, designs []*Design, space uint32) *study {
+	s := newStudy(e, d, designs, space)
+	if old := e.byName[d.Config.Name]; old != nil {
+		e.studies[slices.Index(e.studies, old)] = s
+	} else {
+		e.studies = append(e.studies, s)
+	}
+	e.byName[d.Config.Name] = s
+	return s
+}

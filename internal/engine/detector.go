@@ -1,0 +1,38 @@
+package engine
+
+import (
+	"time"
+
+	"github.com/monitord/monitord/decision"
+	"github.com/monitord/monitord/eprocess/detect"
+	"github.com/monitord/monitord/internal/intake"
+)
+
+// changeDetector is the Evaluator of a monitor with detect.
+type changeDetector struct{ model *detect.Model }
+
+func (h *hypothesis) detector() *detect.Detector { return h.state.(*detect.Detector) }
+
+func (d changeDetector) NewState() State { return d.model.NewDetector() }
+
+func (changeDetector) LogE(s State) float64 { return s.(*detect.Detector).Status().LogE }
+
+func (changeDetector) observe(h Hypothesis, o *intake.Outcome) {
+	change := h.detector().Observe(o.Observation, o.At)
+	switch firing := h.Verdict() == decision.Alarm; {
+	case change == detect.Resolved && firing:
+		h.settle(Outcome{Verdict: decision.Resolved, Direction: h.outcome.Direction, Ends: h.outcome.ID}, o.At)
+	case change == detect.Alarm && (firing || !h.group.split.Fired()):
+		h.settle(Outcome{Verdict: decision.Alarm, Direction: h.detector().Status().Direction}, o.At)
+	}
+}
+
+// judge lets an alarm run its course before a guard ends the watch.
+func (changeDetector) judge(h Hypothesis, _ bool, at time.Time) {
+	if verdict := h.Verdict(); h.group.split.Fired() && verdict != decision.Alarm && verdict != decision.Invalid {
+		h.settle(Outcome{Verdict: decision.Invalid, Reason: h.metric.design.guard(h.group)}, at)
+	}
+}
+
+// unfinished: silence is not recovery.
+func (changeDetector) unfinished(h Hypothesis) bool { return h.Verdict() == decision.Alarm }

@@ -1,0 +1,121 @@
+package engine
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/monitord/monitord/eprocess"
+	"github.com/monitord/monitord/internal/intake"
+	"github.com/monitord/monitord/selection"
+)
+
+// Metric is the hypotheses of one measure of a study: one for each key and treatment.
+type Metric struct {
+	study  *study
+	design *Design
+	feeds  []feed
+
+	groups   []*group // in order of arrival
+	byKey    keyTable
+	selected *group // that of the study's selected key, if it has one
+	arrived  int    // groups ever created
+	family   *selection.Family
+	priors   priors
+	verdicts verdictCounts
+	sweptAt  time.Duration // on the watch clock
+
+	// What has changed since the last AppendChanges.
+	changed []*group
+	expired []string
+}
+
+// group is one key: a hypothesis for each treatment, and the guard that they share.
+type group struct {
+	key        string
+	hypotheses []hypothesis
+	only       [1]hypothesis // backs hypotheses when there is one, which saves a cache miss
+	split      eprocess.Split
+	seenAt     time.Duration // on the watch clock
+	ordinal    int
+	open       int32 // windows not yet closed
+	dirty      bool
+	shortKey   [19]byte // backs key where it fits, for the same reason; it fills the allocator's 160 bytes
+}
+
+func newMetric(s *study, d *Design) *Metric {
+	return &Metric{study: s, design: d, byKey: newKeyTable(), family: selection.NewFamily(d.Family, d.alpha, d.familySize)}
+}
+
+// count adds an outcome to the hypotheses of its arm, and tests them.
+func (m *Metric) count(g *group, o *intake.Outcome) {
+	d, settled := m.design, true
+	if d.ratio != nil {
+		if d.exposure {
+			d.ratio.Add(&g.split, o.Group, 1) // a unit with no exposure was randomised too
+		} else if !d.live || o.Entry {
+			d.ratio.Add(&g.split, o.Group, float64(o.Size))
+		}
+		settled = g.split.Fired() || d.ratio.Settled(&g.split)
+	}
+	if o.Group == 0 && len(g.hypotheses) > 1 {
+		// Else a control's row could lift one treatment, and that one carry another whose e-value has yet to see the row.
+		for i := range g.hypotheses {
+			m.at(g, i).retract()
+		}
+	}
+	for i := range g.hypotheses {
+		h := m.at(g, i)
+		if observed(o) && (o.Group == 0 || o.Group == i+1) {
+			o.MidRound = d.ratio != nil && d.ratio.MidRound(&g.split, i+1)
+			h.n += o.Size
+			h.ranked = false
+			d.observe(h, o)
+			h.remember()
+		}
+		d.judge(h, settled, o.At)
+	}
+	for _, f := range m.feeds {
+		f.pass(m, g, o, settled)
+	}
+}
+
+// observed is false for a row with a count of zero, unless the model has a use for it.
+func observed(o *intake.Outcome) bool { return !o.Empty || o.Count == eprocess.EmptyCount }
+
+func (m *Metric) roomForKey() *intake.Fault {
+	if size := m.design.familySize; size > 0 && (m.arrived+1)*m.design.width > size {
+		return intake.BeyondFamily(m.design.Config.Family.Size)
+	}
+	if len(m.groups) >= m.design.maxKeys {
+		return intake.BeyondMaxKeys(len(m.groups))
+	}
+	return nil
+}
+
+func (m *Metric) addGroup(key []byte) *group {
+	g := m.design.newGroup(key, m.arrived)
+	m.arrived++
+	m.groups = append(m.groups, g)
+	m.byKey.add(g)
+	m.verdicts.add(g, 1)
+	m.touch(g)
+	return g
+}
+
+func (m *Metric) touch(g *group) {
+	g.seenAt = m.study.engine.site.Clock.Elapsed
+	m.markChanged(g)
+}
+
+func (m *Metric) markChanged(g *group) {
+	m.study.dirty = true
+	if !g.dirty {
+		g.dirty = true
+		m.changed = append(m.changed, g)
+	}
+}
+
+func (m *Metric) search(ordinal int) (int, bool) {
+	return slices.BinarySearchFunc(m.groups, ordinal, func(g *group, o int) int { return cmp.Compare(g.ordinal, o) })
+}

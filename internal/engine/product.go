@@ -1,0 +1,111 @@
+package engine
+
+import (
+	"github.com/monitord/monitord/decision"
+	"github.com/monitord/monitord/eprocess"
+	"github.com/monitord/monitord/internal/base/codec"
+	"github.com/monitord/monitord/internal/intake"
+)
+
+// combination is the product of a process for each combined monitor. They are its own copies, so
+// restarting or archiving one of those monitors can't take unwelcome evidence out of the product.
+type combination struct {
+	eprocess.Process
+	parts []eprocess.Process
+}
+
+// product is the Evaluator of a monitor that combines others. Their feeds bring it its outcomes.
+type product struct {
+	*sequentialTest
+	parts []*Design
+}
+
+func (p product) NewState() State {
+	c := &combination{}
+	for _, d := range p.parts {
+		c.parts = append(c.parts, d.NewProcess())
+	}
+	c.Process = eprocess.Product(c.parts...)
+	return c
+}
+
+// feed leads from a metric to its place in one that combines it.
+type feed struct {
+	into *Metric
+	part int
+}
+
+func (e *Engine) wireCombination(s *study) {
+	for i, name := range s.Config.Combine {
+		if part := e.byName[name]; part != nil && s.local {
+			part.metrics[0].feeds = append(part.metrics[0].feeds, feed{s.metrics[0], i})
+		}
+	}
+}
+
+// hypothesis is not ok for a key that the family has no room for, which is counted.
+func (f feed) hypothesis(key string) (h Hypothesis, ok bool) {
+	m := f.into
+	g := m.byKey.get([]byte(key))
+	if g == nil && m.roomForKey() != nil {
+		m.study.population.Counts.Refused[intake.ReasonLimit]++
+		m.study.dirty = true
+		return h, false
+	} else if g == nil {
+		g = m.addGroup([]byte(key))
+	}
+	return m.at(g, 0), true
+}
+
+func (f feed) process(h Hypothesis) eprocess.Process { return h.state.(*combination).parts[f.part] }
+
+// pass repeats an outcome that the combined metric has counted.
+func (f feed) pass(part *Metric, from *group, o *intake.Outcome, level bool) {
+	h, ok := f.hypothesis(from.key)
+	if !ok {
+		return
+	}
+	if observed(o) {
+		f.process(h).Observe(o.Observation)
+	}
+	h.n += o.Size
+	h.ranked = false
+	s := f.into.study
+	s.population.Counts.Accepted++
+	s.population.LastSeen = s.engine.site.Clock.Last
+	f.into.touch(h.group)
+	h.remember()
+	if h.outcome == nil && level {
+		f.into.design.Evaluator.(product).test(h, part.design.guard(from), o.At)
+	} else {
+		h.retract()
+	}
+}
+
+// adoptParts starts a combination from the evidence that its monitors already hold.
+func (m *Metric) adoptParts() {
+	guards := map[*group]string{}
+	for i, name := range m.design.Config.Combine {
+		f := feed{m, i}
+		for _, from := range m.study.engine.byName[name].metrics[0].groups {
+			h, ok := f.hypothesis(from.key)
+			if !ok {
+				continue
+			}
+			source := &from.hypotheses[0]
+			if err := f.process(h).UnmarshalBinary(codec.MustAppend(nil, source.state)); err != nil {
+				panic(err) // both come from one design
+			}
+			h.n += source.n
+			m.study.population.Counts.Accepted += source.n
+			if source.Verdict() == decision.Invalid {
+				guards[h.group] = source.outcome.Reason
+			}
+		}
+	}
+	for _, g := range m.groups {
+		if h := m.at(g, 0); h.n > 0 && h.outcome == nil {
+			m.design.Evaluator.(product).test(h, guards[g], m.study.Started)
+		}
+	}
+}

@@ -1,0 +1,314 @@
+package intake
+
+import (
+	"maps"
+	"math"
+	"slices"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"github.com/monitord/monitord/config"
+	"github.com/monitord/monitord/eprocess"
+	"github.com/monitord/monitord/internal/base/codec"
+	"github.com/monitord/monitord/stream/row"
+)
+
+// MaxLabelBytes is the longest key, id or unit.
+const MaxLabelBytes = 1024
+
+// absent is the position of a field or an arm that there isn't.
+const absent = -1
+
+// Outcome is what one row or unit gives to a metric.
+type Outcome struct {
+	eprocess.Observation
+	Group int       // 0 for control or one sample, then the treatments
+	Size  int64     // how many observations it stands for
+	Empty bool      // a count of zero
+	At    time.Time // when it was observed, if that is known
+}
+
+// event is a row that a monitor has understood. Its group is absent if a window may supply it.
+type event struct {
+	Outcome
+	id, unit []byte
+	opens    bool // the first of its window
+}
+
+// reader turns the cells of a row into an event.
+type reader struct {
+	config *config.Monitor
+	design *config.Design
+	names  config.Fields
+	// Positions among the cells.
+	value, arm, id, time, unit, count, duration, covariate, denominator int
+	by                                                                  []int
+	where                                                               []filter
+
+	live, exposure bool
+
+	arms     *labelSet
+	outcomes *labelSet // for values that are labels
+	numbers  []float64 // what each outcome stands for
+}
+
+type filter struct {
+	cell   int
+	values *labelSet
+}
+
+// entry stands among the outcomes for joining a risk set.
+const entry = -1
+
+func newReader(c *config.Monitor, d *config.Design, position func(field string) int) *reader {
+	f := c.Fields
+	r := &reader{
+		live: c.Live(), exposure: c.Model.Type == "poisson",
+		config: c, design: d, names: f, value: position(f.Value), arm: absent, id: position(f.ID), time: position(f.Time),
+		unit: position(f.Unit), count: position(f.Count), duration: position(f.Duration),
+		covariate: position(f.Covariate), denominator: position(f.Denominator),
+	}
+	for _, field := range c.By {
+		r.by = append(r.by, position(field))
+	}
+	for _, field := range slices.Sorted(maps.Keys(c.Where)) {
+		r.where = append(r.where, filter{position(field), newLabelSet(c.Where[field])})
+	}
+	if c.Arms != nil {
+		r.arm = position(f.Arm)
+		r.arms = newLabelSet(c.Arms.Labels())
+	}
+	var outcomes []string
+	add := func(number float64, labels ...string) {
+		outcomes = append(outcomes, labels...)
+		r.numbers = append(r.numbers, slices.Repeat([]float64{number}, len(labels))...)
+	}
+	switch {
+	case c.Model.Type == "multinomial":
+		for i, label := range d.Labels {
+			add(float64(i), label)
+		}
+	case c.Model.Type == "logrank":
+		own := slices.Concat(c.Model.Event, c.Model.Censored)
+		add(1, ownOrUsual(c.Model.Event, own, "1", "event", "true", "yes", "y")...)
+		add(0, ownOrUsual(c.Model.Censored, own, "0", "censored", "censoring", "censor", "false", "no", "n")...)
+		if c.Live() {
+			add(entry, "entry")
+		}
+	case c.Model.Type == "bernoulli" && f.Count == "":
+		own := slices.Concat(c.Model.Success, c.Model.Failure)
+		add(1, ownOrUsual(c.Model.Success, own, "1", "true", "yes", "y")...)
+		add(0, ownOrUsual(c.Model.Failure, own, "0", "false", "no", "n")...)
+	}
+	if outcomes != nil {
+		r.outcomes = newLabelSet(outcomes)
+	}
+	return r
+}
+
+// ownOrUsual lets the user's labels for an outcome replace the usual ones. A usual label that the user has
+// taken for the other outcome is dropped: 1 may mean failure.
+func ownOrUsual(own, taken []string, usual ...string) []string {
+	if len(own) > 0 {
+		return own
+	}
+	return slices.DeleteFunc(usual, func(label string) bool {
+		return slices.ContainsFunc(taken, func(t string) bool { return strings.EqualFold(t, label) })
+	})
+}
+
+func (r *reader) selects(in *row.Row) bool {
+	for _, f := range r.where {
+		if f.values.index(in.Cells[f.cell].Text) == absent {
+			return false
+		}
+	}
+	return true
+}
+
+// key appends the values of the `by` fields, each after its length.
+func (r *reader) key(key []byte, in *row.Row) ([]byte, *Fault) {
+	for i, cell := range r.by {
+		value, f := label(in.Cells[cell], r.config.By[i])
+		if f != nil {
+			return key, f
+		}
+		if !utf8.Valid(value) {
+			return key, faultf(ReasonBadValue, "%s is not UTF-8 text", r.config.By[i])
+		}
+		key = codec.AppendBytes(key, value)
+	}
+	if len(key) > MaxLabelBytes+2*len(r.by) {
+		return key, faultf(ReasonLimit, "the key is longer than %d bytes", MaxLabelBytes)
+	}
+	return key, nil
+}
+
+func (r *reader) read(ev *event, in *row.Row) (f *Fault) {
+	cells := in.Cells
+	if f = r.readValue(ev, cells[r.value]); f != nil {
+		return f
+	}
+	if r.arm != absent {
+		if f = r.readArm(ev, cells[r.arm]); f != nil {
+			return f
+		}
+	}
+	if r.count != absent {
+		if ev.Count, f = number(cells[r.count], r.names.Count); f != nil {
+			return f
+		}
+		if ev.Empty = ev.Count == 0; ev.Empty && ev.Value != 0 && r.outcomes == nil {
+			return faultf(ReasonBadValue, "%s is 0, so %s must be 0 too", r.names.Count, r.names.Value)
+		}
+		if ev.Empty && r.config.Model.Type == "multinomial" {
+			ev.Count = eprocess.EmptyCount
+		}
+	}
+	if r.duration != absent {
+		if ev.Duration, f = number(cells[r.duration], r.names.Duration); f != nil {
+			return f
+		}
+	}
+	if r.covariate != absent {
+		if ev.Covariate, f = number(cells[r.covariate], r.names.Covariate); f != nil {
+			return f
+		}
+	}
+	if r.denominator != absent {
+		if ev.Denominator, f = number(cells[r.denominator], r.names.Denominator); f != nil {
+			return f
+		}
+	}
+	if f = r.readIdentity(ev, in); f != nil || ev.Empty || r.config.Window != nil {
+		return f
+	}
+	return r.check(ev.Observation)
+}
+
+func (r *reader) readIdentity(ev *event, in *row.Row) (f *Fault) {
+	ev.id = in.EventID
+	if r.id != absent {
+		if ev.id, f = label(in.Cells[r.id], r.names.ID); f != nil {
+			return f
+		}
+	}
+	if len(ev.id) > MaxLabelBytes {
+		return faultf(ReasonLimit, "the event's source and id are longer than %d bytes", MaxLabelBytes)
+	}
+	if r.unit != absent {
+		if ev.unit, f = label(in.Cells[r.unit], r.names.Unit); f != nil {
+			return f
+		}
+	}
+	if r.time == absent {
+		return nil
+	}
+	cell := in.Cells[r.time]
+	if cell.Kind == row.Missing {
+		return missing(r.names.Time)
+	}
+	var err error
+	if ev.At, err = cell.Time(); err != nil {
+		return faultf(ReasonBadTime, "%s %.60q %v", r.names.Time, cell.Text, err)
+	}
+	// Times are kept as Unix nanoseconds, with room for a window's length on either side.
+	if year := ev.At.Year(); year < 1700 || year > 2200 {
+		return faultf(ReasonBadTime, "%s %.60q is not between the years 1700 and 2200", r.names.Time, cell.Text)
+	}
+	return nil
+}
+
+func (r *reader) readValue(ev *event, cell row.Cell) (f *Fault) {
+	if r.outcomes == nil {
+		ev.Value, f = number(cell, r.names.Value)
+		return f
+	}
+	if cell.Kind == row.Missing {
+		return missing(r.names.Value)
+	}
+	i := r.outcomes.index(cell.Text)
+	if i == absent {
+		// Spreadsheets and data frames write 1 as 1.0.
+		if x, err := cell.Float(); err == nil && x == math.Trunc(x) && x >= 0 && x <= 9 {
+			i = r.outcomes.index([]byte{'0' + byte(x)})
+		}
+	}
+	switch {
+	case i == absent && r.config.Model.Type == "bernoulli":
+		return faultf(ReasonBadValue, "%s %.60q is not one of %s; model.success and model.failure name other labels",
+			r.names.Value, cell.Text, r.outcomes)
+	case i == absent && r.config.Model.Type == "logrank":
+		return faultf(ReasonBadValue, "%s %.60q is not one of %s; model.event and model.censored name other labels",
+			r.names.Value, cell.Text, r.outcomes)
+	case i == absent:
+		return faultf(ReasonBadValue, "%s %.60q is not one of %s", r.names.Value, cell.Text, r.outcomes)
+	case r.numbers[i] == entry:
+		ev.Entry = true
+	default:
+		ev.Value = r.numbers[i]
+	}
+	return nil
+}
+
+func (r *reader) readArm(ev *event, cell row.Cell) *Fault {
+	if cell.Kind == row.Missing {
+		if ev.Group = absent; r.config.Window != nil {
+			return nil
+		}
+		return missing(r.names.Arm)
+	}
+	if ev.Group = r.arms.index(cell.Text); ev.Group == absent {
+		return faultf(ReasonUnknownArm, "%s %.60q is not one of the arms %s; `where` leaves rows out on purpose",
+			r.names.Arm, cell.Text, r.arms)
+	}
+	ev.Arm = armOf(ev.Group)
+	return nil
+}
+
+func armOf(index int) eprocess.Arm {
+	if index > 0 {
+		return eprocess.Treatment
+	}
+	return eprocess.Control
+}
+
+// check applies the model's own limits to an outcome.
+func (r *reader) check(o eprocess.Observation) *Fault {
+	var err error
+	if d := r.design; d.Detector != nil {
+		err = d.Detector.Check(o)
+	} else {
+		err = d.Model.Check(o)
+	}
+	if err != nil {
+		return &Fault{ReasonBadValue, r.names.Value + ": " + err.Error()}
+	}
+	return nil
+}
+
+func missing(field string) *Fault { return &Fault{ReasonMissing, field + " is missing"} }
+
+func number(cell row.Cell, field string) (float64, *Fault) {
+	if cell.Kind == row.Missing {
+		return 0, missing(field)
+	}
+	x, err := cell.Float()
+	if err != nil {
+		return 0, faultf(ReasonBadValue, "%s %.60q %v", field, cell.Text, err)
+	}
+	return x, nil
+}
+
+func label(cell row.Cell, field string) ([]byte, *Fault) {
+	switch {
+	case cell.Kind == row.Missing:
+		return nil, missing(field)
+	case cell.Kind == row.Other:
+		return nil, faultf(ReasonBadValue, "%s is an object or an array, not a label", field)
+	case len(cell.Text) > MaxLabelBytes:
+		return nil, faultf(ReasonLimit, "%s is longer than %d bytes", field, MaxLabelBytes)
+	}
+	return cell.Text, nil
+}

@@ -1,0 +1,120 @@
+// Package result is what users read of the engine: queries, records, their sentences, and blinding.
+package result
+
+import (
+	"maps"
+	"math"
+	"time"
+
+	"github.com/monitord/monitord/config"
+	"github.com/monitord/monitord/decision"
+	"github.com/monitord/monitord/internal/engine"
+	"github.com/monitord/monitord/internal/intake"
+)
+
+// The types of a Record.
+const (
+	TypeDecision = "decision"
+	TypeState    = "state"
+)
+
+// Record is a decision or the state of a hypothesis, as every output carries it. It never holds NaN
+// or an infinity: an unknown number or an unbounded end is nil.
+type Record struct {
+	Type string `json:"type"`
+	// ID names a decision for good. A state has the id of the decision that it has reached.
+	ID      string `json:"id,omitzero"`
+	Monitor string `json:"monitor"`
+	Run     int    `json:"run"`
+	// Hypothesis numbers the hypotheses of a run.
+	Hypothesis uint64     `json:"hypothesis"`
+	Key        intake.Key `json:"key"`
+	N          int64      `json:"n"`
+	// Blinded says that everything below is withheld.
+	Blinded bool `json:"blinded,omitzero"`
+	*Finding
+}
+
+// Finding is the part of a record that blinding hides.
+type Finding struct {
+	Verdict   decision.Verdict `json:"verdict"`
+	Direction string           `json:"direction,omitzero"` // "above" or "below" the null
+	// Reason says why a verdict is invalid, or that there is no data. Beside an earlier verdict, it
+	// is a guard that has fired since.
+	Reason string  `json:"reason,omitzero"`
+	LogE   float64 `json:"log_e"`
+	// Alpha is this hypothesis's share of the monitor's alpha; Interval holds at that level.
+	Alpha    float64  `json:"alpha,omitzero"`
+	Estimate *float64 `json:"estimate"`
+	Interval Interval `json:"interval"`
+	Arms     *Arms    `json:"arms,omitzero"`
+	// Split has the size of every arm of the key, by label, when there are several treatments.
+	Split    engine.Split `json:"split,omitzero"`
+	Adjusted *Adjusted    `json:"adjusted,omitzero"`
+	Risk     *Risk        `json:"risk,omitzero"`
+	Change   *Shift       `json:"change,omitzero"`
+	// DecidedAt is the n at which a state's verdict was reached.
+	DecidedAt int64 `json:"decided_at_n,omitzero"`
+	// Time is that of the observation that settled the verdict, when the monitor has fields.time.
+	Time time.Time `json:"time,omitzero"`
+}
+
+// Interval is a lower and an upper end; nil is unbounded.
+type Interval [2]*float64
+
+// Tested drops the end that a one-sided test doesn't bound, which is only the end of θ's range.
+func (in Interval) Tested(m *config.Monitor) Interval {
+	switch m.Test.Alternative {
+	case "less":
+		in[0] = nil
+	case "greater":
+		in[1] = nil
+	}
+	return in
+}
+
+// Arms summarises each arm of a comparison.
+type Arms struct {
+	Control   Arm `json:"control"`
+	Treatment Arm `json:"treatment"`
+}
+
+// Arm is the size and mean outcome of one arm.
+type Arm struct {
+	N    int64    `json:"n"`
+	Mean *float64 `json:"mean"`
+}
+
+// Adjusted is an estimate that allows for having been selected.
+type Adjusted struct {
+	Method   string   `json:"method"`
+	Estimate *float64 `json:"estimate"`
+	Interval Interval `json:"interval"`
+	Level    float64  `json:"level"`
+}
+
+// Blind returns the record without anything that compares the arms. It is for states: that a
+// decision exists at all reveals that a boundary was crossed. With several treatments, the states of a
+// key all come out with the same key and N, so callers keep one of them.
+func (r Record) Blind() Record {
+	if r.Finding != nil && r.Split != nil {
+		r.Key, r.N = maps.Clone(r.Key), 0
+		delete(r.Key, "arm")
+		for _, size := range r.Split {
+			r.N += size
+		}
+	}
+	r.ID, r.Finding, r.Blinded = "", nil, true
+	return r
+}
+
+// finite returns x, or nil where JSON has no way to write it.
+func finite(x float64) *float64 {
+	if math.IsNaN(x) || math.IsInf(x, 0) {
+		return nil
+	}
+	return &x
+}
+
+// clampFinite turns an infinite log e-value into the largest number of its sign.
+func clampFinite(x float64) float64 { return min(max(x, -math.MaxFloat64), math.MaxFloat64) }

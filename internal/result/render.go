@@ -1,0 +1,223 @@
+package result
+
+import (
+	"cmp"
+	"fmt"
+	"sync"
+
+	"github.com/monitord/monitord/config"
+	"github.com/monitord/monitord/decision"
+	"github.com/monitord/monitord/eprocess"
+	"github.com/monitord/monitord/eprocess/detect"
+	"github.com/monitord/monitord/internal/base/canonical"
+	"github.com/monitord/monitord/internal/catalog"
+	"github.com/monitord/monitord/internal/engine"
+	"github.com/monitord/monitord/selection"
+)
+
+// NoData is the reason of a state that has had no observation.
+const NoData = "no data"
+
+// maxCachedDesigns bounds a Renderer's memory, most of which is the designs' tables for adjustment.
+const maxCachedDesigns = 1024
+
+// design renders the snapshots of one monitor.
+type design struct{ *engine.Design }
+
+func compile(definition catalog.Definition) (*design, error) {
+	d, err := engine.Compile(definition, 1)
+	return &design{d}, err
+}
+
+// Renderer makes records of snapshots: the intervals, adjustments and risks that are too costly for
+// the hot path. A record depends on its snapshot alone. The zero value is ready, and safe for concurrent use.
+type Renderer struct {
+	mu      sync.Mutex
+	designs map[string]*design
+}
+
+// NewRenderer returns a renderer with nothing cached.
+func NewRenderer() *Renderer { return &Renderer{} }
+
+func (r *Renderer) design(definition catalog.Definition) (*design, error) {
+	if definition.Config == nil {
+		return nil, engine.ErrDamaged
+	}
+	key := string(canonical.JSON(catalog.Definition{Config: definition.Config, Parts: definition.Parts}))
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if d := r.designs[key]; d != nil {
+		return d, nil
+	}
+	d, err := compile(definition)
+	if err != nil {
+		return nil, err
+	}
+	if r.designs == nil || len(r.designs) >= maxCachedDesigns {
+		r.designs = map[string]*design{}
+	}
+	r.designs[key] = d
+	return d, nil
+}
+
+// Decision returns the record of a decision.
+func (r *Renderer) Decision(p engine.Pending) (Record, error) {
+	d, err := r.design(p.Definition)
+	if err != nil {
+		return Record{}, err
+	}
+	record, err := d.record(p.Definition, &p.Snapshot, p.Prior, d)
+	record.Type = TypeDecision
+	if record.Finding != nil {
+		record.DecidedAt = 0
+	}
+	return record, err
+}
+
+// States returns a record for each hypothesis in a view.
+func (r *Renderer) States(v View) ([]Record, error) {
+	d, err := r.design(v.Definition)
+	if err != nil {
+		return nil, err
+	}
+	if d.Config.Loss == nil {
+		return d.states(v, nil)
+	}
+	return d.states(v, d)
+}
+
+// Decide is States with the risks under a loss that was chosen after the data.
+func (r *Renderer) Decide(v View, loss config.Loss) ([]Record, error) {
+	d, err := r.design(v.Definition)
+	if err != nil {
+		return nil, err
+	}
+	late := v.Definition
+	if late.Config, err = d.Config.WithLoss(loss); err != nil {
+		return nil, fmt.Errorf("%w: %w", ErrBadQuery, err)
+	}
+	withLoss, err := compile(late)
+	if err != nil {
+		return nil, fmt.Errorf("%w: %w", ErrBadQuery, err)
+	}
+	return d.states(v, withLoss)
+}
+
+func (d *design) states(v View, withLoss *design) (records []Record, err error) {
+	records = make([]Record, len(v.Snapshots))
+	for i := range v.Snapshots {
+		s := &v.Snapshots[i].Snapshot
+		if records[i], err = d.record(v.Definition, s, v.Priors[s.Shard], withLoss); err != nil {
+			return nil, err
+		}
+	}
+	return records, nil
+}
+
+// thaw rebuilds the state in a snapshot.
+func (d *design) thaw(stored []byte) (engine.State, error) {
+	state := d.NewState()
+	if err := state.UnmarshalBinary(stored); err != nil {
+		return nil, fmt.Errorf("%w: %w", engine.ErrDamaged, err)
+	}
+	return state, nil
+}
+
+// record renders a state. It has a risk under the loss of withLoss, if that is not nil.
+func (d *design) record(definition catalog.Definition, s *engine.Snapshot, prior *selection.Prior, withLoss *design) (Record, error) {
+	state, err := d.thaw(s.State)
+	if err != nil {
+		return Record{}, err
+	}
+	f := &Finding{Reason: s.Guard, Alpha: s.Alpha, Split: s.Split}
+	r := Record{Type: TypeState, Monitor: d.Config.Name, Run: definition.Run, Hypothesis: s.ID, Key: s.Key, N: s.N, Finding: f}
+	if o := s.Outcome; o != nil {
+		r.ID, f.Verdict, f.Direction, f.DecidedAt, f.Time = o.ID, o.Verdict, directionName(o.Direction), o.N, o.Time
+		f.Reason = cmp.Or(o.Reason, f.Reason)
+	} else if s.N == 0 {
+		f.Reason = cmp.Or(f.Reason, NoData)
+	}
+	if detector, ok := state.(*detect.Detector); ok {
+		d.describeDetector(f, detector.Status(), s.Outcome)
+		return r, nil
+	}
+
+	p := state.(eprocess.Process)
+	f.Reason = cmp.Or(f.Reason, p.Fault())
+	d.describeProcess(f, p)
+	if d.Config.Model.Type == "multinomial" {
+		f.Direction = "" // shares differ in no one direction
+		return r, nil
+	}
+	if f.Verdict == decision.Reject && d.Config.HasParameter() {
+		if f.Adjusted, err = d.adjust(p, s.Outcome, prior); err != nil {
+			return Record{}, err
+		}
+	}
+	// simple has no estimate, so it has a risk only under a loss that was asked for.
+	if withLoss != nil && (d.Config.HasParameter() || withLoss.Config.Loss != nil) {
+		f.Risk, err = withLoss.risk(d.reconciled(p))
+	}
+	return r, err
+}
+
+// reconciled keeps studies that disagree from passing for a precise result.
+func (d *design) reconciled(p eprocess.Process) eprocess.Process {
+	if len(d.Config.Combine) == 0 && len(d.Config.Earlier) == 0 {
+		return p
+	}
+	return eprocess.Reconcile(p)
+}
+
+func (d *design) describeProcess(f *Finding, p eprocess.Process) {
+	f.LogE = clampFinite(d.LogE(p))
+	if !d.Config.HasParameter() {
+		return
+	}
+	p = d.reconciled(p)
+	summary := p.Summary()
+	if summary.Known {
+		f.Estimate = finite(summary.Estimate)
+	}
+	lo, hi := eprocess.Interval(p, d.Test.Alternative, f.Alpha)
+	f.Interval = Interval{finite(lo), finite(hi)}
+	if d.Config.Arms != nil {
+		f.Arms = &Arms{Control: armOfSummary(summary.Arms[eprocess.Control]), Treatment: armOfSummary(summary.Arms[eprocess.Treatment])}
+	}
+}
+
+func armOfSummary(s eprocess.ArmSummary) Arm {
+	a := Arm{N: s.N}
+	if s.N > 0 {
+		a.Mean = finite(s.Mean)
+	}
+	return a
+}
+
+// adjust uses the family's prior if there is one. Otherwise it adjusts the process as it was when it crossed,
+// since the crossing is what selected it, and adds the data since.
+func (d *design) adjust(now eprocess.Process, o *engine.Outcome, prior *selection.Prior) (*Adjusted, error) {
+	var a selection.Adjusted
+	if prior != nil {
+		a = d.Adjuster.InFamily(now, *prior)
+	} else {
+		state, err := d.thaw(o.Frozen)
+		if err != nil {
+			return nil, err
+		}
+		frozen := state.(eprocess.Process)
+		a = d.Adjuster.Stopped(frozen, o.N-engine.StillAtRisk(frozen), o.Alpha)
+		a = d.Adjuster.Later(a, frozen, now)
+	}
+	return &Adjusted{Method: string(a.Method), Estimate: finite(a.Estimate), Interval: Interval{finite(a.Lo), finite(a.Hi)}, Level: a.Level}, nil
+}
+
+func directionName(side eprocess.Side) string {
+	switch side {
+	case eprocess.Above:
+		return "above"
+	case eprocess.Below:
+		return "below"
+	}
+	return ""
+}

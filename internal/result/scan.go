@@ -1,0 +1,170 @@
+package result
+
+import (
+	"bytes"
+	"maps"
+	"slices"
+
+	"github.com/monitord/monitord/decision"
+	"github.com/monitord/monitord/internal/base/codec"
+	"github.com/monitord/monitord/internal/engine"
+	"github.com/monitord/monitord/internal/intake"
+	"github.com/monitord/monitord/selection"
+	"github.com/monitord/monitord/stream/row"
+)
+
+type hit struct {
+	Position
+	engine.Hypothesis
+}
+
+// Run copies out a page of the hypotheses that an engine holds. It needs the engine to itself.
+func (q Query) Run(e *engine.Engine) (View, error) {
+	m, err := e.Metric(q.Monitor)
+	if err != nil {
+		return View{}, err
+	}
+	after, err := q.after()
+	if err != nil {
+		return View{}, err
+	}
+	v := View{Definition: m.Definition()}
+	for _, hit := range q.scan(m, after) {
+		s := Placed{hit.Snapshot(), hit.Position}
+		if q.History && q.Hypothesis != nil {
+			s.History = hit.History()
+		}
+		if hit.Verdict() == decision.Reject && v.Priors == nil {
+			v.Priors = map[int]*selection.Prior{m.Shard(): m.Prior()}
+		}
+		v.Snapshots = append(v.Snapshots, s)
+	}
+	v.cut(q.limit(), false)
+	return v, nil
+}
+
+// scan returns the first hypotheses after a position that match q: a page and one more, in order.
+// It keeps at most two pages of them, however many there are.
+func (q *Query) scan(m *engine.Metric, after *Position) []hit {
+	want, treatments := q.limit()+1, m.Definition().Config.HypothesesPerKey()
+	matches := q.matcher()
+	var hits []hit
+	var worst *Position
+	trim := func() {
+		slices.SortFunc(hits, func(a, b hit) int { return q.Compare(a.Position, b.Position) })
+		hits = hits[:min(len(hits), want)]
+	}
+	from, to := q.keysToScan(m, after)
+	for i := range to - from {
+		// Walking the way that the order runs lets the first hits shut out the rest.
+		key := from + i
+		if q.Descending {
+			key = to - 1 - i
+		}
+		for treatment := range treatments {
+			h := m.At(key, treatment)
+			if !matches(h) {
+				continue
+			}
+			if p := q.position(h); (after == nil || q.Compare(p, *after) > 0) && (worst == nil || q.Compare(p, *worst) < 0) {
+				hits = append(hits, hit{p, h})
+			}
+		}
+		if q.Order == ByArrival && len(hits) >= want {
+			break
+		}
+		if len(hits) >= 2*want {
+			trim()
+			worst = new(hits[want-1].Position)
+		}
+	}
+	trim()
+	return hits
+}
+
+// keysToScan narrows the search where the query allows it.
+func (q *Query) keysToScan(m *engine.Metric, after *Position) (from, to int) {
+	switch {
+	case q.Hypothesis != nil:
+		return m.Around(*q.Hypothesis)
+	case q.Order == ByArrival && after != nil:
+		if from, to = m.Around(after.ID); q.Descending {
+			return 0, to
+		}
+		return from, m.Keys()
+	}
+	var key []byte
+	for _, field := range m.Definition().Config.By {
+		value, given := q.Key[field]
+		if !given {
+			return 0, m.Keys()
+		}
+		key = codec.AppendBytes(key, value)
+	}
+	return m.Find(key)
+}
+
+func (q *Query) matcher() func(engine.Hypothesis) bool {
+	search := row.Fold(nil, []byte(q.Search))
+	var folded []byte
+	contains := func(value string) bool {
+		folded = row.Fold(folded[:0], []byte(value))
+		return bytes.Contains(folded, search)
+	}
+	return func(h engine.Hypothesis) bool {
+		if q.Hypothesis != nil && *q.Hypothesis != h.ID() || len(q.Verdicts) > 0 && !slices.Contains(q.Verdicts, h.Verdict()) {
+			return false
+		}
+		if len(q.Key) == 0 && len(search) == 0 {
+			return true
+		}
+		equal, found := 0, len(search) == 0
+		for name, value := range h.KeyValues() {
+			if wanted, ok := q.Key[name]; ok && wanted == value {
+				equal++
+			}
+			found = found || contains(value)
+		}
+		return found && equal == len(q.Key)
+	}
+}
+
+func (q *Query) position(h engine.Hypothesis) Position {
+	p := Position{ID: h.ID()}
+	switch q.Order {
+	case ByKey:
+		for _, value := range h.ByValues() {
+			if p.Text == "" {
+				p.Text = value
+			} else {
+				p.Text += "\x00" + value
+			}
+		}
+	case BySize:
+		p.Number = float64(h.N())
+	case ByEvidence:
+		p.Number = h.Rank()
+	}
+	return p
+}
+
+// Evidence is the little of a hypothesis that a gauge needs.
+type Evidence struct {
+	Key  intake.Key
+	N    int64
+	LogE float64
+}
+
+// FirstEvidence lists that of a monitor's first hypotheses in an engine. Blinding must hide it.
+func FirstEvidence(e *engine.Engine, monitor string, limit int) (list []Evidence) {
+	m, err := e.Metric(monitor)
+	if err != nil {
+		return nil
+	}
+	treatments := m.Definition().Config.HypothesesPerKey()
+	for i := range min(limit, m.Keys()*treatments) {
+		h := m.At(i/treatments, i%treatments)
+		list = append(list, Evidence{maps.Collect(h.KeyValues()), h.N(), h.LogE()})
+	}
+	return list
+}
