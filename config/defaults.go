@@ -83,4 +83,4 @@ func (m *Monitor) FixedSize() bool {
 }
 
 // Live reports whether survival is followed through a message for each entry and exit.
-func (m *Monitor) Live() bool { return m.Model.Type == "logrank" && m.Fields.Duration == "" }
+func (m *Monitor) Live() bool { return m.Traits().Survival && m.Fields.Duration == "" }

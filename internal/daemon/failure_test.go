@@ -263,7 +263,7 @@ func TestRedeliveredMessagesCountOnce(t *testing.T) {
 	testenv.OK(w.outboxes[0].publish(t.Context()))
 
 	query := result.Query{Monitor: "m"}
-	got, clean := testenv.Must(w.engine.Query(query)), testenv.Must(d.Query(t.Context(), query))
+	got, clean := testenv.Must(query.Run(w.engine)), testenv.Must(d.Query(t.Context(), query))
 	published := testenv.Must(d.Decisions(t.Context(), web.LogQuery{Limit: 10}))
 	if got.Snapshots[0].N != 4 || !bytes.Equal(canonical.JSON(got), canonical.JSON(clean)) || made != 1 || len(published) != 1 {
 		t.Fatalf("made %d decisions and published %d, with the state\n%+v\nwant\n%+v", made, len(published), got, clean)

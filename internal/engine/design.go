@@ -18,11 +18,9 @@ type Design struct {
 	Config *config.Monitor
 	Timed  bool // decisions carry a time
 
-	ratio *eprocess.SampleRatio // nil for one sample
-	width int                   // hypotheses per key
-	live  bool                  // survival, with a message for each entry and exit
-	// exposure is set where fields.count is an amount of time or space, not a number of observations.
-	exposure    bool
+	ratio       *eprocess.SampleRatio // nil for one sample
+	width       int                   // hypotheses per key
+	live        bool                  // survival, with a message for each entry and exit
 	fingerprint string
 
 	shards     int
@@ -49,7 +47,7 @@ func Compile(definition catalog.Definition, partitions int) (*Design, error) {
 	d := &Design{
 		Design: compiled, Config: c, width: c.HypothesesPerKey(), shards: definition.Shards(partitions),
 		alpha: compiled.Test.Alpha, familySize: c.Family.Size, maxKeys: c.MaxKeys,
-		live: c.Live(), exposure: c.Model.Type == "poisson", Timed: c.Fields.Time != "", fingerprint: c.Fingerprint(),
+		live: c.Live(), Timed: c.Fields.Time != "", fingerprint: c.Fingerprint(),
 	}
 	if err := d.chooseEvaluator(definition.Parts); err != nil {
 		return nil, err
@@ -94,7 +92,7 @@ func (d *Design) chooseEvaluator(parts []*config.Monitor) error {
 // and its row may be a unit or a day of a whole arm, which come to the same only if the shares are equal.
 func (d *Design) rowsFollowShares() bool {
 	fields := d.Config.Fields
-	return !d.exposure || fields.Count == "" || fields.Unit != "" || math.Abs(d.Shares[0]/d.Shares[1]-1) < 1e-9
+	return !d.Exposure || fields.Count == "" || fields.Unit != "" || math.Abs(d.Shares[0]/d.Shares[1]-1) < 1e-9
 }
 
 // splitBudgets gives each shard an equal share of alpha. Keys fall on shards at random, so a shard

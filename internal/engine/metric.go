@@ -51,7 +51,7 @@ func newMetric(s *study, d *Design) *Metric {
 func (m *Metric) count(g *group, o *intake.Outcome) {
 	d, settled := m.design, true
 	if d.ratio != nil {
-		if d.exposure {
+		if d.Exposure {
 			d.ratio.Add(&g.split, o.Group, 1) // a unit with no exposure was randomised too
 		} else if !d.live || o.Entry {
 			d.ratio.Add(&g.split, o.Group, float64(o.Size))

@@ -4,7 +4,6 @@ import (
 	"maps"
 	"math"
 	"slices"
-	"strings"
 	"time"
 	"unicode/utf8"
 
@@ -50,7 +49,6 @@ type reader struct {
 
 	arms     *labelSet
 	outcomes *labelSet // for values that are labels
-	numbers  []float64 // what each outcome stands for
 }
 
 type filter struct {
@@ -58,13 +56,10 @@ type filter struct {
 	values *labelSet
 }
 
-// entry stands among the outcomes for joining a risk set.
-const entry = -1
-
 func newReader(c *config.Monitor, d *config.Design, position func(field string) int) *reader {
 	f := c.Fields
 	r := &reader{
-		live: c.Live(), exposure: c.Model.Type == "poisson",
+		live: c.Live(), exposure: d.Exposure,
 		config: c, design: d, names: f, value: position(f.Value), arm: absent, id: position(f.ID), time: position(f.Time),
 		unit: position(f.Unit), count: position(f.Count), duration: position(f.Duration),
 		covariate: position(f.Covariate), denominator: position(f.Denominator),
@@ -80,42 +75,13 @@ func newReader(c *config.Monitor, d *config.Design, position func(field string) 
 		r.arms = newLabelSet(c.Arms.Labels())
 	}
 	var outcomes []string
-	add := func(number float64, labels ...string) {
-		outcomes = append(outcomes, labels...)
-		r.numbers = append(r.numbers, slices.Repeat([]float64{number}, len(labels))...)
-	}
-	switch {
-	case c.Model.Type == "multinomial":
-		for i, label := range d.Labels {
-			add(float64(i), label)
-		}
-	case c.Model.Type == "logrank":
-		own := slices.Concat(c.Model.Event, c.Model.Censored)
-		add(1, ownOrUsual(c.Model.Event, own, "1", "event", "true", "yes", "y")...)
-		add(0, ownOrUsual(c.Model.Censored, own, "0", "censored", "censoring", "censor", "false", "no", "n")...)
-		if c.Live() {
-			add(entry, "entry")
-		}
-	case c.Model.Type == "bernoulli" && f.Count == "":
-		own := slices.Concat(c.Model.Success, c.Model.Failure)
-		add(1, ownOrUsual(c.Model.Success, own, "1", "true", "yes", "y")...)
-		add(0, ownOrUsual(c.Model.Failure, own, "0", "false", "no", "n")...)
+	for _, label := range d.Outcomes {
+		outcomes = append(outcomes, label.Text)
 	}
 	if outcomes != nil {
 		r.outcomes = newLabelSet(outcomes)
 	}
 	return r
-}
-
-// ownOrUsual lets the user's labels for an outcome replace the usual ones. A usual label that the user has
-// taken for the other outcome is dropped: 1 may mean failure.
-func ownOrUsual(own, taken []string, usual ...string) []string {
-	if len(own) > 0 {
-		return own
-	}
-	return slices.DeleteFunc(usual, func(label string) bool {
-		return slices.ContainsFunc(taken, func(t string) bool { return strings.EqualFold(t, label) })
-	})
 }
 
 func (r *reader) selects(in *row.Row) bool {
@@ -162,7 +128,7 @@ func (r *reader) read(ev *event, in *row.Row) (f *Fault) {
 		if ev.Empty = ev.Count == 0; ev.Empty && ev.Value != 0 && r.outcomes == nil {
 			return faultf(ReasonBadValue, "%s is 0, so %s must be 0 too", r.names.Count, r.names.Value)
 		}
-		if ev.Empty && r.config.Model.Type == "multinomial" {
+		if ev.Empty && r.design.Unordered {
 			ev.Count = eprocess.EmptyCount
 		}
 	}
@@ -235,20 +201,14 @@ func (r *reader) readValue(ev *event, cell row.Cell) (f *Fault) {
 			i = r.outcomes.index([]byte{'0' + byte(x)})
 		}
 	}
-	switch {
-	case i == absent && r.config.Model.Type == "bernoulli":
-		return faultf(ReasonBadValue, "%s %.60q is not one of %s; model.success and model.failure name other labels",
-			r.names.Value, cell.Text, r.outcomes)
-	case i == absent && r.config.Model.Type == "logrank":
-		return faultf(ReasonBadValue, "%s %.60q is not one of %s; model.event and model.censored name other labels",
-			r.names.Value, cell.Text, r.outcomes)
-	case i == absent:
-		return faultf(ReasonBadValue, "%s %.60q is not one of %s", r.names.Value, cell.Text, r.outcomes)
-	case r.numbers[i] == entry:
-		ev.Entry = true
-	default:
-		ev.Value = r.numbers[i]
+	if i == absent {
+		f = faultf(ReasonBadValue, "%s %.60q is not one of %s", r.names.Value, cell.Text, r.outcomes)
+		if hint := r.design.LabelHint; hint != "" {
+			f.Text += "; " + hint
+		}
+		return f
 	}
+	ev.Value, ev.Entry = r.design.Outcomes[i].Value, r.design.Outcomes[i].Entry
 	return nil
 }
 

@@ -73,7 +73,7 @@ func (p *Population) claimUnit(key []byte, ev *event) *Fault {
 		return nil
 	case u.arm != ev.Group:
 		return p.twoArms(ev, u.arm)
-	case p.config.Model.Type == "logrank":
+	case p.reader.design.Survival:
 		return faultf(ReasonRepeatedUnit, "unit %.60q has already contributed; keep one row for each, with its first event or its censoring", ev.unit)
 	}
 	return faultf(ReasonRepeatedUnit, "unit %.60q has already contributed; "+

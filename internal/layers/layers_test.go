@@ -12,15 +12,17 @@ const module = "github.com/monitord/monitord/"
 
 // layers runs from the bottom up. A package may import only those of earlier layers.
 var layers = [][]string{
-	{"internal/base/canonical", "internal/base/wait", "internal/base/numeric", "internal/base/plain", "internal/base/spill", "internal/base/suggest", "internal/base/testenv", "stream/row"},
+	{"internal/base/canonical", "internal/base/codec", "internal/base/wait", "internal/base/numeric", "internal/base/plain", "internal/base/spill", "internal/base/suggest", "internal/base/testenv", "stream/row"},
 	{"eprocess", "internal/present/chart", "stream/table"},
 	{"eprocess/detect", "decision"},
 	{"selection", "internal/model"},
 	{"config", "store", "stream", "internal/offline/adjust"},
 	{"internal/present/describe", "internal/base/outbound"},
-	{"internal/engine", "internal/source/poll"},
+	{"internal/catalog", "internal/intake", "internal/source/poll"},
+	{"internal/engine"},
+	{"internal/result"},
 	{"internal/api", "internal/notify", "internal/offline/plan", "internal/offline/replay", "internal/offline/demo"},
-	{"internal/api/client", "internal/result"},
+	{"internal/api/client"},
 	{"internal/present/report"},
 	{"internal/present/web"},
 	{"internal/daemon"},

@@ -13,7 +13,7 @@ import (
 )
 
 // knowModels may name them: the registry with its models, and the library, which has a type for each.
-var knowModels = []string{"internal/model", "eprocess", "internal/engine", "internal/intake", "internal/result"}
+var knowModels = []string{"internal/model", "eprocess"}
 
 // Code that asks for a model by name is code that the next model has to find and change.
 func TestOnlyTheRegistryKnowsModelsByName(t *testing.T) {

@@ -44,8 +44,8 @@ func (d *design) describeDetector(f *Finding, s detect.Status, o *engine.Outcome
 	if d.Timed {
 		c.Onset = s.Onset
 	}
-	if d.Config.Model.Type == "multinomial" {
-		c.Label = d.Labels[s.Label]
+	if d.Unordered {
+		c.Label = d.Label(float64(s.Label))
 	}
 }
 

@@ -145,7 +145,7 @@ func (d *design) record(definition catalog.Definition, s *engine.Snapshot, prior
 	p := state.(eprocess.Process)
 	f.Reason = cmp.Or(f.Reason, p.Fault())
 	d.describeProcess(f, p)
-	if d.Config.Model.Type == "multinomial" {
+	if d.Unordered {
 		f.Direction = "" // shares differ in no one direction
 		return r, nil
 	}

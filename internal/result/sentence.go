@@ -36,7 +36,7 @@ func Sentence(c *config.Monitor, r Record) string {
 
 // EarlierNote explains arms that hold more observations than the monitor has seen. It is empty if they don't.
 func EarlierNote(c *config.Monitor, r Record) string {
-	if r.Finding == nil || r.Arms == nil || len(c.Earlier)+len(c.Combine) == 0 || c.Model.Type == "logrank" {
+	if r.Finding == nil || r.Arms == nil || len(c.Earlier)+len(c.Combine) == 0 || c.Traits().Survival {
 		return ""
 	}
 	extra := r.Arms.Control.N + r.Arms.Treatment.N - r.N
@@ -86,8 +86,8 @@ func (w wording) parameter() string {
 	switch {
 	case w.c.Arms == nil:
 		return "it"
-	case w.c.Model.Type == "logrank":
-		return "the hazard ratio"
+	case w.c.Words().Contrast != "":
+		return "the " + w.c.Words().Contrast
 	}
 	return "the " + w.c.Test.Scale
 }
@@ -107,16 +107,16 @@ func (w wording) arms() (treatment, control string) {
 func (w wording) claim() string {
 	null := w.c.Test.NullValue
 	switch {
-	case w.c.Model.Type == "multinomial":
+	case w.c.Traits().Unordered:
 		return "the shares of " + w.measure() + " differ from the planned ones"
 	case !w.c.HasParameter():
 		return w.measure() + " follows the alternative distribution, not the null"
 	case w.c.Arms == nil:
-		return fmt.Sprintf("%s is %s %s", w.measure(), w.r.Direction, describe.Exact(*null))
+		return fmt.Sprintf("%s is %s %s", w.measure(), w.r.Direction, plain.Exact(*null))
 	}
 	treatment, control := w.arms()
 	if noEffect := map[string]float64{"ratio": 1}[w.c.Test.Scale]; *null != noEffect {
-		return fmt.Sprintf("%s, %s against %s, is %s %s", describe.Parameter(w.c), treatment, control, w.r.Direction, describe.Exact(*null))
+		return fmt.Sprintf("%s, %s against %s, is %s %s", describe.Parameter(w.c), treatment, control, w.r.Direction, plain.Exact(*null))
 	}
 	return fmt.Sprintf("%s is %s with %s than with %s", w.measure(), w.comparative(), treatment, control)
 }
@@ -143,7 +143,7 @@ func (w wording) plausible() string {
 		return ""
 	}
 	subject, from := describe.Parameter(w.c), ""
-	if w.c.Model.Type == "logrank" {
+	if w.c.Words().Contrast != "" {
 		subject = w.parameter()
 	}
 	if in.Width() > 0 {

@@ -32,8 +32,8 @@ func replayed(t testing.TB, monitors string, data io.Reader) result.Reader {
 	replayed, err := replay.Run(t.Context(), replay.Options{Monitors: c.Monitors, History: true}, file)
 	testenv.Check(t, err)
 	t.Cleanup(func() { testenv.Check(t, replayed.Close()) })
-	if result.RefusedRows > 0 {
-		t.Fatalf("refused: %+v", result.Refusals)
+	if replayed.RefusedRows > 0 {
+		t.Fatalf("refused: %+v", replayed.Refusals)
 	}
 	return result.OfEngine(replayed.Engine)
 }
