@@ -1,7 +1,6 @@
 package config
 
 import (
-	"maps"
 	"slices"
 )
 
@@ -26,6 +25,7 @@ func (m *Monitor) check(p problems, parts ...*Monitor) {
 	m.checkModel(p)
 	m.checkApplicable(p)
 	m.checkFields(p)
+	m.checkRows(p)
 	m.checkLabels(p)
 	m.checkFamily(p)
 	if m.Gate != nil {
@@ -77,7 +77,8 @@ func (m *Monitor) checkApplicable(p problems) {
 	only(m.Detect == nil, "to a test, and this monitor has detect",
 		"test.alternative", "test.alpha", "test.effect", "test.margin", "test.horizon", "collection", "family", "selection", "combine", "earlier")
 	only(len(m.Combine) == 0, "to a monitor that reads a source, and this one has combine",
-		"source", "fields", "where", "window", "earlier", "expire", "shards")
+		"source", "fields", "where", "window", "earlier", "expire", "shards", "rows", "missing", "cap", "assignment", "start")
+	only(!m.Traits().Unordered, "to an outcome that has a direction", "better")
 	only(len(m.By) > 0, "to a monitor with by", "expire", "shards")
 	only(m.HasParameter() || m.Detect != nil, "to a model with a numeric parameter", "test.margin", "selection")
 	only(m.Collection.Type == "savage-dickey", "to collection.type savage-dickey", "collection.prior")
@@ -109,14 +110,6 @@ func (m *Monitor) checkFields(p problems) {
 	}
 	if m.Fields.Arm != "" && m.Fields.Arm == m.Fields.Value {
 		p.add("fields.arm", "%q is also fields.value: name the column that holds the arm", m.Fields.Arm)
-	}
-	if m.Fields.Covariate != "" && m.Fields.Covariate == m.Fields.Value {
-		p.add("fields.covariate", "%q is also fields.value: name a measure from before randomisation", m.Fields.Value)
-	}
-	for _, field := range slices.Sorted(maps.Keys(m.Where)) {
-		if len(m.Where[field]) == 0 {
-			p.in("where").add(field, "lists no value, so no row would count: list some, or remove it")
-		}
 	}
 }
 

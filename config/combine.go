@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/monitord/monitord/internal/base/suggest"
-	"github.com/monitord/monitord/stream/row"
 )
 
 // checkCombination checks a monitor that combines others of the same file, which have been checked.
@@ -78,17 +77,8 @@ func (m *Monitor) sharesAStudy(other *Monitor) bool {
 }
 
 func (m *Monitor) mayShareRows(other *Monitor) bool {
-	if m.Source != other.Source {
-		return false
+	if a, b := m.Assignment, other.Assignment; a != nil && b != nil {
+		return a.Source == b.Source && !a.Where.excludes(b.Where) || m.Source == other.Source && a.Source != b.Source
 	}
-	for field, values := range m.Where {
-		theirs := map[string]bool{}
-		for _, value := range other.Where[field] {
-			theirs[string(row.Fold(nil, []byte(value)))] = true
-		}
-		if len(theirs) > 0 && !slices.ContainsFunc(values, func(v string) bool { return theirs[string(row.Fold(nil, []byte(v)))] }) {
-			return false
-		}
-	}
-	return true
+	return m.Source == other.Source && !m.Where.excludes(other.Where)
 }

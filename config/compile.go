@@ -149,8 +149,8 @@ func (m *Monitor) modelDesign() eprocess.Design {
 	c, test := m.Collection, m.test()
 	d := m.Kind().Library()
 	d.TwoArms, d.Ratio = m.Arms != nil, test.Ratio
-	d.Counts, d.Durations = m.Fields.Count != "", m.Fields.Duration != ""
-	d.Covariate, d.Denominator = m.Fields.Covariate != "", m.Fields.Denominator != ""
+	d.Counts, d.Durations = m.Fields.Count != "", m.timesInRow()
+	d.Covariate, d.Denominator = len(m.Fields.Covariate) > 0, m.Fields.Denominator != ""
 	d.Null, d.Alternative, d.Effect = test.Null, test.Alternative, math.Abs(m.Test.Effect)
 	d.Collection, d.N, d.C, d.W, d.Starred = eprocess.CollectionKind(c.Type), c.N, c.C, c.W, c.Starred
 	d.Prior = eprocess.Prior{Mean: c.Prior.Mean, SD: c.Prior.SD, A: c.Prior.A, B: c.Prior.B, Shape: c.Prior.Shape, Rate: c.Prior.Rate}

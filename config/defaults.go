@@ -15,11 +15,7 @@ func orDefault[T comparable](value *T, fallback T) { *value = cmp.Or(*value, fal
 func (m *Monitor) fillDefaults() {
 	orDefault(&m.MaxKeys, DefaultMaxKeys)
 	if len(m.Combine) == 0 {
-		orDefault(&m.Source, m.Name)
-		orDefault(&m.Fields.Value, "value")
-		if m.Arms != nil {
-			orDefault(&m.Fields.Arm, "arm")
-		}
+		m.fillRowDefaults()
 	}
 	if m.Arms != nil {
 		treatments := float64(len(m.Arms.Treatment))
@@ -83,4 +79,7 @@ func (m *Monitor) FixedSize() bool {
 }
 
 // Live reports whether survival is followed through a message for each entry and exit.
-func (m *Monitor) Live() bool { return m.Traits().Survival && m.Fields.Duration == "" }
+func (m *Monitor) Live() bool { return m.Traits().Survival && !m.timesInRow() }
+
+// timesInRow reports whether one row says how long a participant was followed.
+func (m *Monitor) timesInRow() bool { return m.Fields.Duration != "" || m.Fields.Ended != "" }

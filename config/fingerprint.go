@@ -9,16 +9,17 @@ import (
 )
 
 // Fingerprint identifies the design: all that may not change once there is data. That leaves out the name,
-// the loss (but not the form of the posterior), notify, gate and max_keys.
+// the loss (but not the form of the posterior), notify, gate, max_keys, better and start.
 func (m *Monitor) Fingerprint() string {
 	design := *m
 	design.Name, design.Notify, design.Gate, design.MaxKeys, design.Loss = "", nil, nil, 0, nil
 	if m.Loss != nil && m.Loss.Posterior != "capped" {
 		design.Loss = &Loss{Posterior: m.Loss.Posterior, Gamma: m.Loss.Gamma}
 	}
-	design.Where = map[string][]string{}
-	for field, values := range m.Where {
-		design.Where[field] = sorted(values)
+	design.Better, design.Start = "", ""
+	design.Where, design.Missing = m.Where.canonical(), sorted(m.Missing)
+	if a := m.Assignment; a != nil {
+		design.Assignment = &Assignment{a.Source, a.Where.canonical(), a.Fields}
 	}
 	design.Model = m.Model.Canonical()
 	canonical, err := json.Marshal(design, json.Deterministic(true))

@@ -18,6 +18,8 @@ func (g *Gate) check(p problems, m *Monitor) {
 	switch {
 	case m.Blinded:
 		p.add("", "a gate would reveal a blinded monitor's verdict: remove gate or blinded")
+	case m.Better == g.Worse:
+		p.add("worse", "is %s, and so is better: change one of them", g.Worse)
 	case m.Detect != nil:
 		p.add("", "the lack of an alarm is no evidence that a release is good: use test, with a margin, in place of detect")
 	case !m.HasParameter():

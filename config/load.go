@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"reflect"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -138,6 +139,8 @@ func parseYAML(content []byte, p problems) *yaml.Node {
 	return nil
 }
 
+var unquotedComparison = regexp.MustCompile(`[:\[,]\s*>=?\s*-?\d`)
+
 func explainSyntax(err *yaml.LoadError, content []byte) string {
 	text := err.Message
 	if err.ContextMsg != "" && err.ContextMark.Line != err.Mark.Line {
@@ -152,6 +155,8 @@ func explainSyntax(err *yaml.LoadError, content []byte) string {
 		return text + ": save the file as UTF-8"
 	case strings.HasPrefix(strings.TrimLeft(line, " "), "\t"):
 		return "a tab indents this line: use spaces"
+	case unquotedComparison.MatchString(line):
+		return `a comparison needs quotes, as in {age: ">30"}`
 	case strings.HasPrefix(line, "```"):
 		return "this is a Markdown fence: remove it"
 	}

@@ -1,7 +1,6 @@
 package config
 
 import (
-	"cmp"
 	"slices"
 
 	"github.com/monitord/monitord/internal/model"
@@ -13,8 +12,9 @@ func (m *Monitor) Kind() model.Model {
 	s := model.Setting{
 		Options: m.Model, TwoArms: m.Arms != nil, Ratio: m.Test.Scale == "ratio",
 		HasNull: m.Test.NullValue != nil, Combined: len(m.Combine) > 0,
-		Counts: f.Count != "", Durations: f.Duration != "", Units: f.Unit != "",
-		Covariate: f.Covariate != "", Denominator: f.Denominator != "",
+		Counts: f.Count != "", Durations: m.timesInRow(), Units: f.Unit != "",
+		Covariate: len(f.Covariate) > 0, Denominator: f.Denominator != "",
+		Spread: f.Variance != "" || f.Squares != "", Column: f.Value,
 	}
 	if m.Window != nil {
 		s.Aggregate = m.Window.Aggregate
@@ -26,7 +26,7 @@ func (m *Monitor) Kind() model.Model {
 func (m *Monitor) Traits() model.Traits { return m.Kind().Traits() }
 
 // Words describe the monitor's model and outcome.
-func (m *Monitor) Words() model.Words { return m.Kind().Words(cmp.Or(m.Fields.Value, "the outcome")) }
+func (m *Monitor) Words() model.Words { return m.Kind().Words(m.Outcome()) }
 
 // HasParameter reports whether the monitor is about a number θ, which can be estimated.
 func (m *Monitor) HasParameter() bool { return m.Traits().Parameter }

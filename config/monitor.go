@@ -4,49 +4,64 @@ import "github.com/monitord/monitord/internal/model"
 
 // Monitor is one question asked of a stream. It holds no secret, and survives a round trip through JSON.
 type Monitor struct {
-	Name       string              `json:"name" required:"true" doc:"Letters, digits, - and _."`
-	Source     string              `json:"source,omitzero" doc:"The stream it reads. Default: its name."`
-	By         []string            `json:"by,omitempty" doc:"A hypothesis for each distinct value of these fields."`
-	Fields     Fields              `json:"fields,omitzero" doc:"Which column or JSON member holds what."`
-	Where      map[string][]string `json:"where,omitempty" doc:"Only rows in which each field has one of the listed values are for this monitor."`
-	Window     *Window             `json:"window,omitzero" doc:"Makes one outcome of a unit's events."`
-	Arms       *Arms               `json:"arms,omitzero" doc:"The arms to compare. Leave out for one sample."`
-	Model      Model               `json:"model" required:"true" doc:"What kind of outcome the value is."`
-	Collection Collection          `json:"collection,omitzero" doc:"How evidence is weighed."`
-	Test       Test                `json:"test,omitzero" doc:"The hypothesis and its error rate."`
-	Family     Family              `json:"family,omitzero" doc:"How the monitor's hypotheses share error."`
-	Selection  Selection           `json:"selection,omitzero" doc:"How an estimate is adjusted for having been selected."`
-	Loss       *Loss               `json:"loss,omitzero" doc:"The loss that risk bounds are about."`
-	Detect     *Detect             `json:"detect,omitzero" doc:"In place of test: raise an alarm when the stream changes."`
-	Blinded    bool                `json:"blinded,omitzero" doc:"Hides all results by arm from callers without the unblinded role."`
-	Combine    []string            `json:"combine,omitempty" doc:"In place of a source: the monitors whose evidence this one multiplies."`
-	Earlier    []Earlier           `json:"earlier,omitempty" doc:"Finished studies whose evidence this monitor continues."`
-	Expire     Duration            `json:"expire,omitzero" doc:"Drops a key that has been idle this long."`
-	MaxKeys    int                 `json:"max_keys,omitzero" doc:"Rows for keys beyond this many are refused. Default: 2000000."`
-	Notify     []string            `json:"notify,omitempty" doc:"The receivers of its decisions."`
-	Gate       *Gate               `json:"gate,omitzero" doc:"What its verdicts mean for a release."`
-	Partition  *int                `json:"partition,omitzero" doc:"In a cluster, the partition that runs it."`
-	Shards     int                 `json:"shards,omitzero" doc:"In a cluster, over how many partitions its keys and its alpha are split."`
+	Name       string      `json:"name" required:"true" doc:"Letters, digits, - and _."`
+	Source     string      `json:"source,omitzero" doc:"The stream it reads. Default: its name."`
+	By         []string    `json:"by,omitempty" doc:"A hypothesis for each distinct value of these fields."`
+	Fields     Fields      `json:"fields,omitzero" doc:"Which column or JSON member holds what."`
+	Where      Where       `json:"where,omitempty" doc:"Only rows in which each field has one of the listed values, or meets a comparison such as >30, are for this monitor."`
+	Rows       Rows        `json:"rows,omitzero" enum:"events,table,totals" doc:"What a row is: a new event, a unit in a table that is sent whole, or running totals. Default: events."`
+	Missing    []string    `json:"missing,omitempty" doc:"Values that mean not known, such as 999 or NA."`
+	Cap        *float64    `json:"cap,omitzero" doc:"Larger outcomes count as this one."`
+	Assignment *Assignment `json:"assignment,omitzero" doc:"Where units get their arm. Outcomes then need none."`
+	Start      string      `json:"start,omitzero" enum:"now,retained" doc:"Whether a new monitor also counts the rows that are still retained. Default: now."`
+	Better     string      `json:"better,omitzero" enum:"above,below" doc:"The direction in which the outcome is better."`
+	Window     *Window     `json:"window,omitzero" doc:"Makes one outcome of a unit's events."`
+	Arms       *Arms       `json:"arms,omitzero" doc:"The arms to compare. Leave out for one sample."`
+	Model      Model       `json:"model" required:"true" doc:"What kind of outcome the value is."`
+	Collection Collection  `json:"collection,omitzero" doc:"How evidence is weighed."`
+	Test       Test        `json:"test,omitzero" doc:"The hypothesis and its error rate."`
+	Family     Family      `json:"family,omitzero" doc:"How the monitor's hypotheses share error."`
+	Selection  Selection   `json:"selection,omitzero" doc:"How an estimate is adjusted for having been selected."`
+	Loss       *Loss       `json:"loss,omitzero" doc:"The loss that risk bounds are about."`
+	Detect     *Detect     `json:"detect,omitzero" doc:"In place of test: raise an alarm when the stream changes."`
+	Blinded    bool        `json:"blinded,omitzero" doc:"Hides all results by arm from callers without the unblinded role."`
+	Combine    []string    `json:"combine,omitempty" doc:"In place of a source: the monitors whose evidence this one multiplies."`
+	Earlier    []Earlier   `json:"earlier,omitempty" doc:"Finished studies whose evidence this monitor continues."`
+	Expire     Duration    `json:"expire,omitzero" doc:"Drops a key that has been idle this long."`
+	MaxKeys    int         `json:"max_keys,omitzero" doc:"Rows for keys beyond this many are refused. Default: 2000000."`
+	Notify     []string    `json:"notify,omitempty" doc:"The receivers of its decisions."`
+	Gate       *Gate       `json:"gate,omitzero" doc:"What its verdicts mean for a release."`
+	Partition  *int        `json:"partition,omitzero" doc:"In a cluster, the partition that runs it."`
+	Shards     int         `json:"shards,omitzero" doc:"In a cluster, over how many partitions its keys and its alpha are split."`
 }
 
 // Fields names the columns or JSON members that a monitor reads.
 type Fields struct {
-	Value       string `json:"value,omitzero" doc:"The outcome. Default: value."`
-	Arm         string `json:"arm,omitzero" doc:"The arm's label. Default: arm."`
-	ID          string `json:"id,omitzero" doc:"A repeat of an id is counted once."`
-	Time        string `json:"time,omitzero" doc:"When the observation was made."`
-	Unit        string `json:"unit,omitzero" doc:"Who was randomised. Each unit contributes once."`
-	Count       string `json:"count,omitzero" doc:"The row stands for this many observations, and value is their sum. For poisson, the exposure."`
-	Duration    string `json:"duration,omitzero" doc:"For logrank: the time to the event (value 1) or to censoring (value 0)."`
-	Covariate   string `json:"covariate,omitzero" doc:"A measure from before randomisation, which reduces variance."`
-	Denominator string `json:"denominator,omitzero" doc:"Makes the metric the ratio of the sums of value and of this."`
+	Value       string    `json:"value,omitzero" doc:"The outcome. Default: value."`
+	Arm         string    `json:"arm,omitzero" doc:"The arm's label. Default: arm."`
+	ID          string    `json:"id,omitzero" doc:"A repeat of an id is counted once."`
+	Time        string    `json:"time,omitzero" doc:"When the observation was made."`
+	Unit        string    `json:"unit,omitzero" doc:"Who was randomised. Each unit contributes once."`
+	Count       string    `json:"count,omitzero" doc:"The row stands for this many observations, and value is their sum. For poisson, the exposure."`
+	Duration    string    `json:"duration,omitzero" doc:"For logrank: the time to the event (value 1) or to censoring (value 0)."`
+	Covariate   FieldList `json:"covariate,omitempty" doc:"A measure from before randomisation, or a list of them, which reduces variance."`
+	Denominator string    `json:"denominator,omitzero" doc:"Makes the metric the ratio of the sums of value and of this."`
+	Mean        string    `json:"mean,omitzero" doc:"With count, in place of value: the mean of the row's observations."`
+	Variance    string    `json:"variance,omitzero" doc:"With count: the sample variance of the row's observations."`
+	Squares     string    `json:"squares,omitzero" doc:"With count, in place of variance: the sum of the squares of the row's observations."`
+	Entered     string    `json:"entered,omitzero" doc:"The date of randomisation."`
+	Ended       string    `json:"ended,omitzero" doc:"For logrank: the date of the event or of the last contact."`
+	Stratum     string    `json:"stratum,omitzero" doc:"Units are compared only within it."`
+	Probability string    `json:"probability,omitzero" doc:"The chance with which the unit was given its arm, as a bandit logs it."`
+	Retract     string    `json:"retract,omitzero" doc:"When true, the row takes back the event with its id, or else its unit."`
+	Revision    string    `json:"revision,omitzero" doc:"A row with a higher number here corrects the event with the same id."`
 }
 
 // Window makes one outcome of a unit's events.
 type Window struct {
 	Length    Duration `json:"length" required:"true" doc:"How long after a unit's first event its outcome is settled."`
 	Grace     Duration `json:"grace,omitzero" doc:"How much longer to wait for events that arrive late."`
-	Aggregate string   `json:"aggregate,omitzero" enum:"max,sum,first,last" doc:"How the events' values are combined. Default: max for bernoulli, first for multinomial, else sum."`
+	Aggregate string   `json:"aggregate,omitzero" enum:"max,sum,first,last,any,count,mean" doc:"How the events' values are combined. Default: max for bernoulli, first for multinomial, else sum."`
 }
 
 // Arms names the arms of a comparison. Labels compare as text.
@@ -131,17 +146,17 @@ type Detect struct {
 
 // Earlier is a finished study: its totals, its totals by arm, or its estimate.
 type Earlier struct {
-	Name      string  `json:"name,omitzero" doc:"What to call it in reports."`
-	N         float64 `json:"n,omitzero" doc:"One sample: the number of observations. For poisson, the exposure."`
-	Sum       float64 `json:"sum,omitzero" doc:"One sample: the sum of the outcomes."`
-	Control   Totals  `json:"control,omitzero" doc:"Two arms: the totals of the control arm."`
-	Treatment Totals  `json:"treatment,omitzero" doc:"Two arms: the totals of the treatment arm."`
-	Estimate  float64 `json:"estimate,omitzero" doc:"In place of totals: the estimate of θ."`
-	StdErr    float64 `json:"std_err,omitzero" doc:"The standard error of the estimate or, for a ratio, of its logarithm."`
+	Name      string    `json:"name,omitzero" doc:"What to call it in reports."`
+	N         float64   `json:"n,omitzero" doc:"One sample: the number of observations. For poisson, the exposure."`
+	Sum       float64   `json:"sum,omitzero" doc:"One sample: the sum of the outcomes."`
+	Control   ArmTotals `json:"control,omitzero" doc:"Two arms: the totals of the control arm."`
+	Treatment ArmTotals `json:"treatment,omitzero" doc:"Two arms: the totals of the treatment arm."`
+	Estimate  float64   `json:"estimate,omitzero" doc:"In place of totals: the estimate of θ."`
+	StdErr    float64   `json:"std_err,omitzero" doc:"The standard error of the estimate or, for a ratio, of its logarithm."`
 }
 
-// Totals sums up one arm of a finished study.
-type Totals struct {
+// ArmTotals sums up one arm of a finished study.
+type ArmTotals struct {
 	N   float64 `json:"n" required:"true" doc:"The number of observations. For poisson, the exposure."`
 	Sum float64 `json:"sum" required:"true" doc:"The sum of the outcomes."`
 }

@@ -49,6 +49,27 @@ monitors:
     arms: {control: stable, treatment: canary, allocation: 0.1}
     test: {alternative: greater, margin: 0.005}
     gate: {worse: above}
+  - name: table
+    rows: table
+    fields: {unit: patient, value: CNSR, entered: randomised, ended: last_seen, stratum: centre}
+    where: {age: ">=18"}
+    model: {type: logrank, event: 0, censored: 1}
+    arms: *ab
+    better: below
+  - name: totals
+    rows: totals
+    fields: {count: users, mean: spend, variance: var}
+    model: {type: mean}
+    arms: *ab
+  - name: joined
+    source: orders
+    assignment: {source: exposures, where: {experiment: checkout}, fields: {arm: variant}}
+    fields: {unit: user, id: order, retract: refunded, revision: version, probability: chance}
+    window: {length: 7d, aggregate: any}
+    start: retained
+    model: {type: bernoulli}
+    arms: *ab
+  - {name: capped, model: {type: mean}, arms: *ab, cap: 500, missing: [999, NA], fields: {covariate: [before, age]}}
 access:
   tokens:
     - {name: ops, secret: not-a-real-secret-0123, roles: [admin]}

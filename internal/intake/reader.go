@@ -1,9 +1,7 @@
 package intake
 
 import (
-	"maps"
 	"math"
-	"slices"
 	"time"
 	"unicode/utf8"
 
@@ -52,8 +50,8 @@ type reader struct {
 }
 
 type filter struct {
-	cell   int
-	values *labelSet
+	cell int
+	config.Condition
 }
 
 func newReader(c *config.Monitor, d *config.Design, position func(field string) int) *reader {
@@ -62,13 +60,16 @@ func newReader(c *config.Monitor, d *config.Design, position func(field string) 
 		live: c.Live(), exposure: d.Exposure,
 		config: c, design: d, names: f, value: position(f.Value), arm: absent, id: position(f.ID), time: position(f.Time),
 		unit: position(f.Unit), count: position(f.Count), duration: position(f.Duration),
-		covariate: position(f.Covariate), denominator: position(f.Denominator),
+		covariate: absent, denominator: position(f.Denominator),
+	}
+	if covariates := f.Covariates(); len(covariates) > 0 {
+		r.covariate = position(covariates[0])
 	}
 	for _, field := range c.By {
 		r.by = append(r.by, position(field))
 	}
-	for _, field := range slices.Sorted(maps.Keys(c.Where)) {
-		r.where = append(r.where, filter{position(field), newLabelSet(c.Where[field])})
+	for _, condition := range c.Where.Conditions() {
+		r.where = append(r.where, filter{position(condition.Field), condition})
 	}
 	if c.Arms != nil {
 		r.arm = position(f.Arm)
@@ -86,7 +87,7 @@ func newReader(c *config.Monitor, d *config.Design, position func(field string) 
 
 func (r *reader) selects(in *row.Row) bool {
 	for _, f := range r.where {
-		if f.values.index(in.Cells[f.cell].Text) == absent {
+		if !f.Matches(in.Cells[f.cell].Text) {
 			return false
 		}
 	}
@@ -138,7 +139,7 @@ func (r *reader) read(ev *event, in *row.Row) (f *Fault) {
 		}
 	}
 	if r.covariate != absent {
-		if ev.Covariate, f = number(cells[r.covariate], r.names.Covariate); f != nil {
+		if ev.Covariate, f = number(cells[r.covariate], r.names.Covariate[0]); f != nil {
 			return f
 		}
 	}

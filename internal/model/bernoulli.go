@@ -30,28 +30,33 @@ func (b bernoulli) Check(refuse Refuse) {
 			refuse(b.Keys()[i], "applies only without fields.count, since value is then a sum: remove it, or change that")
 		}
 	}
-	if b.Aggregate == "sum" {
-		refuse("window.aggregate", "a sum of 0s and 1s is not bernoulli: use max for whether it happened at all, "+
-			"or model.type mean for how often")
+	if slices.Contains([]string{"sum", "count", "mean"}, b.Aggregate) {
+		refuse("window.aggregate", "a %s of 0s and 1s is not bernoulli: use max for whether it happened at all, "+
+			"or model.type mean for how often", b.Aggregate)
 	}
-	refuse.Distinct("model.failure", slices.Concat(b.Success, b.Failure))
+	b.dichotomy().check(refuse)
+}
+
+func (b bernoulli) dichotomy() dichotomy {
+	return dichotomy{
+		meaning{"model.success", b.Success, []string{"1", "true", "yes", "y", "t"}},
+		meaning{"model.failure", b.Failure, []string{"0", "false", "no", "n", "f"}},
+	}
 }
 
 func (b bernoulli) Reading() Reading {
 	if b.Counts {
 		return Reading{}
 	}
-	return Reading{
-		Outcomes: slices.Concat(
-			ownOrUsual(1, b.Success, b.Failure, "1", "true", "yes", "y"),
-			ownOrUsual(0, b.Failure, b.Success, "0", "false", "no", "n")),
-		LabelHint: "model.success and model.failure name other labels",
-	}
+	return b.dichotomy().reading()
 }
 
 func (b bernoulli) Words(outcome string) Words {
 	w := b.usual.Words(outcome)
-	w.Measure, w.Mean, w.Reads = "the rate of "+outcome, "Rate", meaning("A success", b.Success)
+	w.Measure, w.Mean = "the rate of "+outcome, "Rate"
+	if !b.Counts && b.Column != "" {
+		w.Reads = b.dichotomy().sentence("An event", "no event")
+	}
 	return w
 }
 

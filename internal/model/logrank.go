@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
-	"slices"
+	"regexp"
 
 	"github.com/monitord/monitord/internal/base/plain"
 )
@@ -24,7 +24,9 @@ func (l logrank) Traits() Traits {
 	return t
 }
 
-func (logrank) Keys() []string { return []string{"fields.duration", "model.event", "model.censored"} }
+func (logrank) Keys() []string {
+	return []string{"fields.duration", "fields.ended", "model.event", "model.censored"}
+}
 
 func (l logrank) Check(refuse Refuse) {
 	if l.Aggregate != "" {
@@ -32,19 +34,28 @@ func (l logrank) Check(refuse Refuse) {
 			"or use model.type bernoulli for whether the event came within the window")
 	}
 	if !l.Durations && !l.Units && !l.Combined {
-		refuse("fields", "logrank needs fields.duration for a row per participant, "+
+		refuse("fields", "logrank needs fields.duration, or fields.entered and fields.ended, for a row per participant, "+
 			"or fields.unit for live entry, event and censored messages")
 	}
-	refuse.Distinct("model.censored", slices.Concat(l.Event, l.Censored))
+	if len(l.Event)+len(l.Censored) == 0 && censoringFlag.MatchString(l.Column) {
+		refuse("model.event", "is missing: which value of %s is the event? If 0 is, as in CDISC's CNSR, write "+
+			"event: 0 and censored: 1; if 1 is, write event: 1", l.Column)
+	}
+	l.dichotomy().check(refuse)
+}
+
+// censoringFlag matches the names of columns in which 1 may well mean that there was no event.
+var censoringFlag = regexp.MustCompile(`(?i)cnsr|censor|(^|[^a-z])cens($|[^a-z])|alive|survived|event.?free`)
+
+func (l logrank) dichotomy() dichotomy {
+	return dichotomy{
+		meaning{"model.event", l.Event, []string{"1", "event", "true", "yes", "y", "t"}},
+		meaning{"model.censored", l.Censored, []string{"0", "censored", "censoring", "censor", "false", "no", "n", "f"}},
+	}
 }
 
 func (l logrank) Reading() Reading {
-	r := Reading{
-		Outcomes: slices.Concat(
-			ownOrUsual(1, l.Event, l.Censored, "1", "event", "true", "yes", "y"),
-			ownOrUsual(0, l.Censored, l.Event, "0", "censored", "censoring", "censor", "false", "no", "n")),
-		LabelHint: "model.event and model.censored name other labels",
-	}
+	r := l.dichotomy().reading()
 	if !l.Durations {
 		r.Outcomes = append(r.Outcomes, Label{Text: "entry", Entry: true})
 	}
@@ -54,7 +65,7 @@ func (l logrank) Reading() Reading {
 func (l logrank) Words(outcome string) Words {
 	w := Words{
 		Measure: "the hazard of " + outcome, Contrast: "hazard ratio", Mean: "Rate",
-		Reads:   slices.Concat(meaning("An event", l.Event), meaning("Censoring", l.Censored)),
+		Reads:   l.dichotomy().sentence("An event", "censoring"),
 		Assumes: "Hazards are proportional, and censoring says nothing about a participant's risk.",
 		Caveat:  "That is exact for a hazard ratio of 1; for other values it is approximate unless all enter at the start.",
 	}

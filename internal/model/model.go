@@ -27,6 +27,10 @@ type Setting struct {
 	TwoArms, Ratio bool
 	// Counts, Durations, Units, Covariate and Denominator say which fields the monitor reads.
 	Counts, Durations, Units, Covariate, Denominator bool
+	// Spread is set if a row of several observations also has their variance or their sum of squares.
+	Spread bool
+	// Column is the name of the field that has the outcome, if one does.
+	Column string
 	// Aggregate is how a unit's events become its outcome. It is empty if each row is an outcome.
 	Aggregate string
 	// HasNull is set once the monitor has a value to test against.

@@ -36,7 +36,7 @@ func (multinomial) Traits() Traits {
 func (multinomial) Keys() []string { return []string{"model.shares"} }
 
 func (m multinomial) Check(refuse Refuse) {
-	if m.Aggregate == "sum" || m.Aggregate == "max" {
+	if !slices.Contains([]string{"", "first", "last"}, m.Aggregate) {
 		refuse("window.aggregate", "labels have no %s: use first or last", m.Aggregate)
 	}
 	refuse.Distinct("model.shares", m.labels())

@@ -15,6 +15,12 @@ func (p poisson) Traits() Traits {
 	return t
 }
 
+func (p poisson) Check(refuse Refuse) {
+	if p.Aggregate == "mean" {
+		refuse("window.aggregate", "a mean is not a count of events: use sum or count, or model.type mean")
+	}
+}
+
 func (p poisson) Words(outcome string) Words {
 	w := p.usual.Words(outcome)
 	w.Measure, w.Mean = "the rate of "+outcome, "Rate"

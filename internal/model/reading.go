@@ -43,26 +43,54 @@ func numbered(texts []string) Reading {
 	return r
 }
 
-// ownOrUsual lets the user's labels for a value replace the usual ones. A usual label that the user has
-// taken for the other value is dropped: 1 may mean failure.
-func ownOrUsual(value float64, own, taken []string, usual ...string) (labels []Label) {
-	if len(own) == 0 {
-		own = slices.DeleteFunc(usual, func(label string) bool {
-			return slices.ContainsFunc(taken, func(t string) bool { return strings.EqualFold(t, label) })
-		})
-	}
-	for _, text := range own {
-		labels = append(labels, Label{Text: text, Value: value})
-	}
-	return labels
+// A meaning is one of the two things that a yes-or-no cell can say.
+type meaning struct {
+	key        string   // that lists its labels in a config
+	own, usual []string // the user's labels replace the usual ones
 }
 
-// meaning gives the sentence "A success is Y or yes.", or none if there are no labels.
-func meaning(subject string, labels []string) []string {
-	if len(labels) == 0 {
-		return nil
+// labels drops a usual label that the user has taken for the other meaning: 1 may mean failure.
+func (m meaning) labels(other meaning) []string {
+	if len(m.own) > 0 {
+		return m.own
 	}
-	return []string{fmt.Sprintf("%s is %s.", subject, plain.List(labels, "or"))}
+	return slices.DeleteFunc(slices.Clone(m.usual), other.takes)
+}
+
+func (m meaning) takes(label string) bool {
+	return slices.ContainsFunc(m.own, func(own string) bool { return strings.EqualFold(own, label) })
+}
+
+// dichotomy is an outcome that is read as 1 or 0.
+type dichotomy struct{ one, zero meaning }
+
+func (d dichotomy) reading() Reading {
+	r := Reading{LabelHint: fmt.Sprintf("%s and %s name other labels", d.one.key, d.zero.key)}
+	for _, text := range d.one.labels(d.zero) {
+		r.Outcomes = append(r.Outcomes, Label{Text: text, Value: 1})
+	}
+	for _, text := range d.zero.labels(d.one) {
+		r.Outcomes = append(r.Outcomes, Label{Text: text})
+	}
+	return r
+}
+
+// check refuses half of a reversed coding, under which every row with the other label would be refused.
+func (d dichotomy) check(refuse Refuse) {
+	for _, pair := range [][2]meaning{{d.one, d.zero}, {d.zero, d.one}} {
+		given, other := pair[0], pair[1]
+		if i := slices.IndexFunc(other.usual, given.takes); i >= 0 && len(other.own) == 0 {
+			refuse(other.key, "is missing: %s has %s, which usually means the opposite, so say what the other rows hold",
+				given.key, other.usual[i])
+		}
+	}
+	refuse.Distinct(d.zero.key, slices.Concat(d.one.own, d.zero.own))
+}
+
+// sentence gives "A success is Y; a failure is N."
+func (d dichotomy) sentence(one, zero string) []string {
+	return []string{fmt.Sprintf("%s is %s; %s is %s.",
+		one, plain.List(d.one.labels(d.zero), "or"), zero, plain.List(d.zero.labels(d.one), "or"))}
 }
 
 // Distinct refuses a list of labels in which one is blank or repeated.

@@ -98,7 +98,7 @@ func (w *world) describe() string {
 	if w.monitor.Arms != nil {
 		text = fmt.Sprintf("control: %s; treatment: %s", w.Control.Name, w.Treatment.Name)
 	}
-	if f := w.monitor.Fields; f.Covariate != "" || f.Denominator != "" {
+	if f := w.monitor.Fields; len(f.Covariate) > 0 || f.Denominator != "" {
 		text += "; no covariate or denominator, so --sd should be what is left after them"
 	}
 	return text

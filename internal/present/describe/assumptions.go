@@ -29,7 +29,11 @@ func assumes(m *config.Monitor) string {
 		t.add("Arms are assigned at random, %s to %s, and rows are not sorted by arm; a split that strays from this makes the verdict invalid.",
 			plain.Percent(m.Arms.Allocation), treatment)
 	}
-	t.addIf(m.Fields.Covariate != "", "The covariate, %s, is measured before randomisation.", m.Fields.Covariate)
+	if covariates := m.Fields.Covariates(); len(covariates) == 1 {
+		t.add("The covariate, %s, is measured before randomisation.", covariates[0])
+	} else if len(covariates) > 1 {
+		t.add("The covariates, %s, are measured before randomisation.", plain.List(covariates, "and"))
+	}
 	t.addIf(len(m.By) > 0 && m.Detect == nil && m.Family.Error == "fdr", "One key's past doesn't predict another's future.")
 	return t.String()
 }

@@ -4,7 +4,6 @@ package describe
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
@@ -49,7 +48,7 @@ func Monitor(m *config.Monitor) Description {
 // Measure names what is measured in each arm: "the rate of bleed".
 func Measure(m *config.Monitor) string {
 	if m.Fields.Denominator != "" {
-		return m.Fields.Value + " per " + m.Fields.Denominator
+		return m.Outcome() + " per " + m.Fields.Denominator
 	}
 	return m.Words().Measure
 }
@@ -60,7 +59,7 @@ func Parameter(m *config.Monitor) string {
 	case m.Arms == nil:
 		return Measure(m)
 	case contrast != "":
-		return "the " + contrast + " of " + cmp.Or(m.Fields.Value, "the outcome")
+		return "the " + contrast + " of " + m.Outcome()
 	case m.Test.Scale == "ratio":
 		return "the ratio of " + Measure(m)
 	}
@@ -82,39 +81,6 @@ func (t *text) addIf(applies bool, format string, args ...any) {
 }
 
 func (t text) String() string { return strings.Join(t, " ") }
-
-func reads(m *config.Monitor) string {
-	var t text
-	f := m.Fields
-	if len(m.Combine) > 0 {
-		t.add("The evidence of the monitors %s, multiplied.", plain.List(m.Combine, "and"))
-		return t.String()
-	}
-	var conditions []string
-	for _, field := range slices.Sorted(maps.Keys(m.Where)) {
-		conditions = append(conditions, field+" is "+plain.List(m.Where[field], "or"))
-	}
-	filter := ""
-	if conditions != nil {
-		filter = " in which " + plain.List(conditions, "and")
-	}
-	t.add("Rows of the source %s%s, with the outcome in %s.", m.Source, filter, f.Value)
-	t = append(t, m.Words().Reads...)
-	if m.Traits().Exposure {
-		t.addIf(f.Count != "", "The exposure is in %s.", f.Count)
-	} else {
-		t.addIf(f.Count != "", "A row sums up as many observations as %s says.", f.Count)
-	}
-	t.addIf(f.Duration != "", "The time to the event or to censoring is in %s.", f.Duration)
-	t.addIf(f.ID != "", "A repeat of %s counts once.", f.ID)
-	if w := m.Window; w != nil {
-		t.add("Each %s gives one outcome, the %s of its events within %s, which counts once that window has closed.", f.Unit, w.Aggregate, w.Length)
-	} else {
-		t.addIf(f.Unit != "", "Each %s counts once.", f.Unit)
-	}
-	t.addIf(len(m.Earlier) > 0, "It starts from the evidence of %s.", plain.Counted(len(m.Earlier), "earlier result"))
-	return t.String()
-}
 
 // arms gives "heparin Y" and "heparin N".
 func arms(m *config.Monitor) (treatment, control string) {

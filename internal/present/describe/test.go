@@ -13,7 +13,9 @@ import (
 func tests(m *config.Monitor) string {
 	var t text
 	t.add("Whether %s%s.", claim(m, m.Test.Alternative), forEachKey(m))
-	t.addIf(m.Fields.Covariate != "", "It uses %s to reduce the variance.", m.Fields.Covariate)
+	t.addIf(len(m.Fields.Covariate) > 0, "It uses %s to reduce the variance.", plain.List(m.Fields.Covariates(), "and"))
+	t.addIf(m.Fields.Stratum != "", "Arms are compared only within each %s.", m.Fields.Stratum)
+	t.addIf(m.Better != "", "%s is better.", map[string]string{"above": "Higher", "below": "Lower"}[m.Better])
 	t.addIf(m.Test.Effect != 0, "It is tuned for an effect of %s.", plain.Exact(m.Test.Effect))
 	t.addIf(m.Collection.Type != "mixture", "The collection is %s.", m.Collection.Type)
 	return t.String()

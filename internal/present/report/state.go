@@ -164,7 +164,7 @@ func (s State) ArmsNote() string {
 	if note := result.EarlierNote(s.Config, s.Record); note != "" {
 		notes = append(notes, "Here "+note+".")
 	}
-	if covariate := s.Config.Fields.Covariate; covariate != "" {
+	if covariate := plain.List(s.Config.Fields.Covariates(), "and"); covariate != "" {
 		notes = append(notes, "The estimates allow for "+covariate+", and the arms’ own figures do not.")
 	}
 	return strings.Join(notes, " ")

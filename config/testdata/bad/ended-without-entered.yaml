@@ -1,0 +1,5 @@
+monitors:
+  - name: m
+    model: {type: logrank}
+    arms: {control: a, treatment: b}
+    fields: {ended: last}

@@ -1,0 +1,4 @@
+monitors:
+  - name: m
+    model: {type: t}
+    rows: totals
