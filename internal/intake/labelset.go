@@ -47,7 +47,7 @@ func (s *labelSet) index(text []byte) int {
 }
 
 func (s *labelSet) String() string {
-	const shown = 13
+	const shown = 15
 	if len(s.labels) > shown {
 		return strings.Join(s.labels[:shown], ", ") + ", …"
 	}

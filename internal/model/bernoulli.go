@@ -55,7 +55,7 @@ func (b bernoulli) Words(outcome string) Words {
 	w := b.usual.Words(outcome)
 	w.Measure, w.Mean = "the rate of "+outcome, "Rate"
 	if !b.Counts && b.Column != "" {
-		w.Reads = b.dichotomy().sentence("An event", "no event")
+		w.Reads = b.dichotomy().sentence("A success, the event that is counted,", "A failure")
 	}
 	return w
 }

@@ -65,7 +65,7 @@ func (l logrank) Reading() Reading {
 func (l logrank) Words(outcome string) Words {
 	w := Words{
 		Measure: "the hazard of " + outcome, Contrast: "hazard ratio", Mean: "Rate",
-		Reads:   l.dichotomy().sentence("An event", "censoring"),
+		Reads:   l.dichotomy().sentence("An event", "Censoring"),
 		Assumes: "Hazards are proportional, and censoring says nothing about a participant's risk.",
 		Caveat:  "That is exact for a hazard ratio of 1; for other values it is approximate unless all enter at the start.",
 	}

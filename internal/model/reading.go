@@ -87,9 +87,9 @@ func (d dichotomy) check(refuse Refuse) {
 	refuse.Distinct(d.zero.key, slices.Concat(d.one.own, d.zero.own))
 }
 
-// sentence gives "A success is Y; a failure is N."
+// sentence gives "A success is Y. A failure is N."
 func (d dichotomy) sentence(one, zero string) []string {
-	return []string{fmt.Sprintf("%s is %s; %s is %s.",
+	return []string{fmt.Sprintf("%s is %s. %s is %s.",
 		one, plain.List(d.one.labels(d.zero), "or"), zero, plain.List(d.zero.labels(d.one), "or"))}
 }
 
