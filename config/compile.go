@@ -21,7 +21,7 @@ type Design struct {
 	Model *eprocess.Model
 	// Detector is set in place of a test.
 	Detector *detect.Model
-	Test     decision.Test
+	Test     Question
 	Family   selection.ErrorRate
 	// Adjuster is nil where there is no numeric θ.
 	Adjuster *selection.Adjuster
@@ -62,11 +62,11 @@ func (m *Monitor) compile(p problems, parts []*Monitor) *Design {
 		return nil
 	}
 	if m.Detect == nil {
-		d.Test = m.test()
+		d.Test = m.question()
 	}
 	if err := m.compileModel(d, parts); err != nil {
 		if refusal, ok := errors.AsType[*eprocess.DesignError](err); ok {
-			p.add(refusal.Key, "%s", refusal.Problem)
+			p.add(configKey(refusal.Field), "%s", inConfigWords(refusal.Problem))
 		} else {
 			p.add("model", "%v", err)
 		}
@@ -86,7 +86,7 @@ func (m *Monitor) compileModel(d *Design, parts []*Monitor) (err error) {
 	case m.Detect != nil:
 		d.Detector, err = detect.New(m.detectorDesign())
 	case d.Learns:
-		return &eprocess.DesignError{Key: "model.type", Problem: string(m.Model.Type) + " detects changes, and tests nothing: add detect: {false_alarm_every: 10000}"}
+		return &eprocess.DesignError{Field: "model.type", Problem: string(m.Model.Type) + " detects changes, and tests nothing: add detect: {false_alarm_every: 10000}"}
 	case len(parts) > 0:
 		if parts[0].Detect == nil && len(parts[0].Combine) == 0 {
 			d.Model, err = eprocess.New(parts[0].modelDesign())
@@ -131,40 +131,6 @@ func valueOf(x *float64) float64 {
 		return 0
 	}
 	return *x
-}
-
-func (m *Monitor) test() decision.Test {
-	t := m.Test
-	if m.Traits().Pair && t.Alternative != "less" {
-		// The margin is h1 itself, so ruling h1 out ends the test as futile.
-		t.Alternative, t.Margin = "greater", 1
-	}
-	return decision.Test{
-		Null: valueOf(t.NullValue), Alternative: sides[t.Alternative], Alpha: t.Alpha,
-		Margin: t.Margin, Horizon: t.Horizon, Ratio: t.Scale == "ratio",
-	}
-}
-
-func (m *Monitor) modelDesign() eprocess.Design {
-	c, test := m.Collection, m.test()
-	d := m.Kind().Library()
-	d.TwoArms, d.Ratio = m.Arms != nil, test.Ratio
-	d.Counts, d.Durations = m.Fields.Count != "", m.timesInRow()
-	d.Covariate, d.Denominator = len(m.Fields.Covariate) > 0, m.Fields.Denominator != ""
-	d.Null, d.Alternative, d.Effect = test.Null, test.Alternative, math.Abs(m.Test.Effect)
-	d.Collection, d.N, d.C, d.W, d.Starred = eprocess.CollectionKind(c.Type), c.N, c.C, c.W, c.Starred
-	d.Prior = eprocess.Prior{Mean: c.Prior.Mean, SD: c.Prior.SD, A: c.Prior.A, B: c.Prior.B, Shape: c.Prior.Shape, Rate: c.Prior.Rate}
-	if d.C == 0 && (d.Collection == eprocess.Kiefer || d.Collection == eprocess.Vovk) {
-		d.C = -math.Log(test.Alpha)
-	}
-	if test.Margin > 0 {
-		below, above := test.Margins()
-		d.Watch = []float64{below, above}
-	}
-	if shares := m.shares(); len(shares) > 1 {
-		d.Allocation = shares[1] / (shares[0] + shares[1])
-	}
-	return d
 }
 
 func (m *Monitor) detectorDesign() detect.Design {

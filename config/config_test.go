@@ -131,8 +131,8 @@ func TestSeveralTreatmentsSplitTheirShare(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if got := fmt.Sprint(d.Shares); got != "[0.5 0.25 0.25]" || d.Model.Design().Allocation != 1.0/3 {
-		t.Errorf("shares %s, allocation %v", got, d.Model.Design().Allocation)
+	if got := fmt.Sprint(d.Shares); got != "[0.5 0.25 0.25]" || d.Model.Design().Layout().Allocation != 1.0/3 {
+		t.Errorf("shares %s, allocation %v", got, d.Model.Design().Layout().Allocation)
 	}
 }
 

@@ -11,12 +11,12 @@ import (
 
 // Look after every observation, stop at the verdict, and only then choose the loss.
 func Example() {
-	model, err := eprocess.New(eprocess.Design{Model: eprocess.Gaussian, SD: 1})
+	model, err := eprocess.New(eprocess.Design{Model: eprocess.Gaussian{SD: 1}})
 	if err != nil {
 		log.Fatal(err)
 	}
 	process, random := model.NewProcess(), rand.New(rand.NewPCG(1, 1))
-	rule := decision.Test{Alpha: 0.05, Horizon: 1000}.Rule()
+	rule := decision.Test{Alpha: 0.05, Horizon: 1000}.Rule(model.Design())
 	verdict := decision.Undecided
 	for verdict == decision.Undecided {
 		process.Observe(eprocess.Observation{Value: 0.3 + random.NormFloat64()})
@@ -38,7 +38,7 @@ func Example() {
 // exampleStudy is 100 observations with a mean of 1, under the paper's two-point collection.
 func exampleStudy() eprocess.Process {
 	model, err := eprocess.New(eprocess.Design{
-		Model: eprocess.Gaussian, SD: 1, Counts: true, Collection: eprocess.TwoPoint, N: 100, C: 1,
+		Model: eprocess.Gaussian{SD: 1, Counts: true}, Collection: eprocess.TwoPoint{N: 100, C: 1},
 	})
 	if err != nil {
 		log.Fatal(err)

@@ -8,6 +8,7 @@ import (
 
 	"github.com/monitord/monitord/decision"
 	"github.com/monitord/monitord/eprocess"
+	"github.com/monitord/monitord/internal/base/testenv"
 )
 
 func seeded(seed uint64) *rand.Rand { return rand.New(rand.NewPCG(seed, 0xdec1de)) }
@@ -31,7 +32,10 @@ func newModel(t testing.TB, d eprocess.Design) *eprocess.Model {
 // after returns a process that has seen n observations with this sum.
 func after(t testing.TB, d eprocess.Design, n, sum float64) eprocess.Process {
 	t.Helper()
-	d.Counts = true
+	if pair, ok := d.Model.(eprocess.Simple); ok {
+		d.Model = testenv.With(d.Model, "Family", testenv.With(pair.Family, "Counts", true))
+	}
+	d.Model = testenv.With(d.Model, "Counts", true)
 	p := newModel(t, d).NewProcess()
 	p.Observe(eprocess.Observation{Value: sum, Count: n})
 	return p
@@ -39,18 +43,18 @@ func after(t testing.TB, d eprocess.Design, n, sum float64) eprocess.Process {
 
 // savageDickey is Example 2, with the prior N(0, 1).
 var savageDickey = eprocess.Design{
-	Model: eprocess.Gaussian, SD: 1, Collection: eprocess.SavageDickey, Prior: eprocess.Prior{SD: 1},
+	Model: eprocess.Gaussian{SD: 1}, Collection: eprocess.SavageDickey{Prior: eprocess.Normal{SD: 1}},
 }
 
 // twoPoint is Example 8.
 func twoPoint(anticipated int64) eprocess.Design {
-	return eprocess.Design{Model: eprocess.Gaussian, SD: 1, Collection: eprocess.TwoPoint, N: anticipated, C: 1}
+	return eprocess.Design{Model: eprocess.Gaussian{SD: 1}, Collection: eprocess.TwoPoint{N: anticipated, C: 1}}
 }
 
-// simple is N(0, 1) against N(1, 1), at one observation where the size must be fixed.
-func simple(collection eprocess.CollectionKind, w float64) eprocess.Design {
+// simple is N(0, 1) against N(1, 1).
+func simple(collection eprocess.CollectionSpec) eprocess.Design {
 	return eprocess.Design{
-		Model: eprocess.Simple, SD: 1, Pair: eprocess.Pair{Family: eprocess.Gaussian, H1: 1}, Collection: collection, W: w, N: 1,
+		Model: eprocess.Simple{Family: eprocess.Gaussian{SD: 1}, H0: 0, H1: 1}, Collection: collection,
 	}
 }
 

@@ -5,6 +5,7 @@ package decision_test
 
 import (
 	"errors"
+	"fmt"
 	"math"
 	"math/rand/v2"
 	"testing"
@@ -25,10 +26,10 @@ func normalPDF(y, mean float64) float64 { return distuv.UnitNormal.Prob(y - mean
 
 // Equation (3): each S has a mean of at most 1, and exactly 1 for a likelihood ratio.
 func TestEquation3(t *testing.T) {
-	for _, d := range []eprocess.Design{savageDickey, twoPoint(4), {Model: eprocess.Gaussian, SD: 1}} {
+	for _, d := range []eprocess.Design{savageDickey, twoPoint(4), {Model: eprocess.Gaussian{SD: 1}}} {
 		mean := normalMean(0.3, 1, func(y float64) float64 { return math.Exp(after(t, d, 1, y).LogE(0.3)) })
 		if mean > 1+1e-9 || mean < 0.9 {
-			t.Errorf("%s: the mean of S is %v", d.Collection, mean)
+			t.Errorf("%T: the mean of S is %v", d.Collection, mean)
 		}
 	}
 }
@@ -82,10 +83,10 @@ func riskOf(a decision.Assessment, name string) float64 {
 func TestExamples4And5(t *testing.T) {
 	const y = 1.7
 	p0, p1, loss := normalPDF(y, 0), normalPDF(y, 1), testingLoss(3, 2)
-	lr := minimax(t, after(t, simple(eprocess.LikelihoodRatio, 0), 1, y), decision.Raw, loss)
+	lr := minimax(t, after(t, simple(eprocess.LikelihoodRatio{}), 1, y), decision.Raw, loss)
 	near(t, "(13) for rejecting", riskOf(lr, "1"), 3*p0/p1, 1e-9)
 	near(t, "(13) for accepting", riskOf(lr, "0"), 2*p1/p0, 1e-9)
-	near(t, "(14)", minimax(t, after(t, simple(eprocess.BBW, 0.5), 1, y), decision.Raw, loss).Bound, 3*p0/(p0+p1), 1e-9)
+	near(t, "(14)", minimax(t, after(t, simple(eprocess.BBW{N: 1, W: 0.5}), 1, y), decision.Raw, loss).Bound, 3*p0/(p0+p1), 1e-9)
 }
 
 // stopWhenFarOff samples N(θ, 1) until n(mean − θ)² ≥ k, which is Example 7's rule as it should read.
@@ -104,7 +105,7 @@ func stopWhenFarOff(r *rand.Rand, theta, k, limit float64) (n, sum float64, farO
 func TestPropositions1And2(t *testing.T) {
 	const theta = 0.2
 	runs := testenv.Runs(300, 10_000)
-	for _, d := range []eprocess.Design{savageDickey, twoPoint(50), {Model: eprocess.Gaussian, SD: 1}} {
+	for _, d := range []eprocess.Design{savageDickey, twoPoint(50), {Model: eprocess.Gaussian{SD: 1}}} {
 		for _, post := range posteriors {
 			r, mean := seeded(1), 0.0
 			for range runs {
@@ -112,14 +113,14 @@ func TestPropositions1And2(t *testing.T) {
 				a := minimax(t, after(t, d, n, sum), post, decision.Squared)
 				mean += squaredFrom(a.Action)(theta) / a.Bound / float64(runs)
 			}
-			t.Logf("%s, %v: E[loss/R] = %.2f", d.Collection, post, mean)
+			t.Logf("%T, %v: E[loss/R] = %.2f", d.Collection, post, mean)
 			if mean > 1 {
 				t.Error("the bound fails")
 			}
 		}
 	}
 	undoubled := normalMean(0, 1, func(y float64) float64 {
-		return 1 / (riskOf(minimax(t, after(t, simple(eprocess.LikelihoodRatio, 0), 1, y), decision.Capped, testingLoss(1, 1)), "1") / 2)
+		return 1 / (riskOf(minimax(t, after(t, simple(eprocess.LikelihoodRatio{}), 1, y), decision.Capped, testingLoss(1, 1)), "1") / 2)
 	})
 	if undoubled < 1.3 || undoubled > 2 {
 		t.Errorf("without the factor 2, E[loss/R] is %v; want between 1.3 and 2", undoubled)
@@ -128,7 +129,7 @@ func TestPropositions1And2(t *testing.T) {
 
 // Proposition 1: no action has a smaller bound than the minimax one.
 func TestProposition1Domination(t *testing.T) {
-	p := after(t, eprocess.Design{Model: eprocess.Bernoulli, Null: 0.5}, 30, 2)
+	p := after(t, eprocess.Design{Model: eprocess.Bernoulli{}, Null: 0.5}, 30, 2)
 	best := minimax(t, p, decision.Capped, decision.Squared)
 	for action := 0.0; action < 0.5; action += 0.005 {
 		if bound := assess(t, p, decision.Capped, squaredFrom(action)).Bound; bound < best.Bound*(1-1e-6) {
@@ -169,7 +170,7 @@ func TestFigure1(t *testing.T) {
 func TestExample6(t *testing.T) {
 	const cases, budget = 160, 10.0
 	share := func(efficacy float64) float64 { return (1 - efficacy) / (2 - efficacy) }
-	d := eprocess.Design{Model: eprocess.Simple, Pair: eprocess.Pair{Family: eprocess.Bernoulli, H0: share(0.3), H1: share(0.5)}}
+	d := eprocess.Design{Model: eprocess.Simple{Family: eprocess.Bernoulli{}, H0: share(0.3), H1: share(0.5)}}
 	table := decision.Table{Cuts: []float64{0}, Actions: map[string][]float64{"vaccinate": {20, -5}, "wait": {-1, 10}}}
 	choose := func(vaccinated float64) decision.Assessment {
 		return minimax(t, after(t, d, cases, vaccinated), decision.Raw, table)
@@ -224,7 +225,7 @@ func TestExample8(t *testing.T) {
 	// C = 1 is the best.
 	for _, c := range []float64{0.8, 1.25} {
 		d := twoPoint(100)
-		if d.C = c; minimax(t, after(t, d, 100, 0), decision.Raw, decision.Squared).Bound <= 0.01446729604 {
+		if d.Collection = (eprocess.TwoPoint{N: 100, C: c}); minimax(t, after(t, d, 100, 0), decision.Raw, decision.Squared).Bound <= 0.01446729604 {
 			t.Errorf("C = %v beats C = 1", c)
 		}
 	}
@@ -234,20 +235,20 @@ func TestExample8(t *testing.T) {
 // (28) and (29). The generalised collection (25) with degenerate priors is the likelihood ratio.
 func TestExample9(t *testing.T) {
 	loss := testingLoss(4, 1)
-	for collection, gamma := range map[eprocess.CollectionKind]float64{eprocess.SavageDickey: 1, eprocess.LikelihoodRatio: 0.5} {
+	for collection, gamma := range map[eprocess.CollectionSpec]float64{eprocess.SavageDickey{}: 1, eprocess.LikelihoodRatio{}: 0.5} {
 		cut := 0.5 + gamma*math.Log(4) // ln(p₁/p₀) = y − ½
 		for y, want := range map[float64]string{cut - 1e-6: "0", cut + 1e-6: "1"} {
-			if got := minimax(t, after(t, simple(collection, 0.5), 1, y), decision.Raw, loss).Name; got != want {
+			if got := minimax(t, after(t, simple(collection), 1, y), decision.Raw, loss).Name; got != want {
 				t.Errorf("%s chose %s at %v", collection, got, y)
 			}
 		}
 	}
 	const y = 2.5
 	h0 := normalPDF(y, 0) / (normalPDF(y, 0) + normalPDF(y, 1))
-	near(t, "(28)", minimax(t, after(t, simple(eprocess.SavageDickey, 0.5), 1, y), decision.Raw, loss).Bound, 2*4*h0, 1e-9)
-	general := simple(eprocess.SavageDickey, 0)
-	general.Prior.Around = func(theta float64) []eprocess.Point { return []eprocess.Point{{Theta: 1 - theta, Weight: 1}} }
-	for _, d := range []eprocess.Design{simple(eprocess.LikelihoodRatio, 0), general} {
+	near(t, "(28)", minimax(t, after(t, simple(eprocess.SavageDickey{}), 1, y), decision.Raw, loss).Bound, 2*4*h0, 1e-9)
+	other := func(theta float64) eprocess.Points { return eprocess.Points{{Theta: 1 - theta, Weight: 1}} }
+	general := simple(eprocess.SavageDickey{Prior: eprocess.Around(other)})
+	for _, d := range []eprocess.Design{simple(eprocess.LikelihoodRatio{}), general} {
 		near(t, "(29)", minimax(t, after(t, d, 1, y), decision.Raw, loss).Bound, 4*h0/(1-h0), 1e-9)
 	}
 }
@@ -256,10 +257,10 @@ func TestExample9(t *testing.T) {
 func TestSection32BBW(t *testing.T) {
 	for _, w := range []float64{0.2, 0.5, 0.9} {
 		for _, theta := range []float64{0, 1} {
-			near(t, "the mean of S", normalMean(theta, 1, func(y float64) float64 { return math.Exp(after(t, simple(eprocess.BBW, w), 1, y).LogE(theta)) }), 1, 5e-3)
+			near(t, "the mean of S", normalMean(theta, 1, func(y float64) float64 { return math.Exp(after(t, simple(eprocess.BBW{N: 1, W: w}), 1, y).LogE(theta)) }), 1, 5e-3)
 		}
 	}
-	a := minimax(t, after(t, simple(eprocess.BBW, 0.5), 1, 0.6), decision.Raw, testingLoss(1000, 1))
+	a := minimax(t, after(t, simple(eprocess.BBW{N: 1, W: 0.5}), 1, 0.6), decision.Raw, testingLoss(1000, 1))
 	if a.Name != "1" || !math.IsInf(riskOf(a, "0"), 1) {
 		t.Errorf("got %+v", a)
 	}
@@ -268,12 +269,11 @@ func TestSection32BBW(t *testing.T) {
 // Section 3.2: BBW's e-variables don't survive optional stopping. Stopping at 1 if S is positive there,
 // and else at 2, gives a mean above 1.
 func TestSection32BBWIsNoEProcess(t *testing.T) {
-	r, atTwo, mean := seeded(3), simple(eprocess.BBW, 0.5), 0.0
-	atTwo.N = 2
+	r, atTwo, mean := seeded(3), simple(eprocess.BBW{N: 2, W: 0.5}), 0.0
 	const runs = 5000
 	for range runs {
 		y := r.NormFloat64()
-		s := math.Exp(after(t, simple(eprocess.BBW, 0.5), 1, y).LogE(0))
+		s := math.Exp(after(t, simple(eprocess.BBW{N: 1, W: 0.5}), 1, y).LogE(0))
 		if s == 0 {
 			s = math.Exp(after(t, atTwo, 2, y+r.NormFloat64()).LogE(0))
 		}
@@ -286,8 +286,8 @@ func TestSection32BBWIsNoEProcess(t *testing.T) {
 
 // Section 3.2: Kiefer's and Vovk's confidence estimators are e-collections, (33), whose posterior is infinite inside the set.
 func TestSection32KieferAndVovk(t *testing.T) {
-	for _, collection := range []eprocess.CollectionKind{eprocess.Kiefer, eprocess.Vovk} {
-		d := eprocess.Design{Model: eprocess.Gaussian, SD: 1, Collection: collection, N: 4, C: math.Log(20)}
+	for _, collection := range []eprocess.CollectionSpec{eprocess.Kiefer{N: 4, C: math.Log(20)}, eprocess.Vovk{N: 4, C: math.Log(20)}} {
+		d := eprocess.Design{Model: eprocess.Gaussian{SD: 1}, Collection: collection}
 		for _, theta := range []float64{0, 0.5, -3} {
 			if mean := normalMean(4*theta, 2, func(sum float64) float64 { return math.Exp(after(t, d, 4, sum).LogE(theta)) }); mean > 1.005 || theta == 0 && mean < 0.4 {
 				t.Errorf("%s: the mean of S at %v is %v", collection, theta, mean)
@@ -321,7 +321,7 @@ func TestExample10(t *testing.T) {
 // Equation (35): S* has a mean of 1, it and the dampened S are at least ½ max(1, S), and no posterior exceeds 2.
 func TestEquation35(t *testing.T) {
 	starred := savageDickey
-	starred.Starred, starred.N = true, 10
+	starred.Collection = eprocess.Starred{Of: savageDickey.Collection, N: 10}
 	const theta = 0.3
 	divisor := normalMean(10*theta, math.Sqrt(10), func(sum float64) float64 { return max(0, 1-math.Exp(after(t, savageDickey, 10, sum).LogE(theta))) }) + 1
 	for sum := -10.0; sum < 20; sum++ {
@@ -333,7 +333,7 @@ func TestEquation35(t *testing.T) {
 		}
 	}
 	// For whole numbers the mean can be summed exactly.
-	coin := eprocess.Design{Model: eprocess.Bernoulli, Null: 0.5, Starred: true, N: 30}
+	coin := eprocess.Design{Model: eprocess.Bernoulli{}, Null: 0.5, Collection: eprocess.Starred{N: 30}}
 	mean := 0.0
 	for sum := 0.0; sum <= 30; sum++ {
 		mean += distuv.Binomial{N: 30, P: theta}.Prob(sum) * math.Exp(after(t, coin, 30, sum).LogE(theta))
@@ -383,12 +383,12 @@ func TestOptionalContinuation(t *testing.T) {
 // Theorem 1: for any exponential family, the two-point risk under KL loss tends to 1.45/n.
 func TestTheorem1(t *testing.T) {
 	const n = 1e6
-	for _, model := range []eprocess.Kind{eprocess.Bernoulli, eprocess.Poisson, eprocess.Exponential} {
-		d := eprocess.Design{Model: model, Null: 0.5, Collection: eprocess.TwoPoint, N: n, C: 1}
+	for _, model := range []eprocess.ModelSpec{eprocess.Bernoulli{}, eprocess.Poisson{}, eprocess.Exponential{}} {
+		d := eprocess.Design{Model: model, Null: 0.5, Collection: eprocess.TwoPoint{N: n, C: 1}}
 		divergence := newModel(t, d).Divergence()
 		// The theorem is about a compact part of the range.
 		risk := assess(t, after(t, d, n, 0.3*n), decision.Raw, func(theta float64) float64 { return 2 * divergence(0.3, min(max(theta, 0.1), 0.9)) })
-		if near(t, string(model), n*risk.Bound, 1.4467, 0.01); !risk.ConditionZero {
+		if near(t, fmt.Sprintf("%T", model), n*risk.Bound, 1.4467, 0.01); !risk.ConditionZero {
 			t.Errorf("%s fails Condition Zero", model)
 		}
 	}
@@ -396,9 +396,9 @@ func TestTheorem1(t *testing.T) {
 
 // Proposition 3: with any prior, even a discrete one, and any dampening, the MLE is minimax for KL loss.
 func TestProposition3(t *testing.T) {
-	points := eprocess.Prior{Points: []eprocess.Point{{Theta: 1, Weight: 1}, {Theta: 2.5, Weight: 3}}}
-	for _, prior := range []eprocess.Prior{{Shape: 1, Rate: 2}, points} {
-		d := eprocess.Design{Model: eprocess.Poisson, Null: 1, Collection: eprocess.SavageDickey, Prior: prior}
+	points := eprocess.Points{{Theta: 1, Weight: 1}, {Theta: 2.5, Weight: 3}}
+	for _, prior := range []eprocess.Prior{eprocess.Gamma{Shape: 1, Rate: 2}, points} {
+		d := eprocess.Design{Model: eprocess.Poisson{}, Null: 1, Collection: eprocess.SavageDickey{Prior: prior}}
 		for _, gamma := range []float64{0.1, 0.5, 1} {
 			near(t, "the action", minimax(t, after(t, d, 40, 88), decision.Dampened(gamma), decision.KL(newModel(t, d).Divergence())).Action, 2.2, 1e-6)
 		}

@@ -14,8 +14,8 @@ import (
 const referenceTolerance = 1e-6
 
 func TestEstimationMatchesBruteForce(t *testing.T) {
-	conjugate := func(model eprocess.Kind, prior eprocess.Prior) eprocess.Design {
-		return eprocess.Design{Model: model, Null: 0.5, Collection: eprocess.SavageDickey, Prior: prior}
+	conjugate := func(model eprocess.ModelSpec, prior eprocess.Prior) eprocess.Design {
+		return eprocess.Design{Model: model, Null: 0.5, Collection: eprocess.SavageDickey{Prior: prior}}
 	}
 	for _, c := range []struct {
 		design                eprocess.Design
@@ -36,11 +36,11 @@ func TestEstimationMatchesBruteForce(t *testing.T) {
 			[2]float64{0.668452136, 1.33154786}, 0.014467296, 0.0194474724, 0.0289345921},
 		{twoPoint(100), 200, 200.0, [][2]float64{{0.0, 25.5911241}, {1.0, -2.0}, {1.2, 2.96371927}},
 			[2]float64{0.798868143, 1.20113186}, 0.00983154698, 0.00961395578, 0.0180705258},
-		{conjugate(eprocess.Bernoulli, eprocess.Prior{A: 0.5, B: 0.5}), 200, 37, [][2]float64{{0.1, 3.71443628}, {0.185, -2.8767484}, {0.3, 4.03003341}},
+		{conjugate(eprocess.Bernoulli{}, eprocess.Beta{A: 0.5, B: 0.5}), 200, 37, [][2]float64{{0.1, 3.71443628}, {0.185, -2.8767484}, {0.3, 4.03003341}},
 			[2]float64{0.103963182, 0.290229597}, 0.0653223012, 0.0296561936, 0.0575348459},
-		{conjugate(eprocess.Poisson, eprocess.Prior{Shape: 2, Rate: 1}), 50, 160, [][2]float64{{2.0, 12.7069597}, {3.2, -2.49362099}, {4.0, 1.8034108}},
+		{conjugate(eprocess.Poisson{}, eprocess.Gamma{Shape: 2, Rate: 1}), 50, 160, [][2]float64{{2.0, 12.7069597}, {3.2, -2.49362099}, {4.0, 1.8034108}},
 			[2]float64{2.43330245, 4.11296882}, 0.178127654, 0.100911946, 0.199489252},
-		{conjugate(eprocess.Exponential, eprocess.Prior{Shape: 2, Rate: 1}), 80, 200.0, [][2]float64{{1.5, 8.96711296}, {2.5, -3.50017047}, {3.0, -2.24777926}},
+		{conjugate(eprocess.Exponential{}, eprocess.Gamma{Shape: 2, Rate: 1}), 80, 200.0, [][2]float64{{1.5, 8.96711296}, {2.5, -3.50017047}, {3.0, -2.24777926}},
 			[2]float64{1.7136889, 3.85072151}, 0.304614272, 0.0936379085, 0.175008499},
 	} {
 		t.Run(fmt.Sprint(c.design.Model, " ", c.design.Collection, " ", c.n), func(t *testing.T) {
@@ -61,7 +61,7 @@ func TestEstimationMatchesBruteForce(t *testing.T) {
 				near(t, post.String()+" risk", a.Bound, want, tolerance)
 				near(t, post.String()+" action", 1+a.Action, 1+c.sum/c.n, referenceTolerance)
 			}
-			if c.design.Collection == eprocess.SavageDickey {
+			if _, ok := c.design.Collection.(eprocess.SavageDickey); ok {
 				// At the corner 2D = −2 ln S(MLE)/n, by (43).
 				near(t, "capped risk", minimax(t, p, decision.Capped, loss).Bound, -4*p.LogE(c.sum/c.n)/c.n, 1e-7)
 			}
@@ -70,7 +70,7 @@ func TestEstimationMatchesBruteForce(t *testing.T) {
 }
 
 func TestBernoulliTwoPointMatchesBruteForce(t *testing.T) {
-	p := after(t, eprocess.Design{Model: eprocess.Bernoulli, Null: 0.5, Collection: eprocess.TwoPoint, N: 200, C: 1}, 200, 37)
+	p := after(t, eprocess.Design{Model: eprocess.Bernoulli{}, Null: 0.5, Collection: eprocess.TwoPoint{N: 200, C: 1}}, 200, 37)
 	for _, c := range []struct{ theta, below, above, logE float64 }{
 		{0.1, 0.0726722212, 0.132640943, 3.73695934},
 		{0.185, 0.148331858, 0.22585434, -1.0},
@@ -88,7 +88,7 @@ func TestSimpleTestsMatchBruteForce(t *testing.T) {
 		action string
 		risk   float64
 	}
-	collections := [3]eprocess.CollectionKind{eprocess.LikelihoodRatio, eprocess.SavageDickey, eprocess.BBW}
+	collections := [3]eprocess.CollectionSpec{eprocess.LikelihoodRatio{}, eprocess.SavageDickey{}, eprocess.BBW{N: 1}}
 	for _, c := range []struct {
 		y, wrongRejection, wrongAcceptance float64
 		want                               [3]choice
@@ -99,7 +99,7 @@ func TestSimpleTestsMatchBruteForce(t *testing.T) {
 		{3.0, 4, 1, [3]choice{{"1", 0.328339994}, {"1", 0.60686544}, {"1", 0.30343272}}},
 	} {
 		for i, collection := range collections {
-			a := minimax(t, after(t, simple(collection, 0.5), 1, c.y), decision.Raw, testingLoss(c.wrongRejection, c.wrongAcceptance))
+			a := minimax(t, after(t, simple(collection), 1, c.y), decision.Raw, testingLoss(c.wrongRejection, c.wrongAcceptance))
 			if a.Name != c.want[i].action {
 				t.Errorf("%s at %v chose %s", collection, c.y, a.Name)
 			}
@@ -111,7 +111,7 @@ func TestSimpleTestsMatchBruteForce(t *testing.T) {
 func TestBBWCutsMatchBruteForce(t *testing.T) {
 	for w, cut := range map[float64]float64{0.2: -0.709280767, 0.5: 0.5, 0.9: 2.22826221} {
 		for y, want := range map[float64]string{cut - 1e-7: "0", cut + 1e-7: "1"} {
-			if a := minimax(t, after(t, simple(eprocess.BBW, w), 1, y), decision.Raw, testingLoss(1, 1)); a.Name != want {
+			if a := minimax(t, after(t, simple(eprocess.BBW{N: 1, W: w}), 1, y), decision.Raw, testingLoss(1, 1)); a.Name != want {
 				t.Errorf("w = %v chose %s at %v", w, a.Name, y)
 			}
 		}

@@ -25,28 +25,28 @@ func sources() []source {
 	skewed := func(r *rand.Rand) float64 { return math.Exp(r.NormFloat64()) }
 	count := func(r *rand.Rand) float64 { return math.Floor(r.ExpFloat64()) }
 	coin := func(r *rand.Rand) float64 { return math.Floor(r.Float64() + 0.1) }
-	twoPeaks := design{Model: eprocess.Gaussian, SD: 1, Collection: eprocess.SavageDickey}
-	twoPeaks.Prior.Points = []eprocess.Point{{Theta: -1, Weight: 1}, {Theta: 0.5, Weight: 1}}
+	twoPeaks := design{Model: eprocess.Gaussian{SD: 1}}
+	twoPeaks.Collection = eprocess.SavageDickey{Prior: eprocess.Points{{Theta: -1, Weight: 1}, {Theta: 0.5, Weight: 1}}}
 	return []source{
-		{"gaussian", design{Model: eprocess.Gaussian, SD: 1}, normal},
-		{"gaussian tuned", design{Model: eprocess.Gaussian, SD: 1, Effect: 0.2}, normal},
+		{"gaussian", design{Model: eprocess.Gaussian{SD: 1}}, normal},
+		{"gaussian tuned", design{Model: eprocess.Gaussian{SD: 1}, Effect: 0.2}, normal},
 		{"gaussian two-point", twoPoint(50), normal},
 		{"gaussian discrete prior", twoPeaks, normal},
-		{"t", design{Model: eprocess.T}, normal},
-		{"bernoulli", design{Model: eprocess.Bernoulli, Null: 0.5}, coin},
-		{"poisson", design{Model: eprocess.Poisson, Null: 1}, count},
-		{"exponential", design{Model: eprocess.Exponential, Null: 1}, skewed},
-		{"bounded", design{Model: eprocess.Bounded, Max: 1, Null: 0.5}, func(r *rand.Rand) float64 { return r.Float64() * r.Float64() }},
-		{"quantile", design{Model: eprocess.Quantile, Q: 0.5, Null: 1}, skewed},
-		{"quantile with ties", design{Model: eprocess.Quantile, Q: 0.8, Null: 1}, count},
-		{"quantile difference", design{Model: eprocess.Quantile, Q: 0.5, TwoArms: true}, skewed},
-		{"t difference", design{Model: eprocess.T, TwoArms: true}, normal},
-		{"mean ratio", design{Model: eprocess.Mean, TwoArms: true, Ratio: true, Null: 1}, skewed},
-		{"bernoulli difference", design{Model: eprocess.Bernoulli, TwoArms: true}, coin},
-		{"bernoulli ratio", design{Model: eprocess.Bernoulli, TwoArms: true, Ratio: true, Null: 1}, coin},
-		{"poisson ratio", design{Model: eprocess.Poisson, TwoArms: true, Ratio: true, Null: 1}, count},
-		{"mean difference", design{Model: eprocess.Mean, TwoArms: true}, skewed},
-		{"logrank", design{Model: eprocess.Logrank, TwoArms: true, Ratio: true, Durations: true, Null: 1}, func(*rand.Rand) float64 { return 1 }},
+		{"t", design{Model: eprocess.T{}}, normal},
+		{"bernoulli", design{Model: eprocess.Bernoulli{}, Null: 0.5}, coin},
+		{"poisson", design{Model: eprocess.Poisson{}, Null: 1}, count},
+		{"exponential", design{Model: eprocess.Exponential{}, Null: 1}, skewed},
+		{"bounded", design{Model: eprocess.Bounded{Max: 1}, Null: 0.5}, func(r *rand.Rand) float64 { return r.Float64() * r.Float64() }},
+		{"quantile", design{Model: eprocess.Quantile{Q: 0.5}, Null: 1}, skewed},
+		{"quantile with ties", design{Model: eprocess.Quantile{Q: 0.8}, Null: 1}, count},
+		{"quantile difference", design{Model: eprocess.Quantile{Q: 0.5}, Arms: eprocess.Difference{}}, skewed},
+		{"t difference", design{Model: eprocess.T{}, Arms: eprocess.Difference{}}, normal},
+		{"mean ratio", design{Model: eprocess.Mean{}, Arms: eprocess.Ratio{}, Null: 1}, skewed},
+		{"bernoulli difference", design{Model: eprocess.Bernoulli{}, Arms: eprocess.Difference{}}, coin},
+		{"bernoulli ratio", design{Model: eprocess.Bernoulli{}, Arms: eprocess.Ratio{}, Null: 1}, coin},
+		{"poisson ratio", design{Model: eprocess.Poisson{}, Arms: eprocess.Ratio{}, Null: 1}, count},
+		{"mean difference", design{Model: eprocess.Mean{}, Arms: eprocess.Difference{}}, skewed},
+		{"logrank", design{Model: eprocess.Logrank{Durations: true}, Arms: eprocess.Ratio{}, Null: 1}, func(*rand.Rand) float64 { return 1 }},
 	}
 }
 
@@ -54,10 +54,10 @@ func (s source) sample(t testing.TB, r *rand.Rand, n int) eprocess.Process {
 	p := newModel(t, s.design).NewProcess()
 	for range n {
 		o := eprocess.Observation{Value: s.draw(r)}
-		if s.design.TwoArms {
+		if s.design.Layout().TwoArms {
 			o.Arm = eprocess.Arm(r.IntN(2))
 		}
-		if s.design.Durations {
+		if s.design.Layout().Durations {
 			o.Duration = 100 * r.ExpFloat64()
 		}
 		p.Observe(o)
@@ -175,18 +175,18 @@ func TestWithoutDataOnlyTheRangeLimitsTheRisk(t *testing.T) {
 	if a := minimax(t, newModel(t, savageDickey).NewProcess(), decision.Capped, decision.Squared); !math.IsInf(a.Bound, 1) || a.Stake(5) != 0 {
 		t.Errorf("gaussian: %+v", a)
 	}
-	a := minimax(t, newModel(t, eprocess.Design{Model: eprocess.Bernoulli, Null: 0.5}).NewProcess(), decision.Capped, decision.Squared)
+	a := minimax(t, newModel(t, eprocess.Design{Model: eprocess.Bernoulli{}, Null: 0.5}).NewProcess(), decision.Capped, decision.Squared)
 	near(t, "the action", a.Action, 0.5, 1e-6)
 	near(t, "the bound", a.Bound, 0.5, 1e-6)
 }
 
 func TestTheRiskKeepsItsPrecisionAtScale(t *testing.T) {
-	d := eprocess.Design{Model: eprocess.Gaussian, SD: 1}
+	d := eprocess.Design{Model: eprocess.Gaussian{SD: 1}}
 	want := minimax(t, after(t, d, 1000, 0), decision.Capped, decision.Squared).Bound
 	d.Null = 1e9
 	near(t, "at an offset of 1e9", minimax(t, after(t, d, 1000, 1e12), decision.Capped, decision.Squared).Bound, want, 1e-4)
 	for _, sd := range []float64{1e-20, 1e20} {
-		d := eprocess.Design{Model: eprocess.Gaussian, SD: sd}
+		d := eprocess.Design{Model: eprocess.Gaussian{SD: sd}}
 		near(t, "in other units", minimax(t, after(t, d, 1000, 0), decision.Capped, decision.Squared).Bound, want*sd*sd, 1e-6)
 	}
 	overwhelming := minimax(t, after(t, savageDickey, 1e9, 1e9), decision.Capped, testingLoss(1, 1))

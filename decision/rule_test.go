@@ -9,28 +9,29 @@ import (
 	"github.com/monitord/monitord/internal/base/testenv"
 )
 
-var unitGaussian = eprocess.Design{Model: eprocess.Gaussian, SD: 1}
+var unitGaussian = eprocess.Design{Model: eprocess.Gaussian{SD: 1}}
 
 func TestVerdicts(t *testing.T) {
 	for _, c := range []struct {
-		test    decision.Test
+		design  eprocess.Design
+		horizon int64
 		n, mean float64
 		want    decision.Verdict
 	}{
-		{decision.Test{}, 10, 0.1, decision.Undecided},
-		{decision.Test{}, 1000, -0.3, decision.Reject},
-		{decision.Test{Alternative: eprocess.Above}, 1000, -0.3, decision.Undecided},
-		{decision.Test{Horizon: 10}, 10, 0.1, decision.Inconclusive},
-		{decision.Test{Horizon: 1000}, 1000, 0.3, decision.Reject},
-		{decision.Test{Margin: 0.2}, 1000, 0.01, decision.Equivalent},
-		{decision.Test{Margin: 0.2}, 100, 0.01, decision.Undecided},
-		{decision.Test{Margin: 0.2, Alternative: eprocess.Above}, 100, -0.3, decision.Futile},
-		{decision.Test{Margin: 0.2, Alternative: eprocess.Below}, 100, 0.3, decision.Futile},
-		{decision.Test{Null: -0.2, Alternative: eprocess.Above}, 1000, 0, decision.Reject}, // non-inferiority
+		{eprocess.Design{}, 0, 10, 0.1, decision.Undecided},
+		{eprocess.Design{}, 0, 1000, -0.3, decision.Reject},
+		{eprocess.Design{Alternative: eprocess.Above}, 0, 1000, -0.3, decision.Undecided},
+		{eprocess.Design{}, 10, 10, 0.1, decision.Inconclusive},
+		{eprocess.Design{}, 1000, 1000, 0.3, decision.Reject},
+		{eprocess.Design{Margin: 0.2}, 0, 1000, 0.01, decision.Equivalent},
+		{eprocess.Design{Margin: 0.2}, 0, 100, 0.01, decision.Undecided},
+		{eprocess.Design{Margin: 0.2, Alternative: eprocess.Above}, 0, 100, -0.3, decision.Futile},
+		{eprocess.Design{Margin: 0.2, Alternative: eprocess.Below}, 0, 100, 0.3, decision.Futile},
+		{eprocess.Design{Null: -0.2, Alternative: eprocess.Above}, 0, 1000, 0, decision.Reject}, // non-inferiority
 	} {
-		c.test.Alpha = 0.05
-		if got := c.test.Rule().Judge(after(t, unitGaussian, c.n, c.n*c.mean)); got != c.want {
-			t.Errorf("%+v at n = %v, mean %v: got %v, want %v", c.test, c.n, c.mean, got, c.want)
+		test := decision.Test{Alpha: 0.05, Horizon: c.horizon}
+		if got := test.Rule(c.design).Judge(after(t, unitGaussian, c.n, c.n*c.mean)); got != c.want {
+			t.Errorf("%+v at n = %v, mean %v: got %v, want %v", c.design, c.n, c.mean, got, c.want)
 		}
 	}
 }
@@ -40,7 +41,7 @@ func TestAGuardComesBeforeTheEvidence(t *testing.T) {
 	for range 200 {
 		p.Observe(eprocess.Observation{Value: 5 + 10*r.NormFloat64()})
 	}
-	if got := (decision.Test{Alpha: 0.05}).Rule().Judge(p); got != decision.Invalid {
+	if got := (decision.Test{Alpha: 0.05}).Rule(unitGaussian).Judge(p); got != decision.Invalid {
 		t.Errorf("ten times the declared spread gives %v", got)
 	}
 }
@@ -48,7 +49,7 @@ func TestAGuardComesBeforeTheEvidence(t *testing.T) {
 func TestAnEffectAtTheMarginIsSeldomRuledOut(t *testing.T) {
 	m, r, runs := newModel(t, unitGaussian), seeded(2), testenv.Runs(500, 10_000)
 	for _, side := range []eprocess.Side{eprocess.Both, eprocess.Above} {
-		rule, wrong := decision.Test{Alpha: 0.05, Margin: 0.3, Alternative: side, Horizon: 2000}.Rule(), 0
+		rule, wrong := decision.Test{Alpha: 0.05, Horizon: 2000}.Rule(eprocess.Design{Margin: 0.3, Alternative: side}), 0
 		for range runs {
 			p, verdict := m.NewProcess(), decision.Undecided
 			// Rejection is left out, so that the margin is tested for as long as possible.
@@ -67,13 +68,13 @@ func TestAnEffectAtTheMarginIsSeldomRuledOut(t *testing.T) {
 }
 
 func TestARatiosMarginsMirrorEachOther(t *testing.T) {
-	if lo, hi := (decision.Test{Null: 1, Margin: 0.25, Ratio: true}).Margins(); math.Abs(lo-0.8) > 1e-12 || hi != 1.25 {
+	if lo, hi := (eprocess.Design{Arms: eprocess.Ratio{}, Null: 1, Margin: 0.25}).Margins(); math.Abs(lo-0.8) > 1e-12 || hi != 1.25 {
 		t.Errorf("got %v to %v", lo, hi)
 	}
 }
 
 func TestDirection(t *testing.T) {
-	rule := decision.Test{Alpha: 0.05}.Rule()
+	rule := decision.Test{Alpha: 0.05}.Rule(unitGaussian)
 	if rule.Direction(after(t, unitGaussian, 100, 50)) != eprocess.Above || rule.Direction(after(t, unitGaussian, 100, -50)) != eprocess.Below {
 		t.Error("the direction is not that of the mean")
 	}

@@ -47,7 +47,7 @@ func BenchmarkUpdateAndTest(b *testing.B) {
 
 // BenchmarkGaussianSlice times one observation of a slice with no effect, which is tested after each.
 func BenchmarkGaussianSlice(b *testing.B) {
-	m := lawCase{design: Design{Model: Gaussian, SD: 1}}.model(b)
+	m := lawCase{design: Design{Model: Gaussian{SD: 1}}}.model(b)
 	values := make([]float64, 1_000_000)
 	for i := range values {
 		values[i] = rand.NormFloat64()

@@ -9,10 +9,20 @@ import (
 	"github.com/monitord/monitord/internal/base/numeric"
 )
 
-func buildBernoulli(m *Model) error {
+// Bernoulli is the chance that a value is 1 and not 0.
+type Bernoulli struct {
+	Counts, Covariate, Denominator bool // see [ModelSpec]
+}
+
+func (b Bernoulli) rows() Rows {
+	return Rows{Counts: b.Counts, Covariate: b.Covariate, Denominator: b.Denominator}
+}
+
+func (Bernoulli) build(m *Model) error {
 	d := m.design
+	m.ratioOfEvents = d.Ratio
 	m.checkValue = func(o Observation) error {
-		switch count := o.count(); {
+		switch count := m.count(&o); {
 		case o.Value >= 0 && o.Value <= count && o.Value == math.Floor(o.Value):
 			return nil
 		case d.Counts:
@@ -26,7 +36,7 @@ func buildBernoulli(m *Model) error {
 		return buildMean(m)
 	case d.TwoArms:
 		m.newProcess = func() Process { return &bernoulliArms{bets{model: m}, [2]float64{0.5, 0.5}} }
-		return m.useBets(typicalLogOdds)
+		return m.useBets(typicalLogOdds, !d.Counts)
 	}
 	m.newProcess = func() Process { return &oneSample{model: m} }
 	return m.useFamily(bernoulliFamily)
@@ -46,9 +56,9 @@ var bernoulliFamily = &family{
 	typical:       0.4,
 	tilt:          bernoulliTilt,
 	conjugate:     betaBinomial,
-	hasConjugate:  func(p Prior) bool { return p.A > 0 && p.B > 0 && p.A+p.B <= MaxCount },
+	hasConjugate:  isBeta,
 	conjugateKeys: "a and b, both positive",
-	backstop:      &Prior{A: 1, B: 1},
+	backstop:      Beta{A: 1, B: 1},
 }
 
 func bernoulliTilt(n, excess, p float64, r *rung) float64 {
@@ -67,7 +77,13 @@ func bernoulliDivergence(a, b float64) float64 {
 	return countDivergence(a, b) + countDivergence(1-a, 1-b)
 }
 
-func betaBinomial(prior Prior, n, excess, p float64, side Side) float64 {
+func isBeta(prior Prior) bool {
+	p, ok := prior.(Beta)
+	return ok && p.A > 0 && p.B > 0 && p.A+p.B <= MaxCount
+}
+
+func betaBinomial(beta Prior, n, excess, p float64, side Side) float64 {
+	prior := beta.(Beta)
 	successes := min(max(excess+n*p, 0), n)
 	a, b := prior.A+successes, prior.B+(n-successes)
 	if p == 0 || p == 1 {
@@ -111,7 +127,7 @@ type bernoulliArms struct {
 }
 
 func (p *bernoulliArms) Observe(o Observation) {
-	if !p.add(&o, o.Value) {
+	if !p.add(&o, p.model.count(&o), o.Value) {
 		return
 	}
 	var sizes [2]float64

@@ -27,14 +27,14 @@ const (
 	typicalLogOdds = 0.25
 )
 
-// useBets prepares a model of two arms.
-func (m *Model) useBets(typical float64) error {
+// useBets prepares a model of two arms. Stakes are tuned to the design's effect if they are tunable. They are not where
+// that takes earlier rows and a first row of counts may be most of the data.
+func (m *Model) useBets(typical float64, tunable bool) error {
 	d := m.design
 	// The smaller arm's stake is at most 1. This leaves room for it in a block that is a little uneven.
 	m.leverage = 0.87 / max(d.Allocation, 1-d.Allocation)
 	m.ladder = evenLadder(typical/m.leverage, 0, largestBet)
-	// A stake can be tuned only from earlier rows, and a first row of counts may be most of the data.
-	if m.tunedBets = d.Effect != 0 && (!d.Counts || d.Model == Poisson || d.Model == Exponential); m.tunedBets {
+	if m.tunedBets = d.Effect != 0 && tunable; m.tunedBets {
 		m.ladder = evenLadder(tunedBet, tunedShare, largestBet)
 	}
 	return m.onlyMixture()
@@ -77,7 +77,7 @@ func (b *bets) bestStake(expected, variance float64) float64 {
 	n0, n1 := c.n-c.openN, t.n-t.openN
 	control, treatment := (c.sum-c.openSum)/n0, (t.sum-t.openSum)/n1
 	plain := bets{model: m, blocks: blocks{weight: 1, arms: [2]armBlocks{{score: control}, {score: treatment}}}}
-	if m.design.Model == Exponential {
+	if m.logScores {
 		plain.arms[Control].score, plain.arms[Treatment].score = math.Log(control), math.Log(treatment)
 	}
 	if seen := math.Abs(plain.at(m.design.Null).sum) - 3*math.Sqrt(variance/information(n0, n1)); seen > expected {
@@ -174,7 +174,7 @@ func (b *bets) mayReach(c contrast, side Side, logThreshold float64) bool {
 // at is the contrast for observations that were added as their share of the model's span.
 func (b *bets) at(theta float64) contrast {
 	m := b.model
-	if m.design.Model == Exponential {
+	if m.logScores {
 		return b.contrast(false, math.Log(max(theta, 1e-300)), 0, 1)
 	}
 	return b.contrast(m.design.Ratio, theta, m.origin, m.span)
@@ -202,7 +202,7 @@ func (b *bets) Evidence(theta float64, side Side) float64 {
 // backstopped is true of a ratio so large that the ladder's evidence against it would level off.
 func (b *bets) backstopped(theta float64, side Side) bool {
 	d := &b.model.design
-	return d.Ratio && side == Both && theta > 4*d.Null && d.Model != Exponential
+	return d.Ratio && side == Both && theta > 4*d.Null && !b.model.logScores
 }
 
 func (b *bets) Reaches(theta float64, side Side, logThreshold float64) bool {

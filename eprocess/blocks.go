@@ -22,8 +22,8 @@ const fullBlock = 16
 
 // add reports whether the open block is due to be closed. Blocks grow with the root of the sample,
 // which balances the wait for one to close against what its uneven arms waste.
-func (b *blocks) add(o *Observation, sum float64) (due bool) {
-	a, count := &b.arms[o.Arm&1], o.count()
+func (b *blocks) add(o *Observation, count, sum float64) (due bool) {
+	a := &b.arms[o.Arm&1]
 	a.n, a.sum, a.openN, a.openSum = a.n+count, a.sum+sum, a.openN+count, a.openSum+sum
 	c, t := &b.arms[Control], &b.arms[Treatment]
 	product, size := c.openN*t.openN, c.openN+t.openN

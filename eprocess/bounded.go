@@ -14,31 +14,42 @@ const (
 	typicalBoundedBet = 0.7
 )
 
-func buildBounded(m *Model) error {
+// Bounded is the mean of any distribution between known limits.
+type Bounded struct {
+	Min, Max                       float64
+	Counts, Covariate, Denominator bool // see [ModelSpec]
+}
+
+func (b Bounded) rows() Rows {
+	return Rows{Counts: b.Counts, Covariate: b.Covariate, Denominator: b.Denominator}
+}
+
+func (b Bounded) build(m *Model) error {
 	d := m.design
+	m.scale.LearnsSpread, m.scale.OfRange = true, true
 	switch {
-	case !(d.Max-d.Min >= 1/MaxValue && d.Min >= -MaxValue && d.Max <= MaxValue):
-		return refuse("model.max", "bounded needs limits, with min below max; without any, use model.type mean for two arms, or quantile")
-	case d.Ratio && d.Min < 0:
-		return refuse("test.scale", "a ratio needs values that can't be negative: use the scale difference")
+	case !(b.Max-b.Min >= 1/MaxValue && b.Min >= -MaxValue && b.Max <= MaxValue):
+		return refuse("Bounded.Max", "bounded needs limits, with min below max; without any, use Model eprocess.Mean for two arms, or quantile")
+	case d.Ratio && b.Min < 0:
+		return refuse("Ratio", "a ratio needs values that can't be negative: use the scale difference")
 	}
-	m.origin, m.span = d.Min, d.Max-d.Min
+	m.origin, m.span = b.Min, b.Max-b.Min
 	m.checkValue = func(o Observation) error {
 		// A sum may be off by its rounding.
-		count := o.count()
-		slack := 1e-12 * (count - 1) * max(math.Abs(d.Min), math.Abs(d.Max))
-		if o.Value < count*d.Min-slack || o.Value > count*d.Max+slack {
-			return fmt.Errorf("%v is not between %v and %v", o.Value, count*d.Min, count*d.Max)
+		count := m.count(&o)
+		slack := 1e-12 * (count - 1) * max(math.Abs(b.Min), math.Abs(b.Max))
+		if o.Value < count*b.Min-slack || o.Value > count*b.Max+slack {
+			return fmt.Errorf("%v is not between %v and %v", o.Value, count*b.Min, count*b.Max)
 		}
 		return nil
 	}
-	m.limitMeans(d.Min, d.Max)
+	m.limitMeans(b.Min, b.Max)
 	switch {
 	case d.Covariate || d.Denominator:
 		return buildMean(m)
 	case d.TwoArms:
 		m.newProcess = func() Process { return &boundedArms{bets: bets{model: m}, centres: [2]float64{0.5, 0.5}} }
-		return m.useBets(typicalBoundedBet)
+		return m.useBets(typicalBoundedBet, !d.Counts)
 	}
 	m.ladder = evenLadder(typicalRisk, 0, largestRisk)
 	m.newProcess = func() Process { return &bounded{model: m} }
@@ -52,7 +63,7 @@ type lot struct{ x, times float64 }
 
 // lots takes a row that sums several values to be all at the limits, which is the worst case for a bet.
 func (m *Model) lots(o *Observation) (lots [2]lot, sum float64) {
-	count := o.count()
+	count := m.count(o)
 	sum = min(max((o.Value-count*m.origin)/m.span, 0), count)
 	if count == 1 {
 		return [2]lot{{sum, 1}}, sum

@@ -19,7 +19,7 @@ func (p *boundedArms) Observe(o Observation) {
 			p.open[arm].add(l.x-p.centres[arm], l.times)
 		}
 	}
-	if !p.add(&o, sum) {
+	if !p.add(&o, m.count(&o), sum) {
 		return
 	}
 	sizes := [2]float64{p.arms[Control].openN, p.arms[Treatment].openN}

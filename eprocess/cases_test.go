@@ -3,8 +3,10 @@ package eprocess_test
 import (
 	"math"
 	"math/rand/v2"
+	"reflect"
 	"slices"
 	"sort"
+	"strings"
 	"testing"
 
 	"gonum.org/v1/gonum/stat/distuv"
@@ -172,20 +174,20 @@ func live(share, ratio, shape, limit float64) source {
 			serial++
 			arm := Arm(flag(r.Float64() < share))
 			event, censored := math.Pow(waits(1, 1/ratio)(r, arm, 0), 1/shape), limit*r.Float64()
-			e := exit{Observation{Arm: arm, Serial: serial, Value: flag(event < censored)}, now + min(event, censored)}
+			e := exit{Observation{Arm: arm, Bookkeeping: Bookkeeping{Serial: serial}, Value: flag(event < censored)}, now + min(event, censored)}
 			exits = slices.Insert(exits, sort.Search(len(exits), func(i int) bool { return exits[i].time < e.time }), e)
-			return Observation{Arm: arm, Serial: serial, Entry: true}
+			return Observation{Arm: arm, Bookkeeping: Bookkeeping{Serial: serial}, Entry: true}
 		}
 	}
 }
 
 func difference(d Design) Design {
-	d.TwoArms = true
+	d.Arms = Difference{d.Layout().Allocation}
 	return d
 }
 
 func ratio(d Design) Design {
-	d.TwoArms, d.Ratio, d.Null = true, true, 1
+	d.Arms, d.Null = Ratio{d.Layout().Allocation}, 1
 	return d
 }
 
@@ -194,91 +196,91 @@ const tenToOne = 1. / 11
 // lawCases has, for each model, cases in which the null holds and cases in which it does not.
 func lawCases() []lawCase {
 	cases := []lawCase{
-		{"gaussian, counts", Design{Model: Gaussian, SD: 2, Counts: true}, 0.3, summed(1, 4, normal(0.3, 0, 2))},
-		{"gaussian, arms", difference(Design{Model: Gaussian, SD: 2}), 0, randomised(0.5, normal(7, 7, 2))},
-		{"gaussian, arms, 10:1, tuned", difference(Design{Model: Gaussian, SD: 2, Allocation: tenToOne, Effect: 1}), 1, randomised(tenToOne, normal(7, 8, 2))},
-		{"gaussian, arms, two-point", difference(Design{Model: Gaussian, SD: 2, Collection: TwoPoint, N: 100}), 1, randomised(0.5, normal(7, 8, 2))},
-		{"gaussian, arms, savage-dickey, counts", difference(Design{Model: Gaussian, SD: 2, Counts: true, Collection: SavageDickey, Prior: Prior{SD: 1}}), 0, summed(2, 4, normal(7, 7, 2))},
-		{"gaussian, ratio", ratio(Design{Model: Gaussian, SD: 2}), 1.5, randomised(0.5, normal(6, 9, 2))},
+		{"gaussian, counts", Design{Model: Gaussian{SD: 2, Counts: true}}, 0.3, summed(1, 4, normal(0.3, 0, 2))},
+		{"gaussian, arms", difference(Design{Model: Gaussian{SD: 2}}), 0, randomised(0.5, normal(7, 7, 2))},
+		{"gaussian, arms, 10:1, tuned", difference(Design{Model: Gaussian{SD: 2}, Arms: Difference{Allocation: tenToOne}, Effect: 1}), 1, randomised(tenToOne, normal(7, 8, 2))},
+		{"gaussian, arms, two-point", difference(Design{Model: Gaussian{SD: 2}, Collection: TwoPoint{N: 100}}), 1, randomised(0.5, normal(7, 8, 2))},
+		{"gaussian, arms, savage-dickey, counts", difference(Design{Model: Gaussian{SD: 2, Counts: true}, Collection: SavageDickey{Prior: Normal{SD: 1}}}), 0, summed(2, 4, normal(7, 7, 2))},
+		{"gaussian, ratio", ratio(Design{Model: Gaussian{SD: 2}}), 1.5, randomised(0.5, normal(6, 9, 2))},
 
-		{"t", Design{Model: T}, 0, one(normal(0, 0, 30))},
-		{"t, tuned, counts", Design{Model: T, Effect: 5, Counts: true}, 4, summed(1, 4, normal(4, 0, 30))},
-		{"t, denominator", Design{Model: T, Denominator: true}, 4, edited(one(normal(0, 0, 3)), func(r *rand.Rand, o *Observation) {
+		{"t", Design{Model: T{}}, 0, one(normal(0, 0, 30))},
+		{"t, tuned, counts", Design{Model: T{Counts: true}, Effect: 5}, 4, summed(1, 4, normal(4, 0, 30))},
+		{"t, denominator", Design{Model: T{Denominator: true}}, 4, edited(one(normal(0, 0, 3)), func(r *rand.Rand, o *Observation) {
 			o.Denominator = float64(1 + r.IntN(8))
 			o.Value += 4 * o.Denominator
 		})},
-		{"t, arms", difference(Design{Model: T}), 0, randomised(0.5, normal(7, 7, 30))},
-		{"t, arms, large effect", difference(Design{Model: T}), 10, randomised(0.5, normal(7, 17, 1))},
-		{"t, arms, 10:1, large effect", difference(Design{Model: T, Allocation: tenToOne}), -3, randomised(tenToOne, normal(7, 4, 1))},
-		{"t, arms, counts", difference(Design{Model: T, Counts: true}), 1, summed(2, 6, normal(7, 8, 3))},
+		{"t, arms", difference(Design{Model: T{}}), 0, randomised(0.5, normal(7, 7, 30))},
+		{"t, arms, large effect", difference(Design{Model: T{}}), 10, randomised(0.5, normal(7, 17, 1))},
+		{"t, arms, 10:1, large effect", difference(Design{Model: T{}, Arms: Difference{Allocation: tenToOne}}), -3, randomised(tenToOne, normal(7, 4, 1))},
+		{"t, arms, counts", difference(Design{Model: T{Counts: true}}), 1, summed(2, 6, normal(7, 8, 3))},
 
-		{"bernoulli, counts", Design{Model: Bernoulli, Null: 0.02, Counts: true}, 0.02, summed(1, 10, coin(0.02, 0))},
-		{"bernoulli, arms", difference(Design{Model: Bernoulli}), 0, randomised(0.5, coin(0.3, 0.3))},
-		{"bernoulli, arms, tuned", difference(Design{Model: Bernoulli, Effect: 0.05}), 0.4, randomised(0.5, coin(0.3, 0.7))},
-		{"bernoulli, arms, 10:1", difference(Design{Model: Bernoulli, Allocation: tenToOne}), -0.2, randomised(tenToOne, coin(0.3, 0.1))},
-		{"bernoulli, ratio", ratio(Design{Model: Bernoulli}), 2.5, randomised(0.5, coin(0.2, 0.5))},
-		{"bernoulli, arms, counts", difference(Design{Model: Bernoulli, Counts: true}), 0, summed(2, 12, coin(0.1, 0.1))},
-		{"bernoulli, arms, covariate", difference(Design{Model: Bernoulli, Covariate: true}), 0, edited(randomised(0.5, coin(0.3, 0.3)), func(r *rand.Rand, o *Observation) {
+		{"bernoulli, counts", Design{Model: Bernoulli{Counts: true}, Null: 0.02}, 0.02, summed(1, 10, coin(0.02, 0))},
+		{"bernoulli, arms", difference(Design{Model: Bernoulli{}}), 0, randomised(0.5, coin(0.3, 0.3))},
+		{"bernoulli, arms, tuned", difference(Design{Model: Bernoulli{}, Effect: 0.05}), 0.4, randomised(0.5, coin(0.3, 0.7))},
+		{"bernoulli, arms, 10:1", difference(Design{Model: Bernoulli{}, Arms: Difference{Allocation: tenToOne}}), -0.2, randomised(tenToOne, coin(0.3, 0.1))},
+		{"bernoulli, ratio", ratio(Design{Model: Bernoulli{}}), 2.5, randomised(0.5, coin(0.2, 0.5))},
+		{"bernoulli, arms, counts", difference(Design{Model: Bernoulli{Counts: true}}), 0, summed(2, 12, coin(0.1, 0.1))},
+		{"bernoulli, arms, covariate", difference(Design{Model: Bernoulli{Covariate: true}}), 0, edited(randomised(0.5, coin(0.3, 0.3)), func(r *rand.Rand, o *Observation) {
 			o.Covariate = o.Value + r.NormFloat64()
 		})},
 
-		{"poisson, exposure", Design{Model: Poisson, Null: 2, Counts: true}, 2, edited(one(coin(0, 0)), withExposure(2, 0))},
-		{"poisson, arms", difference(Design{Model: Poisson}), 0, randomised(0.5, events(2, 2))},
-		{"poisson, arms, tuned", difference(Design{Model: Poisson, Effect: 0.2}), 1, randomised(0.5, events(2, 3))},
-		{"poisson, ratio, exposure, 10:1", ratio(Design{Model: Poisson, Counts: true, Allocation: tenToOne}), 0.5, edited(randomised(tenToOne, coin(0, 0)), withExposure(2, 1))},
+		{"poisson, exposure", Design{Model: Poisson{Counts: true}, Null: 2}, 2, edited(one(coin(0, 0)), withExposure(2, 0))},
+		{"poisson, arms", difference(Design{Model: Poisson{}}), 0, randomised(0.5, events(2, 2))},
+		{"poisson, arms, tuned", difference(Design{Model: Poisson{}, Effect: 0.2}), 1, randomised(0.5, events(2, 3))},
+		{"poisson, ratio, exposure, 10:1", ratio(Design{Model: Poisson{Counts: true}, Arms: Difference{Allocation: tenToOne}}), 0.5, edited(randomised(tenToOne, coin(0, 0)), withExposure(2, 1))},
 
-		{"exponential, counts", Design{Model: Exponential, Null: 3, Counts: true}, 3, summed(1, 4, waits(3, 0))},
-		{"exponential, arms", difference(Design{Model: Exponential}), 2, randomised(0.5, waits(3, 5))},
-		{"exponential, ratio", ratio(Design{Model: Exponential}), 1, randomised(0.5, waits(3, 3))},
-		{"exponential, ratio, counts, tuned", ratio(Design{Model: Exponential, Counts: true, Effect: 0.2}), 2, summed(2, 4, waits(3, 6))},
+		{"exponential, counts", Design{Model: Exponential{Counts: true}, Null: 3}, 3, summed(1, 4, waits(3, 0))},
+		{"exponential, arms", difference(Design{Model: Exponential{}}), 2, randomised(0.5, waits(3, 5))},
+		{"exponential, ratio", ratio(Design{Model: Exponential{}}), 1, randomised(0.5, waits(3, 3))},
+		{"exponential, ratio, counts, tuned", ratio(Design{Model: Exponential{Counts: true}, Effect: 0.2}), 2, summed(2, 4, waits(3, 6))},
 
-		{"bounded", Design{Model: Bounded, Max: 1, Null: 0.25}, 0.25, one(cubed(1))},
-		{"bounded, 0 or 1", Design{Model: Bounded, Max: 1, Null: 0.5}, 0.1, one(coin(0.1, 0))},
-		{"bounded, tuned", Design{Model: Bounded, Min: -1, Max: 2, Null: 0.2, Effect: 0.05}, 0.25, one(cubed(1))},
-		{"bounded, counts", Design{Model: Bounded, Max: 1, Null: 0.25, Counts: true}, 0.25, summed(1, 3, cubed(1))},
-		{"bounded, arms", difference(Design{Model: Bounded, Max: 1}), 0, randomised(0.5, cubed(1))},
-		{"bounded, ratio, tuned", ratio(Design{Model: Bounded, Max: 1, Effect: 0.2}), 0.5, randomised(0.5, cubed(0.5))},
-		{"bounded, arms, counts", difference(Design{Model: Bounded, Min: -1, Max: 1, Counts: true}), -0.125, summed(2, 3, cubed(0.5))},
+		{"bounded", Design{Model: Bounded{Max: 1}, Null: 0.25}, 0.25, one(cubed(1))},
+		{"bounded, 0 or 1", Design{Model: Bounded{Max: 1}, Null: 0.5}, 0.1, one(coin(0.1, 0))},
+		{"bounded, tuned", Design{Model: Bounded{Min: -1, Max: 2}, Null: 0.2, Effect: 0.05}, 0.25, one(cubed(1))},
+		{"bounded, counts", Design{Model: Bounded{Max: 1, Counts: true}, Null: 0.25}, 0.25, summed(1, 3, cubed(1))},
+		{"bounded, arms", difference(Design{Model: Bounded{Max: 1}}), 0, randomised(0.5, cubed(1))},
+		{"bounded, ratio, tuned", ratio(Design{Model: Bounded{Max: 1}, Effect: 0.2}), 0.5, randomised(0.5, cubed(0.5))},
+		{"bounded, arms, counts", difference(Design{Model: Bounded{Min: -1, Max: 1, Counts: true}}), -0.125, summed(2, 3, cubed(0.5))},
 
-		{"mean", difference(Design{Model: Mean}), 0, randomised(0.5, lognormal(1))},
-		{"mean, 10:1", difference(Design{Model: Mean, Allocation: tenToOne}), 0, randomised(tenToOne, lognormal(1))},
-		{"mean, 1:10, tuned", difference(Design{Model: Mean, Allocation: 1 - tenToOne, Effect: 2}), 0, randomised(1-tenToOne, lognormal(1))},
-		{"mean, lift", difference(Design{Model: Mean}), 0.5 * math.Exp(1.125), randomised(0.5, lognormal(1.5))},
-		{"mean, ratio", ratio(Design{Model: Mean}), 1.5, randomised(0.5, lognormal(1.5))},
-		{"mean, ratio, 10:1", ratio(Design{Model: Mean, Allocation: tenToOne}), 0.5, randomised(tenToOne, lognormal(0.5))},
-		{"mean, unequal spreads, 10:1", difference(Design{Model: Mean, Allocation: tenToOne}), 0, randomised(tenToOne, func(r *rand.Rand, arm Arm, _ int) float64 {
+		{"mean", difference(Design{Model: Mean{}}), 0, randomised(0.5, lognormal(1))},
+		{"mean, 10:1", difference(Design{Model: Mean{}, Arms: Difference{Allocation: tenToOne}}), 0, randomised(tenToOne, lognormal(1))},
+		{"mean, 1:10, tuned", difference(Design{Model: Mean{}, Arms: Difference{Allocation: 1 - tenToOne}, Effect: 2}), 0, randomised(1-tenToOne, lognormal(1))},
+		{"mean, lift", difference(Design{Model: Mean{}}), 0.5 * math.Exp(1.125), randomised(0.5, lognormal(1.5))},
+		{"mean, ratio", ratio(Design{Model: Mean{}}), 1.5, randomised(0.5, lognormal(1.5))},
+		{"mean, ratio, 10:1", ratio(Design{Model: Mean{}, Arms: Difference{Allocation: tenToOne}}), 0.5, randomised(tenToOne, lognormal(0.5))},
+		{"mean, unequal spreads, 10:1", difference(Design{Model: Mean{}, Arms: Difference{Allocation: tenToOne}}), 0, randomised(tenToOne, func(r *rand.Rand, arm Arm, _ int) float64 {
 			return float64(1+4*arm) * r.NormFloat64()
 		})},
-		{"mean, rare purchases", difference(Design{Model: Mean}), 0.01, randomised(0.5, purchases(0.005, 0.015))},
-		{"mean, rare purchases, ratio, 10:1", ratio(Design{Model: Mean, Allocation: tenToOne}), 2, randomised(tenToOne, purchases(0.02, 0.04))},
-		{"mean, covariate", difference(Design{Model: Mean, Covariate: true}), 0.5, edited(randomised(0.5, normal(0, 0.5, 1)), withCovariate)},
-		{"mean, denominator", difference(Design{Model: Mean, Denominator: true}), 1, edited(randomised(0.5, waits(2, 3)), withDenominator)},
-		{"mean, denominator, ratio", ratio(Design{Model: Mean, Denominator: true}), 1.5, edited(randomised(0.5, waits(2, 3)), withDenominator)},
+		{"mean, rare purchases", difference(Design{Model: Mean{}}), 0.01, randomised(0.5, purchases(0.005, 0.015))},
+		{"mean, rare purchases, ratio, 10:1", ratio(Design{Model: Mean{}, Arms: Difference{Allocation: tenToOne}}), 2, randomised(tenToOne, purchases(0.02, 0.04))},
+		{"mean, covariate", difference(Design{Model: Mean{Covariate: true}}), 0.5, edited(randomised(0.5, normal(0, 0.5, 1)), withCovariate)},
+		{"mean, denominator", difference(Design{Model: Mean{Denominator: true}}), 1, edited(randomised(0.5, waits(2, 3)), withDenominator)},
+		{"mean, denominator, ratio", ratio(Design{Model: Mean{Denominator: true}}), 1.5, edited(randomised(0.5, waits(2, 3)), withDenominator)},
 
-		{"quantile", Design{Model: Quantile, Q: 0.5, Null: 1}, 1, one(lognormal(1))},
-		{"quantile, 0.9", Design{Model: Quantile, Q: 0.9}, math.Ln10, one(waits(1, 0))},
-		{"quantile, ties", Design{Model: Quantile, Q: 0.5, Null: 3}, 3, one(stars)},
-		{"quantile, arms", difference(Design{Model: Quantile, Q: 0.5}), 0, randomised(0.5, lognormal(1))},
-		{"quantile, arms, ties", difference(Design{Model: Quantile, Q: 0.5}), 0, randomised(0.5, stars)},
-		{"quantile, ratio, 10:1", ratio(Design{Model: Quantile, Q: 0.75, Allocation: tenToOne, Watch: []float64{2}}), 2, randomised(tenToOne, lognormal(2))},
+		{"quantile", Design{Model: Quantile{Q: 0.5}, Null: 1}, 1, one(lognormal(1))},
+		{"quantile, 0.9", Design{Model: Quantile{Q: 0.9}}, math.Ln10, one(waits(1, 0))},
+		{"quantile, ties", Design{Model: Quantile{Q: 0.5}, Null: 3}, 3, one(stars)},
+		{"quantile, arms", difference(Design{Model: Quantile{Q: 0.5}}), 0, randomised(0.5, lognormal(1))},
+		{"quantile, arms, ties", difference(Design{Model: Quantile{Q: 0.5}}), 0, randomised(0.5, stars)},
+		{"quantile, ratio, 10:1", ratio(Design{Model: Quantile{Q: 0.75}, Arms: Difference{Allocation: tenToOne}, Margin: 1}), 2, randomised(tenToOne, lognormal(2))},
 
-		{"logrank, live", ratio(Design{Model: Logrank}), 1, live(0.5, 1, 1, 6)},
-		{"logrank, live, falling hazard", ratio(Design{Model: Logrank}), 1, live(0.5, 1, 0.15, 100)},
-		{"logrank, live, rising hazard", ratio(Design{Model: Logrank}), 1, live(0.5, 1, 3, 6)},
-		{"logrank, live, tuned, 3:1", ratio(Design{Model: Logrank, Effect: 0.3, Allocation: 0.25}), 0.5, live(0.25, 0.5, 0.5, 6)},
-		{"logrank, table", ratio(Design{Model: Logrank, Durations: true}), 1, followed(0.5, 1, 1e-3)},
-		{"logrank, table, ties, 10:1", ratio(Design{Model: Logrank, Durations: true, Allocation: tenToOne}), 1, followed(tenToOne, 1, 0.5)},
-		{"logrank, table, effect", ratio(Design{Model: Logrank, Durations: true, Watch: []float64{0.5}}), 0.5, followed(0.5, 0.5, 0.05)},
+		{"logrank, live", ratio(Design{Model: Logrank{}}), 1, live(0.5, 1, 1, 6)},
+		{"logrank, live, falling hazard", ratio(Design{Model: Logrank{}}), 1, live(0.5, 1, 0.15, 100)},
+		{"logrank, live, rising hazard", ratio(Design{Model: Logrank{}}), 1, live(0.5, 1, 3, 6)},
+		{"logrank, live, tuned, 3:1", ratio(Design{Model: Logrank{}, Arms: Difference{Allocation: 0.25}, Effect: 0.3}), 0.5, live(0.25, 0.5, 0.5, 6)},
+		{"logrank, table", ratio(Design{Model: Logrank{Durations: true}}), 1, followed(0.5, 1, 1e-3)},
+		{"logrank, table, ties, 10:1", ratio(Design{Model: Logrank{Durations: true}, Arms: Difference{Allocation: tenToOne}}), 1, followed(tenToOne, 1, 0.5)},
+		{"logrank, table, effect", ratio(Design{Model: Logrank{Durations: true}, Margin: 1}), 0.5, followed(0.5, 0.5, 0.05)},
 	}
 	for _, family := range []struct {
 		design Design
 		prior  Prior
 		draw   outcome
 	}{
-		{Design{Model: Gaussian, SD: 2, Null: 1}, Prior{Mean: 1.2, SD: 0.5}, normal(1, 0, 2)},
-		{Design{Model: Bernoulli, Null: 0.3}, Prior{A: 4, B: 7}, coin(0.3, 0)},
-		{Design{Model: Poisson, Null: 2}, Prior{Shape: 8, Rate: 3}, events(2, 0)},
-		{Design{Model: Exponential, Null: 3}, Prior{Shape: 8, Rate: 20}, waits(3, 0)},
+		{Design{Model: Gaussian{SD: 2}, Null: 1}, Normal{Mean: 1.2, SD: 0.5}, normal(1, 0, 2)},
+		{Design{Model: Bernoulli{}, Null: 0.3}, Beta{A: 4, B: 7}, coin(0.3, 0)},
+		{Design{Model: Poisson{}, Null: 2}, Gamma{Shape: 8, Rate: 3}, events(2, 0)},
+		{Design{Model: Exponential{}, Null: 3}, Gamma{Shape: 8, Rate: 20}, waits(3, 0)},
 	} {
 		null := family.design.Null
 		for _, c := range []struct {
@@ -287,17 +289,17 @@ func lawCases() []lawCase {
 		}{
 			{"mixture", Design{}},
 			{"tuned", Design{Effect: null / 4}},
-			{"conjugate", Design{Collection: SavageDickey, Prior: family.prior}},
-			{"discrete", Design{Collection: SavageDickey, Prior: Prior{Points: []Point{{0.7 * null, 1}, {null, 1}, {1.3 * null, 3}}}}},
-			{"generalised", Design{Collection: SavageDickey, Prior: Prior{Around: func(theta float64) []Point {
-				return []Point{{0.6*theta + 0.1*null, 1}, {0.6*theta + 0.7*null, 1}}
-			}}}},
-			{"two-point", Design{Collection: TwoPoint, N: 50}},
-			{"likelihood-ratio", Design{Collection: LikelihoodRatio, Effect: null / 4}},
+			{"conjugate", Design{Collection: SavageDickey{family.prior}}},
+			{"discrete", Design{Collection: SavageDickey{Points{{0.7 * null, 1}, {null, 1}, {1.3 * null, 3}}}}},
+			{"generalised", Design{Collection: SavageDickey{Around(func(theta float64) Points {
+				return Points{{0.6*theta + 0.1*null, 1}, {0.6*theta + 0.7*null, 1}}
+			})}}},
+			{"two-point", Design{Collection: TwoPoint{N: 50}}},
+			{"likelihood-ratio", Design{Collection: LikelihoodRatio{}, Effect: null / 4}},
 		} {
 			d := family.design
-			d.Collection, d.Prior, d.Effect, d.N = c.Collection, c.Prior, c.Effect, c.N
-			cases = append(cases, lawCase{string(d.Model) + ", " + c.name, d, null, one(family.draw)})
+			d.Collection, d.Effect = c.Collection, c.Effect
+			cases = append(cases, lawCase{nameOf(d.Model) + ", " + c.name, d, null, one(family.draw)})
 		}
 	}
 	return cases
@@ -337,4 +339,11 @@ func forEachCase(t *testing.T, law func(t *testing.T, c lawCase, m *Model)) {
 	for _, c := range lawCases() {
 		t.Run(c.name, func(t *testing.T) { law(t, c, c.model(t)) })
 	}
+}
+
+func nameOf(spec any) string { return strings.ToLower(reflect.TypeOf(spec).Name()) }
+
+func (c lawCase) prior() Prior {
+	withPrior, _ := c.design.Collection.(SavageDickey)
+	return withPrior.Prior
 }

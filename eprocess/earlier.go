@@ -35,7 +35,7 @@ func (m *Model) Earlier(studies ...Study) (*Earlier, error) {
 	for i, s := range studies {
 		p, err := m.replay(s)
 		if err != nil {
-			return nil, refuse("earlier", "study %d: %v", i+1, err)
+			return nil, refuse("Study", "study %d: %v", i+1, err)
 		}
 		e.studies = append(e.studies, p)
 	}
@@ -47,9 +47,10 @@ func (m *Model) Earlier(studies ...Study) (*Earlier, error) {
 
 func (m *Model) replay(s Study) (Process, error) {
 	d := m.design
+	_, labels := d.Model.(Multinomial)
 	byArm := s.Control != Totals{} || s.Treatment != Totals{}
 	switch {
-	case d.Model == Multinomial:
+	case labels:
 		return nil, errors.New("multinomial has no earlier studies: run each as a monitor, and combine them")
 	case d.FixedSize():
 		return nil, errors.New("a fixed-size collection has no earlier studies: use the default one")
@@ -71,9 +72,9 @@ func (m *Model) replay(s Study) (Process, error) {
 		d.Allocation = s.Treatment.N / (s.Control.N + s.Treatment.N)
 	}
 	d.Counts, d.Covariate = true, false
-	totals, err := New(d)
-	if err != nil {
-		return nil, fmt.Errorf("totals say too little about a %s outcome: give estimate and std_err", d.Model)
+	totals, err := newModel(d.Design, d.Layout)
+	if err != nil || m.scale.Ranked || m.scale.ByEvents {
+		return nil, fmt.Errorf("totals say too little about a %T outcome: give estimate and std_err", d.Model)
 	}
 	p := totals.NewProcess()
 	for _, row := range rows {
@@ -87,9 +88,10 @@ func (m *Model) replay(s Study) (Process, error) {
 
 // reported treats an estimate as the mean of a normal sample.
 func (m *Model) reported(s Study) (Process, error) {
-	ratio := m.design.Ratio || m.design.Model == Logrank
+	ratio := m.design.Ratio
+	_, simple := m.design.Model.(Simple)
 	switch {
-	case m.design.Model == Simple:
+	case simple:
 		return nil, errors.New("simple has no estimate: give n and sum")
 	case !(s.StdErr > 0 && s.StdErr <= MaxValue):
 		return nil, errors.New("needs a std_err above 0 beside its estimate")
@@ -101,7 +103,7 @@ func (m *Model) reported(s Study) (Process, error) {
 	if ratio {
 		r.summary.StdErr *= s.Estimate
 	}
-	normal, err := New(Design{Model: Gaussian, SD: s.StdErr * math.Sqrt(reportSize), Counts: true})
+	normal, err := New(Design{Model: Gaussian{SD: s.StdErr * math.Sqrt(reportSize), Counts: true}})
 	if err != nil {
 		return nil, err
 	}

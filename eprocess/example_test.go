@@ -10,7 +10,7 @@ import (
 
 // A slice of measurements is tested after each one, and the test stops as soon as it can.
 func ExampleObserveUntil() {
-	model, err := eprocess.New(eprocess.Design{Model: eprocess.Gaussian, SD: 2, Null: 10})
+	model, err := eprocess.New(eprocess.Design{Model: eprocess.Gaussian{SD: 2}, Null: 10})
 	if err != nil {
 		panic(err)
 	}

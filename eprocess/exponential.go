@@ -8,7 +8,16 @@ import (
 	"gonum.org/v1/gonum/mathext"
 )
 
-func buildExponential(m *Model) error {
+// Exponential is the mean of waiting times that have no memory.
+type Exponential struct {
+	Counts, Covariate, Denominator bool // see [ModelSpec]
+}
+
+func (e Exponential) rows() Rows {
+	return Rows{Counts: e.Counts, Covariate: e.Covariate, Denominator: e.Denominator}
+}
+
+func (Exponential) build(m *Model) error {
 	d := m.design
 	m.checkValue = func(o Observation) error {
 		if o.Value < 0 {
@@ -22,9 +31,10 @@ func buildExponential(m *Model) error {
 		return buildMean(m)
 	case d.TwoArms:
 		m.newProcess = func() Process { return &exponentialArms{bets{model: m}} }
-		return m.useBets(typicalLogOdds)
+		m.logScores = true
+		return m.useBets(typicalLogOdds, true)
 	case d.Null == 0:
-		return refuse("test.null_value", "the mean of an exponential is positive")
+		return refuse("Design.Null", "the mean of an exponential is positive")
 	}
 	m.newProcess = func() Process { return &oneSample{model: m} }
 	return m.useFamily(&family{
@@ -34,15 +44,16 @@ func buildExponential(m *Model) error {
 		natural:    func(a, b float64) float64 { return (b - a) / a / b },
 		step:       logRatioOf,
 		typical:    typicalShift,
+		steep:      true,
 		tilt: func(n, excess, mean float64, r *rung) float64 {
 			return -math.Expm1(-r.step)*(excess/mean+n) - n*r.step
 		},
 		conjugate: func(prior Prior, n, excess, mean float64, side Side) float64 {
-			return gammaRate(prior, n, max(excess+n*mean, 0), 1/mean, -side)
+			return gammaRate(prior.(Gamma), n, max(excess+n*mean, 0), 1/mean, -side)
 		},
 		hasConjugate:  isGamma,
 		conjugateKeys: gammaKeys,
-		backstop:      &Prior{Shape: 1, Rate: cmp.Or(d.Null, 1)},
+		backstop:      Gamma{Shape: 1, Rate: cmp.Or(d.Null, 1)},
 	})
 }
 
@@ -54,7 +65,7 @@ type exponentialArms struct{ bets }
 func (p *exponentialArms) Observe(o Observation) {
 	c, t := &p.arms[Control], &p.arms[Treatment]
 	// A total of 0 has no log. It comes only from rounding, and waits for more.
-	if !p.add(&o, o.Value) || c.openSum == 0 || t.openSum == 0 {
+	if !p.add(&o, p.model.count(&o), o.Value) || c.openSum == 0 || t.openSum == 0 {
 		return
 	}
 	weight := p.blockWeight([2]float64{c.openN, t.openN}, p.bestStake(p.model.expectedDifference(1), 1))

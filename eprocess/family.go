@@ -27,7 +27,9 @@ type family struct {
 	conjugateKeys string
 	// backstop is a conjugate prior that has a small share of the default collection. It makes the
 	// evidence grow without limit towards an end of θ's range, where the ladder's alternatives come together.
-	backstop *Prior
+	backstop Prior
+	// steep says that no data are possible at an end of θ's range, so that the evidence grows without limit towards it.
+	steep bool
 }
 
 // evidence is a collection for a family.
@@ -46,10 +48,10 @@ func (m *Model) useFamily(f *family) error {
 	if err := m.checkNull(); err != nil {
 		return err
 	}
-	if d.Collection != SavageDickey && d.Effect != 0 && (d.Null == m.lo || d.Null == m.hi) {
-		return refuse("test.null_value", "an effect can't be measured from the very end of the range: remove test.effect, or move the null inside")
+	if _, hasPrior := d.Collection.(SavageDickey); !hasPrior && d.Effect != 0 && (d.Null == m.lo || d.Null == m.hi) {
+		return refuse("Design.Null", "an effect can't be measured from the very end of the range: remove Design.Effect, or move the null inside")
 	}
-	switch d.Collection {
+	switch c := d.Collection.(type) {
 	case Mixture:
 		m.ladder = m.ladderFor(f.typical, func(theta float64) float64 { return f.step(d.Null, theta) })
 		m.evidence = m.mixture
@@ -57,40 +59,38 @@ func (m *Model) useFamily(f *family) error {
 		m.evidence = m.twoPoint
 	case LikelihoodRatio:
 		if d.Effect == 0 {
-			return refuse("test.effect", "likelihood-ratio needs the distance of its one alternative from the null; without one, use the default collection")
+			return refuse("Design.Effect", "likelihood-ratio needs the distance of its one alternative from the null; without one, use the default collection")
 		}
 		below, above := m.expected()
 		points := map[Side][]Point{Below: {{below, 1}}, Both: {{below, 1}, {above, 1}}, Above: {{above, 1}}}[d.Alternative]
 		m.evidence = func(n, excess, theta float64, side Side) float64 { return m.discrete(points, n, excess, theta, side) }
 	case SavageDickey:
-		return m.usePrior(d.Prior)
-	default:
-		return refuse("collection.type", "there is no collection %q", d.Collection)
+		return m.usePrior(c.Prior)
 	}
 	return nil
 }
 
 func (m *Model) usePrior(prior Prior) error {
-	for _, p := range prior.Points {
+	points, _ := prior.(Points)
+	around, _ := prior.(Around)
+	for _, p := range points {
 		if !(p.Weight > 0 && p.Weight <= MaxValue && p.Theta > m.lo && p.Theta < m.hi) {
-			return refuse("collection.prior", "each point needs a positive weight and a value between %v and %v", m.lo, m.hi)
+			return refuse("SavageDickey.Prior", "each point needs a positive weight and a value between %v and %v", m.lo, m.hi)
 		}
 	}
 	switch {
-	case prior.Around != nil:
+	case around != nil:
 		m.evidence = func(n, excess, theta float64, side Side) float64 {
-			return m.discrete(prior.Around(theta), n, excess, theta, side)
+			return m.discrete(around(theta), n, excess, theta, side)
 		}
-	case len(prior.Points) > 0:
-		m.evidence = func(n, excess, theta float64, side Side) float64 {
-			return m.discrete(prior.Points, n, excess, theta, side)
-		}
+	case len(points) > 0:
+		m.evidence = func(n, excess, theta float64, side Side) float64 { return m.discrete(points, n, excess, theta, side) }
 	case m.family.hasConjugate(prior):
 		m.evidence = func(n, excess, theta float64, side Side) float64 {
 			return m.family.conjugate(prior, n, excess, theta, side)
 		}
 	default:
-		return refuse("collection.prior", "savage-dickey for %s needs %s", m.design.Model, m.family.conjugateKeys)
+		return refuse("SavageDickey.Prior", "savage-dickey for %T needs %s", m.design.Model, m.family.conjugateKeys)
 	}
 	return nil
 }
@@ -101,7 +101,7 @@ func (m *Model) mixture(n, excess, theta float64, side Side) float64 {
 	if f.backstop == nil || side != Both {
 		return logE
 	}
-	return withBackstop(logE, f.conjugate(*f.backstop, n, excess, theta, Both))
+	return withBackstop(logE, f.conjugate(f.backstop, n, excess, theta, Both))
 }
 
 var logBackstop, logRest = math.Log(backstopShare), math.Log1p(-backstopShare)

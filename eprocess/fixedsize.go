@@ -8,22 +8,18 @@ import (
 // MaxFixedSize is the largest sample size of a collection that needs a fixed one.
 const MaxFixedSize = 1_000_000
 
-// FixedSize reports whether the collection is no e-process, and so speaks only at the sample size N.
-func (d Design) FixedSize() bool {
-	return d.Collection == BBW || d.Collection == Kiefer || d.Collection == Vovk || d.Starred
-}
-
 func (t *totalsModel) fixSize() error {
-	if n := t.design.N; n < 1 || n > MaxFixedSize {
-		return refuse("collection.n", "this collection holds only at a sample size fixed in advance, from 1 to %d; "+
+	n := t.design.Collection.(fixedSize).size()
+	if n < 1 || n > MaxFixedSize {
+		return refuse("Collection.N", "this collection holds only at a sample size fixed in advance, from 1 to %d; "+
 			"to look at any time, use the default collection", MaxFixedSize)
 	}
-	t.size = float64(t.design.N)
+	t.size = float64(n)
 	check := t.checkValue
 	t.checkValue = func(o Observation) error {
 		switch {
-		case t.family != Poisson && o.count() > t.size:
-			return fmt.Errorf("a count of %v is more than the whole sample of %v", o.count(), t.size)
+		case !t.byRows && t.count(&o) > t.size:
+			return fmt.Errorf("a count of %v is more than the whole sample of %v", t.count(&o), t.size)
 		case check == nil:
 			return nil
 		}
@@ -35,36 +31,47 @@ func (t *totalsModel) fixSize() error {
 // buildFixedSize is the builder for the mean of an exponential family at a fixed sample size.
 func buildFixedSize(m *Model) error {
 	d := m.design
+	family, isFamily := d.Model.(Family)
+	var inner Design
+	collection := d.Collection
+	starred, isStarred := collection.(Starred)
+	if isStarred {
+		collection = starred.Of
+		inner = d.Design
+		inner.Collection = collection
+	}
+	var logE float64
+	switch c := collection.(type) {
+	case BBW:
+		return refuse("Design.Collection", "bbw decides between two distributions: use Model eprocess.Simple, or Collection eprocess.Kiefer for a mean")
+	case Kiefer:
+		logE = c.C
+	case Vovk:
+		logE = c.C
+	}
 	switch {
-	case d.Collection == BBW:
-		return refuse("collection.type", "bbw decides between two distributions: use model.type simple, or collection.type kiefer for a mean")
-	case !isExponentialFamily(d.Model):
-		return refuse("collection.type", "a fixed-size collection needs model.type gaussian, bernoulli, poisson, exponential or simple; "+
-			"for %s, use the default collection with a test.horizon", d.Model)
-	case d.Starred && (d.Collection == Kiefer || d.Collection == Vovk):
-		return refuse("collection.starred", "applies to an e-process, which %s is not: remove it", d.Collection)
-	case !d.Starred && !(d.C > 0 && d.C < 600):
-		return refuse("collection.c", "%s needs the log e-value that it is to reach, ln(1/alpha)", d.Collection)
+	case !isFamily:
+		return refuse("Design.Collection", "a fixed-size collection needs Model eprocess.Gaussian, bernoulli, poisson, exponential or simple; "+
+			"for %T, use the default collection with a Test.Horizon", d.Model)
+	case inner.FixedSize():
+		return refuse("Starred.Of", "applies to an e-process, which %T is not: remove it", collection)
+	case !isStarred && !(logE > 0 && logE < largestLogE):
+		return refuse("Collection.C", "%T needs the log e-value that it is to reach, ln(1/alpha)", collection)
 	}
-	inner := Design{}
-	if d.Starred {
-		inner = d
-		inner.Starred = false
-	}
-	t, members, err := newTotalsModel(m, d.Model, d.Null, inner)
+	t, members, err := newTotalsModel(m, family, d.Null, inner)
 	if err != nil {
 		return err
 	}
 	m.lo, m.hi, m.divergence = members.lo, members.hi, members.divergence
 	t.estimate = func(s sample, into *Summary) {
 		into.Estimate = t.centre + s.excess/s.count
-		into.StdErr = t.law(s, into.Estimate).stdDev() / s.count
+		into.StdErr = t.law(s, into.Estimate).stdDev / s.count
 	}
-	switch d.Collection {
+	switch c := d.Collection.(type) {
 	case Kiefer:
-		t.evidence = t.kiefer
+		t.evidence = t.kiefer(c)
 	case Vovk:
-		t.evidence = t.vovk
+		t.evidence = t.vovk(c)
 	default:
 		t.evidence = func(s sample, theta float64, side Side) float64 {
 			p := members.NewProcess()
@@ -81,24 +88,28 @@ func (t *totalsModel) logPValue(s sample, theta float64, side Side) float64 {
 }
 
 // kiefer is the confidence estimator whose partition has one cell: the exact interval at the error e⁻ᶜ.
-func (t *totalsModel) kiefer(s sample, theta float64, side Side) float64 {
-	// The step rises a little past e^C, so that a search for where it reaches that finds its edge.
-	if logE := t.design.C + roundingSlack; t.logPValue(s, theta, side) <= -logE {
-		return logE
+func (t *totalsModel) kiefer(c Kiefer) totalsEvidence {
+	return func(s sample, theta float64, side Side) float64 {
+		// The step rises a little past e^C, so that a search for where it reaches that finds its edge.
+		if logE := c.C + roundingSlack; t.logPValue(s, theta, side) <= -logE {
+			return logE
+		}
+		return logZero
 	}
-	return logZero
 }
 
 // vovk is a confidence estimator whose error depends on the data: the widest exact interval that
 // leaves out the null, with the error 1/f(p), where p is the null's p-value and f(p) = κp^(κ−1). A θ
 // outside has a p-value of at most p, so its e-value is at most f of its own p-value, whose mean is 1.
-func (t *totalsModel) vovk(s sample, theta float64, side Side) float64 {
-	kappa := 1 / (t.design.C + 2)
-	logP := t.logPValue(s, t.design.Null, side)
-	if logE := math.Log(kappa) + (kappa-1)*logP; logE > 0 && t.logPValue(s, theta, side) <= logP {
-		return logE
+func (t *totalsModel) vovk(c Vovk) totalsEvidence {
+	return func(s sample, theta float64, side Side) float64 {
+		kappa := 1 / (c.C + 2)
+		logP := t.logPValue(s, t.design.Null, side)
+		if logE := math.Log(kappa) + (kappa-1)*logP; logE > 0 && t.logPValue(s, theta, side) <= logP {
+			return logE
+		}
+		return logZero
 	}
-	return logZero
 }
 
 // star turns the evidence S into S* = max(S, 1)/E[max(S, 1)], equation (35). The mean of S is at
@@ -112,9 +123,9 @@ func (t *totalsModel) star(meanOf func(theta float64) float64) {
 			return logE
 		}
 		law := t.law(s, meanOf(min(max(theta, t.lo), t.hi)))
-		lo, hi := law.bulk()
+		lo, hi := law.lo, law.hi
 		width, middle := (hi-lo)/cells, (hi-lo)/cells/2
-		if law.discrete() {
+		if law.discrete {
 			width = math.Ceil((hi - lo + 1) / cells)
 			middle = math.Floor(width / 2)
 		}

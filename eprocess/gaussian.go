@@ -14,18 +14,29 @@ const (
 	typicalDifference = 0.15
 )
 
-func buildGaussian(m *Model) error {
+// Gaussian is a normal mean whose standard deviation is known.
+type Gaussian struct {
+	SD                             float64
+	Counts, Covariate, Denominator bool // see [ModelSpec]
+}
+
+func (g Gaussian) rows() Rows {
+	return Rows{Counts: g.Counts, Covariate: g.Covariate, Denominator: g.Denominator}
+}
+
+func (g Gaussian) build(m *Model) error {
 	d := m.design
+	m.sd, m.scale.Fewest = g.SD, 0
 	switch {
-	case !(d.SD >= 1/MaxValue && d.SD <= MaxValue):
-		return refuse("model.sd", "gaussian needs the known standard deviation; if it is not known, use model.type t")
+	case !(g.SD >= 1/MaxValue && g.SD <= MaxValue):
+		return refuse("Gaussian.SD", "gaussian needs the known standard deviation; if it is not known, use Model eprocess.T")
 	case d.Covariate || d.Denominator:
 		return buildMean(m)
 	case d.TwoArms:
 		return buildGaussianArms(m)
 	}
 	m.newProcess = func() Process { return &gaussian{oneSample: oneSample{model: m}} }
-	return m.useFamily(gaussianFamily(d.SD))
+	return m.useFamily(gaussianFamily(g.SD))
 }
 
 func gaussianFamily(sd float64) *family {
@@ -37,7 +48,8 @@ func gaussianFamily(sd float64) *family {
 		step:       func(a, b float64) float64 { return (b - a) / sd },
 		typical:    typicalShift,
 		tilt:       func(n, excess, _ float64, r *rung) float64 { return r.step * (excess*perSD - r.step*n/2) },
-		conjugate: func(prior Prior, n, excess, theta float64, side Side) float64 {
+		conjugate: func(p Prior, n, excess, theta float64, side Side) float64 {
+			prior := p.(Normal)
 			// The prior is worth this many observations, with this excess.
 			size := variance / (prior.SD * prior.SD)
 			head := size * (prior.Mean - theta)
@@ -48,7 +60,10 @@ func gaussianFamily(sd float64) *family {
 			}
 			return onSide(logE, numeric.LogNormalCDF(float64(side)*after), numeric.LogNormalCDF(float64(side)*before))
 		},
-		hasConjugate:  func(p Prior) bool { return p.SD >= 1/MaxValue && p.SD <= MaxValue && math.Abs(p.Mean) <= MaxValue },
+		hasConjugate: func(prior Prior) bool {
+			p, ok := prior.(Normal)
+			return ok && p.SD >= 1/MaxValue && p.SD <= MaxValue && math.Abs(p.Mean) <= MaxValue
+		},
 		conjugateKeys: "mean and a positive sd",
 	}
 }
@@ -61,13 +76,13 @@ type gaussian struct {
 }
 
 func (p *gaussian) Observe(o Observation) {
-	count := o.count()
+	count := p.model.count(&o)
 	if p.n == 0 {
 		p.origin = o.Value / count
 	}
 	value := o.Value - count*p.origin
 	p.n, p.sum = p.n+count, p.sum+value
-	p.watch(&p.last, value, count, p.model.design.SD, 1)
+	p.watch(&p.last, value, count, p.model.sd, 1)
 }
 
 // ObserveUntil feeds values to a process of one sample until its evidence against θ reaches the threshold. It returns
@@ -76,7 +91,7 @@ func (p *gaussian) Observe(o Observation) {
 func ObserveUntil(p Process, values []float64, theta float64, side Side, logThreshold float64) (taken int, reached bool) {
 	g, _ := p.(*gaussian)
 	for taken < len(values) && !reached {
-		p.Observe(Observation{Value: values[taken]})
+		p.Observe(Observation{Value: values[taken], Count: 1})
 		taken++
 		if reached = p.Reaches(theta, side, logThreshold); !reached && g != nil && g.model.ladder != nil {
 			taken += g.observeQuiet(values[taken:], theta, side, logThreshold)
@@ -91,7 +106,7 @@ func (p *gaussian) observeQuiet(values []float64, theta float64, side Side, logT
 	if p.last.count != 0 || logThreshold <= 0 {
 		return 0
 	}
-	m, sd := p.model, p.model.design.SD
+	m, sd := p.model, p.model.sd
 	safe := sd * math.Sqrt(2*p.n*m.ladder.need(side, logThreshold))
 	if now := math.Abs(p.excess(theta)); now > safe {
 		// Near the boundary, try a distance a little greater than the present one.
@@ -133,11 +148,11 @@ func (p *gaussian) Reaches(theta float64, side Side, logThreshold float64) bool 
 	if m.ladder == nil {
 		return p.oneSample.Reaches(theta, side, logThreshold)
 	}
-	return m.ladder.walkMayReach(p.excess(theta), p.n*m.design.SD*m.design.SD, side, logThreshold) &&
+	return m.ladder.walkMayReach(p.excess(theta), p.n*m.sd*m.sd, side, logThreshold) &&
 		p.Evidence(theta, side) >= logThreshold
 }
 
-func (p *gaussian) Fault() string { return p.gaussianFault(p.model.design.SD) }
+func (p *gaussian) Fault() string { return p.gaussianFault(p.model.sd) }
 
 func (s *spread) gaussianFault(sd float64) string {
 	if !s.fired() {

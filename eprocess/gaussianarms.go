@@ -5,7 +5,7 @@ package eprocess
 func buildGaussianArms(m *Model) error {
 	d := m.design
 	m.newProcess = func() Process { return &gaussianArms{model: m} }
-	f := gaussianFamily(d.SD)
+	f := gaussianFamily(m.sd)
 	f.typical = typicalDifference
 	if d.Ratio {
 		// The step to an expected ratio depends on the unknown mean.
@@ -32,15 +32,15 @@ type gaussianArms struct {
 }
 
 func (p *gaussianArms) Observe(o Observation) {
-	count := o.count()
+	count := p.model.count(&o)
 	if p.arms[Control].n+p.arms[Treatment].n == 0 {
 		p.origin = o.Value / count
 	}
 	value := o.Value - count*p.origin
-	if d := &p.model.design; !d.Counts {
-		p.watch(&p.last[o.Arm&1], value, count, d.SD, p.model.guardWeight(o.Arm))
+	if !p.model.design.Counts {
+		p.watch(&p.last[o.Arm&1], value, count, p.model.sd, p.model.guardWeight(o.Arm))
 	}
-	if p.blocks.add(&o, value) {
+	if p.blocks.add(&o, count, value) {
 		weight := p.openInformation()
 		for arm := range p.arms {
 			p.variances[arm] += weight * weight / p.arms[arm].openN
@@ -59,7 +59,7 @@ func (p *gaussianArms) watchBlock() {
 		factor = d.Null
 	}
 	weight := 1 / (1/t.openN + factor*factor/c.openN)
-	p.watch(&p.last[Control], weight*(t.openSum/t.openN-factor*c.openSum/c.openN), weight, d.SD, 1)
+	p.watch(&p.last[Control], weight*(t.openSum/t.openN-factor*c.openSum/c.openN), weight, p.model.sd, 1)
 }
 
 func (p *gaussianArms) walk(theta float64) (sum, time float64) {
@@ -77,7 +77,7 @@ func (p *gaussianArms) Evidence(theta float64, side Side) float64 {
 	case time == 0:
 		return 0
 	case m.design.Ratio:
-		return p.temper(m, m.ladder.walk(sum/m.design.SD, time, side))
+		return p.temper(m, m.ladder.walk(sum/m.sd, time, side))
 	default:
 		return p.temper(m, m.evidence(time, sum, theta, side))
 	}
@@ -86,7 +86,7 @@ func (p *gaussianArms) Evidence(theta float64, side Side) float64 {
 func (p *gaussianArms) Reaches(theta float64, side Side, logThreshold float64) bool {
 	m := p.model
 	sum, time := p.walk(theta)
-	time *= m.design.SD * m.design.SD
+	time *= m.sd * m.sd
 	may := m.ladder == nil && mayReach(sum, 2*time, side, logThreshold-roundingSlack) ||
 		m.ladder != nil && m.ladder.walkMayReach(sum, time, side, logThreshold)
 	return (may || theta < m.lo) && p.Evidence(theta, side) >= logThreshold
@@ -95,14 +95,14 @@ func (p *gaussianArms) Reaches(theta float64, side Side, logThreshold float64) b
 func (p *gaussianArms) Fault() string {
 	d, c := &p.model.design, &p.arms[Control]
 	// Six standard errors below 0, which a positive mean all but never gets.
-	if total := c.sum + c.n*p.origin; d.Ratio && total < 0 && total*total > 36*c.n*d.SD*d.SD {
+	if total := c.sum + c.n*p.origin; d.Ratio && total < 0 && total*total > 36*c.n*p.model.sd*p.model.sd {
 		return negativeBase
 	}
-	return p.gaussianFault(d.SD)
+	return p.gaussianFault(p.model.sd)
 }
 
 func (p *gaussianArms) Summary() Summary {
-	sd := p.model.design.SD
+	sd := p.model.sd
 	return p.summary(p.model, p.origin, 1, func(Arm, float64) float64 { return sd * sd })
 }
 

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"math"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"testing"
 
@@ -120,7 +121,7 @@ func TestLawsCatchAPlantedError(t *testing.T) {
 	if len(planted) > 0 {
 		t.Errorf("no such cases: %v", planted)
 	}
-	understated := lawCase{design: Design{Model: Gaussian, SD: 0.4}, source: one(normal(0, 0, 1))}
+	understated := lawCase{design: Design{Model: Gaussian{SD: 0.4}}, source: one(normal(0, 0, 1))}
 	if mean, stdErr := understated.lossOverBound(t, understated.model(t).NewProcess, 500); mean <= 1+2*stdErr {
 		t.Errorf("with too small an sd, E[loss/bound] passed at %.2f", mean)
 	}
@@ -129,7 +130,8 @@ func TestLawsCatchAPlantedError(t *testing.T) {
 // nearby returns values of θ to ask about: the watched ones, and some around the truth.
 func (c lawCase) nearby(r *rand.Rand, p Process) []float64 {
 	s := p.Summary()
-	return append([]float64{c.design.Null, c.truth, s.Lo, s.Hi, s.Estimate + 4*s.StdErr*r.NormFloat64()}, c.design.Watch...)
+	lo, hi := c.design.Margins()
+	return slices.Compact([]float64{c.truth, s.Lo, s.Hi, s.Estimate + 4*s.StdErr*r.NormFloat64(), c.design.Null, lo, hi})
 }
 
 func TestLawTheLazyTestIsExact(t *testing.T) {
@@ -148,7 +150,7 @@ func TestLawTheLazyTestIsExact(t *testing.T) {
 							continue
 						}
 						// A table's lazy test may be late, and so is held to the thresholds that tests use.
-						late := c.design.Durations && logE < 3
+						late := c.design.Layout().Durations && logE < 3
 						if p.Reaches(theta, side, logE+1e-3*(1+math.Abs(logE))) || !late && !p.Reaches(theta, side, logE) {
 							t.Fatalf("row %d, θ = %v, side %d: Reaches disagrees with the evidence %v", row, theta, side, logE)
 						}
@@ -234,7 +236,7 @@ func TestLawNothingIsNaNOrInf(t *testing.T) {
 		}
 		changes := map[string]func(r *rand.Rand, o *Observation){
 			"zeros": func(_ *rand.Rand, o *Observation) {
-				*o = Observation{Arm: o.Arm, Entry: o.Entry, Serial: o.Serial, Count: o.Count}
+				*o = Observation{Arm: o.Arm, Entry: o.Entry, Bookkeeping: o.Bookkeeping, Count: o.Count}
 			},
 			"constant":  func(_ *rand.Rand, o *Observation) { o.Value, o.Covariate, o.Duration = max(o.Count, 1), 1, 1 },
 			"one arm":   func(_ *rand.Rand, o *Observation) { o.Arm = Treatment },
@@ -263,13 +265,13 @@ func TestLawNothingIsNaNOrInf(t *testing.T) {
 func TestLawABillionObservations(t *testing.T) {
 	forEachCase(t, func(t *testing.T, c lawCase, m *Model) {
 		sample := c.fed(m, 0, 1000).Summary()
-		c.design.Counts = true
+		c.design.Model = testenv.With(c.design.Model, "Counts", true)
 		m, err := New(c.design)
 		if err != nil {
 			return
 		}
 		means := [2]float64{sample.Estimate, sample.Estimate}
-		if c.design.TwoArms {
+		if c.design.Layout().TwoArms {
 			means = [2]float64{sample.Arms[Control].Mean, sample.Arms[Treatment].Mean}
 		}
 		p := m.NewProcess()
@@ -288,14 +290,21 @@ func TestLawAnOffsetChangesNothing(t *testing.T) {
 	const offset = 1e9
 	forEachCase(t, func(t *testing.T, c lawCase, m *Model) {
 		d := c.design
-		if location := d.Model == Gaussian || d.Model == T || d.Model == Mean || d.Model == Quantile || d.Model == Bounded; !location ||
-			d.Ratio || d.Denominator || d.Prior.Points != nil || d.Prior.Around != nil {
+		_, normal := c.prior().(Normal)
+		if !slices.Contains([]string{"gaussian", "t", "mean", "quantile", "bounded"}, nameOf(d.Model)) ||
+			d.Layout().Ratio || d.Layout().Denominator || c.prior() != nil && !normal {
 			return
 		}
-		moved, shift := c, offset*flag(!d.TwoArms)
+		moved, shift := c, offset*flag(!d.Layout().TwoArms)
 		moved.source = edited(c.source, func(_ *rand.Rand, o *Observation) { o.Value += offset * max(o.Count, 1) })
-		moved.design.Null, moved.design.Prior.Mean = d.Null+shift, d.Prior.Mean+shift
-		moved.design.Min, moved.design.Max = d.Min+offset, d.Max+offset
+		moved.design.Null += shift
+		if p, ok := c.prior().(Normal); ok {
+			moved.design.Collection = SavageDickey{Normal{p.Mean + shift, p.SD}}
+		}
+		if b, ok := d.Model.(Bounded); ok {
+			b.Min, b.Max = b.Min+offset, b.Max+offset
+			moved.design.Model = b
+		}
 		here, there := c.fed(m, 0, 500), moved.fed(moved.model(t), 0, 500)
 		if a, b := here.LogE(d.Null), there.LogE(d.Null+shift); !(math.Abs(a-b) < 1e-3*(1+math.Abs(a))) {
 			t.Errorf("the log e-value goes from %v to %v", a, b)
@@ -314,7 +323,7 @@ func TestLawTheIntervalIsSharp(t *testing.T) {
 		s := p.Summary()
 		for _, side := range allSides {
 			lo, hi := Interval(p, side, 0.05)
-			if c.design.Collection != "" && side != Both {
+			if c.design.Collection != nil && side != Both {
 				continue // a fixed prior may have nothing on one side
 			}
 			for i := -40; i <= 40; i++ {
@@ -325,12 +334,12 @@ func TestLawTheIntervalIsSharp(t *testing.T) {
 			}
 		}
 		lo, hi := Interval(p, Both, 0.05)
-		tied := strings.Contains(c.name, "ties") && c.design.Model == Quantile
-		if best, err := decision.Minimax(p, decision.Capped, decision.Squared); c.design.Collection == "" && !(err == nil && best.Bound < 2*(hi-lo)*(hi-lo)+1e-9) && !tied {
+		tied := strings.Contains(c.name, "ties") && nameOf(c.design.Model) == "quantile"
+		if best, err := decision.Minimax(p, decision.Capped, decision.Squared); c.design.Collection == nil && !(err == nil && best.Bound < 2*(hi-lo)*(hi-lo)+1e-9) && !tied {
 			t.Errorf("the interval is [%v, %v], but the risk is %v: %v", lo, hi, best.Bound, err)
 		}
 		t.Logf("%.2f standard errors on each side; the estimate is %.2f from the truth", (hi-lo)/2/s.StdErr, (s.Estimate-c.truth)/s.StdErr)
-		if c.design.Collection == "" && !tied && (hi-lo > 11*s.StdErr || hi-lo < 5*s.StdErr || math.Abs(s.Estimate-c.truth) > 4*s.StdErr) {
+		if c.design.Collection == nil && !tied && (hi-lo > 11*s.StdErr || hi-lo < 5*s.StdErr || math.Abs(s.Estimate-c.truth) > 4*s.StdErr) {
 			t.Errorf("the estimate is %v ± %v, and the interval [%v, %v]", s.Estimate, s.StdErr, lo, hi)
 		}
 	})
@@ -338,7 +347,7 @@ func TestLawTheIntervalIsSharp(t *testing.T) {
 
 func TestLawAnObservationAllocatesNothing(t *testing.T) {
 	forEachCase(t, func(t *testing.T, c lawCase, m *Model) {
-		if c.design.Prior.Around != nil {
+		if _, around := c.prior().(Around); around {
 			return // the caller's own function allocates
 		}
 		p, rows := c.fed(m, 0, 3000), c.rows(0, 3301)[3000:]

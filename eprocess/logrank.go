@@ -8,17 +8,23 @@ import (
 	"github.com/monitord/monitord/internal/base/numeric"
 )
 
-func buildLogrank(m *Model) error {
+// Logrank is the hazard ratio of two arms.
+type Logrank struct {
+	// Durations says that each row is one participant's whole follow-up. Without it the test is live: it sees
+	// entries, events and censorings as they happen, from a [Roster].
+	Durations bool
+}
+
+func (l Logrank) rows() Rows { return Rows{Durations: l.Durations} }
+
+func (Logrank) build(m *Model) error {
+	m.ratioOfEvents, m.scale.ByEvents = true, true
 	d := m.design
 	switch {
 	case !d.TwoArms:
-		return refuse("arms", "logrank compares two arms; for one, use model.type poisson with the time at risk as fields.count")
+		return refuse("Design.Arms", "logrank compares two arms; for one, use Model eprocess.Poisson with the time at risk as Model.Counts")
 	case !d.Ratio:
-		return refuse("test.scale", "logrank measures a hazard ratio: use the scale ratio")
-	case d.Counts:
-		return refuse("fields.count", "logrank needs a row for each participant; for events and time at risk, use model.type poisson")
-	case d.Covariate || d.Denominator:
-		return refuse("model.type", "logrank takes no covariate or denominator: remove it, or give each stratum a monitor and combine them")
+		return refuse("Ratio", "logrank measures a hazard ratio: use the scale ratio")
 	}
 	m.checkValue = func(o Observation) error {
 		switch {

@@ -5,18 +5,33 @@ import (
 	"math"
 )
 
+// Mean compares the means of two arms of any distribution.
+type Mean struct {
+	Counts, Covariate, Denominator bool // see [ModelSpec]
+}
+
+func (s Mean) rows() Rows {
+	return Rows{Counts: s.Counts, Covariate: s.Covariate, Denominator: s.Denominator}
+}
+
+func (Mean) build(m *Model) error {
+	m.scale.LearnsSpread = true
+	return buildMean(m)
+}
+
 // buildMean is also the builder for every other model of two means that is given a covariate or a
 // denominator, whose residuals have no known distribution.
 func buildMean(m *Model) error {
 	d := m.design
+	_, binary := d.Model.(Bernoulli)
 	switch {
 	case !d.TwoArms:
-		return refuse("model.type", "no test of one sample's mean is valid for every distribution: "+
+		return refuse("Design.Model", "no test of one sample's mean is valid for every distribution: "+
 			"use bounded if there are limits, quantile for the median, or t if the data are normal")
 	case d.Covariate && d.Counts:
-		return refuse("fields.covariate", "needs a row for each unit: remove it, or fields.count")
-	case d.Denominator && d.Model == Bernoulli && !d.Counts:
-		return refuse("fields.denominator", "for successes out of trials use fields.count; for a ratio of two sums, model.type mean")
+		return refuse("Model.Covariate", "needs a row for each unit: remove it, or Model.Counts")
+	case d.Denominator && binary && !d.Counts:
+		return refuse("Model.Denominator", "for successes out of trials use Model.Counts; for a ratio of two sums, Model eprocess.Mean")
 	}
 	m.checkDenominator()
 	m.ladder = m.scaledLadder(typicalDifference)
@@ -63,7 +78,7 @@ type means struct {
 
 func (p *means) Observe(o Observation) {
 	d, f, arm := &p.model.design, &p.forecast, o.Arm&1
-	count, value, covariate := o.count(), o.Value, 0.0
+	count, value, covariate := p.model.count(&o), o.Value, 0.0
 	denominator := count
 	if d.Denominator {
 		denominator = o.Denominator
@@ -90,7 +105,7 @@ func (p *means) Observe(o Observation) {
 	}
 	own := residual - count*p.offsets[arm]
 	p.openWithin[arm] += own * own
-	if p.add(&o, residual) {
+	if p.add(&o, count, residual) {
 		p.closeBlock()
 	}
 }

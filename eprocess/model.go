@@ -6,25 +6,9 @@ import (
 	"math"
 )
 
-// builders has a row for each model. A builder refuses the designs that it has no valid test for,
-// and fills in the Model.
-var builders = map[Kind]func(*Model) error{
-	Gaussian:    buildGaussian,
-	Bernoulli:   buildBernoulli,
-	Poisson:     buildPoisson,
-	Exponential: buildExponential,
-	T:           buildT,
-	Bounded:     buildBounded,
-	Mean:        buildMean,
-	Quantile:    buildQuantile,
-	Logrank:     buildLogrank,
-
-	Multinomial: buildMultinomial,
-}
-
 // Model is a checked design. It never changes, so any number of processes and goroutines can share one.
 type Model struct {
-	design     Design
+	design     settings
 	newProcess func() Process
 	// checkValue refuses what is finite but impossible under the model. It may be nil.
 	checkValue func(o Observation) error
@@ -32,42 +16,53 @@ type Model struct {
 	lo, hi float64
 	// divergence is D(a ‖ b) for one observation, or nil if the model has none.
 	divergence func(a, b float64) float64
-	// watched is the null, then the design's Watch.
+	// watched holds the values of θ that are tested after every observation: the null, then the margins if there are any.
 	watched []float64
 	// ladder is the default collection, or nil if the design has another.
 	ladder *ladder
+
+	scale Scale
+	// checkCount refuses what can't be the Count of a row of counts.
+	checkCount func(count float64) error
+	// ratioOfEvents says that a ratio of two arms is one of rates of events.
+	ratioOfEvents bool
 
 	// A model of an exponential family has these.
 	family           *family
 	evidence         evidence
 	twoPointDistance float64
+	sd               float64 // of one Gaussian observation
 
 	// A model that bets maps its values to (x − origin)/span, and stakes leverage on each unit of information.
 	origin, span, leverage float64
 	tunedBets              bool
+	// logScores says that the bets are on the logs of the blocks' totals.
+	logScores bool
 }
 
 // New checks a design. Its error is a [*DesignError].
-func New(d Design) (*Model, error) {
-	build, ok := builders[d.Model]
-	if !ok {
-		return nil, refuse("model.type", "there is no model %q", d.Model)
+func New(d Design) (*Model, error) { return newModel(d, d.Layout()) }
+
+func newModel(d Design, layout Layout) (*Model, error) {
+	d.Collection = orMixture(d.Collection)
+	m := &Model{design: settings{d, layout}, lo: math.Inf(-1), hi: math.Inf(1), span: 1, checkCount: checkWholeCount}
+	if err := m.design.check(); err != nil {
+		return nil, err
 	}
-	if d.FixedSize() && d.Model != Simple {
-		build = buildFixedSize
+	m.scale = Scale{Log: layout.Ratio, Fewest: handful}
+	if m.watched = []float64{d.Null}; d.Margin > 0 {
+		lo, hi := d.Margins()
+		m.watched = append(m.watched, lo, hi)
 	}
-	d.Collection = cmp.Or(d.Collection, Mixture)
-	if d.Collection == TwoPoint {
-		d.C = cmp.Or(d.C, 1)
+	if c, ok := d.Collection.(TwoPoint); ok {
+		m.twoPointDistance = cmp.Or(c.C, 1) / float64(c.N)
 	}
-	d.Allocation = cmp.Or(d.Allocation, 0.5)
-	m := &Model{design: d, lo: math.Inf(-1), hi: math.Inf(1), span: 1, twoPointDistance: d.C / float64(d.N)}
-	m.watched = append([]float64{d.Null}, d.Watch...)
-	if d.Ratio {
+	if layout.Ratio {
 		m.lo = 0
 	}
-	if err := d.check(); err != nil {
-		return nil, err
+	build := d.Model.build
+	if _, simple := d.Model.(Simple); d.FixedSize() && !simple {
+		build = buildFixedSize
 	}
 	if err := build(m); err != nil {
 		return nil, err
@@ -80,7 +75,7 @@ func New(d Design) (*Model, error) {
 
 func (m *Model) checkNull() error {
 	if null := m.design.Null; null < m.lo || null > m.hi {
-		return refuse("test.null_value", "must be from %v to %v", m.lo, m.hi)
+		return refuse("Design.Null", "must be from %v to %v", m.lo, m.hi)
 	}
 	return nil
 }
@@ -97,16 +92,16 @@ func (m *Model) limitMeans(least, most float64) {
 
 // onlyMixture refuses the collections that need a likelihood with θ as its one parameter.
 func (m *Model) onlyMixture() error {
-	if m.design.Collection == Mixture {
+	if _, ok := m.design.Collection.(Mixture); ok {
 		return nil
 	}
-	return refuse("collection.type", "%s needs a likelihood whose one unknown is θ, as in one sample of gaussian, bernoulli, poisson or exponential, "+
-		"or a difference of gaussian arms; "+
-		"here use the default collection, tuned with test.effect", m.design.Collection)
+	return refuse("Design.Collection", "%T needs a likelihood whose one unknown is θ, "+
+		"as in one sample of gaussian, bernoulli, poisson or exponential, or a difference of gaussian arms; "+
+		"here use the default collection, tuned with Design.Effect", m.design.Collection)
 }
 
 // Design returns the design, with its defaults filled in.
-func (m *Model) Design() Design { return m.design }
+func (m *Model) Design() Design { return m.design.Design }
 
 // NewProcess returns a process that has seen nothing.
 func (m *Model) NewProcess() Process { return m.newProcess() }
@@ -131,10 +126,12 @@ func (m *Model) Check(o Observation) error {
 		return fmt.Errorf("numbers must be finite and no larger than %g", MaxValue)
 	case o.Arm > Treatment:
 		return fmt.Errorf("there is no arm %d", o.Arm)
-	case o.Count != 0:
+	case m.design.Counts:
 		if err := m.checkCount(o.Count); err != nil {
 			return err
 		}
+	case o.Count != 0 && o.Count != 1:
+		return fmt.Errorf("a count of %v in a design without counts", o.Count)
 	}
 	if m.checkValue == nil {
 		return nil
@@ -142,16 +139,27 @@ func (m *Model) Check(o Observation) error {
 	return m.checkValue(o)
 }
 
-func (m *Model) checkCount(count float64) error {
-	switch {
-	case !(count > 0 && count <= MaxCount):
+// count is how many observations a row stands for.
+func (m *Model) count(o *Observation) float64 {
+	if m.design.Counts {
+		return o.Count
+	}
+	return 1
+}
+
+func checkPositiveCount(count float64) error {
+	if !(count > 0 && count <= MaxCount) {
 		return fmt.Errorf("a count must be between 0 and %g, not %v", MaxCount, count)
-	case count != 1 && !m.design.Counts:
-		return fmt.Errorf("a count of %v in a design without counts", count)
-	case count != math.Floor(count) && m.design.Model != Poisson && (count != EmptyCount || m.design.Model != Multinomial):
-		return fmt.Errorf("a count must be a whole number, not %v", count)
 	}
 	return nil
+}
+
+func checkWholeCount(count float64) error {
+	err := checkPositiveCount(count)
+	if err == nil && count != math.Floor(count) {
+		return fmt.Errorf("a count must be a whole number, not %v", count)
+	}
+	return err
 }
 
 // jumpsBelow is the number of rows, or of events in an arm, below which the terms that a backstop takes in and
@@ -160,5 +168,5 @@ const jumpsBelow = 20
 
 // summary starts a process's Summary.
 func (m *Model) summary(n float64) Summary {
-	return Summary{N: int64(n), Lo: m.lo, Hi: m.hi, Stepped: m.design.Model == Quantile}
+	return Summary{N: int64(n), Lo: m.lo, Hi: m.hi, Stepped: m.scale.Ranked}
 }

@@ -10,7 +10,7 @@ type oneSample struct {
 }
 
 func (p *oneSample) Observe(o Observation) {
-	p.n += o.count()
+	p.n += p.model.count(&o)
 	p.sum += o.Value
 }
 
@@ -25,7 +25,7 @@ func (p *oneSample) Evidence(theta float64, side Side) float64 {
 		return outOfRange(theta > m.hi, side)
 	case p.n == 0:
 		return 0
-	case (theta == m.lo || theta == m.hi) && (p.excess(theta) != 0 || m.design.Model == Exponential):
+	case (theta == m.lo || theta == m.hi) && (p.excess(theta) != 0 || m.family.steep):
 		return outOfRange(theta == m.hi, side)
 	}
 	return m.evidence(p.n, p.excess(theta), theta, side)

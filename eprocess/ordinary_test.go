@@ -63,11 +63,11 @@ func trickle(ratio float64) source {
 			for i, o := range atRisk {
 				if x -= [2]float64{1, ratio}[o.Arm]; x < 0 {
 					atRisk = slices.Delete(atRisk, i, i+1)
-					return Observation{Arm: o.Arm, Serial: o.Serial, Value: 1}
+					return Observation{Arm: o.Arm, Bookkeeping: o.Bookkeeping, Value: 1}
 				}
 			}
 			serial++
-			atRisk = append(atRisk, Observation{Arm: Arm(r.IntN(2)), Serial: serial, Entry: true})
+			atRisk = append(atRisk, Observation{Arm: Arm(r.IntN(2)), Bookkeeping: Bookkeeping{Serial: serial}, Entry: true})
 			return atRisk[len(atRisk)-1]
 		}
 	}
@@ -78,22 +78,22 @@ func trickle(ratio float64) source {
 func TestOrdinaryDataKeepThePromise(t *testing.T) {
 	const rows = 1000
 	runs := testenv.Runs(60, 2000)
-	table := ratio(Design{Model: Logrank, Durations: true, Watch: []float64{1.3}})
+	table := ratio(Design{Model: Logrank{Durations: true}, Margin: 0.3})
 	for _, c := range []lawCase{
-		{"rare purchases at a null that is not 0", difference(Design{Model: Mean, Null: -0.005}), -0.005, randomised(0.5, purchases(0.02, 0.015))},
-		{"rare successes at a null that is not 0", difference(Design{Model: Bernoulli, Covariate: true, Null: 0.02}), 0.02,
+		{"rare purchases at a null that is not 0", difference(Design{Model: Mean{}, Null: -0.005}), -0.005, randomised(0.5, purchases(0.02, 0.015))},
+		{"rare successes at a null that is not 0", difference(Design{Model: Bernoulli{Covariate: true}, Null: 0.02}), 0.02,
 			edited(randomised(0.5, coin(0.02, 0.04)), func(r *rand.Rand, o *Observation) { o.Covariate = o.Value + r.NormFloat64() })},
-		{"rare failures at a ratio that is not 1", Design{Model: Mean, TwoArms: true, Ratio: true, Null: 0.98}, 0.98, randomised(0.5, coin(1, 0.98))},
-		{"a heavy tail tripled in the small arm", difference(Design{Model: Mean, Allocation: tenToOne}), 2 * math.Exp(1.125), randomised(tenToOne, lognormal(3))},
-		{"a drifting rate over unequal denominators", difference(Design{Model: Mean, Denominator: true}), 0, generated(func(r *rand.Rand, i int) Observation {
+		{"rare failures at a ratio that is not 1", Design{Model: Mean{}, Arms: Ratio{}, Null: 0.98}, 0.98, randomised(0.5, coin(1, 0.98))},
+		{"a heavy tail tripled in the small arm", difference(Design{Model: Mean{}, Arms: Difference{Allocation: tenToOne}}), 2 * math.Exp(1.125), randomised(tenToOne, lognormal(3))},
+		{"a drifting rate over unequal denominators", difference(Design{Model: Mean{Denominator: true}}), 0, generated(func(r *rand.Rand, i int) Observation {
 			arm := r.IntN(2)
 			views := float64((1 + r.IntN(20)) * (1 + arm))
 			return Observation{Arm: Arm(arm), Denominator: views, Value: distuv.Binomial{N: views, P: 0.1 + 0.2*float64(i)/rows, Src: r}.Rand()}
 		})},
-		{"slow entry", ratio(Design{Model: Logrank, Watch: []float64{0.6}}), 0.6, trickle(0.6)},
-		{"entries with no serial numbers", ratio(Design{Model: Logrank}), 0.6, edited(trickle(0.6), func(_ *rand.Rand, o *Observation) { o.Serial = 0 })},
+		{"slow entry", ratio(Design{Model: Logrank{}, Margin: 1/0.6 - 1}), 0.6, trickle(0.6)},
+		{"entries with no serial numbers", ratio(Design{Model: Logrank{}}), 0.6, edited(trickle(0.6), func(_ *rand.Rand, o *Observation) { o.Serial = 0 })},
 		{"a table in order of entry", table, 1, fewEvents(func(i int) float64 { return float64(2500 - i) })},
-		{"a table with few events, at a null that is not 1", Design{Model: Logrank, TwoArms: true, Ratio: true, Durations: true, Null: 1.5}, 1.5,
+		{"a table with few events, at a null that is not 1", Design{Model: Logrank{Durations: true}, Arms: Ratio{}, Null: 1.5}, 1.5,
 			edited(randomised(0.5, waits(6, 4)), func(_ *rand.Rand, o *Observation) { o.Value, o.Duration = flag(o.Value < 1), min(o.Value, 1) })},
 		{"a table with the latest entries first", table, 1, fewEvents(func(i int) float64 { return float64(1500 + i) })},
 		{"a table with the longest durations first", table, 1, sortedBy(rows, dropouts(0.01), func(o Observation) float64 { return -o.Duration })},
@@ -112,7 +112,7 @@ func TestOrdinaryDataKeepThePromise(t *testing.T) {
 // the mean of one sample, for which no interval is valid.
 func TestATenfoldHeavyTailIsMissedAtMostTwiceAlpha(t *testing.T) {
 	runs := testenv.Runs(100, 2000)
-	c := lawCase{design: difference(Design{Model: Mean}), truth: 9 * math.Exp(1.125), source: randomised(0.5, lognormal(10))}
+	c := lawCase{design: difference(Design{Model: Mean{}}), truth: 9 * math.Exp(1.125), source: randomised(0.5, lognormal(10))}
 	rates := c.watch(c.model(t).NewProcess, runs, 1000, 0.05)
 	if t.Logf("below, both, above: %.4f", rates.rejected); rates.exceed(0.1, runs) {
 		t.Error("too many errors")
@@ -120,12 +120,12 @@ func TestATenfoldHeavyTailIsMissedAtMostTwiceAlpha(t *testing.T) {
 }
 
 func TestAFaultComesBeforeAWrongRejection(t *testing.T) {
-	table, duration := ratio(Design{Model: Logrank, Durations: true}), func(o Observation) float64 { return o.Duration }
+	table, duration := ratio(Design{Model: Logrank{Durations: true}}), func(o Observation) float64 { return o.Duration }
 	for _, c := range []lawCase{
 		{"sorted by duration", table, 1, sortedBy(1000, dropouts(1e-6), duration)},
 		{"sorted by duration", table, 1, sortedBy(1000, dropouts(0.125), duration)},
 		{"sorted by whether", table, 1, sortedBy(1000, dropouts(0.01), func(o Observation) float64 { return o.Value })},
-		{"negative", ratio(Design{Model: Mean}), 1.2, randomised(0.5, normal(-10, -12, 1))},
+		{"negative", ratio(Design{Model: Mean{}}), 1.2, randomised(0.5, normal(-10, -12, 1))},
 	} {
 		m := c.model(t)
 		for run := range 10 {
@@ -134,14 +134,14 @@ func TestAFaultComesBeforeAWrongRejection(t *testing.T) {
 				p.Observe(next())
 			}
 			if !strings.Contains(p.Fault(), c.name) {
-				t.Errorf("%s, run %d: the fault is %q", c.design.Model, run, p.Fault())
+				t.Errorf("%T, run %d: the fault is %q", c.design.Model, run, p.Fault())
 			}
 		}
 	}
 }
 
 func TestAConjugatePriorFindsNoEvidenceOnTheWrongSide(t *testing.T) {
-	p := feed(t, Design{Model: Bernoulli, Counts: true, Null: 0.3, Collection: SavageDickey, Prior: Prior{A: 4, B: 7}}, Observation{Count: 2048, Value: 614})
+	p := feed(t, Design{Model: Bernoulli{Counts: true}, Null: 0.3, Collection: SavageDickey{Prior: Beta{A: 4, B: 7}}}, Observation{Count: 2048, Value: 614})
 	for theta := 0.03; theta < 0.07; theta += 0.0001 {
 		if logE := p.Evidence(theta, Below); logE > 0 {
 			t.Fatalf("the evidence for less than %v is %v", theta, logE)
@@ -154,11 +154,11 @@ func TestOrdinaryEffectsAreFound(t *testing.T) {
 		lawCase
 		rows int
 	}{
-		{lawCase{"a median after a cold start", difference(Design{Model: Quantile, Q: 0.5}), 5, randomised(0.5, func(r *rand.Rand, arm Arm, i int) float64 {
+		{lawCase{"a median after a cold start", difference(Design{Model: Quantile{Q: 0.5}}), 5, randomised(0.5, func(r *rand.Rand, arm Arm, i int) float64 {
 			return normal(100, 105, 10)(r, arm, i) * (1 + 9*flag(i < 300))
 		})}, 10_000},
-		{lawCase{"a disaster where a slight effect was expected", difference(Design{Model: Bernoulli, Effect: 0.002}), 0.4, randomised(0.5, coin(0.1, 0.5))}, 400},
-		{lawCase{"a week of large bounded sums", difference(Design{Model: Bounded, Max: 1, Counts: true}), 0.001, generated(func(r *rand.Rand, i int) Observation {
+		{lawCase{"a disaster where a slight effect was expected", difference(Design{Model: Bernoulli{}, Effect: 0.002}), 0.4, randomised(0.5, coin(0.1, 0.5))}, 400},
+		{lawCase{"a week of large bounded sums", difference(Design{Model: Bounded{Max: 1, Counts: true}}), 0.001, generated(func(r *rand.Rand, i int) Observation {
 			return Observation{Arm: Arm(i % 2), Count: 1e5, Value: events(500, 600)(r, Arm(i%2), i)}
 		})}, 14},
 	} {

@@ -30,7 +30,7 @@ var peerChecks = map[string]func(t *testing.T, side Side, x []float64){
 	"normal": func(t *testing.T, side Side, x []float64) {
 		// One observation with the variance v has the same likelihood as a sum with that variance.
 		sum, variance, precision, alpha := x[0], x[1], x[2], x[3]
-		m := mustNew(t, Design{Model: Gaussian, SD: math.Sqrt(variance), Collection: SavageDickey, Prior: Prior{SD: variance / math.Sqrt(precision)}})
+		m := mustNew(t, Design{Model: Gaussian{SD: math.Sqrt(variance)}, Collection: SavageDickey{Prior: Normal{SD: variance / math.Sqrt(precision)}}})
 		p := m.NewProcess()
 		p.Observe(Observation{Value: sum})
 		wantClose(t, "ln S", p.Evidence(0, side), x[4], 1e-9)
@@ -39,7 +39,7 @@ var peerChecks = map[string]func(t *testing.T, side Side, x []float64){
 		wantClose(t, "ln S on the boundary", p.Evidence(0, side), -math.Log(alpha), 1e-8)
 	},
 	"beta": func(t *testing.T, side Side, x []float64) {
-		p := mustNew(t, Design{Model: Bernoulli, Null: x[2], Counts: true, Collection: SavageDickey, Prior: Prior{A: x[3], B: x[4]}}).NewProcess()
+		p := mustNew(t, Design{Model: Bernoulli{Counts: true}, Null: x[2], Collection: SavageDickey{Prior: Beta{A: x[3], B: x[4]}}}).NewProcess()
 		p.Observe(Observation{Value: x[0], Count: x[1]})
 		wantClose(t, "ln S", p.Evidence(x[2], side), x[5], 1e-8)
 	},

@@ -8,26 +8,34 @@ import (
 	"gonum.org/v1/gonum/mathext"
 )
 
-func buildPoisson(m *Model) error {
+// Poisson is a rate of events.
+type Poisson struct {
+	// Counts says that each Value has an exposure as its Count. Without it, each row is one unit of exposure.
+	Counts    bool
+	Covariate bool // see [ModelSpec]
+}
+
+func (p Poisson) rows() Rows { return Rows{Counts: p.Counts, Covariate: p.Covariate} }
+
+func (Poisson) build(m *Model) error {
 	d := m.design
+	m.checkCount, m.ratioOfEvents, m.scale.Fewest = checkPositiveCount, d.Ratio, 0
 	m.checkValue = func(o Observation) error {
 		switch {
 		case o.Value < 0 || o.Value > MaxCount || o.Value != math.Floor(o.Value):
 			return fmt.Errorf("%v is not a whole number of events from 0 to %g", o.Value, MaxCount)
-		case o.count() < 1/MaxCount:
+		case m.count(&o) < 1/MaxCount:
 			return fmt.Errorf("an exposure must be at least %g, not %v", 1/MaxCount, o.Count)
 		}
 		return nil
 	}
 	m.limitMeans(0, math.Inf(1))
 	switch {
-	case d.Denominator:
-		return refuse("fields.denominator", "poisson takes its exposure from fields.count; for a ratio of two sums, use model.type mean")
 	case d.Covariate:
 		return buildMean(m)
 	case d.TwoArms:
 		m.newProcess = func() Process { return &poissonArms{bets: bets{model: m}} }
-		return m.useBets(typicalLogOdds)
+		return m.useBets(typicalLogOdds, true)
 	}
 	m.newProcess = func() Process { return &poisson{oneSample: oneSample{model: m}} }
 	return m.useFamily(&family{
@@ -42,11 +50,11 @@ func buildPoisson(m *Model) error {
 		typical: typicalLogOdds,
 		tilt:    func(n, excess, rate float64, r *rung) float64 { return r.step*excess - n*rate*(r.growth-r.step) },
 		conjugate: func(prior Prior, n, excess, rate float64, side Side) float64 {
-			return gammaRate(prior, max(excess+n*rate, 0), n, rate, side)
+			return gammaRate(prior.(Gamma), max(excess+n*rate, 0), n, rate, side)
 		},
 		hasConjugate:  isGamma,
 		conjugateKeys: gammaKeys,
-		backstop:      &Prior{Shape: 1, Rate: 1 / cmp.Or(d.Null, 1)},
+		backstop:      Gamma{Shape: 1, Rate: 1 / cmp.Or(d.Null, 1)},
 	})
 }
 
@@ -54,12 +62,13 @@ func logRatioOf(a, b float64) float64 { return math.Log(b / a) }
 
 const gammaKeys = "shape and rate, both positive"
 
-func isGamma(p Prior) bool {
-	return p.Shape > 0 && p.Shape <= MaxCount && p.Rate > 0 && p.Rate <= MaxValue
+func isGamma(prior Prior) bool {
+	p, ok := prior.(Gamma)
+	return ok && p.Shape > 0 && p.Shape <= MaxCount && p.Rate > 0 && p.Rate <= MaxValue
 }
 
 // gammaRate is the log e-value of a gamma prior against a rate, after so many events in so much time.
-func gammaRate(prior Prior, events, time, rate float64, side Side) float64 {
+func gammaRate(prior Gamma, events, time, rate float64, side Side) float64 {
 	if rate == 0 {
 		if side == Below {
 			return 0
@@ -117,7 +126,7 @@ type poisson struct {
 func (p *poisson) Observe(o Observation) {
 	p.oneSample.Observe(o)
 	p.rows++
-	p.watch(&p.last, o.Value, o.count(), 1)
+	p.watch(&p.last, o.Value, p.model.count(&o), 1)
 }
 
 func (p *poisson) LogE(theta float64) float64 { return p.Evidence(theta, Both) }
@@ -159,11 +168,11 @@ type poissonArms struct {
 
 func (p *poissonArms) Observe(o Observation) {
 	p.rows[o.Arm&1]++
-	due := p.bets.add(&o, o.Value)
+	due := p.bets.add(&o, p.model.count(&o), o.Value)
 	c, t := &p.arms[Control], &p.arms[Treatment]
-	large := p.model.design.Counts && o.count()*(c.sum+t.sum) >= largeRow*(c.n+t.n)
+	large := p.model.design.Counts && p.model.count(&o)*(c.sum+t.sum) >= largeRow*(c.n+t.n)
 	if !large {
-		p.watch(&p.last[o.Arm&1], o.Value, o.count(), p.model.guardWeight(o.Arm))
+		p.watch(&p.last[o.Arm&1], o.Value, p.model.count(&o), p.model.guardWeight(o.Arm))
 	}
 	if p.model.design.Counts {
 		due = !o.MidRound && p.exposureDue()

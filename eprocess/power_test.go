@@ -30,14 +30,14 @@ var log20 = math.Log(20)
 
 var races = []race{
 	{
-		name: "normal", design: Design{Model: Gaussian, SD: 1}, effect: 0.2, untuned: 230, tuned: 205,
+		name: "normal", design: Design{Model: Gaussian{SD: 1}}, effect: 0.2, untuned: 230, tuned: 205,
 		draw: func(r *rand.Rand, step []Observation, factor float64) []Observation {
 			return append(step, Observation{Value: 0.2*factor + r.NormFloat64()})
 		},
 		peer: tTestWithUnitPrior,
 	},
 	{
-		name: "two rates", design: Design{Model: Bernoulli, TwoArms: true}, effect: 0.02, untuned: 4600, tuned: 4000,
+		name: "two rates", design: Design{Model: Bernoulli{}, Arms: Difference{}}, effect: 0.02, untuned: 4600, tuned: 4000,
 		draw: func(r *rand.Rand, step []Observation, factor float64) []Observation {
 			return append(step, Observation{Value: indicator(r.Float64() < 0.1)},
 				Observation{Arm: Treatment, Value: indicator(r.Float64() < 0.1+0.02*factor)})
@@ -45,7 +45,7 @@ var races = []race{
 		peer: dirichletOnSuccesses,
 	},
 	{
-		name: "beta", design: Design{Model: Bounded, Max: 1}, effect: 0.02, untuned: 105, tuned: 95,
+		name: "beta", design: Design{Model: Bounded{Max: 1}}, effect: 0.02, untuned: 105, tuned: 95,
 		draw: func(r *rand.Rand, step []Observation, _ float64) []Observation {
 			return append(step, Observation{Value: distuv.Beta{Alpha: 10, Beta: 30, Src: r}.Rand()})
 		},

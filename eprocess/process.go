@@ -33,26 +33,24 @@ type Observation struct {
 	Arm Arm
 	// Entry, for a live logrank test, says that a participant has come to be at risk.
 	Entry bool
-	// MidRound, for rows of counts in two arms, says that rows of the same period are still to come, so that
-	// the arms must not be compared yet. [SampleRatio.MidRound] tells it from the counts.
-	MidRound bool
-	Value    float64
-	// Serial, for a live logrank test, numbers the participants in rising order of entry. An event or a
-	// censoring carries the number of its participant's entry.
-	Serial int64
-	// Count is how many observations Value is the sum of, or for poisson the exposure. 0 means 1.
+	Value float64
+	// Count, in a model with Counts, is how many observations Value is the sum of, or for [Poisson] the exposure.
 	Count float64
 	// Duration, for logrank from a table, is the time to the event (Value 1) or to censoring (Value 0).
 	Duration    float64
 	Covariate   float64
 	Denominator float64
+	Bookkeeping
 }
 
-func (o *Observation) count() float64 {
-	if o.Count == 0 {
-		return 1
-	}
-	return o.Count
+// Bookkeeping places a row in its stream. [Roster] and [SampleRatio] work it out for the designs that can use it.
+type Bookkeeping struct {
+	// MidRound, for rows of counts in two arms, says that rows of the same period are still to come, so that
+	// the arms must not be compared yet.
+	MidRound bool
+	// Serial, for a live logrank test, numbers the participants in rising order of entry. An event or a
+	// censoring carries the number of its participant's entry.
+	Serial int64
 }
 
 // Summary describes the data in plain terms. It holds no NaN, and only Lo and Hi may be infinite.

@@ -21,7 +21,7 @@ func mustContinue(t *testing.T, m *Model, studies ...Study) Process {
 }
 
 func TestAProductMultipliesAndPools(t *testing.T) {
-	c := lawCase{design: difference(Design{Model: Bernoulli}), source: randomised(0.5, coin(0.2, 0.3))}
+	c := lawCase{design: difference(Design{Model: Bernoulli{}}), source: randomised(0.5, coin(0.2, 0.3))}
 	m := c.model(t)
 	a, b := c.fed(m, 1, 400), c.fed(m, 2, 1600)
 	p := Product(a, b, m.NewProcess())
@@ -47,7 +47,7 @@ func TestAProductMultipliesAndPools(t *testing.T) {
 // TestContinuingOnlyPromisingStudiesKeepsAlpha has a long form. A second study is run only when the
 // first has come close, which breaks a pooled classical test.
 func TestContinuingOnlyPromisingStudiesKeepsAlpha(t *testing.T) {
-	c := lawCase{design: Design{Model: Gaussian, SD: 1}, source: one(normal(0, 0, 1))}
+	c := lawCase{design: Design{Model: Gaussian{SD: 1}}, source: one(normal(0, 0, 1))}
 	m, r, runs, rejected := c.model(t), rand.New(rand.NewPCG(4, 4)), testenv.Runs(500, 20_000), 0.0
 	for run := range runs {
 		z := r.NormFloat64()
@@ -72,11 +72,11 @@ func TestEarlierStudiesCarryTheirEvidence(t *testing.T) {
 		study    Study
 		estimate float64
 	}{
-		"one sample":   {Design{Model: Poisson, Null: 2}, Study{N: 100.5, Sum: 301}, 301 / 100.5},
-		"difference":   {difference(Design{Model: Bernoulli}), byArm, 0.06},
-		"ratio":        {ratio(Design{Model: Bernoulli}), byArm, 1.6},
-		"reported":     {difference(Design{Model: Mean}), Study{Estimate: -5, StdErr: 1}, -5},
-		"hazard ratio": {ratio(Design{Model: Logrank}), Study{Estimate: 0.6, StdErr: 0.1}, 0.6},
+		"one sample":   {Design{Model: Poisson{}, Null: 2}, Study{N: 100.5, Sum: 301}, 301 / 100.5},
+		"difference":   {difference(Design{Model: Bernoulli{}}), byArm, 0.06},
+		"ratio":        {ratio(Design{Model: Bernoulli{}}), byArm, 1.6},
+		"reported":     {difference(Design{Model: Mean{}}), Study{Estimate: -5, StdErr: 1}, -5},
+		"hazard ratio": {ratio(Design{Model: Logrank{}}), Study{Estimate: 0.6, StdErr: 0.1}, 0.6},
 	} {
 		p := mustContinue(t, modelOf(t, c.design), c.study)
 		lo, hi := Interval(p, Both, 0.05)
@@ -87,14 +87,14 @@ func TestEarlierStudiesCarryTheirEvidence(t *testing.T) {
 		if math.Abs(s.Estimate-c.estimate) > 1e-9 || !(lo < s.Estimate && s.Estimate < hi) || lo < null && null < hi {
 			t.Errorf("%s: %+v in [%v, %v]", name, s, lo, hi)
 		}
-		if _, live := p.(SurvivalProcess); live != (c.design.Model == Logrank) {
+		if _, live := p.(SurvivalProcess); live != (c.design.Model == Logrank{}) {
 			t.Errorf("%s: is a SurvivalProcess: %v", name, live)
 		}
 	}
 }
 
 func TestStudiesThatSayTooLittleAreRefused(t *testing.T) {
-	coins := Design{Model: Bernoulli, Null: 0.5}
+	coins := Design{Model: Bernoulli{}, Null: 0.5}
 	for _, c := range []struct {
 		want   string
 		design Design
@@ -106,8 +106,8 @@ func TestStudiesThatSayTooLittleAreRefused(t *testing.T) {
 		{"either totals", coins, Study{N: 10, Sum: 1, StdErr: 0.1}},
 		{"needs a std_err", coins, Study{Estimate: 0.3}},
 		{"outside the parameter's range", coins, Study{Estimate: 30, StdErr: 1}},
-		{"give estimate and std_err", Design{Model: Quantile, Q: 0.5}, Study{N: 10, Sum: 2}},
-		{"fixed-size", Design{Model: Bernoulli, Null: 0.5, Collection: Kiefer, N: 10, C: 3}, Study{N: 5, Sum: 2}},
+		{"give estimate and std_err", Design{Model: Quantile{Q: 0.5}}, Study{N: 10, Sum: 2}},
+		{"fixed-size", Design{Model: Bernoulli{}, Null: 0.5, Collection: Kiefer{N: 10, C: 3}}, Study{N: 5, Sum: 2}},
 	} {
 		if _, err := modelOf(t, c.design).Earlier(c.study); err == nil || !strings.Contains(err.Error(), c.want) {
 			t.Errorf("want %q, got %v", c.want, err)

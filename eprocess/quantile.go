@@ -9,15 +9,18 @@ import (
 	"github.com/monitord/monitord/internal/base/numeric"
 )
 
-func buildQuantile(m *Model) error {
+// Quantile is the value below which a share Q of any distribution lies.
+type Quantile struct {
+	Q float64
+}
+
+func (Quantile) rows() Rows { return Rows{} }
+
+func (q Quantile) build(m *Model) error {
 	d := m.design
 	switch {
-	case !(d.Q >= 1e-6 && d.Q <= 1-1e-6):
-		return refuse("model.q", "must be between 0 and 1, such as 0.5 for the median")
-	case d.Counts:
-		return refuse("fields.count", "a sum says nothing of a quantile: send a row for each value, or test the mean")
-	case d.Covariate || d.Denominator:
-		return refuse("model.type", "quantile takes no covariate or denominator: remove it, or use model.type mean")
+	case !(q.Q >= 1e-6 && q.Q <= 1-1e-6):
+		return refuse("Quantile.Q", "must be between 0 and 1, such as 0.5 for the median")
 	case d.Ratio:
 		m.checkValue = func(o Observation) error {
 			if o.Value < 0 {
@@ -26,12 +29,18 @@ func buildQuantile(m *Model) error {
 			return nil
 		}
 	}
+	// With few values beyond it, a sample's quantile falls short of the real one, by far more than its spacing says.
+	const valuesBeyond = 5
+	m.scale.LearnsSpread, m.scale.Ranked = true, true
+	if m.scale.Fewest = max(handful, valuesBeyond/min(q.Q, 1-q.Q)); d.TwoArms {
+		m.scale.Fewest /= min(d.Allocation, 1-d.Allocation)
+	}
 	m.ladder = evenLadder(bernoulliFamily.typical, 0, longestStep)
 	m.newProcess = func() Process {
 		if d.TwoArms {
-			return &quantileArms{ranks: ranks{model: m}, pivots: make([]pivot, len(m.watched))}
+			return &quantileArms{ranks: ranks{model: m, q: q.Q}, pivots: make([]pivot, len(m.watched))}
 		}
-		return &quantile{ranks: ranks{model: m}, watched: make([]sides, len(m.watched))}
+		return &quantile{ranks: ranks{model: m, q: q.Q}, watched: make([]sides, len(m.watched))}
 	}
 	return m.onlyMixture()
 }
@@ -39,6 +48,7 @@ func buildQuantile(m *Model) error {
 // ranks tallies each arm's values.
 type ranks struct {
 	model *Model
+	q     float64
 	n     [2]float64
 	histogram[[2]float64]
 }
@@ -46,7 +56,7 @@ type ranks struct {
 func (r *ranks) add(arm Arm, x float64) {
 	if r.dropped == 0 && len(r.bins) >= exactValues {
 		const near = exactValues / 16
-		centre := r.index(r.model.design.Q*(r.n[0]+r.n[1]), [2]float64{1, 1})
+		centre := r.index(r.q*(r.n[0]+r.n[1]), [2]float64{1, 1})
 		width := r.bin(min(centre+near, exactValues-1)).least - r.bin(max(centre-near, 0)).least
 		// The bins start finer than most data can keep them, in case these first values are unlike the rest.
 		r.regroup(r.bin(centre).least, width/8, finestBins)
@@ -69,7 +79,7 @@ func (r *ranks) index(rank float64, weights [2]float64) int {
 
 // estimate returns an arm's quantile, with a variance from the spacing of the values around it.
 func (r *ranks) estimate(arm Arm) armEstimate {
-	n, q := r.n[arm], r.model.design.Q
+	n, q := r.n[arm], r.q
 	if n == 0 {
 		return armEstimate{}
 	}
@@ -150,7 +160,7 @@ func (p *quantile) counts(theta float64) sides {
 func (p *quantile) LogE(theta float64) float64 { return p.Evidence(theta, Both) }
 
 func (p *quantile) Evidence(theta float64, side Side) float64 {
-	n, q, s := p.n[Control], p.model.design.Q, p.counts(theta)
+	n, q, s := p.n[Control], p.q, p.counts(theta)
 	tooMany := func(count, share float64) float64 {
 		return p.model.ladder.mix(Above, func(r *rung) float64 { return bernoulliTilt(n, count-n*share, share, r) })
 	}
@@ -166,7 +176,7 @@ func (p *quantile) Evidence(theta float64, side Side) float64 {
 }
 
 func (p *quantile) Reaches(theta float64, side Side, logThreshold float64) bool {
-	n, q, s, need := p.n[Control], p.model.design.Q, p.counts(theta), oneSided(side, logThreshold)
+	n, q, s, need := p.n[Control], p.q, p.counts(theta), oneSided(side, logThreshold)
 	return (side != Below && binomialMayReach(n, s.above, 1-q, Above, need) || side != Above && binomialMayReach(n, s.below, q, Above, need)) &&
 		p.Evidence(theta, side) >= logThreshold
 }
@@ -174,7 +184,7 @@ func (p *quantile) Reaches(theta float64, side Side, logThreshold float64) bool 
 // interval searches the steps of the evidence, which are at the ends of the bins and at the watched values.
 func (p *quantile) interval(side Side, logThreshold float64) (lo, hi float64) {
 	accepted := func(theta float64) bool { return !p.Reaches(theta, side, logThreshold) }
-	centre := p.index(p.model.design.Q*p.n[Control], [2]float64{1, 0})
+	centre := p.index(p.q*p.n[Control], [2]float64{1, 0})
 	if lo, hi = math.Inf(-1), math.Inf(1); !accepted(lo) {
 		lo = p.bin(sort.Search(centre, func(i int) bool { return accepted(p.bin(i).least) })).least
 	}
@@ -189,7 +199,7 @@ func (p *quantile) interval(side Side, logThreshold float64) (lo, hi float64) {
 	return lo, hi
 }
 
-func (p *quantile) clock() float64 { return p.n[Control] * p.model.design.Q * (1 - p.model.design.Q) }
+func (p *quantile) clock() float64 { return p.n[Control] * p.q * (1 - p.q) }
 
 func (p *quantile) Summary() Summary {
 	s, e := p.model.summary(p.n[Control]), p.estimate(Control)

@@ -51,7 +51,7 @@ func (p *quantileArms) carry(from Arm, x, theta float64) float64 {
 
 // choosePivot takes the quantile of both arms together, with θ taken out of the treatment's values.
 func (p *quantileArms) choosePivot(theta float64) (v pivot) {
-	wanted := p.model.design.Q * (p.n[Control] + p.n[Treatment])
+	wanted := p.q * (p.n[Control] + p.n[Treatment])
 	seen, next := 0.0, 0
 	for i := 0; i < len(p.bins) && seen < wanted; i++ {
 		v.at = [2]float64{p.bin(i).most, p.carry(Control, p.bin(i).most, theta)}
@@ -79,7 +79,7 @@ type signTest struct {
 const signPrior = 60
 
 func (p *quantileArms) signTest(arm Arm) signTest {
-	n, q := p.n[arm], p.model.design.Q
+	n, q := p.n[arm], p.q
 	size := signPrior / (4 * q * (1 - q))
 	return signTest{n, q, min(max(n*q+0.5-q, 0), n), size, betaKernel(size*q, size*(1-q), q)}
 }
@@ -233,7 +233,7 @@ func (p *quantileArms) Reaches(theta float64, side Side, logThreshold float64) b
 
 // mayExceed tries the pivot: first with a bound on the maximised likelihood ratios, then with the sign tests.
 func (p *quantileArms) mayExceed(v *pivot, low Arm, logThreshold float64) bool {
-	high, q := 1-low, p.model.design.Q
+	high, q := 1-low, p.q
 	below, above := v.counts[low].below, v.counts[high].above
 	bound := func(n, count, share float64) float64 {
 		excess := count - n*share

@@ -8,57 +8,65 @@ import (
 	"github.com/monitord/monitord/internal/base/numeric"
 )
 
-// simple is the test of one distribution against another: θ is 0 or 1.
+// Simple tests one member of a family against another, by their means: θ is 0 under H0 and 1 under H1.
+type Simple struct {
+	Family Family
+	H0, H1 float64
+}
+
+func (s Simple) rows() Rows {
+	if s.Family == nil {
+		return Rows{}
+	}
+	return s.Family.rows()
+}
+
 type simple struct {
 	*totalsModel
+	pair Simple
 	// The log likelihood ratio of H1 to H0 is slope × (sum − count × H0) − count × cost.
 	slope, cost float64
 }
 
-// The builder makes a model of its family, so it can't be named in the table that New reads.
-func init() { builders[Simple] = buildSimple }
-
-func buildSimple(m *Model) error {
+func (s Simple) build(m *Model) error {
 	d := &m.design
-	pair := d.Pair
-	switch d.W = cmp.Or(d.W, 0.5); {
-	case !isExponentialFamily(pair.Family):
-		return refuse("model.family", "simple needs the family of its two distributions: gaussian, bernoulli, poisson or exponential")
+	switch {
+	case s.Family == nil:
+		return refuse("Simple.Family", "simple needs the family of its two distributions: gaussian, bernoulli, poisson or exponential")
 	case d.TwoArms:
-		return refuse("arms", "simple takes one sample; to compare arms, use model.type %s", pair.Family)
+		return refuse("Design.Arms", "simple takes one sample; to compare arms, use Model %T", s.Family)
 	case d.Null != 0:
-		return refuse("test.null_value", "is always 0 for simple, which stands for model.h0: remove it")
+		return refuse("Design.Null", "is always 0 for simple, which stands for Simple.H0: remove it")
 	case d.Alternative == Below:
-		return refuse("test.alternative", "is always model.h1 for simple: remove it")
-	case !(d.W > 0 && d.W < 1):
-		return refuse("collection.w", "must lie between 0 and 1")
+		return refuse("Design.Alternative", "is always Simple.H1 for simple: remove it")
 	}
-	t, members, err := newTotalsModel(m, pair.Family, simpleProbe, Design{})
+	t, members, err := newTotalsModel(m, s.Family, simpleProbe, Design{})
 	if err != nil {
 		return err
 	}
+	m.checkCount = checkWholeCount
 	for _, h := range []struct {
 		key  string
 		mean float64
-	}{{"model.h0", pair.H0}, {"model.h1", pair.H1}} {
+	}{{"Simple.H0", s.H0}, {"Simple.H1", s.H1}} {
 		if !(h.mean > members.lo && h.mean < members.hi && math.Abs(h.mean) <= MaxValue) {
-			return refuse(h.key, "must be a %s mean, strictly between %v and %v", pair.Family, members.lo, members.hi)
+			return refuse(h.key, "must be a %T mean, strictly between %v and %v", s.Family, members.lo, members.hi)
 		}
 	}
-	cost := members.divergence(pair.H0, pair.H1)
-	s := simple{t, (cost + members.divergence(pair.H1, pair.H0)) / (pair.H1 - pair.H0), cost}
+	cost := members.divergence(s.H0, s.H1)
+	test := simple{t, s, (cost + members.divergence(s.H1, s.H0)) / (s.H1 - s.H0), cost}
 	if !(cost > 0 && cost < MaxValue) {
-		return refuse("model.h1", "must differ from model.h0, and by less than 1e25 standard deviations")
+		return refuse("Simple.H1", "must differ from Simple.H0, and by less than 1e25 standard deviations")
 	}
-	if m.lo, m.hi, t.support = 0, 1, []float64{0, 1}; pair.Family == Gaussian {
-		t.centre = pair.H0
+	if m.lo, m.hi, t.support = 0, 1, []float64{0, 1}; members.sd > 0 {
+		t.centre = s.H0
 	}
 	t.estimate = func(x sample, into *Summary) {
-		if s.logRatio(x) > 0 {
+		if test.logRatio(x) > 0 {
 			into.Estimate = 1
 		}
 	}
-	return s.chooseCollection()
+	return test.chooseCollection()
 }
 
 // simpleProbe is a mean that every family allows.
@@ -66,21 +74,30 @@ const simpleProbe = 0.5
 
 func (s simple) chooseCollection() error {
 	var against func(x sample, h int) float64
-	switch d := s.design; d.Collection {
+	collection := s.design.Collection
+	starred, isStarred := collection.(Starred)
+	if isStarred {
+		collection = orMixture(starred.Of)
+	}
+	switch c := collection.(type) {
 	case Mixture, LikelihoodRatio:
 		against = func(x sample, h int) float64 { return s.logRatio(x) * float64(1-2*h) }
 	case SavageDickey:
-		weights, err := s.priorWeights()
+		weights, err := priorWeights(c.Prior)
 		if err != nil {
 			return err
 		}
 		against = func(x sample, h int) float64 { return s.logMarginal(x, h, weights[h]) }
 	case BBW:
-		against = s.bbw
+		w := cmp.Or(c.W, 0.5)
+		if !(w > 0 && w < 1) {
+			return refuse("BBW.W", "must lie between 0 and 1")
+		}
+		against = func(x sample, h int) float64 { return s.bbw(x, h, w) }
 	case Kiefer, Vovk:
-		return refuse("collection.type", "for simple, the confidence estimator of Kiefer and of Vovk is bbw")
+		return refuse("Design.Collection", "for simple, the confidence estimator of Kiefer and of Vovk is bbw")
 	default:
-		return refuse("collection.type", "simple takes likelihood-ratio, savage-dickey or bbw")
+		return refuse("Design.Collection", "simple takes likelihood-ratio, savage-dickey or bbw")
 	}
 	s.evidence = func(x sample, theta float64, side Side) float64 {
 		switch {
@@ -91,7 +108,7 @@ func (s simple) chooseCollection() error {
 		}
 		return 0 // no alternative lies on that side
 	}
-	if s.design.Starred {
+	if isStarred {
 		s.star(func(theta float64) float64 { return s.mean(int(math.Round(theta))) })
 	}
 	if s.design.FixedSize() {
@@ -101,20 +118,24 @@ func (s simple) chooseCollection() error {
 }
 
 // priorWeights returns the weight of H1 in the prior that is used against each hypothesis: (25) of the paper.
-func (s simple) priorWeights() (weights [2]float64, err error) {
-	prior := s.design.Prior
+func priorWeights(prior Prior) (weights [2]float64, err error) {
 	for h := range weights {
-		points := prior.Points
-		if prior.Around != nil {
-			points = prior.Around(float64(h))
+		var points Points
+		switch prior := prior.(type) {
+		case nil:
+			points = Points{{0, 1}, {1, 1}}
+		case Points:
+			points = prior
+		case Around:
+			points = prior(float64(h))
 		}
-		if points == nil {
-			points = []Point{{0, 1 - s.design.W}, {1, s.design.W}}
+		if len(points) == 0 {
+			return weights, refuse("SavageDickey.Prior", "for simple, a prior has positive weights on 0 and 1 alone")
 		}
 		total := 0.0
 		for _, p := range points {
 			if p.Theta != 0 && p.Theta != 1 || !(p.Weight > 0) {
-				return weights, refuse("collection.prior", "for simple, a prior has positive weights on 0 and 1 alone")
+				return weights, refuse("SavageDickey.Prior", "for simple, a prior has positive weights on 0 and 1 alone")
 			}
 			total, weights[h] = total+p.Weight, weights[h]+p.Theta*p.Weight
 		}
@@ -123,10 +144,10 @@ func (s simple) priorWeights() (weights [2]float64, err error) {
 	return weights, nil
 }
 
-func (s simple) mean(h int) float64 { return [...]float64{s.design.Pair.H0, s.design.Pair.H1}[h] }
+func (s simple) mean(h int) float64 { return [...]float64{s.pair.H0, s.pair.H1}[h] }
 
 func (s simple) logRatio(x sample) float64 {
-	return s.slope*(x.excess-x.count*(s.design.Pair.H0-s.centre)) - x.count*s.cost
+	return s.slope*(x.excess-x.count*(s.pair.H0-s.centre)) - x.count*s.cost
 }
 
 // logMarginal is ln of ((1 − w)p₀ + wp₁)/pₕ.
@@ -139,8 +160,7 @@ func (s simple) logMarginal(x sample, h int, w float64) float64 {
 
 // bbw is (31) of the paper. Each e-value is divided by the true mass of its side of the cut, which
 // for whole-number data is not quite the w or 1 − w of (30).
-func (s simple) bbw(x sample, h int) float64 {
-	w := s.design.W
+func (s simple) bbw(x sample, h int, w float64) float64 {
 	// low is the hypothesis with the lower mean, which the sums below the cut speak for.
 	low, lowWeight := 0, 1-w
 	if s.slope < 0 {
@@ -153,10 +173,8 @@ func (s simple) bbw(x sample, h int) float64 {
 		missedUpper, _ := upper.tails(cut)
 		return (2*lowWeight - 1) + ((1-lowWeight)*missedUpper - lowWeight*missedLower)
 	}
-	from, _ := lower.bulk()
-	_, to := upper.bulk()
-	cut := numeric.Root(surplus, from, to+1)
-	if lower.discrete() {
+	cut := numeric.Root(surplus, lower.lo, upper.hi+1)
+	if lower.discrete {
 		cut = math.Round(cut)
 		if math.Abs(surplus(cut+1)) < math.Abs(surplus(cut)) {
 			cut++

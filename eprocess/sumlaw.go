@@ -6,47 +6,78 @@ import (
 	"gonum.org/v1/gonum/mathext"
 )
 
-// sumLaw is the distribution of the sum of count observations of an exponential family.
+// A Family is a model that is a one-parameter exponential family: [Gaussian], [Bernoulli], [Poisson] or [Exponential].
+type Family interface {
+	ModelSpec
+	sumLaw(count, mean float64) sumLaw
+}
+
+// sumLaw is the distribution of the sum of count observations with some mean.
 type sumLaw struct {
-	family Kind
-	sd     float64 // of one gaussian observation
-	count  float64
-	mean   float64 // of one observation
+	discrete bool
+	stdDev   float64
+	// lo and hi enclose all but 10⁻⁸ of the chance.
+	lo, hi float64
+	// tails returns the chances of a sum below s, and of one at s or above, each precise when it is small.
+	tails func(s float64) (below, atLeast float64)
 }
 
-func isExponentialFamily(k Kind) bool {
-	return k == Gaussian || k == Bernoulli || k == Poisson || k == Exponential
-}
+// The bulk of a sum lies within bulkWidth standard deviations, and for skewed sums within bulkSkew observations more.
+const bulkWidth, bulkSkew = 6, 13
 
-func (l sumLaw) discrete() bool { return l.family == Bernoulli || l.family == Poisson }
-
-// tails returns the chances of a sum below s, and of one at s or above, each precise when it is small.
-func (l sumLaw) tails(s float64) (below, atLeast float64) {
-	if l.family == Gaussian {
-		z := (s - l.count*l.mean) / (l.sd * math.Sqrt(2*l.count))
+func (g Gaussian) sumLaw(count, mean float64) sumLaw {
+	sd := math.Sqrt(count) * g.SD
+	return sumLaw{false, sd, count*mean - bulkWidth*sd, count*mean + bulkWidth*sd, func(s float64) (float64, float64) {
+		z := (s - count*mean) / (g.SD * math.Sqrt(2*count))
 		return math.Erfc(-z) / 2, math.Erfc(z) / 2
+	}}
+}
+
+func (Bernoulli) sumLaw(count, mean float64) sumLaw {
+	sd := math.Sqrt(count * mean * (1 - mean))
+	lo, hi := math.Floor(count*mean-bulkWidth*sd-bulkSkew), math.Ceil(count*mean+bulkWidth*sd+bulkSkew)
+	return sumLaw{true, sd, max(0, lo), min(count, hi), positiveTails(mean, func(s float64) (float64, float64) {
+		if s = math.Ceil(s); s > count {
+			return 1, 0
+		}
+		return mathext.RegIncBeta(count-s+1, s, 1-mean), mathext.RegIncBeta(s, count-s+1, mean)
+	})}
+}
+
+func (Poisson) sumLaw(count, mean float64) sumLaw {
+	sd := math.Sqrt(count * mean)
+	lo, hi := math.Floor(count*mean-bulkWidth*sd), math.Ceil(count*mean+bulkWidth*sd+bulkSkew)
+	return sumLaw{true, sd, max(0, lo), hi, positiveTails(mean, func(s float64) (float64, float64) {
+		return mathext.GammaIncRegComp(math.Ceil(s), count*mean), mathext.GammaIncReg(math.Ceil(s), count*mean)
+	})}
+}
+
+func (Exponential) sumLaw(count, mean float64) sumLaw {
+	sd := math.Sqrt(count) * mean
+	lo, hi := count*mean-bulkWidth*sd, count*mean+bulkWidth*sd+bulkSkew*mean
+	return sumLaw{false, sd, max(0, lo), hi, positiveTails(mean, func(s float64) (float64, float64) {
+		x := min(s/mean, 1e300)
+		return mathext.GammaIncReg(count, x), mathext.GammaIncRegComp(count, x)
+	})}
+}
+
+// positiveTails extends the tails of a sum that can't be negative to a sum, or a mean, of 0 or less.
+func positiveTails(mean float64, tails func(s float64) (float64, float64)) func(s float64) (float64, float64) {
+	return func(s float64) (below, atLeast float64) {
+		switch {
+		case s <= 0:
+			return 0, 1
+		case mean <= 0:
+			return 1, 0
+		}
+		return tails(s)
 	}
-	if l.discrete() {
-		s = math.Ceil(s)
-	}
-	switch {
-	case s <= 0:
-		return 0, 1
-	case l.mean <= 0, l.family == Bernoulli && s > l.count:
-		return 1, 0
-	case l.family == Bernoulli:
-		return mathext.RegIncBeta(l.count-s+1, s, 1-l.mean), mathext.RegIncBeta(s, l.count-s+1, l.mean)
-	case l.family == Poisson:
-		return mathext.GammaIncRegComp(s, l.count*l.mean), mathext.GammaIncReg(s, l.count*l.mean)
-	}
-	x := min(s/l.mean, 1e300)
-	return mathext.GammaIncReg(l.count, x), mathext.GammaIncRegComp(l.count, x)
 }
 
 // pValue is the exact one of a sum, with equal tails for both sides.
 func (l sumLaw) pValue(s float64, side Side) float64 {
 	atMost, atLeast := l.tails(s)
-	if l.discrete() {
+	if l.discrete {
 		atMost, _ = l.tails(s + 1)
 	}
 	switch side {
@@ -56,31 +87,4 @@ func (l sumLaw) pValue(s float64, side Side) float64 {
 		return atMost
 	}
 	return min(1, 2*min(atMost, atLeast))
-}
-
-// stdDev is that of the sum.
-func (l sumLaw) stdDev() float64 {
-	switch l.family {
-	case Bernoulli:
-		return math.Sqrt(l.count * l.mean * (1 - l.mean))
-	case Poisson:
-		return math.Sqrt(l.count * l.mean)
-	case Exponential:
-		return math.Sqrt(l.count) * l.mean
-	}
-	return math.Sqrt(l.count) * l.sd
-}
-
-// bulk returns a range of possible sums outside which the chance is under 10⁻⁸.
-func (l sumLaw) bulk() (lo, hi float64) {
-	lo, hi = l.count*l.mean-6*l.stdDev(), l.count*l.mean+6*l.stdDev()
-	switch l.family {
-	case Bernoulli:
-		return max(0, math.Floor(lo-13)), min(l.count, math.Ceil(hi+13))
-	case Poisson:
-		return max(0, math.Floor(lo)), math.Ceil(hi + 13)
-	case Exponential:
-		return max(0, lo), hi + 13*l.mean
-	}
-	return lo, hi
 }

@@ -2,9 +2,18 @@ package eprocess
 
 import "math"
 
-func buildT(m *Model) error {
-	d := m.design
-	if d.TwoArms {
+// T is a normal mean whose standard deviation is unknown. For two arms it is [Mean].
+type T struct {
+	Counts, Covariate, Denominator bool // see [ModelSpec]
+}
+
+func (t T) rows() Rows {
+	return Rows{Counts: t.Counts, Covariate: t.Covariate, Denominator: t.Denominator}
+}
+
+func (T) build(m *Model) error {
+	m.scale.LearnsSpread = true
+	if m.design.TwoArms {
 		return buildMean(m)
 	}
 	m.checkDenominator()
@@ -27,7 +36,7 @@ type tTest struct {
 const pilot = 12
 
 func (p *tTest) Observe(o Observation) {
-	d, count := &p.model.design, o.count()
+	d, count := &p.model.design, p.model.count(&o)
 	value, denominator := o.Value/count, 1.0
 	if d.Denominator {
 		denominator = o.Denominator / count

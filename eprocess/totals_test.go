@@ -38,40 +38,39 @@ func labelCounts(shuffled bool, shares ...float64) source {
 	}
 }
 
+const fixedSize = 40
+
 // specialCases are the designs with no continuous θ, or with a fixed size, for which only some of the laws have a meaning.
 func specialCases() []lawCase {
 	shares := []float64{0.6, 0.3, 0.1}
 	cases := []lawCase{
-		{"multinomial", Design{Model: Multinomial, Shares: shares}, 0, labels(shares...)},
-		{"multinomial, dirichlet", Design{Model: Multinomial, Shares: shares, Collection: SavageDickey, Prior: Prior{A: 30}}, 0, labels(shares...)},
-		{"multinomial, counts", Design{Model: Multinomial, Shares: shares, Counts: true}, 0, labelCounts(false, shares...)},
-		{"multinomial, counts in any order", Design{Model: Multinomial, Shares: shares, Counts: true}, 0, labelCounts(true, shares...)},
+		{"multinomial", Design{Model: Multinomial{Shares: shares}}, 0, labels(shares...)},
+		{"multinomial, dirichlet", Design{Model: Multinomial{Shares: shares}, Collection: SavageDickey{Prior: Dirichlet{Size: 30}}}, 0, labels(shares...)},
+		{"multinomial, counts", Design{Model: Multinomial{Shares: shares, Counts: true}}, 0, labelCounts(false, shares...)},
+		{"multinomial, counts in any order", Design{Model: Multinomial{Shares: shares, Counts: true}}, 0, labelCounts(true, shares...)},
 	}
 	for _, f := range []struct {
-		family Kind
+		family Family
 		h0, h1 float64
 		draw   func(mean float64) outcome
 	}{
-		{Gaussian, 1e9, 1e9 + 0.4, func(mean float64) outcome { return normal(mean, 0, 1) }},
-		{Bernoulli, 0.4, 0.25, func(mean float64) outcome { return coin(mean, 0) }},
-		{Poisson, 0.5, 0.8, func(mean float64) outcome { return events(mean, 0) }},
-		{Exponential, 3, 2, func(mean float64) outcome { return waits(mean, 0) }},
+		{Gaussian{SD: 1}, 1e9, 1e9 + 0.4, func(mean float64) outcome { return normal(mean, 0, 1) }},
+		{Bernoulli{}, 0.4, 0.25, func(mean float64) outcome { return coin(mean, 0) }},
+		{Poisson{}, 0.5, 0.8, func(mean float64) outcome { return events(mean, 0) }},
+		{Exponential{}, 3, 2, func(mean float64) outcome { return waits(mean, 0) }},
 	} {
 		add := func(name string, d Design, truth, mean float64) {
-			if d.N = 40; f.family == Gaussian {
-				d.SD = 1
-			}
-			cases = append(cases, lawCase{string(f.family) + ", " + name, d, truth, one(f.draw(mean))})
+			cases = append(cases, lawCase{nameOf(f.family) + ", " + name, d, truth, one(f.draw(mean))})
 		}
-		pair := Pair{f.family, f.h0, f.h1}
+		pair := Simple{f.family, f.h0, f.h1}
 		for h, mean := range []float64{f.h0, f.h1} {
-			for _, collection := range []CollectionKind{LikelihoodRatio, SavageDickey, BBW} {
-				add("simple, "+string(collection)+", H"+strconv.Itoa(h), Design{Model: Simple, Pair: pair, Collection: collection, W: 0.4}, float64(h), mean)
+			for _, collection := range []CollectionSpec{LikelihoodRatio{}, SavageDickey{Points{{0, 0.6}, {1, 0.4}}}, BBW{N: fixedSize, W: 0.4}} {
+				add("simple, "+nameOf(collection)+", H"+strconv.Itoa(h), Design{Model: pair, Collection: collection}, float64(h), mean)
 			}
 		}
-		add("kiefer", Design{Model: f.family, Null: f.h0, Collection: Kiefer, C: math.Log(20)}, f.h0, f.h0)
-		add("vovk", Design{Model: f.family, Null: f.h0, Collection: Vovk, C: math.Log(20)}, f.h0, f.h0)
-		add("vovk, null false", Design{Model: f.family, Null: f.h0, Collection: Vovk, C: math.Log(20)}, f.h1, f.h1)
+		add("kiefer", Design{Model: f.family, Null: f.h0, Collection: Kiefer{fixedSize, math.Log(20)}}, f.h0, f.h0)
+		add("vovk", Design{Model: f.family, Null: f.h0, Collection: Vovk{fixedSize, math.Log(20)}}, f.h0, f.h0)
+		add("vovk, null false", Design{Model: f.family, Null: f.h0, Collection: Vovk{fixedSize, math.Log(20)}}, f.h1, f.h1)
 	}
 	return cases
 }
@@ -82,7 +81,7 @@ func TestSpecialDesignsKeepAlpha(t *testing.T) {
 	for _, c := range specialCases() {
 		rows := 300
 		if c.design.FixedSize() {
-			rows = int(c.design.N) + 1
+			rows = fixedSize + 1
 		}
 		rates := c.watch(c.model(t).NewProcess, runs, rows, 0.05)
 		t.Logf("%s: below, both, above: %.4f", c.name, rates.rejected)
@@ -123,18 +122,19 @@ func TestSpecialDesignsAreLazyExactlyAndSurviveARoundTrip(t *testing.T) {
 func TestFixedSizeEValuesHaveAMeanOfAtMostOne(t *testing.T) {
 	const n = 25
 	designs := []Design{
-		{Model: Bernoulli, Null: 0.3, Collection: Kiefer, C: 3},
-		{Model: Bernoulli, Null: 0.3, Collection: Vovk, C: 3},
-		{Model: Bernoulli, Null: 0.3, Starred: true},
-		{Model: Simple, Pair: Pair{Bernoulli, 0.3, 0.55}, Collection: BBW, W: 0.3},
-		{Model: Simple, Pair: Pair{Bernoulli, 0.55, 0.3}, Collection: BBW},
-		{Model: Simple, Pair: Pair{Bernoulli, 0.3, 0.55}, Starred: true},
+		{Model: Bernoulli{}, Null: 0.3, Collection: Kiefer{C: 3}},
+		{Model: Bernoulli{}, Null: 0.3, Collection: Vovk{C: 3}},
+		{Model: Bernoulli{}, Null: 0.3, Collection: Starred{}},
+		{Model: Simple{Family: Bernoulli{Counts: true}, H0: 0.3, H1: 0.55}, Collection: BBW{W: 0.3}},
+		{Model: Simple{Family: Bernoulli{Counts: true}, H0: 0.55, H1: 0.3}, Collection: BBW{}},
+		{Model: Simple{Family: Bernoulli{Counts: true}, H0: 0.3, H1: 0.55}, Collection: Starred{}},
 	}
 	for _, d := range designs {
-		d.N, d.Counts = n, true
+		d.Collection, d.Model = testenv.With(d.Collection, "N", n), testenv.With(d.Model, "Counts", true)
+		pair, simple := d.Model.(Simple)
 		m, truths := modelOf(t, d), map[float64]float64{0.02: 0.02, 0.3: 0.3, 0.9: 0.9}
-		if d.Model == Simple {
-			truths = map[float64]float64{0: d.Pair.H0, 1: d.Pair.H1}
+		if simple {
+			truths = map[float64]float64{0: pair.H0, 1: pair.H1}
 		}
 		for theta, rate := range truths {
 			for _, side := range allSides {
@@ -144,7 +144,7 @@ func TestFixedSizeEValuesHaveAMeanOfAtMostOne(t *testing.T) {
 					p.Observe(Observation{Value: sum, Count: n})
 					mean += distuv.Binomial{N: n, P: rate}.Prob(sum) * math.Exp(p.Evidence(theta, side))
 				}
-				if exact := d.Model == Simple && side == Both; mean > 1+1e-7 || exact && mean < 1-1e-7 {
+				if exact := simple && side == Both; mean > 1+1e-7 || exact && mean < 1-1e-7 {
 					t.Errorf("%+v at %v, side %d: the mean is %v", d, theta, side, mean)
 				}
 			}
@@ -157,22 +157,22 @@ func TestKieferGivesTheClassicalInterval(t *testing.T) {
 		design         Design
 		sum, lo, hi, n float64
 	}{
-		{Design{Model: Gaussian, SD: 2}, 100, 1 - 0.2*1.959964, 1 + 0.2*1.959964, 100},
-		{Design{Model: Bernoulli, Null: 0.5}, 0, 0, 1 - math.Pow(0.025, 0.1), 10},
-		{Design{Model: Bernoulli, Null: 0.5}, 5e5, 0.5 - 0.000980482, 0.5 + 0.000980482, 1e6},
-		{Design{Model: Exponential, Null: 1}, 1, -1 / math.Log(0.025), -1 / math.Log(0.975), 1},
+		{Design{Model: Gaussian{SD: 2}}, 100, 1 - 0.2*1.959964, 1 + 0.2*1.959964, 100},
+		{Design{Model: Bernoulli{}, Null: 0.5}, 0, 0, 1 - math.Pow(0.025, 0.1), 10},
+		{Design{Model: Bernoulli{}, Null: 0.5}, 5e5, 0.5 - 0.000980482, 0.5 + 0.000980482, 1e6},
+		{Design{Model: Exponential{}, Null: 1}, 1, -1 / math.Log(0.025), -1 / math.Log(0.975), 1},
 	} {
-		c.design.Collection, c.design.C, c.design.N, c.design.Counts = Kiefer, math.Log(20), int64(c.n), true
+		c.design.Collection, c.design.Model = Kiefer{int64(c.n), math.Log(20)}, testenv.With(c.design.Model, "Counts", true)
 		p := modelOf(t, c.design).NewProcess()
 		p.Observe(Observation{Value: c.sum, Count: c.n})
 		if lo, hi := Interval(p, Both, 0.05); math.Abs(lo-c.lo)+math.Abs(hi-c.hi) > 2e-6*c.hi {
-			t.Errorf("%s: got [%v, %v], want [%v, %v]", c.design.Model, lo, hi, c.lo, c.hi)
+			t.Errorf("%T: got [%v, %v], want [%v, %v]", c.design.Model, lo, hi, c.lo, c.hi)
 		}
 	}
 }
 
 func TestAFixedSizeHidesTheEvidenceBeforeItAndFreezesItAfter(t *testing.T) {
-	p := modelOf(t, Design{Model: Gaussian, SD: 1, Collection: Kiefer, C: 3, N: 10}).NewProcess()
+	p := modelOf(t, Design{Model: Gaussian{SD: 1}, Collection: Kiefer{N: 10, C: 3}}).NewProcess()
 	for n := 1; n <= 20; n++ {
 		p.Observe(Observation{Value: float64(5 - 50*(n/11))})
 		if got := math.Exp(p.Evidence(0, Above)); n < 10 && got != 0 || n >= 10 && math.Abs(got-math.Exp(3)) > 1e-4 || p.Summary().N != int64(n) {
@@ -197,7 +197,7 @@ func TestMultinomialMatchesAPeer(t *testing.T) {
 		{[]int{0, 12, 8}, []float64{0.25, 0.25, 0.5}, 3, 5.367741533868543},
 		{[]int{260, 240, 300, 200}, []float64{0.25, 0.25, 0.25, 0.25}, 100, 5.914673167123965},
 	} {
-		p := modelOf(t, Design{Model: Multinomial, Shares: c.shares, Collection: SavageDickey, Prior: Prior{A: c.k}}).NewProcess()
+		p := modelOf(t, Design{Model: Multinomial{Shares: c.shares}, Collection: SavageDickey{Prior: Dirichlet{Size: c.k}}}).NewProcess()
 		for label, count := range c.counts {
 			for range count {
 				p.Observe(Observation{Value: float64(label)})
@@ -210,7 +210,7 @@ func TestMultinomialMatchesAPeer(t *testing.T) {
 }
 
 func TestMultinomialCountsAreJudgedByTheRound(t *testing.T) {
-	m := modelOf(t, Design{Model: Multinomial, Shares: []float64{0.333, 0.333, 0.333}, Counts: true})
+	m := modelOf(t, Design{Model: Multinomial{Shares: []float64{0.333, 0.333, 0.333}, Counts: true}})
 	for last, want := range map[float64]bool{1e9: false, 1e9 - 1e6: true} {
 		p := m.NewProcess()
 		for label, count := range []float64{1e9, 1e9, last} {
@@ -222,7 +222,7 @@ func TestMultinomialCountsAreJudgedByTheRound(t *testing.T) {
 }
 
 func TestASimpleIntervalHoldsTheHypothesesLeft(t *testing.T) {
-	m := modelOf(t, Design{Model: Simple, SD: 1, Pair: Pair{Gaussian, 0, 1}})
+	m := modelOf(t, Design{Model: Simple{Family: Gaussian{SD: 1}, H0: 0, H1: 1}})
 	for value, want := range map[float64][2]float64{-5: {0, 0}, 0.5: {0, 1}, 5: {1, 1}} {
 		p := m.NewProcess()
 		p.Observe(Observation{Value: value})
@@ -233,25 +233,25 @@ func TestASimpleIntervalHoldsTheHypothesesLeft(t *testing.T) {
 }
 
 func TestSpecialDesignsWithNoValidTestAreRefused(t *testing.T) {
-	pair, halves := Pair{Bernoulli, 0.2, 0.4}, []float64{0.5, 0.5}
+	pair, halves := Simple{Bernoulli{}, 0.2, 0.4}, []float64{0.5, 0.5}
 	for _, c := range []struct {
 		key string
 		Design
 	}{
-		{"model.shares", Design{Model: Multinomial, Shares: []float64{0.5, 0.3}}},
-		{"model.shares", Design{Model: Multinomial, Shares: []float64{1, 0}}},
-		{"test.alternative", Design{Model: Multinomial, Shares: halves, Alternative: Above}},
-		{"arms", Design{Model: Multinomial, Shares: halves, TwoArms: true}},
-		{"model.family", Design{Model: Simple}},
-		{"model.h1", Design{Model: Simple, Pair: Pair{Bernoulli, 0.2, 1}}},
-		{"model.h1", Design{Model: Simple, Pair: Pair{Bernoulli, 0.2, 0.2}}},
-		{"collection.n", Design{Model: Simple, Pair: pair, Collection: BBW}},
-		{"collection.type", Design{Model: Gaussian, SD: 1, Collection: BBW, N: 10}},
-		{"collection.type", Design{Model: T, Collection: Kiefer, N: 10, C: 3}},
-		{"collection.type", Design{Model: Gaussian, SD: 1, TwoArms: true, Starred: true, N: 10}},
+		{"Multinomial.Shares", Design{Model: Multinomial{Shares: []float64{0.5, 0.3}}}},
+		{"Multinomial.Shares", Design{Model: Multinomial{Shares: []float64{1, 0}}}},
+		{"Design.Alternative", Design{Model: Multinomial{Shares: halves}, Alternative: Above}},
+		{"Design.Arms", Design{Model: Multinomial{Shares: halves}, Arms: Difference{}}},
+		{"Simple.Family", Design{Model: Simple{}}},
+		{"Simple.H1", Design{Model: Simple{Family: Bernoulli{}, H0: 0.2, H1: 1}}},
+		{"Simple.H1", Design{Model: Simple{Family: Bernoulli{}, H0: 0.2, H1: 0.2}}},
+		{"Collection.N", Design{Model: pair, Collection: BBW{}}},
+		{"Design.Collection", Design{Model: Gaussian{SD: 1}, Collection: BBW{N: 10}}},
+		{"Design.Collection", Design{Model: T{}, Collection: Kiefer{N: 10, C: 3}}},
+		{"Design.Collection", Design{Model: Gaussian{SD: 1}, Arms: Difference{}, Collection: Starred{N: 10}}},
 	} {
 		_, err := New(c.Design)
-		if refusal, ok := errors.AsType[*DesignError](err); !ok || refusal.Key != c.key {
+		if refusal, ok := errors.AsType[*DesignError](err); !ok || refusal.Field != c.key {
 			t.Errorf("%+v: got %v, want a refusal of %s", c.Design, err, c.key)
 		}
 	}
@@ -260,7 +260,7 @@ func TestSpecialDesignsWithNoValidTestAreRefused(t *testing.T) {
 // BenchmarkMultinomial has the full e-value after each observation as its baseline.
 func BenchmarkMultinomial(b *testing.B) {
 	for _, size := range []int{2, 100} {
-		c := lawCase{design: Design{Model: Multinomial, Shares: equalShares(size)}, source: labels(equalShares(size)...)}
+		c := lawCase{design: Design{Model: Multinomial{Shares: equalShares(size)}}, source: labels(equalShares(size)...)}
 		m, rows := c.model(b), c.rows(0, 1<<16)
 		for name, test := range map[string]func(Process){
 			"lazy": func(p Process) { p.Reaches(0, Both, 3) }, "baseline": func(p Process) { p.LogE(0) },
@@ -289,15 +289,15 @@ func TestTheFirstFormatOfTheSpecialStates(t *testing.T) {
 	const one, two, four = "000000000000f03f", "0000000000000040", "0000000000001040"
 	row := Observation{Value: 1, Count: 2}
 	for want, d := range map[string]Design{
-		"01" + two + two + one: {Model: Simple, Pair: Pair{Bernoulli, 0.2, 0.4}, Counts: true},
-		"0100" + "0000000000000000" + two + "0100000000000000" + four + "01000000": {Model: Multinomial, Shares: []float64{0.5, 0.5}, Counts: true},
+		"01" + two + two + one: {Model: Simple{Family: Bernoulli{Counts: true}, H0: 0.2, H1: 0.4}},
+		"0100" + "0000000000000000" + two + "0100000000000000" + four + "01000000": {Model: Multinomial{Shares: []float64{0.5, 0.5}, Counts: true}},
 	} {
 		m := modelOf(t, d)
 		fed, restored := m.NewProcess(), m.NewProcess()
 		fed.Observe(row)
 		stored, _ := hex.DecodeString(want)
 		if err := restored.UnmarshalBinary(stored); err != nil || !bytes.Equal(state(t, restored), state(t, fed)) {
-			t.Errorf("%s: %x, %v", d.Model, state(t, fed), err)
+			t.Errorf("%T: %x, %v", d.Model, state(t, fed), err)
 		}
 	}
 }

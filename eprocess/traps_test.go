@@ -21,14 +21,14 @@ func TestTrapsDoNotRaiseFalseRejections(t *testing.T) {
 		design Design
 		at     func(level float64) outcome
 	}{
-		{difference(Design{Model: Bernoulli}), func(p float64) outcome { return coin(p, p) }},
-		{difference(Design{Model: Gaussian, SD: 1}), func(x float64) outcome { return normal(10*x, 10*x, 1) }},
-		{difference(Design{Model: T}), func(x float64) outcome { return normal(10*x, 10*x, 1) }},
-		{ratio(Design{Model: Poisson}), func(x float64) outcome { return events(5*x, 5*x) }},
-		{ratio(Design{Model: Exponential}), func(x float64) outcome { return waits(x, x) }},
-		{difference(Design{Model: Bounded, Max: 1}), func(x float64) outcome { return scaled(cubed(1), x) }},
-		{difference(Design{Model: Mean}), func(x float64) outcome { return scaled(lognormal(1), x) }},
-		{difference(Design{Model: Quantile, Q: 0.5}), func(x float64) outcome { return scaled(lognormal(1), x) }},
+		{difference(Design{Model: Bernoulli{}}), func(p float64) outcome { return coin(p, p) }},
+		{difference(Design{Model: Gaussian{SD: 1}}), func(x float64) outcome { return normal(10*x, 10*x, 1) }},
+		{difference(Design{Model: T{}}), func(x float64) outcome { return normal(10*x, 10*x, 1) }},
+		{ratio(Design{Model: Poisson{}}), func(x float64) outcome { return events(5*x, 5*x) }},
+		{ratio(Design{Model: Exponential{}}), func(x float64) outcome { return waits(x, x) }},
+		{difference(Design{Model: Bounded{Max: 1}}), func(x float64) outcome { return scaled(cubed(1), x) }},
+		{difference(Design{Model: Mean{}}), func(x float64) outcome { return scaled(lognormal(1), x) }},
+		{difference(Design{Model: Quantile{Q: 0.5}}), func(x float64) outcome { return scaled(lognormal(1), x) }},
 	}
 	for _, m := range models {
 		drifting := func(r *rand.Rand, arm Arm, i int) float64 { return m.at(level(i))(r, arm, i) }
@@ -45,9 +45,9 @@ func TestTrapsDoNotRaiseFalseRejections(t *testing.T) {
 			{"runs of 25", 0.5, ordered(func(_ *rand.Rand, i int) bool { return i/25%2 == 1 }, m.at(0.3))},
 			{"a wrong allocation", 0.5, randomised(tenToOne, m.at(0.3))},
 		} {
-			t.Run(string(m.design.Model)+", "+trap.name, func(t *testing.T) {
+			t.Run(nameOf(m.design.Model)+", "+trap.name, func(t *testing.T) {
 				c := lawCase{design: m.design, truth: m.design.Null, source: trap.source}
-				c.design.Allocation = trap.share
+				c.design.Arms = testenv.With(c.design.Arms, "Allocation", trap.share)
 				rates := c.watch(c.model(t).NewProcess, runs, rows, 0.05)
 				t.Logf("below, both, above: %.4f; guard: %.4f", rates.rejected, rates.faulted)
 				if rates.exceed(0.05, runs) || exceeds(rates.faulted, 0.01, runs) {
@@ -69,26 +69,26 @@ func TestGuardsFire(t *testing.T) {
 		within int
 		names  string
 	}{
-		{lawCase{design: Design{Model: Gaussian, SD: 1}, source: one(normal(0, 0, 2))}, 100, "model.sd"},
-		{lawCase{design: difference(Design{Model: Gaussian, SD: 1}), source: randomised(0.5, normal(0, 9, 1.3))}, 800, "model.sd"},
-		{lawCase{design: Design{Model: Poisson, Null: 2}, source: one(bursts)}, 100, "bursts"},
-		{lawCase{design: difference(Design{Model: Poisson}), source: randomised(0.5, bursts)}, 100, "bursts"},
-		{lawCase{design: difference(Design{Model: Gaussian, SD: 1, Allocation: 0.05}), source: randomised(0.05, func(r *rand.Rand, arm Arm, _ int) float64 {
+		{lawCase{design: Design{Model: Gaussian{SD: 1}}, source: one(normal(0, 0, 2))}, 100, "model.sd"},
+		{lawCase{design: difference(Design{Model: Gaussian{SD: 1}}), source: randomised(0.5, normal(0, 9, 1.3))}, 800, "model.sd"},
+		{lawCase{design: Design{Model: Poisson{}, Null: 2}, source: one(bursts)}, 100, "bursts"},
+		{lawCase{design: difference(Design{Model: Poisson{}}), source: randomised(0.5, bursts)}, 100, "bursts"},
+		{lawCase{design: difference(Design{Model: Gaussian{SD: 1}, Arms: Difference{Allocation: 0.05}}), source: randomised(0.05, func(r *rand.Rand, arm Arm, _ int) float64 {
 			return float64(1+arm) * r.NormFloat64()
 		})}, 4000, "model.sd"},
-		{lawCase{design: difference(Design{Model: Gaussian, SD: 1, Counts: true}), source: summed(2, 100, normal(0, 0, 3))}, 200, "model.sd"},
-		{lawCase{design: difference(Design{Model: Poisson, Counts: true}), source: summed(2, 100, bursts)}, 200, "bursts"},
-		{lawCase{design: ratio(Design{Model: Gaussian, SD: 1}), source: randomised(0.5, normal(-10, -12, 1))}, 20, "negative"},
-		{lawCase{design: Design{Model: T}, source: one(lognormal(1))}, 600, "skewed"},
-		{lawCase{design: Design{Model: T}, source: one(scaled(lognormal(1), -1))}, 600, "skewed"},
-		{lawCase{design: ratio(Design{Model: Logrank, Durations: true, Watch: []float64{0.8}}), source: edited(
+		{lawCase{design: difference(Design{Model: Gaussian{SD: 1, Counts: true}}), source: summed(2, 100, normal(0, 0, 3))}, 200, "model.sd"},
+		{lawCase{design: difference(Design{Model: Poisson{Counts: true}}), source: summed(2, 100, bursts)}, 200, "bursts"},
+		{lawCase{design: ratio(Design{Model: Gaussian{SD: 1}}), source: randomised(0.5, normal(-10, -12, 1))}, 20, "negative"},
+		{lawCase{design: Design{Model: T{}}, source: one(lognormal(1))}, 600, "skewed"},
+		{lawCase{design: Design{Model: T{}}, source: one(scaled(lognormal(1), -1))}, 600, "skewed"},
+		{lawCase{design: ratio(Design{Model: Logrank{Durations: true}, Margin: 1/0.8 - 1}), source: edited(
 			randomised(0.5, func(_ *rand.Rand, _ Arm, i int) float64 { return float64(i / 2) }),
 			func(_ *rand.Rand, o *Observation) { o.Value, o.Duration = 1, o.Value })}, 30, "sorted"},
 	} {
 		m := c.model(t)
 		for run := range 10 {
 			if fault := c.fed(m, run, c.within).Fault(); !strings.Contains(fault, c.names) {
-				t.Errorf("%s, run %d: the fault is %q", c.design.Model, run, fault)
+				t.Errorf("%T, run %d: the fault is %q", c.design.Model, run, fault)
 			}
 		}
 	}
@@ -109,44 +109,44 @@ func feed(t *testing.T, d Design, rows ...Observation) Process {
 
 func TestOneObservationAnArmIsUndecided(t *testing.T) {
 	for _, d := range []Design{
-		{Model: Gaussian, SD: 1}, {Model: T}, {Model: Mean}, {Model: Mean, Covariate: true}, {Model: Exponential},
-		{Model: Bounded, Max: 5}, {Model: Quantile, Q: 0.5},
+		{Model: Gaussian{SD: 1}}, {Model: T{}}, {Model: Mean{}}, {Model: Mean{Covariate: true}}, {Model: Exponential{}},
+		{Model: Bounded{Max: 5}}, {Model: Quantile{Q: 0.5}},
 	} {
 		p := feed(t, difference(d), Observation{Value: 3.5}, Observation{Arm: Treatment, Value: 4})
 		s := p.Summary()
 		if lo, hi := Interval(p, Both, 0.05); s.N != 2 || s.Estimate != 0.5 || s.Arms[Treatment] != (ArmSummary{1, 4}) || lo > -3 || hi < 4 {
-			t.Errorf("%s: %+v, [%v, %v]", d.Model, s, lo, hi)
+			t.Errorf("%T: %+v, [%v, %v]", d.Model, s, lo, hi)
 		}
 	}
 }
 
 func TestSparseErrorsAgainstACleanBaselineFailInTheEnd(t *testing.T) {
-	for _, d := range []Design{{Model: Poisson}, {Model: Mean}, {Model: Bounded, Max: 5}} {
+	for _, d := range []Design{{Model: Poisson{}}, {Model: Mean{}}, {Model: Bounded{Max: 5}}} {
 		p := feed(t, difference(d))
 		for i := range 200 {
 			p.Observe(Observation{})
 			p.Observe(Observation{Arm: Treatment, Value: []float64{0, 0, 3, 1, 0, 2, 0, 0}[i%8]})
 			if p.Reaches(0, Below, 1) || i == 7 && p.Reaches(0, Both, 3) {
-				t.Errorf("%s decides at row %d", d.Model, i)
+				t.Errorf("%T decides at row %d", d.Model, i)
 			}
 		}
 		if !p.Reaches(0, Both, 3) {
-			t.Errorf("%s never decides", d.Model)
+			t.Errorf("%T never decides", d.Model)
 		}
 	}
 }
 
 func TestBoundsStayInRange(t *testing.T) {
-	for _, d := range []Design{{Model: Bernoulli, Null: 0.5}, {Model: Bounded, Max: 1}} {
+	for _, d := range []Design{{Model: Bernoulli{}, Null: 0.5}, {Model: Bounded{Max: 1}}} {
 		p := feed(t, d, Observation{Value: 1}, Observation{}, Observation{Value: 1})
 		if lo, hi := Interval(p, Both, 0.05); !(0 < lo && lo < 0.2 && 0.9 < hi && hi < 1) {
-			t.Errorf("%s: [%v, %v]", d.Model, lo, hi)
+			t.Errorf("%T: [%v, %v]", d.Model, lo, hi)
 		}
 	}
 }
 
 func TestDriftLeavesAnInterval(t *testing.T) {
-	for _, d := range []Design{{Model: Bounded, Max: 1}, {Model: Bounded, Max: 1, Null: 0.3, Effect: 0.1}, {Model: T}, {Model: Gaussian, SD: 1}} {
+	for _, d := range []Design{{Model: Bounded{Max: 1}}, {Model: Bounded{Max: 1}, Null: 0.3, Effect: 0.1}, {Model: T{}}, {Model: Gaussian{SD: 1}}} {
 		p := feed(t, d)
 		for i := range 600 {
 			p.Observe(Observation{Value: 0.1 + 0.8*flag(i >= 200)})
@@ -158,7 +158,7 @@ func TestDriftLeavesAnInterval(t *testing.T) {
 }
 
 func TestATinyAlphaOnlyWidensTheInterval(t *testing.T) {
-	c := lawCase{design: Design{Model: T}, source: one(normal(0, 0, 1))}
+	c := lawCase{design: Design{Model: T{}}, source: one(normal(0, 0, 1))}
 	p := c.fed(c.model(t), 0, 100)
 	_, usual := Interval(p, Both, 0.05)
 	if _, hi := Interval(p, Both, 0.000002); !(usual < hi && hi < 1) {
@@ -167,13 +167,13 @@ func TestATinyAlphaOnlyWidensTheInterval(t *testing.T) {
 }
 
 func TestARatioWithNoControlEventsHasALowerBound(t *testing.T) {
-	for _, d := range []Design{{Model: Bernoulli}, {Model: Poisson}, {Model: Logrank, Durations: true}} {
+	for _, d := range []Design{{Model: Bernoulli{}}, {Model: Poisson{}}, {Model: Logrank{Durations: true}}} {
 		p := feed(t, ratio(d))
 		for i := range 60 {
 			p.Observe(Observation{Arm: Arm(i % 2), Value: float64(i % 2), Duration: float64(100 - i*(i%2))})
 		}
 		if lo, hi := Interval(p, Both, 0.05); !(lo > 1 && lo < 50 && math.IsInf(hi, 1)) {
-			t.Errorf("%s: [%v, %v]", d.Model, lo, hi)
+			t.Errorf("%T: [%v, %v]", d.Model, lo, hi)
 		}
 	}
 }
@@ -186,13 +186,13 @@ func TestGuardsComeBeforeMostWrongRejections(t *testing.T) {
 		lawCase
 		most float64
 	}{
-		{lawCase{"t on lognormal data", Design{Model: T}, math.Exp(1.125), one(lognormal(1))}, 0.23},
-		{lawCase{"t on exponential data", Design{Model: T}, 1, one(waits(1, 1))}, 0.06},
-		{lawCase{"gaussian at 1.5 times its sd", Design{Model: Gaussian, SD: 1}, 0, one(normal(0, 0, 1.5))}, 0.11},
-		{lawCase{"gaussian at 3 times its sd", Design{Model: Gaussian, SD: 1}, 0, one(normal(0, 0, 3))}, 0.38},
-		{lawCase{"gaussian arms at 3 times their sd", difference(Design{Model: Gaussian, SD: 1}), 0, randomised(0.5, normal(0, 0, 3))}, 0.12},
-		{lawCase{"poisson in bursts of 4", Design{Model: Poisson, Null: 2}, 2, one(scaled(events(0.5, 0.5), 4))}, 0.24},
-		{lawCase{"poisson arms in bursts of 4", difference(Design{Model: Poisson}), 0, randomised(0.5, scaled(events(0.5, 0.5), 4))}, 0.07},
+		{lawCase{"t on lognormal data", Design{Model: T{}}, math.Exp(1.125), one(lognormal(1))}, 0.23},
+		{lawCase{"t on exponential data", Design{Model: T{}}, 1, one(waits(1, 1))}, 0.06},
+		{lawCase{"gaussian at 1.5 times its sd", Design{Model: Gaussian{SD: 1}}, 0, one(normal(0, 0, 1.5))}, 0.11},
+		{lawCase{"gaussian at 3 times its sd", Design{Model: Gaussian{SD: 1}}, 0, one(normal(0, 0, 3))}, 0.38},
+		{lawCase{"gaussian arms at 3 times their sd", difference(Design{Model: Gaussian{SD: 1}}), 0, randomised(0.5, normal(0, 0, 3))}, 0.12},
+		{lawCase{"poisson in bursts of 4", Design{Model: Poisson{}, Null: 2}, 2, one(scaled(events(0.5, 0.5), 4))}, 0.24},
+		{lawCase{"poisson arms in bursts of 4", difference(Design{Model: Poisson{}}), 0, randomised(0.5, scaled(events(0.5, 0.5), 4))}, 0.07},
 	} {
 		m, wrong := c.model(t), 0.0
 		for run := range runs {
@@ -223,11 +223,11 @@ func TestGuardsLetHarmlessDataPass(t *testing.T) {
 	}
 	runs := testenv.Runs(100, 2000)
 	for _, c := range []lawCase{
-		{"whole numbers", Design{Model: T}, 0, rounded(0, 0.7)},
-		{"whole numbers off centre", Design{Model: T}, 0.2, rounded(0.2, 0.7)},
-		{"wider whole numbers", Design{Model: T}, 0.2, rounded(0.2, 1)},
-		{"daily events", difference(Design{Model: Poisson, Counts: true}), 0, daily(func(x float64) outcome { return events(x, x) })},
-		{"daily sums", difference(Design{Model: Gaussian, SD: 0.1, Counts: true}), 0, daily(func(x float64) outcome { return normal(x, x, 10) })},
+		{"whole numbers", Design{Model: T{}}, 0, rounded(0, 0.7)},
+		{"whole numbers off centre", Design{Model: T{}}, 0.2, rounded(0.2, 0.7)},
+		{"wider whole numbers", Design{Model: T{}}, 0.2, rounded(0.2, 1)},
+		{"daily events", difference(Design{Model: Poisson{Counts: true}}), 0, daily(func(x float64) outcome { return events(x, x) })},
+		{"daily sums", difference(Design{Model: Gaussian{SD: 0.1, Counts: true}}), 0, daily(func(x float64) outcome { return normal(x, x, 10) })},
 	} {
 		rates := c.watch(c.model(t).NewProcess, runs, 500, 0.05)
 		if t.Logf("%s: %.4f", c.name, rates); rates.exceed(0.05, runs) || exceeds(rates.faulted, 0.01, runs) {
@@ -237,7 +237,7 @@ func TestGuardsLetHarmlessDataPass(t *testing.T) {
 }
 
 func TestUnevenExposuresAreNotWasted(t *testing.T) {
-	c := lawCase{design: ratio(Design{Model: Poisson, Counts: true}), source: edited(randomised(0.5, lognormal(1)), func(r *rand.Rand, o *Observation) {
+	c := lawCase{design: ratio(Design{Model: Poisson{Counts: true}}), source: edited(randomised(0.5, lognormal(1)), func(r *rand.Rand, o *Observation) {
 		o.Count, o.Value = o.Value, events(0.07*o.Value, 0.09*o.Value)(r, o.Arm, 0)
 	})}
 	p := c.fed(c.model(t), 0, 10_000)

@@ -49,7 +49,7 @@ func TestHazardRatiosOfRealTrials(t *testing.T) {
 		{"actg175_trial.csv", "treat", "1", "cens", "days"}:        0.535,
 		{"stroke_trial.csv", "aspirin", "Y", "died", "days"}:       0.958,
 	} {
-		p := feed(t, ratio(Design{Model: Logrank, Durations: true}), c.read(t)...)
+		p := feed(t, ratio(Design{Model: Logrank{Durations: true}}), c.read(t)...)
 		wantWithin3Percent(t, c.file, p.Summary().Estimate, want)
 		if p.Reaches(1, Both, 3) != (want < 0.9) {
 			t.Errorf("%s: ln S is %v", c.file, p.LogE(1))
@@ -61,7 +61,7 @@ func TestACovariateNarrowsARealInterval(t *testing.T) {
 	rows := trial{"actg175_trial.csv", "treat", "1", "cd420", "cd40"}.read(t)
 	var widths [2]float64
 	for i, want := range [][2]float64{{46.81, 6.76}, {49.38, 5.78}} {
-		p := feed(t, difference(Design{Model: Mean, Allocation: 0.75, Covariate: i == 1}), rows...)
+		p := feed(t, difference(Design{Model: Mean{Covariate: i == 1}, Arms: Difference{Allocation: 0.75}}), rows...)
 		wantWithin3Percent(t, "the difference", p.Summary().Estimate, want[0])
 		lo, hi := Interval(p, Both, 0.05)
 		t.Logf("standard error %.3g, published %v; interval [%.4g, %.4g]", p.Summary().StdErr, want[1], lo, hi)

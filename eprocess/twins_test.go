@@ -1,6 +1,7 @@
 package eprocess
 
 import (
+	"fmt"
 	"math"
 	"math/rand/v2"
 	"reflect"
@@ -45,32 +46,31 @@ func TestFamiliesAgainstTheirDensities(t *testing.T) {
 		prior   func(theta float64) float64
 	}{
 		{
-			Design{Model: Gaussian, SD: 2, Null: 0.3, Prior: Prior{Mean: 0.5, SD: 0.2}},
+			Design{Model: Gaussian{SD: 2}, Null: 0.3, Collection: SavageDickey{Prior: Normal{Mean: 0.5, SD: 0.2}}},
 			func(mean float64) density { return distuv.Normal{Mu: mean, Sigma: 2, Src: r} },
 			func(mean, step float64) float64 { return mean + 2*step },
 			distuv.Normal{Mu: 0.5, Sigma: 0.2}.Prob,
 		},
 		{
-			Design{Model: Bernoulli, Null: 0.3, Prior: Prior{A: 2, B: 3}},
+			Design{Model: Bernoulli{}, Null: 0.3, Collection: SavageDickey{Prior: Beta{A: 2, B: 3}}},
 			func(p float64) density { return distuv.Bernoulli{P: p, Src: r} },
 			func(p, step float64) float64 { return 1 / (1 + (1-p)/p*math.Exp(-step)) },
 			distuv.Beta{Alpha: 2, Beta: 3}.Prob,
 		},
 		{
-			Design{Model: Poisson, Null: 0.3, Prior: Prior{Shape: 3, Rate: 8}},
+			Design{Model: Poisson{}, Null: 0.3, Collection: SavageDickey{Prior: Gamma{Shape: 3, Rate: 8}}},
 			func(rate float64) density { return distuv.Poisson{Lambda: rate, Src: r} },
 			func(rate, step float64) float64 { return rate * math.Exp(step) },
 			distuv.Gamma{Alpha: 3, Beta: 8}.Prob,
 		},
 		{
-			Design{Model: Exponential, Null: 0.3, Prior: Prior{Shape: 9, Rate: 3}},
+			Design{Model: Exponential{}, Null: 0.3, Collection: SavageDickey{Prior: Gamma{Shape: 9, Rate: 3}}},
 			func(mean float64) density { return distuv.Exponential{Rate: 1 / mean, Src: r} },
 			func(mean, step float64) float64 { return mean * math.Exp(step) },
 			distuv.InverseGamma{Alpha: 9, Beta: 3}.Prob,
 		},
 	} {
-		m := mustNew(t, c.design)
-		c.design.Collection = SavageDickey
+		m := mustNew(t, Design{Model: c.design.Model, Null: c.design.Null})
 		mixture, conjugate := m.NewProcess(), mustNew(t, c.design).NewProcess()
 		values := make([]float64, 120)
 		for i := range values {
@@ -87,13 +87,13 @@ func TestFamiliesAgainstTheirDensities(t *testing.T) {
 			}
 			for _, side := range eachSide {
 				exact := slowMix(m.ladder, side, func(step float64) float64 { return logRatio(c.shifted(theta, step)) })
-				wantBelow(t, string(c.design.Model)+"'s mixture", mixture.Evidence(theta, side), exact, 1e-6)
+				wantBelow(t, fmt.Sprintf("%T's mixture", c.design.Model), mixture.Evidence(theta, side), exact, 1e-6)
 				from, to := max(m.lo, -2), theta
 				if side == Above {
 					from, to = theta, min(m.hi, 8)
 				}
 				marginal := quad.Fixed(func(x float64) float64 { return c.prior(x) * math.Exp(logRatio(x)) }, from, to, 300, nil, 0)
-				wantClose(t, string(c.design.Model)+"'s conjugate prior", conjugate.Evidence(theta, side), math.Log(marginal/quad.Fixed(c.prior, from, to, 300, nil, 0)), 1e-6)
+				wantClose(t, fmt.Sprintf("%T's conjugate prior", c.design.Model), conjugate.Evidence(theta, side), math.Log(marginal/quad.Fixed(c.prior, from, to, 300, nil, 0)), 1e-6)
 			}
 		}
 	}
@@ -119,7 +119,7 @@ func TestTheWorstCostBoundsTheRealOne(t *testing.T) {
 
 func TestTheWealthOfBoundedAgainstItsProduct(t *testing.T) {
 	r := rand.New(rand.NewPCG(1, 4))
-	m := mustNew(t, Design{Model: Bounded, Max: 1})
+	m := mustNew(t, Design{Model: Bounded{Max: 1}})
 	for run := range 300 {
 		p, values := m.NewProcess(), make([]float64, 1+r.IntN(100))
 		draw := distuv.Beta{Alpha: 0.2 + 10*r.Float64(), Beta: 0.2 + 10*r.Float64(), Src: r}
@@ -149,7 +149,7 @@ func TestTheWealthOfBoundedAgainstItsProduct(t *testing.T) {
 // TestAFirstRowOfCountsIsAnEValue sums over every outcome.
 func TestAFirstRowOfCountsIsAnEValue(t *testing.T) {
 	const controls, treated = 50, 64
-	m := mustNew(t, Design{Model: Bernoulli, TwoArms: true, Counts: true})
+	m := mustNew(t, Design{Model: Bernoulli{Counts: true}, Arms: Difference{}})
 	for _, rates := range [][2]float64{{0.02, 0.02}, {0.5, 0.5}, {0.1, 0.3}, {0.97, 0.9}} {
 		var means [2]float64
 		for a := range controls + 1 {
@@ -171,7 +171,7 @@ func TestAFirstRowOfCountsIsAnEValue(t *testing.T) {
 
 // TestABlockOfMeansIsAnEValue sums over every outcome of one block of very skewed data.
 func TestABlockOfMeansIsAnEValue(t *testing.T) {
-	m := mustNew(t, Design{Model: Mean, TwoArms: true})
+	m := mustNew(t, Design{Model: Mean{}, Arms: Difference{}})
 	for _, arms := range [][]Arm{{0, 1}, {0, 0, 0, 0, 0, 0, 0, 1}, {1, 1, 1, 1, 1, 1, 1, 0}} {
 		for _, rare := range []float64{-40, -8, -2, 2, 8, 40} {
 			for _, chance := range []float64{0.02, 0.2, 0.6} {
@@ -213,8 +213,8 @@ func TestReciprocalsGiveTheLogGammaFunction(t *testing.T) {
 
 func TestLiveLogrankAgainstThePartialLikelihood(t *testing.T) {
 	r := rand.New(rand.NewPCG(1, 5))
-	m := mustNew(t, Design{Model: Logrank, TwoArms: true, Ratio: true, Null: 1})
-	table := mustNew(t, Design{Model: Logrank, TwoArms: true, Ratio: true, Null: 1, Durations: true}).NewProcess()
+	m := mustNew(t, Design{Model: Logrank{}, Arms: Ratio{}, Null: 1})
+	table := mustNew(t, Design{Model: Logrank{Durations: true}, Arms: Ratio{}, Null: 1}).NewProcess()
 	p := m.NewProcess().(SurvivalProcess)
 	for i := range 250 {
 		p.Observe(Observation{Arm: Arm(i % 2), Entry: true})
@@ -246,8 +246,8 @@ func TestLiveLogrankAgainstThePartialLikelihood(t *testing.T) {
 func TestQuantilesAgainstSorting(t *testing.T) {
 	r := rand.New(rand.NewPCG(1, 6))
 	for _, n := range []int{60, 3000} {
-		two := mustNew(t, Design{Model: Quantile, Q: 0.3, TwoArms: true}).NewProcess().(*quantileArms)
-		m := mustNew(t, Design{Model: Quantile, Q: 0.3})
+		two := mustNew(t, Design{Model: Quantile{Q: 0.3}, Arms: Difference{}}).NewProcess().(*quantileArms)
+		m := mustNew(t, Design{Model: Quantile{Q: 0.3}})
 		one := m.NewProcess()
 		var values [2][]float64
 		for i := range 2 * n {
@@ -300,8 +300,8 @@ func TestAHistogramStaysSmall(t *testing.T) {
 func TestABillionValuesInAHistogram(t *testing.T) {
 	const times = 1e6
 	r := rand.New(rand.NewPCG(1, 8))
-	quantiles := mustNew(t, Design{Model: Quantile, Q: 0.5, TwoArms: true}).NewProcess().(*quantileArms)
-	table := mustNew(t, Design{Model: Logrank, TwoArms: true, Ratio: true, Null: 1, Durations: true}).NewProcess().(*logrankTable)
+	quantiles := mustNew(t, Design{Model: Quantile{Q: 0.5}, Arms: Difference{}}).NewProcess().(*quantileArms)
+	table := mustNew(t, Design{Model: Logrank{Durations: true}, Arms: Ratio{}, Null: 1}).NewProcess().(*logrankTable)
 	for i := range 1000 {
 		quantiles.Observe(Observation{Arm: Arm(i % 2), Value: r.NormFloat64()})
 		table.Observe(Observation{Arm: Arm(i % 2), Value: 1, Duration: r.ExpFloat64()})
@@ -327,7 +327,7 @@ func TestASliceIsTheSameAsOneAtATime(t *testing.T) {
 	r := rand.New(rand.NewPCG(1, 9))
 	for run := range 300 {
 		side := Side(run%3 - 1)
-		m := mustNew(t, Design{Model: []Kind{Gaussian, Gaussian, T}[run/3%3], SD: 3, Effect: float64(run % 2)})
+		m := mustNew(t, Design{Model: []ModelSpec{Gaussian{SD: 3}, Gaussian{SD: 3}, T{}}[run/3%3], Effect: float64(run % 2)})
 		values := make([]float64, 1+r.IntN(2000))
 		for i, mean := 0, 5+0.3*r.NormFloat64(); i < len(values); i++ {
 			values[i] = mean + 3*r.NormFloat64()

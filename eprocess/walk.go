@@ -6,6 +6,28 @@ import (
 	"github.com/monitord/monitord/internal/base/numeric"
 )
 
+// Scale says how a model's estimate errs, for those who adjust it.
+type Scale struct {
+	// Log says that errors add on the logarithm of θ.
+	Log bool
+	// ByEvents says that precision grows with the number of events, and not with that of the rows.
+	ByEvents bool
+	// LearnsSpread says that the standard error is estimated apart from θ.
+	LearnsSpread bool
+	// OfRange says that the ladder is scaled to the range of the values, whatever their spread.
+	OfRange bool
+	// Ranked says that the estimate is one of the values, so that the data say nothing of a θ beyond them.
+	Ranked bool
+	// Fewest is the sample size from which the estimate's error is near enough to normal.
+	Fewest float64
+}
+
+// handful is the sample size below which an estimate has far heavier tails than a normal, unless its model knows better.
+const handful = 15
+
+// Scale returns how the model's estimate errs.
+func (m *Model) Scale() Scale { return m.scale }
+
 // Walk shows a process as a Gaussian walk with unit variance, whose drift is 0 at the null. That is exact
 // for gaussian, and the large-sample limit of every other model.
 type Walk struct {
@@ -30,10 +52,10 @@ func (b Boundary) LogE(time, drift float64) float64 {
 	m, d := b.model, &b.model.design
 	switch {
 	// An exponential's own evidence grows so fast with the drift that a Gaussian walk would cross it at once.
-	case m.family == nil, d.Model == Exponential && m.ladder != nil:
+	case m.family == nil, m.family.steep && m.ladder != nil:
 		return m.ladder.walk(time*drift*b.unit, time*b.unit*b.unit, d.Alternative)
-	case d.Model == Gaussian:
-		return m.evidence(time*b.unit*b.unit, time*drift*b.unit*d.SD, d.Null, d.Alternative)
+	case m.family.scale.to == nil:
+		return m.evidence(time*b.unit*b.unit, time*drift*b.unit*m.sd, d.Null, d.Alternative)
 	}
 	// A Gaussian walk knows no end to θ's range, so from near one its evidence grows as the likelihood ratio does.
 	scale := m.family.scale
@@ -49,6 +71,9 @@ var logScale = scale{math.Log, math.Exp}
 
 func (s scale) shift(theta, by float64) float64 { return s.from(s.to(theta) + by) }
 
+// stabilised reports whether the walk is on the scale of the model's family.
+func (m *Model) stabilised() bool { return m.family != nil && m.family.scale.to != nil }
+
 // clocked is a process that can tell the variance of the walk that its ladder watches at the null.
 type clocked interface{ clock() float64 }
 
@@ -57,7 +82,7 @@ type clocked interface{ clock() float64 }
 func (m *Model) Walk(p Process) (Walk, bool) {
 	d, s := &m.design, p.Summary()
 	w := Walk{Time: float64(s.N), Boundary: Boundary{m, 1}}
-	if m.family != nil && !d.TwoArms && d.Model != Gaussian {
+	if m.stabilised() {
 		if s.StdErr > 0 {
 			w.Time = m.Information(s)
 		} else if one, ok := p.(*poisson); ok {
@@ -68,7 +93,7 @@ func (m *Model) Walk(p Process) (Walk, bool) {
 		w.Theta = func(drift float64) float64 { return scale.shift(d.Null, drift) }
 		return w, s.Known && !math.IsInf(w.Drift, 0)
 	}
-	ofEvents := d.Ratio && (d.Model == Bernoulli || d.Model == Poisson || d.Model == Logrank)
+	ofEvents := m.ratioOfEvents
 	if ofEvents && s.Estimate == 0 {
 		s = withHalfEvents(s)
 	}
@@ -102,7 +127,7 @@ func (m *Model) Information(s Summary) float64 {
 		return 0
 	case d.Ratio:
 		return (s.Estimate / s.StdErr) * (s.Estimate / s.StdErr)
-	case m.family != nil && !d.TwoArms && d.Model != Gaussian:
+	case m.stabilised():
 		return m.family.variance(s.Estimate) / (s.StdErr * s.StdErr)
 	}
 	return 1 / (s.StdErr * s.StdErr)

@@ -111,9 +111,9 @@ func (a *Adjuster) Stopped(p eprocess.Process, n int64, alpha float64) Adjusted 
 
 // priorOfDrift matches the design's prior at the quantiles one standard deviation from its mean.
 func (a *Adjuster) priorOfDrift(w eprocess.Walk) Normal {
-	prior, test := a.design.Prior, a.design.Model.Design()
+	prior := a.design.Prior
 	drift := func(theta float64) float64 {
-		if test.Ratio || test.Model == eprocess.Logrank {
+		if a.design.Model.Scale().Log {
 			theta = math.Exp(theta)
 		}
 		const furthest = 1e6

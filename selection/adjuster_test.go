@@ -15,7 +15,7 @@ import (
 func TestAdjusterMatchesTheReference(t *testing.T) {
 	for _, sd := range []float64{1, -30} {
 		model := mustModel(t, eprocess.Design{
-			Model: eprocess.Gaussian, SD: math.Abs(sd), Collection: eprocess.SavageDickey, Prior: eprocess.Prior{SD: math.Abs(sd) / 5},
+			Model: eprocess.Gaussian{SD: math.Abs(sd)}, Collection: eprocess.SavageDickey{Prior: eprocess.Normal{SD: math.Abs(sd) / 5}},
 		})
 		adjuster := NewAdjuster(Design{Model: model, Horizon: 400, Method: Jeffreys, Level: 0.9})
 		for _, c := range referenceStops {
@@ -54,50 +54,47 @@ var outcomes = []struct {
 	low, high float64
 	draw      func(*rand.Rand, float64) eprocess.Observation
 }{
-	{eprocess.Design{Model: eprocess.Gaussian, SD: 1}, eprocess.Prior{Mean: 0.3, SD: 0.5}, 1, 1.5, shifted},
-	{eprocess.Design{Model: eprocess.Gaussian, SD: 1}, eprocess.Prior{SD: 5}, 1, 1e4, shifted},
-	{eprocess.Design{Model: eprocess.Gaussian, SD: 1}, eprocess.Prior{Mean: 1e9, SD: 1}, 1e9, 1e9 + 1, shifted},
-	{eprocess.Design{Model: eprocess.Bernoulli}, eprocess.Prior{A: 1, B: 1}, 0.2, 0.4, coin},
-	{eprocess.Design{Model: eprocess.Bernoulli}, eprocess.Prior{A: 1, B: 1}, 0, 0.3, coin},
-	{eprocess.Design{Model: eprocess.Bernoulli}, eprocess.Prior{A: 1, B: 1}, 0, 1, coin},
-	{eprocess.Design{Model: eprocess.Bernoulli, Counts: true}, eprocess.Prior{A: 1, B: 9}, 0.1, 0.15, thousand},
-	{eprocess.Design{Model: eprocess.Poisson}, eprocess.Prior{Shape: 1, Rate: 1}, 0.1, 0.4, coin},
-	{eprocess.Design{Model: eprocess.Poisson}, eprocess.Prior{Shape: 1, Rate: 1}, 0, 2, constant},
-	{eprocess.Design{Model: eprocess.Exponential}, eprocess.Prior{Shape: 2, Rate: 2}, 1, 2, waiting},
-	{eprocess.Design{Model: eprocess.T}, eprocess.Prior{SD: 1}, 1, 1.6, shifted},
-	{eprocess.Design{Model: eprocess.T}, eprocess.Prior{SD: 1}, 1, 2, constant},
-	{eprocess.Design{Model: eprocess.Bounded, Max: 1}, eprocess.Prior{}, 0.2, 0.5, coin},
-	{eprocess.Design{Model: eprocess.Bounded, Max: 1}, eprocess.Prior{}, 0.2, 0.5, constant},
-	{eprocess.Design{Model: eprocess.Mean}, eprocess.Prior{}, 1, 2, waiting},
-	{eprocess.Design{Model: eprocess.Quantile, Q: 0.5}, eprocess.Prior{}, 1, 2, shifted},
-	{eprocess.Design{Model: eprocess.Quantile, Q: 0.9}, eprocess.Prior{}, 1, 2, constant},
-	{eprocess.Design{Model: eprocess.Logrank, Durations: true}, eprocess.Prior{}, 0.5, 1.2, survival},
-	{eprocess.Design{Model: eprocess.Logrank, Durations: true}, eprocess.Prior{}, 1e-9, 1, survival},
+	{eprocess.Design{Model: eprocess.Gaussian{SD: 1}}, eprocess.Normal{Mean: 0.3, SD: 0.5}, 1, 1.5, shifted},
+	{eprocess.Design{Model: eprocess.Gaussian{SD: 1}}, eprocess.Normal{SD: 5}, 1, 1e4, shifted},
+	{eprocess.Design{Model: eprocess.Gaussian{SD: 1}}, eprocess.Normal{Mean: 1e9, SD: 1}, 1e9, 1e9 + 1, shifted},
+	{eprocess.Design{Model: eprocess.Bernoulli{}}, eprocess.Beta{A: 1, B: 1}, 0.2, 0.4, coin},
+	{eprocess.Design{Model: eprocess.Bernoulli{}}, eprocess.Beta{A: 1, B: 1}, 0, 0.3, coin},
+	{eprocess.Design{Model: eprocess.Bernoulli{}}, eprocess.Beta{A: 1, B: 1}, 0, 1, coin},
+	{eprocess.Design{Model: eprocess.Bernoulli{Counts: true}}, eprocess.Beta{A: 1, B: 9}, 0.1, 0.15, thousand},
+	{eprocess.Design{Model: eprocess.Poisson{}}, eprocess.Gamma{Shape: 1, Rate: 1}, 0.1, 0.4, coin},
+	{eprocess.Design{Model: eprocess.Poisson{}}, eprocess.Gamma{Shape: 1, Rate: 1}, 0, 2, constant},
+	{eprocess.Design{Model: eprocess.Exponential{}}, eprocess.Gamma{Shape: 2, Rate: 2}, 1, 2, waiting},
+	{eprocess.Design{Model: eprocess.T{}}, eprocess.Normal{SD: 1}, 1, 1.6, shifted},
+	{eprocess.Design{Model: eprocess.T{}}, eprocess.Normal{SD: 1}, 1, 2, constant},
+	{eprocess.Design{Model: eprocess.Bounded{Max: 1}}, nil, 0.2, 0.5, coin},
+	{eprocess.Design{Model: eprocess.Bounded{Max: 1}}, nil, 0.2, 0.5, constant},
+	{eprocess.Design{Model: eprocess.Mean{}}, nil, 1, 2, waiting},
+	{eprocess.Design{Model: eprocess.Quantile{Q: 0.5}}, nil, 1, 2, shifted},
+	{eprocess.Design{Model: eprocess.Quantile{Q: 0.9}}, nil, 1, 2, constant},
+	{eprocess.Design{Model: eprocess.Logrank{Durations: true}}, nil, 0.5, 1.2, survival},
+	{eprocess.Design{Model: eprocess.Logrank{Durations: true}}, nil, 1e-9, 1, survival},
 }
 
 // everyScenario crosses the outcomes with each layout, side and collection, and keeps those that have a test.
 func everyScenario() (all []scenario) {
 	for _, o := range outcomes {
 		for layout, name := range []string{"one sample", "difference", "ratio"} {
-			for _, collection := range []eprocess.CollectionKind{
-				eprocess.Mixture, eprocess.SavageDickey, eprocess.TwoPoint, eprocess.LikelihoodRatio, eprocess.Kiefer, eprocess.Vovk,
+			for _, collection := range []eprocess.CollectionSpec{
+				eprocess.Mixture{}, eprocess.SavageDickey{Prior: o.prior}, eprocess.TwoPoint{N: 200, C: 3},
+				eprocess.LikelihoodRatio{}, eprocess.Kiefer{N: 200, C: 3}, eprocess.Vovk{N: 200, C: 3},
 			} {
 				for i, side := range []eprocess.Side{eprocess.Both, eprocess.Both, eprocess.Above, eprocess.Below} {
 					d, from, to := o.design, o.low, o.high
 					if i%2 == 1 {
 						from, to = to, from
 					}
-					d.Alternative, d.Collection, d.TwoArms, d.Ratio = side, collection, layout > 0, layout == 2
+					d.Alternative, d.Collection = side, collection
+					d.Arms = []eprocess.Comparison{nil, eprocess.Difference{}, eprocess.Ratio{}}[layout]
 					d.Null = [3]float64{(from + to) / 2, 0, 1}[layout]
-					switch collection {
-					case eprocess.SavageDickey:
-						d.Prior = o.prior
-					case eprocess.LikelihoodRatio:
+					if collection == (eprocess.LikelihoodRatio{}) {
 						d.Effect = (o.high - o.low) / 3
-					case eprocess.TwoPoint, eprocess.Kiefer, eprocess.Vovk:
-						d.N, d.C = 200, 3
 					}
-					s := scenario{fmt.Sprintf("%s from %v to %v, %s, %s, side %d", d.Model, from, to, name, collection, side), d, to, inArms(from, to, o.draw)}
+					s := scenario{fmt.Sprintf("%T from %v to %v, %s, %T, side %d", d.Model, from, to, name, collection, side), d, to, inArms(from, to, o.draw)}
 					if layout == 0 {
 						s.draw = alone(to, o.draw)
 					}
@@ -132,7 +129,7 @@ func TestEveryRejectionIsAdjusted(t *testing.T) {
 	rng, methods := seeded(6), map[Method]int{}
 	for _, s := range everyScenario() {
 		model := mustModel(t, s.design)
-		if !testenv.Long() && s.design.Collection != eprocess.Mixture && rng.IntN(4) > 0 {
+		if !testenv.Long() && s.design.Collection != (eprocess.Mixture{}) && rng.IntN(4) > 0 {
 			continue
 		}
 		for range testenv.Runs(1, 5) {

@@ -21,7 +21,7 @@ func TestFirstPassageOverALine(t *testing.T) {
 
 // Coverage given selection is summed over the law of the stop, at every θ and not only where a test has power.
 func TestConditionalIntervalCoversEveryEffect(t *testing.T) {
-	model := mustModel(t, eprocess.Design{Model: eprocess.Gaussian, SD: 1})
+	model := mustModel(t, eprocess.Design{Model: eprocess.Gaussian{SD: 1}})
 	p := model.NewProcess()
 	p.Observe(value(1))
 	walk, _ := model.Walk(p)

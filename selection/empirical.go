@@ -49,16 +49,7 @@ func (p Prior) mixture() Mixture {
 // too few data.
 func (a *Adjuster) Member(p eprocess.Process) (Estimate, bool) {
 	// An estimate from a handful of observations has far heavier tails than a normal, which would pass for large effects.
-	const handful = 15
-	test, least := a.design.Model.Design(), float64(handful)
-	if test.Model == eprocess.Quantile {
-		// With few values beyond it, a sample's quantile falls short of the real one, by far more than its spacing says.
-		const beyond = 5
-		if least = max(least, beyond/min(test.Q, 1-test.Q)); test.TwoArms {
-			least /= min(test.Allocation, 1-test.Allocation)
-		}
-	}
-	if test.Model != eprocess.Gaussian && test.Model != eprocess.Poisson && float64(p.Summary().N) < least {
+	if float64(p.Summary().N) < a.design.Model.Scale().Fewest {
 		return Estimate{}, false
 	}
 	w, ok := a.design.Model.Walk(p)

@@ -22,15 +22,15 @@ func TestFamiliesOfUnevenKeys(t *testing.T) {
 		// key returns θ and the data of a key with this standardised effect and size, from 1 to 2.
 		key func(effect, size float64) (float64, func(*rand.Rand) eprocess.Observation)
 	}{
-		{eprocess.Design{Model: eprocess.T}, func(effect, size float64) (float64, func(*rand.Rand) eprocess.Observation) {
+		{eprocess.Design{Model: eprocess.T{}}, func(effect, size float64) (float64, func(*rand.Rand) eprocess.Observation) {
 			return 0.15 * effect * size, func(rng *rand.Rand) eprocess.Observation { return value(size * (0.15*effect + rng.NormFloat64())) }
 		}},
-		{twoArms(eprocess.Bernoulli, false), func(effect, size float64) (float64, func(*rand.Rand) eprocess.Observation) {
+		{twoArms(eprocess.Bernoulli{}, false), func(effect, size float64) (float64, func(*rand.Rand) eprocess.Observation) {
 			base := 0.05 * size * size
 			lift := base * math.Expm1(0.5*min(effect, 2.5))
 			return lift, inArms(base, base+lift, coin)
 		}},
-		{twoArms(eprocess.Bernoulli, true), func(effect, size float64) (float64, func(*rand.Rand) eprocess.Observation) {
+		{twoArms(eprocess.Bernoulli{}, true), func(effect, size float64) (float64, func(*rand.Rand) eprocess.Observation) {
 			base, ratio := 0.05*size*size, math.Exp(0.5*min(effect, 2.5))
 			return ratio, inArms(base, base*ratio, coin)
 		}},
@@ -76,7 +76,7 @@ func TestFamiliesOfUnevenKeys(t *testing.T) {
 		}
 		noise := 1 / math.Sqrt(plain.n)
 		t.Logf("%s, ratio %v: %.0f rejections, false discovery rate %.4f, bias %.4f of %.4f (%.0f%%), RMSE %.2f of plain, coverage %.3f",
-			c.design.Model, c.design.Ratio, plain.n, falseShare, adjusted.bias(), plain.bias(), 100*adjusted.bias()/plain.bias(), adjusted.rmse()/plain.rmse(), adjusted.coverage())
+			c.design.Model, c.design.Layout().Ratio, plain.n, falseShare, adjusted.bias(), plain.bias(), 100*adjusted.bias()/plain.bias(), adjusted.rmse()/plain.rmse(), adjusted.coverage())
 		if falseShare > 0.05 || math.Abs(adjusted.bias()) > (0.3+4*noise)*plain.bias() || adjusted.rmse() > (1+2*noise)*plain.rmse() || adjusted.coverage() < 0.85-noise {
 			t.Error("missed")
 		}

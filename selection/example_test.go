@@ -13,7 +13,7 @@ import (
 // A test is stopped as soon as it rejects, and its estimate is then corrected for that.
 func ExampleAdjuster() {
 	model, err := eprocess.New(eprocess.Design{
-		Model: eprocess.Gaussian, SD: 1, Collection: eprocess.SavageDickey, Prior: eprocess.Prior{SD: 0.2},
+		Model: eprocess.Gaussian{SD: 1}, Collection: eprocess.SavageDickey{Prior: eprocess.Normal{SD: 0.2}},
 	})
 	if err != nil {
 		log.Fatal(err)

@@ -47,7 +47,7 @@ func (a *Adjuster) shareAtStop(stopped, now eprocess.Summary) float64 {
 	switch {
 	case a.design.Earlier.StdErr > 0 && stopped.N < now.N: // a reported study need not say its size
 		return model.Information(stopped) / model.Information(now)
-	case model.Design().Model == eprocess.Logrank:
+	case model.Scale().ByEvents:
 		return events(stopped) / events(now)
 	}
 	return float64(stopped.N) / float64(now.N)
@@ -55,7 +55,7 @@ func (a *Adjuster) shareAtStop(stopped, now eprocess.Summary) float64 {
 
 // scale is the one on which errors add: the logarithm of a ratio, and else θ itself.
 func (a *Adjuster) scale() (to, from func(float64) float64) {
-	if a.design.Model.Design().Ratio {
+	if a.design.Model.Scale().Log {
 		return math.Log, math.Exp
 	}
 	same := func(theta float64) float64 { return theta }

@@ -17,11 +17,11 @@ func skewed(rng *rand.Rand, mean float64) eprocess.Observation {
 func TestCoverageWithAnEstimatedSpread(t *testing.T) {
 	count := testenv.Runs(150, 2000)
 	for _, s := range []scenario{
-		{"t", eprocess.Design{Model: eprocess.T}, 3, alone(3, shifted)},
-		{"mean", twoArms(eprocess.Mean, false), 9, inArms(1, 10, skewed)},
-		{"bounded", eprocess.Design{Model: eprocess.Bounded, Max: 20, Null: 0.25}, 1.25, alone(1.25, waiting)},
-		{"p95", eprocess.Design{Model: eprocess.Quantile, Q: 0.95, Null: 3}, 2 * math.Log(20), alone(2, waiting)},
-		{"p99", eprocess.Design{Model: eprocess.Quantile, Q: 0.99, Null: 4.6, Alternative: eprocess.Above}, 2 * math.Log(100), alone(2, waiting)},
+		{"t", eprocess.Design{Model: eprocess.T{}}, 3, alone(3, shifted)},
+		{"mean", twoArms(eprocess.Mean{}, false), 9, inArms(1, 10, skewed)},
+		{"bounded", eprocess.Design{Model: eprocess.Bounded{Max: 20}, Null: 0.25}, 1.25, alone(1.25, waiting)},
+		{"p95", eprocess.Design{Model: eprocess.Quantile{Q: 0.95}, Null: 3}, 2 * math.Log(20), alone(2, waiting)},
+		{"p99", eprocess.Design{Model: eprocess.Quantile{Q: 0.99}, Null: 4.6, Alternative: eprocess.Above}, 2 * math.Log(100), alone(2, waiting)},
 	} {
 		model := mustModel(t, s.design)
 		runs := s.rejections(model, count, 10_000)
@@ -43,15 +43,9 @@ func counted(model *eprocess.Model, control, treatment, size float64) eprocess.P
 	return p
 }
 
-func ratioOfCounts(model eprocess.Kind) eprocess.Design {
-	d := twoArms(model, true)
-	d.Counts = true
-	return d
-}
-
 // Fewer events in the control are more evidence of an effect, however few they get.
 func TestFamilyKeepsALargeRatio(t *testing.T) {
-	model, rng := mustModel(t, ratioOfCounts(eprocess.Bernoulli)), seeded(10)
+	model, rng := mustModel(t, twoArms(eprocess.Bernoulli{Counts: true}, true)), seeded(10)
 	adjuster := NewAdjuster(Design{Model: model, Level: 0.95})
 	var members []Estimate
 	for range 500 {
@@ -68,7 +62,7 @@ func TestFamilyKeepsALargeRatio(t *testing.T) {
 }
 
 func TestRatioOfRatesIgnoresTheUnitOfExposure(t *testing.T) {
-	model := mustModel(t, ratioOfCounts(eprocess.Poisson))
+	model := mustModel(t, twoArms(eprocess.Poisson{Counts: true}, true))
 	adjuster := NewAdjuster(Design{Model: model, Level: 0.95})
 	want := adjuster.Stopped(counted(model, 14, 0, 1), 2, 0.05)
 	for _, exposure := range []float64{0.01, 5000} {
@@ -80,7 +74,7 @@ func TestRatioOfRatesIgnoresTheUnitOfExposure(t *testing.T) {
 
 // A ratio's standard error grows with the ratio, which must not pass for a loss of information.
 func TestShareOfEarlierStudiesOfARatio(t *testing.T) {
-	model := mustModel(t, ratioOfCounts(eprocess.Poisson))
+	model := mustModel(t, twoArms(eprocess.Poisson{Counts: true}, true))
 	adjuster := NewAdjuster(Design{Model: model, Earlier: counted(model, 20, 20, 1000).Summary()})
 	for _, events := range [][2]float64{{30, 60}, {60, 30}} {
 		near(t, "the share", adjuster.inherited(counted(model, events[0], events[1], 2000)), 0.5, 1e-9)
@@ -89,7 +83,7 @@ func TestShareOfEarlierStudiesOfARatio(t *testing.T) {
 
 // With no horizon nothing is conditioned on, so an interval at a lower level than the test's leaves out the null.
 func TestStagewiseAfterAFewLongWaits(t *testing.T) {
-	s := scenario{"exponential", eprocess.Design{Model: eprocess.Exponential, Null: 1}, 5, alone(5, waiting)}
+	s := scenario{"exponential", eprocess.Design{Model: eprocess.Exponential{}, Null: 1}, 5, alone(5, waiting)}
 	model := mustModel(t, s.design)
 	adjuster, runs := NewAdjuster(Design{Model: model, Level: 0.9}), s.rejections(model, 100, 1000)
 	withNull := 0
@@ -104,7 +98,7 @@ func TestStagewiseAfterAFewLongWaits(t *testing.T) {
 }
 
 func TestAMedianOfPositiveValuesStaysPositive(t *testing.T) {
-	s := scenario{"median", eprocess.Design{Model: eprocess.Quantile, Q: 0.5, Null: 0.25}, 1.25 * math.Ln2, alone(1.25, waiting)}
+	s := scenario{"median", eprocess.Design{Model: eprocess.Quantile{Q: 0.5}, Null: 0.25}, 1.25 * math.Ln2, alone(1.25, waiting)}
 	model, negative := mustModel(t, s.design), 0
 	for _, r := range s.rejections(model, 60, 1000) {
 		// Fewer values than this cannot rule out that the median is below them all.
@@ -120,7 +114,7 @@ func TestAMedianOfPositiveValuesStaysPositive(t *testing.T) {
 // Data go on arriving after a rejection, and the adjustment must follow them.
 func TestLaterDataAreTakenIn(t *testing.T) {
 	count := testenv.Runs(100, 1000)
-	for _, s := range []scenario{biasScenarios[0], {"ratio", twoArms(eprocess.Bernoulli, true), 3, inArms(0.1, 0.3, coin)}} {
+	for _, s := range []scenario{biasScenarios[0], {"ratio", twoArms(eprocess.Bernoulli{}, true), 3, inArms(0.1, 0.3, coin)}} {
 		model, rng, scale := mustModel(t, s.design), seeded(11), scaleOf(s.design)
 		adjuster := NewAdjuster(Design{Model: model, Horizon: 400, Level: 0.9})
 		var atStop tally

@@ -14,10 +14,8 @@ import (
 // the end of the Gaussian walk's anytime interval is moved out to the same share of the way to the model's. In large
 // samples the two agree.
 func (a *Adjuster) allowingForSpread(p eprocess.Process, w eprocess.Walk, ends Interval) Interval {
-	test := a.design.Model.Design()
-	switch test.Model {
-	case eprocess.T, eprocess.Mean, eprocess.Bounded, eprocess.Quantile:
-	default:
+	test, scale := a.design.Model.Design(), a.design.Model.Scale()
+	if !scale.LearnsSpread {
 		return ends
 	}
 	alpha, sign, stdErr := 1-a.design.Level, math.Copysign(1, w.Drift), 1/math.Sqrt(w.Time)
@@ -26,7 +24,7 @@ func (a *Adjuster) allowingForSpread(p eprocess.Process, w eprocess.Walk, ends I
 		sign, logThreshold = float64(test.Alternative), logThreshold+math.Ln2
 	}
 	reach := stdErr * solve(func(z float64) float64 { return w.Boundary.LogE(w.Time, sign*z*stdErr) - logThreshold }, 0, furthestZ)
-	if test.Model == eprocess.Bounded {
+	if scale.OfRange {
 		// Its ladder is scaled to the range, so values that happen to lie close together would seem to need no allowance.
 		const mixtureCost = 3
 		reach = min(reach, stdErr*math.Sqrt(2*(mixtureCost-math.Log(alpha))))
@@ -49,7 +47,7 @@ func (a *Adjuster) allowingForSpread(p eprocess.Process, w eprocess.Walk, ends I
 		min(ends.Lo, moved(ends.Lo, w.Theta(w.Drift-reach), lo)),
 		max(ends.Hi, moved(ends.Hi, w.Theta(w.Drift+reach), hi)),
 	}
-	if test.Model == eprocess.Quantile {
+	if scale.Ranked {
 		// The walk runs on past the end of the data. Drop what they refute 10,000 times more firmly than the null.
 		lo, hi = eprocess.Interval(p, eprocess.Both, 1e-4*math.Exp(-min(max(p.LogE(test.Null), 0), 600)))
 		ends = Interval{max(ends.Lo, lo), min(ends.Hi, hi)}

@@ -17,8 +17,20 @@ type standardised struct {
 func (a *Adjuster) lookedAtOnce(w eprocess.Walk, alpha float64) standardised {
 	test, z := a.design.Model.Design(), math.Abs(w.Drift)*math.Sqrt(w.Time)
 	threshold := z
+	var once eprocess.CollectionSpec
+	switch c := test.Collection.(type) {
+	case eprocess.Kiefer:
+		once = eprocess.Kiefer{N: 1, C: c.C}
+	case eprocess.Vovk:
+		once = eprocess.Vovk{N: 1, C: c.C}
+	case eprocess.Starred:
+		once = c.Of
+		if of, ok := c.Of.(eprocess.TwoPoint); ok {
+			once = eprocess.TwoPoint{N: 1, C: of.C}
+		}
+	}
 	if twin, err := eprocess.New(eprocess.Design{
-		Model: eprocess.Gaussian, SD: 1, Alternative: test.Alternative, Collection: test.Collection, N: 1, C: test.C,
+		Model: eprocess.Gaussian{SD: 1}, Alternative: test.Alternative, Collection: once,
 	}); err == nil {
 		threshold = solve(func(z float64) float64 {
 			p := twin.NewProcess()
@@ -53,7 +65,7 @@ func (a *Adjuster) crossed(p eprocess.Process, w eprocess.Walk, n, alpha float64
 	t := table{Boundary: w.Boundary, sign: math.Copysign(1, w.Drift)}
 	step := w.Time * (1 - a.inherited(p)) / n
 	between := step // the time from one look to the next, or 0 if rows of any size make that unknown
-	if test.Counts {
+	if test.Layout().Counts {
 		between = 0
 	}
 	horizon := 0.0

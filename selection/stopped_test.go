@@ -1,6 +1,7 @@
 package selection
 
 import (
+	"fmt"
 	"math"
 	"math/rand/v2"
 	"slices"
@@ -95,7 +96,7 @@ func (s scenario) rejections(model *eprocess.Model, count int, longest int64) (r
 
 // scaleOf scores ratios as logarithms, and a ratio of 0 as 0.02.
 func scaleOf(d eprocess.Design) func(float64) float64 {
-	if d.Ratio {
+	if d.Layout().Ratio {
 		return func(ratio float64) float64 { return math.Log(max(ratio, 0.02)) }
 	}
 	return func(x float64) float64 { return x }
@@ -114,8 +115,11 @@ func (s scenario) score(d Design, runs []run) (plain, adjusted tally) {
 	return plain, adjusted
 }
 
-func twoArms(model eprocess.Kind, ratio bool) eprocess.Design {
-	return eprocess.Design{Model: model, TwoArms: true, Ratio: ratio, Null: indicator(ratio), Durations: model == eprocess.Logrank}
+func twoArms(model eprocess.ModelSpec, ratio bool) eprocess.Design {
+	if ratio {
+		return eprocess.Design{Model: model, Arms: eprocess.Ratio{}, Null: 1}
+	}
+	return eprocess.Design{Model: model, Arms: eprocess.Difference{}}
 }
 
 func alone(theta float64, outcome func(*rand.Rand, float64) eprocess.Observation) func(*rand.Rand) eprocess.Observation {
@@ -124,29 +128,29 @@ func alone(theta float64, outcome func(*rand.Rand, float64) eprocess.Observation
 
 // biasScenarios are held to the full targets.
 var biasScenarios = []scenario{
-	{"gaussian", eprocess.Design{Model: eprocess.Gaussian, SD: 1}, 0.2, normalData(0.2, 1)},
-	{"gaussian tuned", eprocess.Design{Model: eprocess.Gaussian, SD: 1, Effect: 0.2}, 0.2, normalData(0.2, 1)},
-	{"gaussian savage-dickey", eprocess.Design{Model: eprocess.Gaussian, SD: 1, Collection: eprocess.SavageDickey, Prior: eprocess.Prior{SD: 0.2}}, 0.2, normalData(0.2, 1)},
-	{"bernoulli", twoArms(eprocess.Bernoulli, false), 0.1, inArms(0.2, 0.3, coin)},
-	{"logrank", twoArms(eprocess.Logrank, true), 0.65, inArms(1, 0.65, survival)},
+	{"gaussian", eprocess.Design{Model: eprocess.Gaussian{SD: 1}}, 0.2, normalData(0.2, 1)},
+	{"gaussian tuned", eprocess.Design{Model: eprocess.Gaussian{SD: 1}, Effect: 0.2}, 0.2, normalData(0.2, 1)},
+	{"gaussian savage-dickey", eprocess.Design{Model: eprocess.Gaussian{SD: 1}, Collection: eprocess.SavageDickey{Prior: eprocess.Normal{SD: 0.2}}}, 0.2, normalData(0.2, 1)},
+	{"bernoulli", twoArms(eprocess.Bernoulli{}, false), 0.1, inArms(0.2, 0.3, coin)},
+	{"logrank", twoArms(eprocess.Logrank{Durations: true}, true), 0.65, inArms(1, 0.65, survival)},
 }
 
 // otherScenarios must cover, and be no worse than the plain estimate.
 var otherScenarios = []scenario{
-	{"gaussian one-sided", eprocess.Design{Model: eprocess.Gaussian, SD: 1, Alternative: eprocess.Below}, -0.2, normalData(-0.2, 1)},
-	{"gaussian small effect", eprocess.Design{Model: eprocess.Gaussian, SD: 1}, 0.07, normalData(0.07, 1)},
-	{"gaussian large effect", eprocess.Design{Model: eprocess.Gaussian, SD: 1}, 0.8, normalData(0.8, 1)},
-	{"gaussian in rows of 25", eprocess.Design{Model: eprocess.Gaussian, SD: 1, Counts: true}, 0.2, normalData(0.2, 25)},
-	{"gaussian in rows of 150", eprocess.Design{Model: eprocess.Gaussian, SD: 1, Counts: true}, 0.2, normalData(0.2, 150)},
-	{"gaussian two-point", eprocess.Design{Model: eprocess.Gaussian, SD: 1, Collection: eprocess.TwoPoint, N: 150, C: 3}, 0.2, normalData(0.2, 1)},
-	{"bernoulli one sample", eprocess.Design{Model: eprocess.Bernoulli, Null: 0.1}, 0.05, alone(0.05, coin)},
-	{"bernoulli ratio", twoArms(eprocess.Bernoulli, true), 0.6, inArms(0.2, 0.12, coin)},
-	{"bernoulli vaccine", twoArms(eprocess.Bernoulli, true), 0.2, inArms(0.05, 0.01, coin)},
-	{"exponential", eprocess.Design{Model: eprocess.Exponential, Null: 1}, 1.25, alone(1.25, waiting)},
-	{"t", eprocess.Design{Model: eprocess.T}, 0.25, alone(0.25, shifted)},
-	{"bounded", eprocess.Design{Model: eprocess.Bounded, Max: 1, Null: 0.4}, 0.5, alone(0.5, coin)},
-	{"mean", twoArms(eprocess.Mean, false), 0.4, inArms(1, 1.4, waiting)},
-	{"quantile", eprocess.Design{Model: eprocess.Quantile, Q: 0.5}, 0.3, alone(0.3, shifted)},
+	{"gaussian one-sided", eprocess.Design{Model: eprocess.Gaussian{SD: 1}, Alternative: eprocess.Below}, -0.2, normalData(-0.2, 1)},
+	{"gaussian small effect", eprocess.Design{Model: eprocess.Gaussian{SD: 1}}, 0.07, normalData(0.07, 1)},
+	{"gaussian large effect", eprocess.Design{Model: eprocess.Gaussian{SD: 1}}, 0.8, normalData(0.8, 1)},
+	{"gaussian in rows of 25", eprocess.Design{Model: eprocess.Gaussian{SD: 1, Counts: true}}, 0.2, normalData(0.2, 25)},
+	{"gaussian in rows of 150", eprocess.Design{Model: eprocess.Gaussian{SD: 1, Counts: true}}, 0.2, normalData(0.2, 150)},
+	{"gaussian two-point", eprocess.Design{Model: eprocess.Gaussian{SD: 1}, Collection: eprocess.TwoPoint{N: 150, C: 3}}, 0.2, normalData(0.2, 1)},
+	{"bernoulli one sample", eprocess.Design{Model: eprocess.Bernoulli{}, Null: 0.1}, 0.05, alone(0.05, coin)},
+	{"bernoulli ratio", twoArms(eprocess.Bernoulli{}, true), 0.6, inArms(0.2, 0.12, coin)},
+	{"bernoulli vaccine", twoArms(eprocess.Bernoulli{}, true), 0.2, inArms(0.05, 0.01, coin)},
+	{"exponential", eprocess.Design{Model: eprocess.Exponential{}, Null: 1}, 1.25, alone(1.25, waiting)},
+	{"t", eprocess.Design{Model: eprocess.T{}}, 0.25, alone(0.25, shifted)},
+	{"bounded", eprocess.Design{Model: eprocess.Bounded{Max: 1}, Null: 0.4}, 0.5, alone(0.5, coin)},
+	{"mean", twoArms(eprocess.Mean{}, false), 0.4, inArms(1, 1.4, waiting)},
+	{"quantile", eprocess.Design{Model: eprocess.Quantile{Q: 0.5}}, 0.3, alone(0.3, shifted)},
 }
 
 // Each horizon is the quantile of the stopping times that gives a power.
@@ -205,8 +209,8 @@ func TestStagewiseIsMedianUnbiased(t *testing.T) {
 // A collection for a fixed sample size selects by a threshold, and its conditional interval is exact.
 func TestCoverageAtAFixedSampleSize(t *testing.T) {
 	const n, theta = 100, 0.2
-	for _, collection := range []eprocess.CollectionKind{eprocess.Kiefer, eprocess.Vovk} {
-		model := mustModel(t, eprocess.Design{Model: eprocess.Gaussian, SD: 1, Counts: true, Collection: collection, N: n, C: 3})
+	for _, collection := range []eprocess.CollectionSpec{eprocess.Kiefer{N: n, C: 3}, eprocess.Vovk{N: n, C: 3}} {
+		model := mustModel(t, eprocess.Design{Model: eprocess.Gaussian{SD: 1, Counts: true}, Collection: collection})
 		adjuster, rng := NewAdjuster(Design{Model: model, Horizon: n, Level: 0.9}), seeded(9)
 		var adjusted tally
 		for adjusted.n < 1000 {
@@ -216,7 +220,7 @@ func TestCoverageAtAFixedSampleSize(t *testing.T) {
 				adjusted.add(a.Estimate-theta, a.Lo <= theta && theta <= a.Hi)
 			}
 		}
-		near(t, string(collection)+" coverage", adjusted.coverage(), 0.9, 0.03)
+		near(t, fmt.Sprintf("%T coverage", collection), adjusted.coverage(), 0.9, 0.03)
 	}
 }
 

@@ -48,27 +48,29 @@ const mostLabels = 100
 
 // placeBets returns nil for a model that is not one sample of an exponential family.
 func (m *Model) placeBets() (bets []bet, err error) {
-	switch d := m.null.Design(); {
-	case d.TwoArms || d.Covariate || d.Denominator:
+	d := m.null.Design()
+	if layout := d.Layout(); layout.TwoArms || layout.Covariate || layout.Denominator {
 		return nil, nil
-	case d.Model == eprocess.Gaussian, d.Model == eprocess.Bernoulli, d.Model == eprocess.Poisson, d.Model == eprocess.Exponential:
+	}
+	switch model := d.Model.(type) {
+	case eprocess.Family:
 		bets = m.ladder(m.null, d.Null, noLabel)
-	case d.Model == eprocess.Simple:
-		members, err := eprocess.New(eprocess.Design{Model: d.Pair.Family, SD: d.SD, Null: d.Pair.H0})
+	case eprocess.Simple:
+		members, err := eprocess.New(eprocess.Design{Model: model.Family, Null: model.H0})
 		if err != nil {
 			return nil, err
 		}
 		f := family(members.Divergence())
-		bets = []bet{{f.ratio(d.Pair.H1, d.Pair.H0), f, d.Pair.H1, 1, noLabel}}
-	case d.Model == eprocess.Multinomial:
-		if len(d.Shares) > mostLabels {
+		bets = []bet{{f.ratio(model.H1, model.H0), f, model.H1, 1, noLabel}}
+	case eprocess.Multinomial:
+		if len(model.Shares) > mostLabels {
 			return nil, refuse("model.shares", "a detector takes at most %d labels: pool the rare ones", mostLabels)
 		}
-		members, err := eprocess.New(eprocess.Design{Model: eprocess.Bernoulli, Null: 0.5})
+		members, err := eprocess.New(eprocess.Design{Model: eprocess.Bernoulli{}, Null: 0.5})
 		if err != nil {
 			return nil, err
 		}
-		for label, share := range d.Shares {
+		for label, share := range model.Shares {
 			bets = append(bets, m.ladder(members, share, label)...)
 		}
 	default:
@@ -93,7 +95,8 @@ func (m *Model) ladder(members *eprocess.Model, null float64, label int) (bets [
 	f := family(members.Divergence())
 	smallest := 2 / math.Sqrt(m.design.FalseAlarmEvery)
 	d := m.null.Design()
-	if d.Counts {
+	_, ofRate := d.Model.(eprocess.Poisson)
+	if d.Layout().Counts {
 		smallest /= 256
 	}
 	lo, hi := members.Range()
@@ -108,7 +111,7 @@ func (m *Model) ladder(members *eprocess.Model, null float64, label int) (bets [
 			end = lo
 		}
 		for distance := 4.0; distance >= smallest; distance /= 2 {
-			if d.Model == eprocess.Poisson && d.Counts {
+			if ofRate && d.Layout().Counts {
 				// Exposure has any unit, so the distance is taken as a log rate ratio, which has none.
 				place(null*math.Exp(float64(side)*distance), 1)
 			} else {

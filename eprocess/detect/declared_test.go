@@ -39,7 +39,7 @@ func declaredStreams() []stream {
 		}}
 	}
 	two := func(name string, d design, size float64, draw func(r *rand.Rand, lift float64) float64) stream {
-		d.TwoArms = true
+		d.Arms = eprocess.Difference{}
 		return stream{name, detect.Design{Model: &d}, size, func(r *rand.Rand, _ int, change float64) row {
 			arm := coin(r, 0.5)
 			return row{Arm: eprocess.Arm(arm), Value: draw(r, arm*change)}
@@ -48,24 +48,24 @@ func declaredStreams() []stream {
 	normal := func(r *rand.Rand, mean float64) float64 { return mean + r.NormFloat64() }
 	binomial := func(r *rand.Rand, p float64) float64 { return distuv.Binomial{N: 500, P: p, Src: r}.Rand() }
 	return []stream{
-		one("gaussian", design{Model: eprocess.Gaussian, SD: 1}, 1e9, 1, normal),
-		one("bernoulli", design{Model: eprocess.Bernoulli}, 0.05, 0.25, coin),
-		one("poisson", design{Model: eprocess.Poisson}, 2, 2, func(r *rand.Rand, rate float64) float64 { return distuv.Poisson{Lambda: rate, Src: r}.Rand() }),
-		one("exponential", design{Model: eprocess.Exponential}, 3, 5, func(r *rand.Rand, mean float64) float64 { return mean * r.ExpFloat64() }),
-		one("t", design{Model: eprocess.T}, 0, 1, normal),
-		one("bounded", design{Model: eprocess.Bounded, Max: 1}, 0.25, 0.2, func(r *rand.Rand, mean float64) float64 { return mean + (r.Float64()-0.5)/2 }),
-		one("quantile", design{Model: eprocess.Quantile, Q: 0.5}, 5, 1.5, normal),
-		one("simple", design{Model: eprocess.Simple, SD: 1, Pair: eprocess.Pair{Family: eprocess.Gaussian, H1: 1}}, 0, 1, normal),
-		two("gaussian, two arms", design{Model: eprocess.Gaussian, SD: 1}, 2, normal),
-		two("bernoulli, two arms", design{Model: eprocess.Bernoulli}, 0.5, func(r *rand.Rand, lift float64) float64 { return coin(r, 0.1+lift) }),
-		two("mean, two arms", design{Model: eprocess.Mean}, 3, func(r *rand.Rand, lift float64) float64 { return lift + r.ExpFloat64() }),
-		{"bernoulli counts", detect.Design{Model: &design{Model: eprocess.Bernoulli, Counts: true}, Null: 0.01}, 0.01,
+		one("gaussian", design{Model: eprocess.Gaussian{SD: 1}}, 1e9, 1, normal),
+		one("bernoulli", design{Model: eprocess.Bernoulli{}}, 0.05, 0.25, coin),
+		one("poisson", design{Model: eprocess.Poisson{}}, 2, 2, func(r *rand.Rand, rate float64) float64 { return distuv.Poisson{Lambda: rate, Src: r}.Rand() }),
+		one("exponential", design{Model: eprocess.Exponential{}}, 3, 5, func(r *rand.Rand, mean float64) float64 { return mean * r.ExpFloat64() }),
+		one("t", design{Model: eprocess.T{}}, 0, 1, normal),
+		one("bounded", design{Model: eprocess.Bounded{Max: 1}}, 0.25, 0.2, func(r *rand.Rand, mean float64) float64 { return mean + (r.Float64()-0.5)/2 }),
+		one("quantile", design{Model: eprocess.Quantile{Q: 0.5}}, 5, 1.5, normal),
+		one("simple", design{Model: eprocess.Simple{Family: eprocess.Gaussian{SD: 1}, H0: 0, H1: 1}}, 0, 1, normal),
+		two("gaussian, two arms", design{Model: eprocess.Gaussian{SD: 1}}, 2, normal),
+		two("bernoulli, two arms", design{Model: eprocess.Bernoulli{}}, 0.5, func(r *rand.Rand, lift float64) float64 { return coin(r, 0.1+lift) }),
+		two("mean, two arms", design{Model: eprocess.Mean{}}, 3, func(r *rand.Rand, lift float64) float64 { return lift + r.ExpFloat64() }),
+		{"bernoulli counts", detect.Design{Model: &design{Model: eprocess.Bernoulli{Counts: true}}, Null: 0.01}, 0.01,
 			func(r *rand.Rand, _ int, change float64) row { return row{Value: binomial(r, 0.01+change), Count: 500} }},
-		{"bernoulli counts, two arms", detect.Design{Model: &design{Model: eprocess.Bernoulli, Counts: true, TwoArms: true}}, 0.02,
+		{"bernoulli counts, two arms", detect.Design{Model: &design{Model: eprocess.Bernoulli{Counts: true}, Arms: eprocess.Difference{}}}, 0.02,
 			func(r *rand.Rand, i int, change float64) row {
 				return row{Arm: eprocess.Arm(i % 2), Value: binomial(r, 0.01+float64(i%2)*change), Count: 500}
 			}},
-		{"multinomial", detect.Design{Model: &design{Model: eprocess.Multinomial, Shares: []float64{0.45, 0.45, 0.1}}}, 0.4,
+		{"multinomial", detect.Design{Model: &design{Model: eprocess.Multinomial{Shares: []float64{0.45, 0.45, 0.1}}}}, 0.4,
 			func(r *rand.Rand, _ int, change float64) row {
 				return row{Value: max(2*coin(r, 0.1+change), coin(r, 0.5))}
 			}},
@@ -203,19 +203,19 @@ func TestWildInputKeepsEveryNumberFinite(t *testing.T) {
 }
 
 func TestDesignsWithNoPromiseAreRefused(t *testing.T) {
-	gaussian := &eprocess.Design{Model: eprocess.Gaussian, SD: 1}
+	gaussian := &eprocess.Design{Model: eprocess.Gaussian{SD: 1}}
 	for key, d := range map[string]detect.Design{
 		"detect.false_alarm_every": {FalseAlarmEvery: 0.001},
 		"detect.effect":            {FalseAlarmEvery: 100, Effect: -1},
 		"detect.season":            {FalseAlarmEvery: 100, Model: gaussian, Season: day},
 		"detect.period":            {FalseAlarmEvery: 100, Season: day, Period: 24},
 		"detect.accept_after":      {FalseAlarmEvery: 100, AcceptAfter: 3},
-		"detect":                   {FalseAlarmEvery: 100, Model: &eprocess.Design{Model: eprocess.Logrank, TwoArms: true}, Null: 1},
-		"fields.count":             {FalseAlarmEvery: 100, Model: &eprocess.Design{Model: eprocess.Multinomial, Counts: true}},
-		"model.sd":                 {FalseAlarmEvery: 100, Model: &eprocess.Design{Model: eprocess.Gaussian}},
+		"detect":                   {FalseAlarmEvery: 100, Model: &eprocess.Design{Model: eprocess.Logrank{}, Arms: eprocess.Difference{}}, Null: 1},
+		"fields.count":             {FalseAlarmEvery: 100, Model: &eprocess.Design{Model: eprocess.Multinomial{Counts: true}}},
+		"Gaussian.SD":              {FalseAlarmEvery: 100, Model: &eprocess.Design{Model: eprocess.Gaussian{}}},
 	} {
 		_, err := detect.New(d)
-		if refusal, ok := errors.AsType[*eprocess.DesignError](err); !ok || refusal.Key != key {
+		if refusal, ok := errors.AsType[*eprocess.DesignError](err); !ok || refusal.Field != key {
 			t.Errorf("%s: got %v", key, err)
 		}
 	}
@@ -250,8 +250,8 @@ func BenchmarkObserve(b *testing.B) {
 
 // A process that began in mid-round would compare Friday's treatment with Saturday's control.
 func TestAWeeklyPatternInBothArmsRaisesNoAlarm(t *testing.T) {
-	for _, model := range []eprocess.Kind{eprocess.Bernoulli, eprocess.Poisson} {
-		m := newModel(t, detect.Design{Model: &eprocess.Design{Model: model, TwoArms: true, Counts: true}, FalseAlarmEvery: 1e4})
+	for _, model := range []eprocess.ModelSpec{eprocess.Bernoulli{Counts: true}, eprocess.Poisson{Counts: true}} {
+		m := newModel(t, detect.Design{Model: &eprocess.Design{Model: model, Arms: eprocess.Difference{}}, FalseAlarmEvery: 1e4})
 		r := seeded(3)
 		reports := watch(m, 2000, func(i int) eprocess.Observation {
 			rate := 0.05 + 0.02*float64(i/2%7/5)
@@ -265,7 +265,7 @@ func TestAWeeklyPatternInBothArmsRaisesNoAlarm(t *testing.T) {
 
 func TestTheUnitOfExposureDoesNotMatter(t *testing.T) {
 	for _, exposure := range []float64{1e-6, 1, 1e12} {
-		m := newModel(t, detect.Design{Model: &eprocess.Design{Model: eprocess.Poisson, Counts: true}, Null: 10 / exposure, FalseAlarmEvery: 1e4})
+		m := newModel(t, detect.Design{Model: &eprocess.Design{Model: eprocess.Poisson{Counts: true}}, Null: 10 / exposure, FalseAlarmEvery: 1e4})
 		reports := watch(m, 120, func(i int) eprocess.Observation {
 			return eprocess.Observation{Count: exposure, Value: float64(10 + 10*(i/100))}
 		})

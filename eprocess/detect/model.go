@@ -93,16 +93,18 @@ func (m *Model) buildRank() error {
 
 func (m *Model) buildDeclared() (err error) {
 	d := *m.design.Model
+	_, labels := d.Model.(eprocess.Multinomial)
+	_, pair := d.Model.(eprocess.Simple)
 	switch {
 	case m.design.Season != 0 || m.design.Period != 0:
 		return refuse("detect.season", "needs model.type rank: a declared null has no season")
-	case d.Model == eprocess.Logrank && !d.Durations:
+	case d.Model == eprocess.Logrank{}:
 		return refuse("detect", "a detector forgets old rows, so it can't follow who is at risk: give a row per participant with fields.duration, or count events with model.type poisson")
-	case d.Model == eprocess.Multinomial && d.Counts:
+	case labels && d.Layout().Counts:
 		return refuse("fields.count", "a multinomial detector takes one label a row: for counts, watch one label's share with model.type bernoulli")
 	}
 	d.Null, d.Alternative, d.Effect = m.design.Null, m.design.Direction, m.design.Effect
-	if d.Model == eprocess.Multinomial || d.Model == eprocess.Simple {
+	if labels || pair {
 		d.Alternative = eprocess.Both // their tests have no sides, though a label's share has
 	}
 	if m.null, err = eprocess.New(d); err != nil {
@@ -112,7 +114,7 @@ func (m *Model) buildDeclared() (err error) {
 		m.newWatcher = newBetting
 		return err
 	}
-	m.newWatcher, m.inRounds = newStaggered, d.TwoArms && d.Counts
+	m.newWatcher, m.inRounds = newStaggered, d.Layout().TwoArms && d.Layout().Counts
 	m.blank, err = m.null.NewProcess().AppendBinary(nil)
 	return err
 }
@@ -131,5 +133,5 @@ func (m *Model) Check(o eprocess.Observation) error {
 }
 
 func refuse(key, format string, args ...any) error {
-	return &eprocess.DesignError{Key: key, Problem: fmt.Sprintf(format, args...)}
+	return &eprocess.DesignError{Field: key, Problem: fmt.Sprintf(format, args...)}
 }

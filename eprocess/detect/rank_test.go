@@ -132,8 +132,8 @@ func TestRankAcceptsALastingLevel(t *testing.T) {
 func TestSilenceIsNotRecovery(t *testing.T) {
 	for name, design := range map[string]detect.Design{
 		"rank":     {},
-		"gaussian": {Model: &eprocess.Design{Model: eprocess.Gaussian, SD: 1}},
-		"t":        {Model: &eprocess.Design{Model: eprocess.T}},
+		"gaussian": {Model: &eprocess.Design{Model: eprocess.Gaussian{SD: 1}}},
+		"t":        {Model: &eprocess.Design{Model: eprocess.T{}}},
 	} {
 		design.FalseAlarmEvery = 1e5
 		d, next := newModel(t, design).NewDetector(), values(ar(0).shifted(5, 600, math.MaxInt)(seeded(4)))

@@ -16,12 +16,12 @@ import (
 func main() { run(os.Stdout) }
 
 func run(out io.Writer) {
-	model, err := eprocess.New(eprocess.Design{Model: eprocess.Bernoulli, TwoArms: true, Effect: 0.03})
+	model, err := eprocess.New(eprocess.Design{Model: eprocess.Bernoulli{}, Arms: eprocess.Difference{}, Effect: 0.03})
 	if err != nil {
 		log.Fatal(err)
 	}
 	test := decision.Test{Alpha: 0.05, Horizon: 20_000}
-	process, rule := model.NewProcess(), test.Rule()
+	process, rule := model.NewProcess(), test.Rule(model.Design())
 
 	verdict := decision.Undecided
 	for verdict == decision.Undecided {

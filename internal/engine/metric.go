@@ -66,7 +66,7 @@ func (m *Metric) count(g *group, o *intake.Outcome) {
 	}
 	for i := range g.hypotheses {
 		h := m.at(g, i)
-		if observed(o) && (o.Group == 0 || o.Group == i+1) {
+		if d.observed(o) && (o.Group == 0 || o.Group == i+1) {
 			o.MidRound = d.ratio != nil && d.ratio.MidRound(&g.split, i+1)
 			h.n += o.Size
 			h.ranked = false
@@ -81,7 +81,7 @@ func (m *Metric) count(g *group, o *intake.Outcome) {
 }
 
 // observed is false for a row with a count of zero, unless the model has a use for it.
-func observed(o *intake.Outcome) bool { return !o.Empty || o.Count == eprocess.EmptyCount }
+func (d *Design) observed(o *intake.Outcome) bool { return !o.Empty || d.Unordered }
 
 func (m *Metric) roomForKey() *intake.Fault {
 	if size := m.design.familySize; size > 0 && (m.arrived+1)*m.design.width > size {

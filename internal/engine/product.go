@@ -65,7 +65,7 @@ func (f feed) pass(part *Metric, from *group, o *intake.Outcome, level bool) {
 	if !ok {
 		return
 	}
-	if observed(o) {
+	if part.design.observed(o) {
 		f.process(h).Observe(o.Observation)
 	}
 	h.n += o.Size

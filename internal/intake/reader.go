@@ -129,9 +129,6 @@ func (r *reader) read(ev *event, in *row.Row) (f *Fault) {
 		if ev.Empty = ev.Count == 0; ev.Empty && ev.Value != 0 && r.outcomes == nil {
 			return faultf(ReasonBadValue, "%s is 0, so %s must be 0 too", r.names.Count, r.names.Value)
 		}
-		if ev.Empty && r.design.Unordered {
-			ev.Count = eprocess.EmptyCount
-		}
 	}
 	if r.duration != absent {
 		if ev.Duration, f = number(cells[r.duration], r.names.Duration); f != nil {

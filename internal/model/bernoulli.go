@@ -5,6 +5,7 @@ import (
 	"math/rand/v2"
 	"slices"
 
+	"github.com/monitord/monitord/eprocess"
 	"github.com/monitord/monitord/internal/base/plain"
 )
 
@@ -70,4 +71,8 @@ func (b bernoulli) Simulate(t Truth) (World, error) {
 			Draw: func(r *rand.Rand, count float64) float64 { return Binomial(r, count, p) },
 		}, nil
 	})
+}
+
+func (b bernoulli) Library() eprocess.ModelSpec {
+	return eprocess.Bernoulli{Counts: b.Counts, Covariate: b.Covariate, Denominator: b.Denominator}
 }

@@ -69,6 +69,9 @@ func between(lo, hi, mean, sd float64) (Law, error) {
 	}}, nil
 }
 
-func (b bounded) Library() eprocess.Design {
-	return eprocess.Design{Model: eprocess.Bounded, Min: valueOf(b.Min), Max: valueOf(b.Max)}
+func (b bounded) Library() eprocess.ModelSpec {
+	return eprocess.Bounded{
+		Min: valueOf(b.Min), Max: valueOf(b.Max),
+		Counts: b.Counts, Covariate: b.Covariate, Denominator: b.Denominator,
+	}
 }

@@ -4,6 +4,8 @@ import (
 	"math/rand/v2"
 
 	"gonum.org/v1/gonum/stat/distuv"
+
+	"github.com/monitord/monitord/eprocess"
 )
 
 // exponential is a waiting time with a constant hazard.
@@ -23,4 +25,8 @@ func (e exponential) Simulate(t Truth) (World, error) {
 			return mean * distuv.Gamma{Alpha: count, Beta: 1, Src: r}.Rand()
 		}})
 	})
+}
+
+func (e exponential) Library() eprocess.ModelSpec {
+	return eprocess.Exponential{Counts: e.Counts, Covariate: e.Covariate, Denominator: e.Denominator}
 }

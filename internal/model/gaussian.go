@@ -36,6 +36,6 @@ func (g gaussian) Simulate(t Truth) (World, error) {
 	})
 }
 
-func (g gaussian) Library() eprocess.Design {
-	return eprocess.Design{Model: eprocess.Gaussian, SD: g.SD}
+func (g gaussian) Library() eprocess.ModelSpec {
+	return eprocess.Gaussian{SD: g.SD, Counts: g.Counts, Covariate: g.Covariate, Denominator: g.Denominator}
 }

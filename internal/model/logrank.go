@@ -7,6 +7,7 @@ import (
 	"math/rand/v2"
 	"regexp"
 
+	"github.com/monitord/monitord/eprocess"
 	"github.com/monitord/monitord/internal/base/plain"
 )
 
@@ -29,6 +30,14 @@ func (logrank) Keys() []string {
 }
 
 func (l logrank) Check(refuse Refuse) {
+	if l.Counts {
+		refuse("fields.count", "logrank needs a row for each participant; "+
+			"for events and time at risk, use model.type poisson")
+	}
+	if l.Covariate || l.Denominator {
+		refuse("model.type", "logrank takes no covariate or denominator: "+
+			"remove it, or give each stratum a monitor and combine them")
+	}
 	if l.Aggregate != "" {
 		refuse("window", "logrank follows each unit until its event or censoring: remove it, "+
 			"or use model.type bernoulli for whether the event came within the window")
@@ -96,4 +105,8 @@ func survival(hazard float64) Law {
 		Variance: 1 / events,
 		Draw:     func(r *rand.Rand, _ float64) float64 { return r.ExpFloat64() / hazard },
 	}
+}
+
+func (l logrank) Library() eprocess.ModelSpec {
+	return eprocess.Logrank{Durations: l.Durations}
 }

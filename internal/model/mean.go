@@ -3,6 +3,8 @@ package model
 import (
 	"math"
 	"math/rand/v2"
+
+	"github.com/monitord/monitord/eprocess"
 )
 
 // mean compares the means of two arms of any distribution.
@@ -37,4 +39,8 @@ func (m mean) Simulate(t Truth) (World, error) {
 			return level * math.Exp(math.Sqrt(logVariance)*r.NormFloat64()-logVariance/2)
 		}}, nil
 	})
+}
+
+func (m mean) Library() eprocess.ModelSpec {
+	return eprocess.Mean{Counts: m.Counts, Covariate: m.Covariate, Denominator: m.Denominator}
 }

@@ -17,7 +17,7 @@ type Model interface {
 	// Simulate gives the data that a plan runs on.
 	Simulate(Truth) (World, error)
 	// Library is the model in eprocess, which also settles the scale on which its estimate is adjusted for selection.
-	Library() eprocess.Design
+	Library() eprocess.ModelSpec
 }
 
 // Setting is what a model knows of its monitor.
@@ -122,7 +122,7 @@ func (u usual) Simulate(t Truth) (World, error) {
 	return u.spreadOut(t, func(level float64) (Law, error) { return normal(level, t.SD), nil })
 }
 
-func (u usual) Library() eprocess.Design { return eprocess.Design{Model: eprocess.Kind(u.Type)} }
+func (usual) Library() eprocess.ModelSpec { return nil }
 
 // Canonical returns options that are equal for any two ways to write one design.
 func (o Options) Canonical() Options {

@@ -36,6 +36,9 @@ func (multinomial) Traits() Traits {
 func (multinomial) Keys() []string { return []string{"model.shares"} }
 
 func (m multinomial) Check(refuse Refuse) {
+	if m.Covariate || m.Denominator {
+		refuse("fields", "multinomial takes no covariate or denominator: remove it")
+	}
 	if !slices.Contains([]string{"", "first", "last"}, m.Aggregate) {
 		refuse("window.aggregate", "labels have no %s: use first or last", m.Aggregate)
 	}
@@ -75,6 +78,6 @@ func (m multinomial) Simulate(t Truth) (World, error) {
 // ErrShares refuses a plan that has the shares of labels and no use for them, or needs them and has none.
 var ErrShares = errors.New("model.type multinomial, and no other, needs the true shares, as in --shares a=0.55,b=0.45")
 
-func (m multinomial) Library() eprocess.Design {
-	return eprocess.Design{Model: eprocess.Multinomial, Shares: m.null()}
+func (m multinomial) Library() eprocess.ModelSpec {
+	return eprocess.Multinomial{Shares: m.null(), Counts: m.Counts}
 }

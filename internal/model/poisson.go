@@ -4,6 +4,8 @@ import (
 	"math/rand/v2"
 
 	"gonum.org/v1/gonum/stat/distuv"
+
+	"github.com/monitord/monitord/eprocess"
 )
 
 // poisson is a count of events in an exposure.
@@ -34,4 +36,15 @@ func (p poisson) Simulate(t Truth) (World, error) {
 			return distuv.Poisson{Lambda: exposure * rate, Src: r}.Rand()
 		}})
 	})
+}
+
+func (p poisson) Library() eprocess.ModelSpec {
+	return eprocess.Poisson{Counts: p.Counts, Covariate: p.Covariate}
+}
+
+func (p poisson) Check(refuse Refuse) {
+	if p.Denominator {
+		refuse("fields.denominator", "poisson takes its exposure from fields.count; "+
+			"for a ratio of two sums, use model.type mean")
+	}
 }

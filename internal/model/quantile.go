@@ -43,4 +43,15 @@ func (q quantile) Simulate(t Truth) (World, error) {
 	})
 }
 
-func (q quantile) Library() eprocess.Design { return eprocess.Design{Model: eprocess.Quantile, Q: q.Q} }
+func (q quantile) Library() eprocess.ModelSpec {
+	return eprocess.Quantile{Q: q.Q}
+}
+
+func (q quantile) Check(refuse Refuse) {
+	if q.Counts {
+		refuse("fields.count", "a sum says nothing of a quantile: send a row for each value, or test the mean")
+	}
+	if q.Covariate || q.Denominator {
+		refuse("model.type", "quantile takes no covariate or denominator: remove it, or use model.type mean")
+	}
+}

@@ -51,7 +51,7 @@ func (s simple) Words(outcome string) Words {
 
 func (s simple) Simulate(t Truth) (World, error) { return s.family().Simulate(t) }
 
-func (s simple) Library() eprocess.Design {
-	pair := eprocess.Pair{Family: eprocess.Kind(s.Family), H0: *s.H0, H1: *s.H1}
-	return eprocess.Design{Model: eprocess.Simple, SD: s.SD, Pair: pair}
+func (s simple) Library() eprocess.ModelSpec {
+	family, _ := s.family().Library().(eprocess.Family)
+	return eprocess.Simple{Family: family, H0: *s.H0, H1: *s.H1}
 }

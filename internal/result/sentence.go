@@ -155,7 +155,7 @@ func (w wording) plausible() string {
 // shortOfMargin states what futility has shown. The one-sided interval can't: it bounds the other side.
 func (w wording) shortOfMargin() string {
 	t := w.c.Test
-	lo, hi := decision.Test{Null: *t.NullValue, Margin: t.Margin, Ratio: t.Scale == "ratio"}.Margins()
+	lo, hi := t.Margins()
 	side, limit := "below", hi
 	if t.Alternative == "less" {
 		side, limit = "above", lo

@@ -20,7 +20,7 @@ type world struct {
 	model.World
 	monitor *config.Monitor
 	design  *config.Design
-	test    decision.Test
+	test    config.Question
 	truth   model.Truth
 
 	effect float64
@@ -51,7 +51,7 @@ func newWorld(m *config.Monitor, d *config.Design, o Options) (*world, error) {
 		return w, w.simulate()
 	case d.Pair:
 		w.effect, w.side = *m.Model.H1-*m.Model.H0, eprocess.Above
-		w.test = decision.Test{Null: *m.Model.H0, Alternative: sideOf(w.effect)}
+		w.test = config.Question{Design: eprocess.Design{Null: *m.Model.H0, Alternative: sideOf(w.effect)}}
 		return w, w.simulate()
 	case o.Effect != nil:
 		w.effect = *o.Effect

@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"github.com/monitord/monitord/config"
-	"github.com/monitord/monitord/decision"
 	"github.com/monitord/monitord/internal/base/plain"
 )
 
@@ -78,7 +77,7 @@ func stops(m *config.Monitor) string {
 	}
 	t.add("With reject as soon as the e-value is %s.", threshold)
 	if m.Test.Margin > 0 {
-		lo, hi := decision.Test{Null: *m.Test.NullValue, Margin: m.Test.Margin, Ratio: m.Test.Scale == "ratio"}.Margins()
+		lo, hi := m.Test.Margins()
 		switch m.Test.Alternative {
 		case "greater":
 			t.add("With futile once %s is shown to be below %s.", Parameter(m), plain.Exact(hi))

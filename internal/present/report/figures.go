@@ -72,7 +72,7 @@ func (s scale) rules(vertical bool) []chart.Rule {
 	null := *s.Test.NullValue
 	rules := []chart.Rule{{Name: "null", At: s.at(null), Vertical: vertical, Ink: chart.Muted, Pattern: chart.Solid}}
 	if s.Test.Margin > 0 {
-		lo, hi := decision.Test{Null: null, Margin: s.Test.Margin, Ratio: s.ratio()}.Margins()
+		lo, hi := s.Test.Margins()
 		margins := map[string][]float64{"greater": {hi}, "less": {lo}, "two-sided": {lo, hi}}[s.Test.Alternative]
 		for _, margin := range margins {
 			rules = append(rules, chart.Rule{At: s.at(margin), Vertical: vertical, Ink: chart.Secondary})

@@ -62,7 +62,7 @@ func judgeHypothesis(m *config.Monitor, r result.Record) (api.GateVerdict, strin
 		return api.Undecided, sentence
 	}
 	// A verdict is final, but a release can be good at first and break under more traffic.
-	lo, hi := decision.Test{Null: *m.Test.NullValue, Margin: m.Test.Margin, Ratio: m.Test.Scale == "ratio"}.Margins()
+	lo, hi := m.Test.Margins()
 	if in := r.Interval; m.Gate.Worse == "above" && in[0] != nil && *in[0] > hi || m.Gate.Worse == "below" && in[1] != nil && *in[1] < lo {
 		return api.Fail, "it passed at first, but the observations since then show that it is worse"
 	}
