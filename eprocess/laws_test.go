@@ -265,7 +265,9 @@ func TestLawNothingIsNaNOrInf(t *testing.T) {
 func TestLawABillionObservations(t *testing.T) {
 	forEachCase(t, func(t *testing.T, c lawCase, m *Model) {
 		sample := c.fed(m, 0, 1000).Summary()
-		c.design.Model = testenv.With(c.design.Model, "Counts", true)
+		if c.design.Model = testenv.With(c.design.Model, "Counts", true); !c.design.Layout().Counts {
+			return
+		}
 		m, err := New(c.design)
 		if err != nil {
 			return
