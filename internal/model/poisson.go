@@ -18,6 +18,10 @@ func (p poisson) Traits() Traits {
 }
 
 func (p poisson) Check(refuse Refuse) {
+	if p.Denominator {
+		refuse("fields.denominator", "poisson takes its exposure from fields.count; "+
+			"for a ratio of two sums, use model.type mean")
+	}
 	if p.Aggregate == "mean" {
 		refuse("window.aggregate", "a mean is not a count of events: use sum or count, or model.type mean")
 	}
@@ -40,11 +44,4 @@ func (p poisson) Simulate(t Truth) (World, error) {
 
 func (p poisson) Library() eprocess.ModelSpec {
 	return eprocess.Poisson{Counts: p.Counts, Covariate: p.Covariate}
-}
-
-func (p poisson) Check(refuse Refuse) {
-	if p.Denominator {
-		refuse("fields.denominator", "poisson takes its exposure from fields.count; "+
-			"for a ratio of two sums, use model.type mean")
-	}
 }
