@@ -126,7 +126,11 @@ func (p *Population) addToWindow(key []byte, ev *event, received time.Time) *Fau
 		}
 		w = window{q.opened, at, at, own}
 	}
-	if f := p.reader.check(w.event(p.config).Observation); f != nil {
+	soFar := w.event(p.config)
+	if soFar.Empty {
+		soFar.Count = 1 // a later event may bring the exposure
+	}
+	if f := p.reader.check(soFar.Observation); f != nil {
 		return f
 	}
 
