@@ -45,6 +45,7 @@ type OutsideNATS struct {
 	Token       Secret `json:"token,omitzero" doc:"A token."`
 	CA          Path   `json:"ca,omitzero" doc:"A PEM file with the authorities to trust, in place of the system's."`
 	TLS         *TLS   `json:"tls,omitzero" doc:"A client certificate."`
+	Domain      string `json:"domain,omitzero" doc:"The JetStream domain for monitord's streams. Default: that of the server it connects to."`
 }
 
 // Can reports whether the token's roles include or imply the role.
@@ -85,6 +86,7 @@ func (a *Access) check(p problems) {
 			}
 		}
 	}
+	checkDomain(p.in("nats"), a.NATS.Domain)
 	if (a.NATS.User == "") != (a.NATS.Password == "") {
 		p.add("nats", "needs both user and password, or neither")
 	}

@@ -15,6 +15,7 @@ type Source struct {
 	Subject    string      `json:"subject,omitzero" doc:"An existing NATS subject, wildcards allowed. With stream, the part of it to read."`
 	Stream     string      `json:"stream,omitzero" doc:"An existing JetStream stream. Unlike a bare subject, it loses nothing while monitord is down."`
 	Server     Secret      `json:"server,omitzero" doc:"The URL of the NATS that has them. Default: the daemon's own."`
+	Domain     string      `json:"domain,omitzero" doc:"With server and stream: the JetStream domain that has the stream. Default: the server's own."`
 	Prometheus *Prometheus `json:"prometheus,omitzero" doc:"A query to poll."`
 }
 
@@ -38,6 +39,9 @@ const (
 )
 
 func (s *Source) check(p problems) {
+	if checkDomain(p, s.Domain); s.Domain != "" && (s.Server == "" || s.Stream == "") {
+		p.add("domain", "goes with server and stream: add them, or remove it")
+	}
 	switch onNATS := s.Subject != "" || s.Stream != ""; {
 	case s.Prometheus != nil && (onNATS || s.Server != ""):
 		p.add("prometheus", "can't share a source with subject, stream or server: make it a source of its own")
@@ -51,6 +55,12 @@ func (s *Source) check(p problems) {
 }
 
 var validSubject = regexp.MustCompile(`^(([^\s.*>]+|\*)\.)*([^\s.*>]+|\*|>)$`)
+
+func checkDomain(p problems, domain string) {
+	if strings.ContainsAny(domain, ".*>") || strings.ContainsFunc(domain, unicode.IsSpace) {
+		p.add("domain", "%.80q is not the name of a JetStream domain: write one word, such as hub", domain)
+	}
+}
 
 func (s *Source) checkNATS(p problems) {
 	if s.Server != "" {

@@ -70,33 +70,8 @@ type Bus struct {
 	js      jetstream.JetStream
 	blinded jetstream.JetStream // another account of the embedded server; js on an outside one
 	groups  groups
-}
 
-// Dial connects to an outside NATS, and keeps reconnecting for as long as it takes.
-func Dial(urls string, options ...nats.Option) (*Bus, error) {
-	js, err := dial(urls, options...)
-	if err != nil {
-		return nil, err
-	}
-	return &Bus{js: js, blinded: js}, nil
-}
-
-func dial(urls string, options ...nats.Option) (jetstream.JetStream, error) {
-	conn, err := nats.Connect(urls, append(options,
-		nats.Name("monitord"),
-		nats.MaxReconnects(-1),
-		nats.IgnoreAuthErrorAbort(),
-		nats.ReconnectWait(250*time.Millisecond),
-		nats.PingInterval(2*time.Second),
-		// A publish during an outage fails, instead of landing after its caller was told that it had not.
-		nats.ReconnectBufSize(-1),
-		// Only deliveries can overflow, and their reader notices and asks again.
-		nats.ErrorHandler(func(*nats.Conn, *nats.Subscription, error) {}),
-	)...)
-	if err != nil {
-		return nil, fmt.Errorf("connect to NATS: %w", err)
-	}
-	return jetstream.New(conn, jetstream.WithDefaultTimeout(requestTimeout))
+	complaint complaint
 }
 
 // Close ends the connection.

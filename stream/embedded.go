@@ -122,11 +122,12 @@ var PrivateInbox = nats.CustomInboxPrefix("_MONITORD")
 
 // Connect returns the daemon's own connection.
 func (s *Server) Connect() (*Bus, error) {
-	js, err := dial("", nats.InProcessServer(s), nats.Token(s.keys.open), PrivateInbox)
+	b := &Bus{}
+	js, err := b.dial("", "", nats.InProcessServer(s), nats.Token(s.keys.open), PrivateInbox)
 	if err != nil {
 		return nil, err
 	}
-	blinded, err := dial("", nats.InProcessServer(s), nats.Token(s.keys.blinded), PrivateInbox)
+	blinded, err := b.dial("", "", nats.InProcessServer(s), nats.Token(s.keys.blinded), PrivateInbox)
 	if err != nil {
 		js.Conn().Close()
 		return nil, err
@@ -134,7 +135,8 @@ func (s *Server) Connect() (*Bus, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.own = append(s.own, js.Conn(), blinded.Conn())
-	return &Bus{js: js, blinded: blinded}, nil
+	b.js, b.blinded = js, blinded
+	return b, nil
 }
 
 // Supervise restarts the server whenever it is unhealthy, until ctx ends. After a failed

@@ -2,9 +2,9 @@ package stream
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/binary"
 	"errors"
-	"net/url"
 	"strings"
 )
 
@@ -15,10 +15,14 @@ type Kind uint8
 const (
 	Observed  Kind = iota // Body holds observations of Source
 	Changed               // Body holds a change of monitors
-	Ticked                // time has passed
+	Ticked                // time has passed; Body holds a Tick
 	Oversized             // a message of Source was too large to relay; Body is its start
 	Passed                // only From moves
+	Part                  // Body is a piece of the next Changed entry with the same Key
 )
+
+// hasSince is added to the stored kind of an entry whose Since follows its Body.
+const hasSince = 0x40
 
 // Entry is one input of the engine. A publisher's message is one entry; the
 // daemon packs many of its own into a message, which then share one sync.
@@ -30,6 +34,8 @@ type Entry struct {
 	Body []byte
 	// From is the entry's place in the user's stream that it was relayed from.
 	From Position
+	// Since is when the traffic that Body tells of began, in Unix nanoseconds, or 0 if the source doesn't say.
+	Since int64
 }
 
 // packMagic starts a packed message, and holds the version of its layout.
@@ -46,17 +52,23 @@ var (
 
 func (e *Entry) appendTo(b []byte) []byte {
 	b = append(b, byte(e.Kind))
+	if e.Since != 0 {
+		b[len(b)-1] |= hasSince
+	}
 	for _, s := range []string{e.Source, e.Key, e.From.Stream} {
 		b = append(binary.AppendUvarint(b, uint64(len(s))), s...)
 	}
 	for _, n := range []uint64{e.From.Epoch, e.From.Seq, uint64(e.From.Time), e.From.Hash, uint64(len(e.Body))} {
 		b = binary.AppendUvarint(b, n)
 	}
-	return append(b, e.Body...)
+	if b = append(b, e.Body...); e.Since != 0 {
+		b = binary.AppendUvarint(b, uint64(e.Since))
+	}
+	return b
 }
 
-// size is at least the bytes that the entry takes in a message.
-func (e *Entry) size() int { return len(e.Body) + len(e.Key) + len(e.Source) + len(e.From.Stream) + 64 }
+// Size is at least the bytes that the entry takes in a message.
+func (e *Entry) Size() int { return len(e.Body) + len(e.Key) + len(e.Source) + len(e.From.Stream) + 64 }
 
 // Pack makes the message that holds the entries.
 func Pack(entries ...Entry) Message {
@@ -78,10 +90,14 @@ func (m *Message) AppendEntries(entries []Entry) ([]Entry, error) {
 	rest, ok := bytes.CutPrefix(m.Data, []byte(packMagic))
 	u, before := unpacker{rest: rest, ok: ok}, len(entries)
 	for u.ok && len(u.rest) > 0 {
-		e := Entry{Kind: Kind(u.number()), Source: string(u.bytes()), Key: string(u.bytes())}
+		kind := u.number()
+		e := Entry{Kind: Kind(kind &^ hasSince), Source: string(u.bytes()), Key: string(u.bytes())}
 		e.From = Position{Stream: string(u.bytes()), Epoch: u.number(), Seq: u.number(), Time: int64(u.number()), Hash: u.number()}
 		e.Body = u.bytes()
-		u.ok = u.ok && e.Kind <= Passed
+		if kind&hasSince != 0 {
+			e.Since = int64(u.number())
+		}
+		u.ok = u.ok && kind&^hasSince <= uint64(Part)
 		entries = append(entries, e)
 	}
 	if !u.ok {
@@ -116,10 +132,17 @@ func (u *unpacker) bytes() []byte {
 	return b
 }
 
-// Key returns the idempotency key that NATS or HTTP headers ask for, or "": Idempotency-Key,
-// else the source and id of a binary-mode CloudEvent, else Nats-Msg-Id.
-func Key(header map[string][]string) string {
-	var key, messageID, eventSource, eventID string
+// Key returns the idempotency key that NATS or HTTP headers ask for, or "": the LastingKey, else Nats-Msg-Id.
+func Key(header map[string][]string) string { return cmp.Or(keys(header)) }
+
+// LastingKey is Idempotency-Key, else the source and id of a binary-mode CloudEvent, else "".
+func LastingKey(header map[string][]string) string {
+	key, _ := keys(header)
+	return key
+}
+
+func keys(header map[string][]string) (key, messageID string) {
+	var eventSource, eventID string
 	for name, values := range header {
 		// NATS keeps the case of header names, and publishers differ.
 		switch is := func(want string) bool { return strings.EqualFold(name, want) }; {
@@ -134,13 +157,10 @@ func Key(header map[string][]string) string {
 			eventID = max(eventID, values[0])
 		}
 	}
-	switch {
-	case key != "":
-		return key
-	case eventID != "":
-		return eventAttribute(eventSource) + "\x00" + eventAttribute(eventID)
+	if key == "" && eventID != "" {
+		key = eventAttribute(eventSource) + "\x00" + eventAttribute(eventID)
 	}
-	return messageID
+	return key, messageID
 }
 
 // eventAttribute undoes the quoting and the percent-encoding of a CloudEvents header.
@@ -148,8 +168,5 @@ func eventAttribute(value string) string {
 	if len(value) >= 2 && value[0] == '"' && value[len(value)-1] == '"' {
 		value = value[1 : len(value)-1]
 	}
-	if decoded, err := url.PathUnescape(value); err == nil {
-		return decoded
-	}
-	return value
+	return unescape(value)
 }

@@ -29,6 +29,9 @@ type State struct {
 	ID          string // differs once the stream is recreated
 	First, Last uint64 // First is Last+1 when it is empty
 	Bytes       uint64
+	Limit       int64 // the most bytes that it takes, or 0 for any number
+	// Drops names a setting by which the stream removes messages other than its oldest, if it has one.
+	Drops string
 }
 
 // Errors of a Log.
@@ -70,7 +73,22 @@ func (l *jetLog) State(ctx context.Context) (State, error) {
 	if id == "" { // not made by us
 		id = strconv.FormatInt(info.Created.UnixNano(), 10)
 	}
-	return State{ID: id, First: max(info.State.FirstSeq, 1), Last: info.State.LastSeq, Bytes: info.State.Bytes}, nil
+	return State{
+		ID: id, First: max(info.State.FirstSeq, 1), Last: info.State.LastSeq, Bytes: info.State.Bytes,
+		Limit: max(info.Config.MaxBytes, 0), Drops: drops(info.Config),
+	}, nil
+}
+
+func drops(c jetstream.StreamConfig) string {
+	switch {
+	case c.Retention == jetstream.InterestPolicy:
+		return "interest retention"
+	case c.Retention == jetstream.WorkQueuePolicy:
+		return "work-queue retention"
+	case c.MaxMsgsPerSubject > 0 && !c.DiscardNewPerSubject:
+		return "max_msgs_per_subject"
+	}
+	return ""
 }
 
 const anySubject = ">"

@@ -166,7 +166,7 @@ func (d *Daemon) Change(ctx context.Context, c catalog.Change) error {
 func (d *Daemon) storeChange(ctx context.Context, c catalog.Change) (stored storedChange, err error) {
 	c.ID = rand.Text()
 	stored.ID = c.ID
-	stored.Seq, err = d.bus.Append(ctx, stream.Entry{Kind: stream.Changed, Body: canonical.JSON(c)})
+	stored.Seq, err = d.bus.AppendChange(ctx, c.ID, canonical.JSON(c))
 	return stored, err
 }
 

@@ -24,7 +24,7 @@ func (d *Daemon) connect(context.Context) error {
 	d.onClose(func() { lock.Close() })
 	os.RemoveAll(scratchDir(d.options.Dir)) // left by a crash
 	if d.options.NATSURL != "" {
-		d.bus, err = stream.Dial(d.options.NATSURL, append(natsOptions(d.Config().Access.NATS), stream.PrivateInbox)...)
+		d.bus, err = stream.Dial(d.options.NATSURL, d.Config().Access.NATS.Domain, append(natsOptions(d.Config().Access.NATS), stream.PrivateInbox)...)
 	} else {
 		d.server, err = stream.StartServer(stream.ServerOptions{
 			Dir: natsDir(d.options.Dir), Listen: d.options.NATSListen, TLS: d.serverTLS(),

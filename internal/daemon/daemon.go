@@ -17,6 +17,7 @@ import (
 	"github.com/monitord/monitord/config"
 	"github.com/monitord/monitord/internal/present/web"
 	"github.com/monitord/monitord/internal/result"
+	"github.com/monitord/monitord/internal/source"
 	"github.com/monitord/monitord/store"
 	"github.com/monitord/monitord/stream"
 )
@@ -72,8 +73,8 @@ type Daemon struct {
 	url    string
 
 	held           []atomic.Pointer[partition] // by index; nil where another worker has it
-	sources        map[string]*source          // guarded by reloading
-	checkedSources sync.Map                    // source → when it was last seen to have a monitor
+	sources        source.Set
+	checkedSources sync.Map // source → when it was last seen to have a monitor
 }
 
 var _ web.Backend = (*Daemon)(nil)
@@ -92,7 +93,6 @@ func newDaemon(options Options) *Daemon {
 	options.Replicas = max(options.Replicas, 1)
 	d := &Daemon{
 		options: options, log: cmp.Or(options.Log, slog.New(slog.DiscardHandler)), started: time.Now().UTC(),
-		sources: map[string]*source{},
 	}
 	d.troubles = troubles{log: d.log, by: map[string]string{}}
 	d.ctx, d.fail = context.WithCancelCause(context.Background())
@@ -132,7 +132,7 @@ func (d *Daemon) start(ctx context.Context) error {
 		d.background(d.server.Supervise)
 	}
 	d.ready.Store(true)
-	nats := d.bus.Conn().ConnectedUrlRedacted()
+	nats := d.bus.Address()
 	if d.server != nil {
 		nats = d.server.URL()
 	}

@@ -206,15 +206,3 @@ func (s *shift) skip(reader *stream.Reader, broken *stream.Break) error {
 	s.mu.Unlock()
 	return s.snapshot(s.ctx) // the earlier ones lead only to the break
 }
-
-const tickEvery = time.Second
-
-// tick puts the passing of time in the stream, while any monitor needs it.
-func (s *shift) tick() error {
-	for wait.For(s.ctx, tickEvery) {
-		if needed, _ := inspect(s.worker, func(r *replica) (bool, error) { return r.engine.NeedsTicks(), nil }); needed && s.reading.Load() {
-			_, _ = s.partition.bus.Append(s.ctx, stream.Entry{Kind: stream.Ticked}) // the next one will do as well
-		}
-	}
-	return nil
-}

@@ -1,10 +1,8 @@
 package daemon
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -12,6 +10,7 @@ import (
 	"github.com/monitord/monitord/internal/catalog"
 	"github.com/monitord/monitord/internal/engine"
 	"github.com/monitord/monitord/internal/intake"
+	"github.com/monitord/monitord/internal/source"
 	"github.com/monitord/monitord/store"
 	"github.com/monitord/monitord/stream"
 )
@@ -21,16 +20,9 @@ const progressValue = "progress"
 
 // progress is how far a partition has read. It is stored with the state that it led to.
 type progress struct {
-	At stream.Position `json:"at"`
-	// Relayed is sorted by source and then by origin.
-	Relayed []relayMark `json:"relayed,omitzero"`
-}
-
-// relayMark is the last entry that was counted from one origin of a source.
-type relayMark struct {
-	Source string          `json:"source"`
-	From   stream.Position `json:"from"`
-	Seen   int64           `json:"seen"` // when it was stored, in Unix nanoseconds
+	At      stream.Position `json:"at"`
+	Relayed source.Marks    `json:"relayed,omitzero"`
+	Parts   stream.Parts    `json:"parts,omitzero"`
 }
 
 // keptOutcomes is how many changes can be in flight at once and still learn what became of them.
@@ -79,7 +71,7 @@ func (r *replica) take(at stream.Position, m *stream.Message) (err error) {
 	}
 	for i := range r.entries {
 		e := &r.entries[i]
-		if e.From.Stream != "" && !r.advance(relayMark{e.Source, e.From, m.Time}) {
+		if e.From.Stream != "" && !r.Relayed.Advance(source.Mark{Source: e.Source, From: e.From, Seen: m.Time}) {
 			continue
 		}
 		message := intake.Message{Seq: m.Seq, Time: received, Source: e.Source, Key: e.Key, Body: e.Body}
@@ -90,9 +82,11 @@ func (r *replica) take(at stream.Position, m *stream.Message) (err error) {
 			r.engine.Tick(received)
 		case stream.Oversized:
 			r.engine.Refuse(message, intake.ReasonLimit, "the message is too large to store: send smaller ones")
+		case stream.Part:
+			r.Parts.Add(e, m.Time)
 		case stream.Changed:
 			var change catalog.Change
-			if err := json.Unmarshal(e.Body, &change, json.RejectUnknownMembers(true)); err != nil {
+			if err := json.Unmarshal(r.Parts.Join(e, m.Time), &change, json.RejectUnknownMembers(true)); err != nil {
 				return fmt.Errorf("message %d: %w: %w", m.Seq, stream.ErrNewer, err)
 			}
 			change.Time = received
@@ -101,42 +95,4 @@ func (r *replica) take(at stream.Position, m *stream.Message) (err error) {
 	}
 	r.At = at
 	return nil
-}
-
-// subscriptionMemory is how long the relay of a plain subject may take to retry a write.
-const subscriptionMemory = 24 * time.Hour
-
-// advance reports whether an entry is new, and if so remembers it.
-func (p *progress) advance(mark relayMark) bool {
-	i, found := slices.BinarySearchFunc(p.Relayed, mark, func(a, b relayMark) int {
-		return cmp.Or(cmp.Compare(a.Source, b.Source), cmp.Compare(a.From.Stream, b.From.Stream))
-	})
-	if found {
-		fresh := mark.From.After(p.Relayed[i].From)
-		if fresh {
-			p.Relayed[i] = mark
-		}
-		return fresh
-	}
-	p.Relayed = slices.DeleteFunc(slices.Insert(p.Relayed, i, mark), func(old relayMark) bool {
-		return old.fromSubscription() && time.Duration(mark.Seen-old.Seen) > subscriptionMemory
-	})
-	return true
-}
-
-// fromSubscription tells the origins that end with the process which read them.
-func (m relayMark) fromSubscription() bool { return m.From.Time == 0 }
-
-// polledOrigin stands for Prometheus where a position names a stream.
-const polledOrigin = "prometheus"
-
-// relayedFrom is the position, in a user's stream or else a poll, of the last entry counted for a source.
-func (p *progress) relayedFrom(source string, polled bool) stream.Position {
-	var last relayMark
-	for _, mark := range p.Relayed {
-		if mark.Source == source && !mark.fromSubscription() && (mark.From.Stream == polledOrigin) == polled && mark.Seen >= last.Seen {
-			last = mark
-		}
-	}
-	return last.From
 }

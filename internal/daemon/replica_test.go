@@ -3,7 +3,6 @@ package daemon
 import (
 	"errors"
 	"testing"
-	"time"
 
 	"github.com/monitord/monitord/internal/base/testenv"
 	"github.com/monitord/monitord/internal/catalog"
@@ -27,23 +26,11 @@ func TestAKnownKeyCostsNoAllocation(t *testing.T) {
 
 func TestAMessageFromANewerVersionIsNeverSkipped(t *testing.T) {
 	for _, m := range []stream.Message{
-		stream.Pack(stream.Entry{Kind: stream.Passed + 1}),
+		stream.Pack(stream.Entry{Kind: stream.Part + 1}),
 		stream.Pack(stream.Entry{Kind: stream.Changed, Body: []byte(`{"action":"put","unheard_of":1}`)}),
 	} {
 		if r := configured(plainMonitor); !errors.Is(r.take(stream.Position{Seq: 1}, &m), stream.ErrNewer) || r.At.Seq != 0 {
 			t.Errorf("passed over %q", m.Data)
 		}
-	}
-}
-
-func TestOnlySubscriptionsAreForgotten(t *testing.T) {
-	var p progress
-	kept := relayMark{Source: "s", From: stream.Position{Stream: "theirs", Seq: 7, Time: 1}}
-	p.advance(kept)
-	for day := range 100 {
-		p.advance(relayMark{Source: "s", From: stream.Position{Stream: string(rune('0' + day)), Seq: 1}, Seen: int64(day) * int64(24*time.Hour)})
-	}
-	if len(p.Relayed) != 3 || p.advance(kept) || p.relayedFrom("s", false) != kept.From {
-		t.Fatalf("%+v", p.Relayed)
 	}
 }

@@ -2,172 +2,91 @@ package daemon
 
 import (
 	"context"
-	"errors"
-	"reflect"
 	"slices"
 	"time"
 
 	"github.com/nats-io/nats.go"
 
 	"github.com/monitord/monitord/config"
-	"github.com/monitord/monitord/internal/base/wait"
-	"github.com/monitord/monitord/internal/source/poll"
+	"github.com/monitord/monitord/internal/source"
 	"github.com/monitord/monitord/stream"
 )
 
-// source copies observations from where a config.Source has them into the observation stream.
-type source struct {
-	config config.Source
-	stop   func()
-}
-
 func sourcePart(name string) string { return "source " + name }
 
-// updateSources leaves alone those that have not changed. The caller holds d.reloading.
+// updateSources needs d.reloading held.
 func (d *Daemon) updateSources(wanted []config.Source) {
-	for name, running := range d.sources {
-		if !slices.ContainsFunc(wanted, func(c config.Source) bool { return reflect.DeepEqual(c, running.config) }) {
-			running.stop()
-			delete(d.sources, name)
-			d.troubles.forget(sourcePart(name))
-		}
+	d.sources.Update(sourceHost{d}, d.bus, wanted)
+}
+
+// sourceHost is the daemon as its sources see it.
+type sourceHost struct{ *Daemon }
+
+// Lead waits until this process has the first partition.
+func (h sourceHost) Lead(ctx context.Context) (context.Context, source.Marks, error) {
+	var s *shift
+	if err := until(ctx, func() bool { s = h.shiftOf(0); return s != nil }); err != nil {
+		return nil, nil, err
 	}
-	for _, c := range wanted {
-		if d.sources[c.Name] != nil {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	defer context.AfterFunc(s.ctx, cancel)()
+	err := s.reachEnd(ctx)
+	if s.ctx.Err() != nil {
+		return s.ctx, nil, nil // a lead that is over already
+	} else if err != nil {
+		return nil, nil, err
+	}
+	marks, err := inspect(s.worker, func(r *replica) (source.Marks, error) { return slices.Clone(r.Relayed), nil })
+	return s.ctx, marks, err
+}
+
+// Credentials never shows a source's server those that are meant for the daemon's own NATS.
+func (h sourceHost) Credentials() []nats.Option {
+	if h.server == nil {
+		return natsOptions(config.OutsideNATS{CA: h.Config().Access.NATS.CA})
+	}
+	return natsOptions(h.Config().Access.NATS)
+}
+
+func (h sourceHost) Status(name string, err error) { h.troubles.report(sourcePart(name), err) }
+
+func (h sourceHost) Forget(name string) { h.troubles.forget(sourcePart(name)) }
+
+func (h sourceHost) Lost(name string, count int, why string) {
+	h.metrics.lost.WithLabelValues(name).Add(float64(count))
+	h.log.Error("observations are lost", "source", name, "count", count, "cause", why)
+}
+
+func (h sourceHost) Pass(name string, broken *stream.Break) error {
+	if !h.acceptsLoss(broken) {
+		return withWayOut(broken)
+	}
+	h.log.Warn("carrying on after a loss", "source", name, "loss", broken)
+	return nil
+}
+
+const tickEvery = time.Second
+
+// tick puts the passing of time in the stream, while any monitor needs it.
+func (s *shift) tick() error {
+	d, pulse := s.partition.Daemon, time.NewTicker(tickEvery)
+	defer pulse.Stop()
+	for watching := false; ; {
+		select {
+		case <-s.ctx.Done():
+			return nil
+		case <-pulse.C:
+		}
+		needed, _ := inspect(s.worker, func(r *replica) (bool, error) { return r.engine.NeedsTicks(), nil })
+		if !needed || !s.reading.Load() || !d.ready.Load() {
+			watching = false
 			continue
 		}
-		stop, err := d.startSource(c)
-		if d.troubles.report(sourcePart(c.Name), err); err == nil {
-			d.sources[c.Name] = &source{c, stop}
-		}
+		probing, cancel := context.WithTimeout(s.ctx, tickEvery)
+		tick := stream.Tick{Down: d.sources.Down(probing, d.Config().Sources), Resumed: !watching}
+		cancel()
+		_, err := d.bus.Append(s.ctx, tick.Entry())
+		watching = err == nil
 	}
-}
-
-func (d *Daemon) startSource(c config.Source) (_ func(), err error) {
-	if c.Prometheus != nil {
-		return d.lead(c, func(ctx context.Context, s *shift) error { return d.poll(ctx, s, c) }), nil
-	}
-	origin, hangUp := d.bus, func() {}
-	if c.Server != "" {
-		report := func(err error) { d.troubles.report(sourcePart(c.Name), err) }
-		origin, err = stream.Dial(c.Server.Reveal(), append(d.sourceCredentials(),
-			nats.RetryOnFailedConnect(true), nats.NoCallbacksAfterClientClose(),
-			nats.ReconnectErrHandler(func(_ *nats.Conn, err error) { report(err) }),
-			nats.ConnectHandler(func(*nats.Conn) { report(nil) }), nats.ReconnectHandler(func(*nats.Conn) { report(nil) }),
-		)...)
-		if err != nil {
-			return nil, err
-		}
-		hangUp = origin.Close
-	}
-	var stop func()
-	if c.Stream != "" {
-		stop = d.lead(c, func(ctx context.Context, s *shift) error { return d.relayStream(ctx, s, c, origin.Log(c.Stream)) })
-	} else if stop, err = d.relaySubject(c, origin); err != nil {
-		hangUp()
-		return nil, err
-	}
-	return func() { stop(); hangUp() }, nil
-}
-
-// sourceCredentials never shows a source's server those that are meant for the daemon's own NATS.
-func (d *Daemon) sourceCredentials() []nats.Option {
-	if d.server == nil {
-		return natsOptions(config.OutsideNATS{CA: d.Config().Access.NATS.CA})
-	}
-	return natsOptions(d.Config().Access.NATS)
-}
-
-// relaySubject runs on every worker, so that none's failure leaves the subject unheard.
-func (d *Daemon) relaySubject(c config.Source, origin *stream.Bus) (stop func(), err error) {
-	subscription, err := origin.Subscribe(c.Name, c.Subject)
-	if err != nil {
-		return nil, err
-	}
-	lost := d.metrics.lost.WithLabelValues(c.Name)
-	return spawn(func(ctx context.Context) {
-		err := d.bus.RelaySubject(ctx, subscription, func(messages int) {
-			lost.Add(float64(messages))
-			d.log.Error("messages arrived faster than they could be stored, and are lost: publish them to a stream", "source", c.Name, "messages", messages)
-		})
-		if ctx.Err() == nil {
-			d.troubles.report(sourcePart(c.Name), err)
-		}
-	}), nil
-}
-
-// lead runs a source whenever this process has the first partition, and that has read all that is stored.
-func (d *Daemon) lead(c config.Source, run func(context.Context, *shift) error) (stop func()) {
-	part := sourcePart(c.Name)
-	during := func(ctx context.Context, s *shift) error {
-		ctx, cancel := context.WithCancel(ctx)
-		defer cancel()
-		defer context.AfterFunc(s.ctx, cancel)()
-		err := s.reachEnd(ctx)
-		if err == nil {
-			err = run(ctx, s)
-		}
-		if ctx.Err() == nil {
-			d.troubles.report(part, err)
-		}
-		if _, broken := errors.AsType[*stream.Break](err); broken {
-			<-ctx.Done() // a stream that went backwards may later seem to continue
-		}
-		return err
-	}
-	return spawn(func(ctx context.Context) {
-		for ctx.Err() == nil {
-			if s := d.shiftOf(0); s == nil {
-				d.troubles.forget(part)
-				wait.For(ctx, 100*time.Millisecond)
-			} else if during(ctx, s) != nil {
-				wait.For(ctx, time.Second)
-			}
-		}
-	})
-}
-
-func (d *Daemon) relayStream(ctx context.Context, s *shift, c config.Source, log stream.Log) error {
-	at, err := inspect(s.worker, func(r *replica) (stream.Position, error) { return r.relayedFrom(c.Name, false), nil })
-	if err != nil {
-		return err
-	}
-	reader := &stream.Reader{Log: log, At: at, Sparse: true, Connected: func(err error) { d.troubles.report(sourcePart(c.Name), err) }}
-	for {
-		err := d.bus.RelayStream(ctx, c.Name, c.Subject, reader)
-		broken, ok := errors.AsType[*stream.Break](err)
-		if !ok {
-			return err
-		}
-		if !d.acceptsLoss(broken) {
-			return withWayOut(broken)
-		}
-		if err := reader.Skip(ctx); err != nil {
-			return err
-		}
-		d.log.Warn("carrying on after a loss", "source", c.Name, "loss", broken, "from", reader.At.Seq+1)
-	}
-}
-
-// poll stores each step with its time as its position, so that one which is polled twice counts once.
-func (d *Daemon) poll(ctx context.Context, s *shift, c config.Source) error {
-	at, err := inspect(s.worker, func(r *replica) (stream.Position, error) { return r.relayedFrom(c.Name, true), nil })
-	if err != nil {
-		return err
-	}
-	var after time.Time
-	if at.Seq != 0 {
-		after = time.Unix(0, at.Time)
-	}
-	return d.bus.Relay(ctx, func(send func(stream.Entry) error) error {
-		return poll.Run(ctx, c.Prometheus, after, func(steps []poll.Step) error {
-			for _, step := range steps {
-				from := stream.Position{Stream: polledOrigin, Seq: uint64(step.Time.UnixMilli()), Time: step.Time.UnixNano()}
-				if err := send(stream.Entry{Source: c.Name, Body: step.Body, From: from}); err != nil {
-					return err
-				}
-			}
-			return nil
-		}, func(err error) { d.troubles.report(sourcePart(c.Name), err) })
-	})
 }

@@ -13,6 +13,7 @@ import (
 
 	"github.com/monitord/monitord/internal/base/testenv"
 	"github.com/monitord/monitord/internal/intake"
+	"github.com/monitord/monitord/internal/source"
 	"github.com/monitord/monitord/stream"
 )
 
@@ -42,7 +43,7 @@ func TestAUsersStreamIsReadOnceAcrossRestarts(t *testing.T) {
 		publish(5)
 		wantCounted(t, d, 10*round+10)
 		eventually(t, "the last message is passed", func() bool {
-			at, _ := inspect(d.shiftOf(0).worker, func(r *replica) (uint64, error) { return r.relayedFrom("s", false).Seq, nil })
+			at, _ := inspect(d.shiftOf(0).worker, func(r *replica) (uint64, error) { return r.Relayed.Last("s", source.Streamed).Seq, nil })
 			return at == uint64(20*round+20)
 		})
 		testenv.OK(d.Close())

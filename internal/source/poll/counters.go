@@ -120,6 +120,9 @@ func (c *counters) count(scrape []reading) {
 			}
 			r.group.numbers[r.field] += r.value - before.value
 			r.group.covered[r.seriesID] += r.at - previous
+			if since := time.UnixMilli(cmp.Or(before.at, previous)); r.group.since.IsZero() || since.Before(r.group.since) {
+				r.group.since = since
+			}
 		}
 	}
 	if restarted || last == nil { // after a restart, a series that is missing now will begin again from zero
@@ -171,7 +174,7 @@ func (c *counters) groupOf(groups map[string]*group, labels map[string]string) *
 	}
 	id := fmt.Sprintf("%q", kept)
 	if groups[id] == nil {
-		groups[id] = &group{row{kept, map[string]float64{}}, map[seriesID]int64{}}
+		groups[id] = &group{row{labels: kept, numbers: map[string]float64{}}, map[seriesID]int64{}}
 		for field := range c.selectors {
 			groups[id].numbers[field] = 0
 		}

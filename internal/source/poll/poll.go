@@ -5,6 +5,7 @@
 package poll
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -21,11 +22,9 @@ import (
 )
 
 const (
-	// maxBody lets the steps of one emit fit a NATS message.
+	// maxBody lets a step fit a NATS message.
 	maxBody = 1000 << 10
-	// stepsAtOnce is how many steps of a backlog share a write.
-	stepsAtOnce = 60
-	// attempts is how often a step is tried that Prometheus answers with a refusal, before it is left out.
+	// attempts is how often a step is tried that Prometheus answers with a refusal, before it may be left out.
 	attempts     = 5
 	longestPause = 30 * time.Second
 	// barrenSteps is how many steps a source may begin with that have no rows, before that is reported.
@@ -39,6 +38,10 @@ var errNoRows = errors.New("no step has had a row since polling began: check the
 type Step struct {
 	Time time.Time
 	Body []byte
+	// Since is when the earliest traffic in Body may have been, which can be before the step before ended.
+	Since time.Time
+	// LeftOut says why the step has no rows, if it was given up.
+	LeftOut error
 }
 
 // A reader makes the rows of the time after from, up to and including to.
@@ -52,112 +55,111 @@ func refusef(format string, args ...any) error { return refusal{fmt.Errorf(forma
 // Run emits, in order, every step after the given time, or from now less the backfill if that is zero.
 // It waits out failures, and tells status of the outcome of each attempt. It returns nil when ctx ends,
 // or the error of emit.
-func Run(ctx context.Context, source *config.Prometheus, after time.Time, emit func([]Step) error, status func(error)) error {
-	client, err := outbound.New(source.URL, source.Credentials)
-	if err != nil {
-		return err
-	}
-	defer client.Close()
-	return newPoller(source, client, status).run(ctx, after, emit)
-}
-
-type poller struct {
-	every, delay, backfill time.Duration
-	read                   reader
-	status                 func(error)
-}
-
-func newPoller(source *config.Prometheus, client *outbound.Client, status func(error)) *poller {
-	p := &poller{
-		every: time.Duration(source.Every), delay: time.Duration(source.Delay), backfill: time.Duration(source.Backfill),
-		status: status, read: queryReader(prometheus{client}, source),
-	}
-	if len(source.Counters) > 0 {
+func Run(ctx context.Context, source *config.Prometheus, client *outbound.Client, after time.Time, emit func(Step) error, status func(error)) error {
+	p := &poller{Prometheus: source, status: status, read: queryReader(prometheus{client}, source)}
+	if source.Query == "" {
 		p.read = newCounters(prometheus{client}, source).read
 	}
-	return p
+	return p.run(ctx, after, emit)
+}
+
+// Newest is the end of the latest step that is ready to be read.
+func Newest(source *config.Prometheus) time.Time {
+	return onGrid(source, time.Now().Add(-time.Duration(source.Delay)))
 }
 
 // onGrid returns the last end of a step that is not after t.
-func (p *poller) onGrid(t time.Time) time.Time {
-	return time.Unix(t.Unix()-t.Unix()%int64(p.every/time.Second), 0).UTC()
+func onGrid(source *config.Prometheus, t time.Time) time.Time {
+	return time.Unix(t.Unix()-t.Unix()%int64(time.Duration(source.Every)/time.Second), 0).UTC()
+}
+
+type poller struct {
+	*config.Prometheus
+	read   reader
+	status func(error)
+}
+
+// endOfNext is the end of the step that follows a time.
+func (p *poller) endOfNext(after time.Time) time.Time {
+	return onGrid(p.Prometheus, after).Add(time.Duration(p.Every))
 }
 
 // untilReady is how long the samples of the step after this one may still be on their way.
 func (p *poller) untilReady(after time.Time) time.Duration {
-	return time.Until(p.onGrid(after).Add(p.every + p.delay))
+	return time.Until(p.endOfNext(after).Add(time.Duration(p.Delay)))
 }
 
-func (p *poller) run(ctx context.Context, after time.Time, emit func([]Step) error) error {
+func (p *poller) run(ctx context.Context, after time.Time, emit func(Step) error) error {
 	if after.IsZero() {
 		// An empty step marks the start, so that a restart before the first real one leaves no gap.
-		after = p.onGrid(time.Now().Add(-p.delay - p.backfill))
-		if err := emit([]Step{{Time: after}}); err != nil {
+		after = onGrid(p.Prometheus, time.Now().Add(-time.Duration(p.Delay+p.Backfill)))
+		if err := emit(Step{Time: after}); err != nil {
 			return err
 		}
 	}
-	var steps []Step
-	size := 0
-	flush := func() (err error) {
-		if len(steps) > 0 {
-			err = emit(steps)
-		}
-		steps, size = nil, 0
-		return err
-	}
-	pauses, refusals := outbound.NewRetries(longestPause), 0
-	read, hadRows := 0, false
-	for ctx.Err() == nil {
-		if early := p.untilReady(after); early > 0 {
-			if err := flush(); err != nil {
-				return err
-			}
-			wait.For(ctx, early)
-			continue
-		}
-		step, failure := p.step(ctx, after)
+	for steps, hadRows := 1, false; wait.For(ctx, p.untilReady(after)); steps++ {
+		step := p.persist(ctx, after)
 		if ctx.Err() != nil {
 			break
 		}
-		if _, refused := errors.AsType[refusal](failure); refused {
+		// A backfill may reach further back than the series does.
+		if hadRows = hadRows || len(step.Body) > 0; !hadRows && steps >= barrenSteps && p.untilReady(step.Time) > 0 {
+			p.status(cmp.Or(step.LeftOut, errNoRows))
+		} else {
+			p.status(step.LeftOut)
+		}
+		if err := emit(step); err != nil {
+			return err
+		}
+		after = step.Time
+	}
+	return nil
+}
+
+// persist tries a step until it is read or ctx ends. It gives up only on a fault that is shown to be the step's
+// own: the step is refused time and again, and once more just after a later one was read.
+func (p *poller) persist(ctx context.Context, after time.Time) Step {
+	pauses := outbound.NewRetries(longestPause)
+	for refusals, laterWorks := 0, false; ; {
+		step, err := p.step(ctx, after)
+		if err == nil || ctx.Err() != nil {
+			return step
+		}
+		_, refused := errors.AsType[refusal](err)
+		if refused && laterWorks {
+			step.LeftOut = fmt.Errorf("left out the step that ends at %s: %w", step.Time.Format(time.RFC3339), err)
+			return step
+		}
+		p.status(err)
+		if refused {
 			refusals++
 		}
-		skip := refusals >= attempts
-		if skip {
-			failure = fmt.Errorf("left out the step that ends at %s: %w", step.Time.Format(time.RFC3339), failure)
+		if laterWorks = refused && refusals >= attempts && p.newestWorks(ctx, step.Time); !laterWorks {
+			wait.For(ctx, pauses.Next(err))
 		}
-		if failure == nil {
-			read, hadRows = read+1, hadRows || len(step.Body) > 0
-		}
-		// A backfill may reach further back than the series does.
-		if failure == nil && !hadRows && read >= barrenSteps && p.untilReady(step.Time) > 0 {
-			p.status(errNoRows)
-		} else {
-			p.status(failure)
-		}
-		if failure != nil || len(steps) == stepsAtOnce || size+len(step.Body) > maxBody {
-			if err := flush(); err != nil {
-				return err
-			}
-		}
-		if failure != nil && !skip {
-			wait.For(ctx, pauses.Next(failure))
-			continue
-		}
-		pauses.Reset()
-		steps, size, after, refusals = append(steps, step), size+len(step.Body), step.Time, 0
 	}
-	return nil //nolint:nilerr // the end of ctx is no failure
+}
+
+func (p *poller) newestWorks(ctx context.Context, after time.Time) bool {
+	newest := Newest(p.Prometheus)
+	if !newest.After(after) {
+		return false
+	}
+	_, err := p.step(ctx, newest.Add(-time.Duration(p.Every)))
+	return err == nil
 }
 
 func (p *poller) step(ctx context.Context, after time.Time) (Step, error) {
-	step := Step{Time: p.onGrid(after).Add(p.every)}
+	step := Step{Time: p.endOfNext(after), Since: after}
 	rows, err := p.read(ctx, after, step.Time)
 	if err != nil {
 		return step, err
 	}
 	lines := make([]string, len(rows))
 	for i, r := range rows {
+		if r.since.Before(step.Since) {
+			step.Since = r.since
+		}
 		if lines[i], err = r.line(step.Time); err != nil {
 			return step, refusal{err}
 		}
@@ -178,6 +180,7 @@ func (p *poller) step(ctx context.Context, after time.Time) (Step, error) {
 type row struct {
 	labels  map[string]string
 	numbers map[string]float64
+	since   time.Time // of the traffic that it tells of
 }
 
 // line puts "label_" before a label whose name a number or the time has taken.
@@ -199,7 +202,7 @@ func (r row) line(at time.Time) (string, error) {
 
 // queryReader evaluates the query at the end of each step.
 func queryReader(server prometheus, source *config.Prometheus) reader {
-	return func(ctx context.Context, _, to time.Time) (rows []row, err error) {
+	return func(ctx context.Context, from, to time.Time) (rows []row, err error) {
 		// Looking back no further than a step keeps a sample from being observed twice.
 		result, err := server.query(ctx, source.Query, to, time.Duration(source.Every))
 		for _, s := range result {
@@ -207,7 +210,7 @@ func queryReader(server prometheus, source *config.Prometheus) reader {
 				return nil, refusef("the query gives a range or a histogram, not a number: wrap it in a function such as avg_over_time")
 			}
 			if s.Value.finite() {
-				rows = append(rows, row{s.Labels, map[string]float64{config.PolledValue: s.Value.value}})
+				rows = append(rows, row{s.Labels, map[string]float64{config.PolledValue: s.Value.value}, from})
 			}
 		}
 		return rows, err

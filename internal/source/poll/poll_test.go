@@ -52,15 +52,10 @@ func poll(t *testing.T, settings string, s server, after time.Time, length time.
 	client.HTTP.Transport = s
 	ctx, cancel := context.WithTimeout(context.Background(), length)
 	defer cancel()
-	err = newPoller(source, client, func(err error) {
+	err = Run(ctx, source, client, after, func(step Step) error { steps = append(steps, step); return nil }, func(err error) {
 		if err != nil {
 			failures = append(failures, err)
 		}
-	}).run(ctx, after, func(some []Step) error {
-		if steps = append(steps, some...); len(bodies(some)) > maxBody {
-			return errors.New("too much at once")
-		}
-		return nil
 	})
 	if err != nil {
 		t.Fatal(err)
@@ -150,7 +145,7 @@ func TestBadAnswersAreNamedAndNeverCounted(t *testing.T) {
 		{401, `hush`, "401 Unauthorized", false},
 		{200, `<html>`, "check the url", false},
 		{422, `{"status":"error","errorType":"execution","error":"many-to-many"}`, "many-to-many", true},
-		{200, `{"status":"success","warnings":["a store is down"],"data":{"resultType":"scalar","result":[1,"1"]}}`, "a store is down", true},
+		{200, `{"status":"success","warnings":["a store is down"],"data":{"resultType":"scalar","result":[1,"1"]}}`, "a store is down", false},
 		{200, `{"status":"success","data":{"resultType":"matrix","result":[{"metric":{},"values":[[1,"1"]]}]}}`, "gives a range", true},
 		{200, `{"status":"success","data":{"resultType":"string","result":[1,"a"]}}`, "no numbers", true},
 		{200, `{"status":"success","data":{"resultType":"vector","result":[{"metric":{"a":"` + strings.Repeat("x", maxBody) + `"},"value":[1,"1"]}]}}`, "sum over more", true},

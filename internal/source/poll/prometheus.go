@@ -92,7 +92,7 @@ func (p prometheus) query(ctx context.Context, promQL string, at time.Time, look
 	case malformed || a.Status != "success":
 		return nil, errors.New("the answer is not that of Prometheus's API: check the url")
 	case len(a.Warnings) > 0:
-		return nil, refusef("the answer may be incomplete: %.500s", a.Warnings[0])
+		return nil, fmt.Errorf("the answer may be incomplete: %.500s", a.Warnings[0])
 	case a.Data.ResultType == "scalar":
 		result = make([]series, 1)
 		err = json.Unmarshal(a.Data.Result, &result[0].Value)
