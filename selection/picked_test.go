@@ -43,7 +43,7 @@ func race(model *eprocess.Model, rng *rand.Rand, control float64, rates []float6
 
 func TestPickedAmongEqualArms(t *testing.T) {
 	const control, count = 0.2, 600
-	model := mustModel(t, twoArms(eprocess.Bernoulli, false))
+	model := mustModel(t, twoArms(eprocess.Bernoulli{}, false))
 	for name, rates := range map[string][]float64{
 		"five equal": {0.3, 0.3, 0.3, 0.3, 0.3}, "two equal": {0.3, 0.3},
 		"five in steps": {0.32, 0.3, 0.28, 0.26, 0.24},
@@ -77,9 +77,7 @@ func TestPickedAmongEqualArms(t *testing.T) {
 }
 
 func TestAClearPickIsLeftAlone(t *testing.T) {
-	design := twoArms(eprocess.Bernoulli, false)
-	design.Counts = true
-	model := mustModel(t, design)
+	model := differenceOfCounts(t)
 	adjuster, winner := NewAdjuster(Design{Model: model, Level: 0.95}), counted(model, 200, 400, 1000)
 	alone := adjuster.Stopped(winner, 2000, 0.05)
 	for name, rivals := range map[string][]eprocess.Process{

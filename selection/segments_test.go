@@ -42,9 +42,7 @@ func (s segmented) grow(rng *rand.Rand, effects []float64, size func(segment int
 }
 
 func differenceOfCounts(t testing.TB) *eprocess.Model {
-	design := twoArms(eprocess.Bernoulli, false)
-	design.Counts = true
-	return mustModel(t, design)
+	return mustModel(t, twoArms(eprocess.Bernoulli{Counts: true}, false))
 }
 
 func each(size float64) func(int) float64 { return func(int) float64 { return size } }
@@ -94,7 +92,7 @@ func TestSegmentsOfEverySize(t *testing.T) {
 }
 
 func TestSegmentsWithTooFewData(t *testing.T) {
-	for _, model := range []*eprocess.Model{differenceOfCounts(t), mustModel(t, ratioOfCounts(eprocess.Bernoulli))} {
+	for _, model := range []*eprocess.Model{differenceOfCounts(t), mustModel(t, twoArms(eprocess.Bernoulli{Counts: true}, true))} {
 		adjuster := NewAdjuster(Design{Model: model, Level: 0.95})
 		overall := counted(model, 100, 150, 1010)
 		segments := []eprocess.Process{
