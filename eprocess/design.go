@@ -22,6 +22,15 @@ type Design struct {
 	// Effect, if set, is the expected distance of θ from Null. It tunes the default collection.
 	Effect float64
 
+	// Strata compares the arms only within each [Observation.Stratum]. The strata share θ, and one mixture.
+	Strata bool
+	// Probabilities says that each row has its own [Observation.Probability], as a bandit logs it.
+	// It may depend on all earlier outcomes.
+	Probabilities bool
+	// Swings allows from the first period on for rates that swing between periods, each arm on its own.
+	// It is for rows of counts. Without it, swings are allowed for once the data have shown them.
+	Swings bool
+
 	// Collection weighs the alternatives to each θ. The default is [Mixture].
 	Collection CollectionSpec
 }
@@ -31,6 +40,7 @@ type Design struct {
 //
 // Several share these settings, each of which brings a field of [Observation] into use:
 //   - Counts: Value is the sum of Count observations.
+//   - Variance: with Counts, each row also has the sample variance of its observations.
 //   - Covariate: a measure from before randomisation takes variance out of the comparison of two arms.
 //   - Denominator: θ is about the sum of the values over the sum of the denominators.
 type ModelSpec interface {
@@ -65,7 +75,7 @@ type Layout struct {
 }
 
 // Rows says which optional fields of an [Observation] a model reads.
-type Rows struct{ Counts, Covariate, Denominator, Durations bool }
+type Rows struct{ Counts, Covariate, Denominator, Durations, Variance, Times bool }
 
 // Layout returns the shape of the design's data.
 func (d Design) Layout() (l Layout) {
@@ -120,6 +130,9 @@ func (d *settings) check() error {
 			"for one sample, remove it, or test the change from it")
 	case d.Denominator && !d.TwoArms && !takesSums:
 		return refuse("Model.Denominator", "for one sample, a ratio of sums needs Model eprocess.T")
+	}
+	if err := d.checkRows(); err != nil {
+		return err
 	}
 	return d.Collection.check()
 }

@@ -16,12 +16,12 @@ const (
 
 // Gaussian is a normal mean whose standard deviation is known.
 type Gaussian struct {
-	SD                             float64
-	Counts, Covariate, Denominator bool // see [ModelSpec]
+	SD                                       float64
+	Counts, Variance, Covariate, Denominator bool // see [ModelSpec]
 }
 
 func (g Gaussian) rows() Rows {
-	return Rows{Counts: g.Counts, Covariate: g.Covariate, Denominator: g.Denominator}
+	return Rows{Counts: g.Counts, Variance: g.Variance, Covariate: g.Covariate, Denominator: g.Denominator}
 }
 
 func (g Gaussian) build(m *Model) error {

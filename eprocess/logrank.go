@@ -13,9 +13,16 @@ type Logrank struct {
 	// Durations says that each row is one participant's whole follow-up. Without it the test is live: it sees
 	// entries, events and censorings as they happen, from a [Roster].
 	Durations bool
+	// Times says that the rows of a live test have an [Observation.Time]. Participants are then compared at equal
+	// times since their entry, and exits at one time are ties.
+	Times bool
+	// Covariate, with Durations, makes θ the hazard ratio between participants with the same covariates.
+	Covariate bool
 }
 
-func (l Logrank) rows() Rows { return Rows{Durations: l.Durations} }
+func (l Logrank) rows() Rows {
+	return Rows{Durations: l.Durations, Times: l.Times && !l.Durations, Covariate: l.Covariate}
+}
 
 func (Logrank) build(m *Model) error {
 	m.ratioOfEvents, m.scale.ByEvents = true, true

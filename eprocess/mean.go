@@ -7,11 +7,13 @@ import (
 
 // Mean compares the means of two arms of any distribution.
 type Mean struct {
-	Counts, Covariate, Denominator bool // see [ModelSpec]
+	Counts, Variance, Covariate, Denominator bool // see [ModelSpec]
+	// Cap, if set, is a value that no observation exceeds. It limits what rare values can hide: see [Summary.Hides].
+	Cap *float64
 }
 
 func (s Mean) rows() Rows {
-	return Rows{Counts: s.Counts, Covariate: s.Covariate, Denominator: s.Denominator}
+	return Rows{Counts: s.Counts, Variance: s.Variance, Covariate: s.Covariate, Denominator: s.Denominator}
 }
 
 func (Mean) build(m *Model) error {

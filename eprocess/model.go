@@ -122,7 +122,7 @@ const (
 // Check says why an observation is impossible under the model, if it is.
 func (m *Model) Check(o Observation) error {
 	switch {
-	case !(math.Abs(o.Value) <= MaxValue && math.Abs(o.Covariate) <= MaxValue && math.Abs(o.Denominator) <= MaxValue):
+	case !(math.Abs(o.Value) <= MaxValue && math.Abs(o.Denominator) <= MaxValue):
 		return fmt.Errorf("numbers must be finite and no larger than %g", MaxValue)
 	case o.Arm > Treatment:
 		return fmt.Errorf("there is no arm %d", o.Arm)
@@ -133,8 +133,8 @@ func (m *Model) Check(o Observation) error {
 	case o.Count != 0 && o.Count != 1:
 		return fmt.Errorf("a count of %v in a design without counts", o.Count)
 	}
-	if m.checkValue == nil {
-		return nil
+	if err := m.checkDetails(&o); err != nil || m.checkValue == nil {
+		return err
 	}
 	return m.checkValue(o)
 }

@@ -33,13 +33,24 @@ type Observation struct {
 	Arm Arm
 	// Entry, for a live logrank test, says that a participant has come to be at risk.
 	Entry bool
-	Value float64
+	// Stratum, in a design with Strata, numbers the unit's stratum from 0 and below [MaxStrata].
+	Stratum uint16
+	Value   float64
 	// Count, in a model with Counts, is how many observations Value is the sum of, or for [Poisson] the exposure.
 	Count float64
 	// Duration, for logrank from a table, is the time to the event (Value 1) or to censoring (Value 0).
-	Duration    float64
-	Covariate   float64
-	Denominator float64
+	Duration float64
+	// Covariate is [Blank] where it is not known.
+	Covariate float64
+	// MoreCovariates are those after the first, in a fixed order. A process does not keep the slice.
+	MoreCovariates []float64
+	Denominator    float64
+	// Variance, in a model with Variance, is the sample variance of the row's Count observations.
+	Variance float64
+	// Probability, in a design with Probabilities, is the chance that the unit had of getting the treatment.
+	Probability float64
+	// Time, for a live logrank test with Times, is when this happened, in any unit.
+	Time float64
 	Bookkeeping
 }
 
@@ -59,6 +70,8 @@ type Summary struct {
 	// Known is false while there are too few data for an estimate.
 	Known    bool
 	Estimate float64
+	// Undefined says why θ has no meaning for the data so far, as for a ratio with nothing to divide by.
+	Undefined string
 	// StdErr is the fixed-sample standard error of Estimate, or 0 while that is unknown.
 	StdErr float64
 	// Lo and Hi are the ends of the range of θ.
@@ -69,6 +82,8 @@ type Summary struct {
 	Arms [2]ArmSummary
 	// exposure is what each arm's rate is measured over, where that is not its N.
 	exposure [2]float64
+	// tail is set where rare values that have yet to be seen could move θ.
+	tail openTail
 }
 
 // size is what an arm's Mean is taken over.

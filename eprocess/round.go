@@ -7,11 +7,17 @@ type round struct {
 	rows   uint64
 	// opening says that the row just added is of the arm that reported first. No round ends on one: if that arm
 	// lost a row, the counts are level there too, and each period would be compared with the next.
+	// A gross difference does not wait for that doubt to pass: see blocks.grosslyApart.
 	opening bool
 }
 
-// patience is how many rows an arm, on average, may send before a round is taken never to come level.
-const patience = 16
+const (
+	// patience is how many rows an arm, on average, may send before a round is taken never to come level.
+	patience = 16
+	// unevenRound is the factor by which an arm may be off its share in a round of one row for each arm.
+	// An arm that sends two equal rows a period is off by more after the first.
+	unevenRound = 1.25
+)
 
 // add reports whether the row ends the round. One that is overdue ends with a row of the arm that is furthest behind.
 func (r *round) add(arm, first int, count float64, shares []float64) (ended bool) {
@@ -21,7 +27,7 @@ func (r *round) add(arm, first int, count float64, shares []float64) (ended bool
 	}
 	r.counts[arm] += count
 	r.rows, r.opening = r.rows+1, arm == first
-	if ended = !r.opening && level(r.counts, shares) || r.overdue(1) && behind || r.overdue(2); ended {
+	if ended = !r.opening && r.level(r.counts, shares) || r.overdue(1) && behind || r.overdue(2); ended {
 		r.restart()
 	}
 	return ended
@@ -37,10 +43,23 @@ func (r *round) overdue(times uint64) bool { return r.rows >= times*patience*uin
 // awaits reports whether one of two arms has rows still to come.
 func (r *round) awaits(a, b int, shares []float64) bool {
 	both := shares[a] + shares[b]
-	return !r.overdue(1) && (r.opening || !level([]float64{r.counts[a], r.counts[b]}, []float64{shares[a] / both, shares[b] / both}))
+	return r.rows > 0 && !r.overdue(1) &&
+		(r.opening || !r.level([]float64{r.counts[a], r.counts[b]}, []float64{shares[a] / both, shares[b] / both}))
 }
 
-// level allows what chance exceeds in under one round in a thousand.
-func level(counts, shares []float64) bool {
-	return pearson(counts, shares) <= 10+3*float64(len(counts)-1)
+// level reports whether some arms' counts in the round match their shares. A lone row never does.
+func (r *round) level(counts, shares []float64) bool {
+	// Chance exceeds this χ² in under one round in a thousand.
+	byChance := 10 + 3*float64(len(counts)-1)
+	return r.rows > 1 && (pearson(counts, shares) <= byChance || r.rows <= uint64(len(r.counts)) && roughly(counts, shares))
+}
+
+func roughly(counts, shares []float64) bool {
+	total := totalOf(counts)
+	for arm, share := range shares {
+		if counts[arm] > total*share*unevenRound || counts[arm] < total*share/unevenRound {
+			return false
+		}
+	}
+	return true
 }

@@ -19,6 +19,17 @@ type SampleRatio struct {
 	shares  []float64
 	batched bool
 	idle    bool
+	// tolerance is how far an arm's true share may be from its planned one, as a fraction of that.
+	tolerance float64
+}
+
+// RouterError is the tolerance for a split that a router makes by weights, which can be off by 5%.
+const RouterError = 0.06
+
+// Tolerating returns a guard that lets each arm's share be off by this fraction of itself.
+func (g SampleRatio) Tolerating(tolerance float64) *SampleRatio {
+	g.tolerance = tolerance
+	return &g
 }
 
 // NewSampleRatio returns the guard for positive shares that sum to 1. With batched, each row counts
@@ -88,7 +99,26 @@ func (g *SampleRatio) mismatched(s *Split) bool {
 			threshold -= math.Log(0.75)
 		}
 	}
+	if g.tolerance > 0 {
+		var space [8]float64
+		shares = tolerated(counts, shares, g.tolerance, space[:0])
+	}
 	return pearson(counts, shares) >= threshold && dirichletMixtureLogE(counts, shares) >= threshold
+}
+
+// tolerated appends the shares, moved towards those of the counts as far as the tolerance allows.
+func tolerated(counts, shares []float64, tolerance float64, moved []float64) []float64 {
+	total, way := totalOf(counts), 1.0
+	if total == 0 {
+		return shares
+	}
+	for arm, share := range shares {
+		way = min(way, tolerance*share/math.Abs(counts[arm]/total-share))
+	}
+	for arm, share := range shares {
+		moved = append(moved, share+way*(counts[arm]/total-share))
+	}
+	return moved
 }
 
 // Settled is false in the middle of a round of batched rows, when some arms' rows are still to come.

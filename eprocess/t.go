@@ -4,11 +4,11 @@ import "math"
 
 // T is a normal mean whose standard deviation is unknown. For two arms it is [Mean].
 type T struct {
-	Counts, Covariate, Denominator bool // see [ModelSpec]
+	Counts, Variance, Covariate, Denominator bool // see [ModelSpec]
 }
 
 func (t T) rows() Rows {
-	return Rows{Counts: t.Counts, Covariate: t.Covariate, Denominator: t.Denominator}
+	return Rows{Counts: t.Counts, Variance: t.Variance, Covariate: t.Covariate, Denominator: t.Denominator}
 }
 
 func (T) build(m *Model) error {
