@@ -47,7 +47,12 @@ func (c *Config) check(p problems) {
 	c.Access.check(p.in("access"))
 	c.Retention.check(p.in("retention"))
 	for i := range c.Monitors {
-		c.checkPlace(p.in("monitors").item(i), &c.Monitors[i])
+		if m := &c.Monitors[i]; m.Member == nil {
+			c.checkPlace(p.in("monitors").item(i), m)
+		}
+	}
+	for i := range c.Studies {
+		c.checkStudyPlace(p.in("studies").item(i), &c.Studies[i])
 	}
 }
 
@@ -69,6 +74,15 @@ func (c *Config) checkMonitors(p problems) {
 			m.checkCombination(p.in("monitors").item(i), byName)
 		}
 	}
+	for i := range c.Studies {
+		s, at := &c.Studies[i], p.in("studies").item(i)
+		seen.add(at, s.Name)
+		s.check(at)
+		if c.Monitors = append(c.Monitors, s.Monitors()...); len(c.Monitors) > MaxMonitors {
+			p.add("studies", "with each metric as a monitor, there are more than %d: archive some, or run another daemon", MaxMonitors)
+			return
+		}
+	}
 }
 
 // CheckMonitor reports whether a monitor from ParseMonitor can run in a daemon with this config.
@@ -76,6 +90,21 @@ func (c *Config) CheckMonitor(m *Monitor) error {
 	p := newProblems()
 	c.checkPlace(p, m)
 	return p.err("")
+}
+
+// CheckStudy is CheckMonitor for a study from ParseStudy.
+func (c *Config) CheckStudy(s *Study) error {
+	p := newProblems()
+	c.checkStudyPlace(p, s)
+	return p.err("")
+}
+
+func (c *Config) checkStudyPlace(p problems, s *Study) {
+	before := len(p.list)
+	c.checkPlace(p, &s.Monitor)
+	for i := 0; i < len(s.Metrics) && len(p.list) == before; i++ {
+		c.checkPlace(p.in("metrics").item(i), &s.Metrics[i].Monitor)
+	}
 }
 
 // checkPlace checks what a monitor needs from the rest of the config.

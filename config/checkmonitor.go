@@ -6,10 +6,12 @@ import (
 
 // Limits on one monitor.
 const (
-	maxBy     = 16
-	maxArms   = 100
-	maxShards = 1024
-	mostKeys  = 100_000_000
+	maxBy       = 16
+	maxArms     = 100
+	maxTags     = 32
+	maxTagBytes = 128
+	maxShards   = 1024
+	mostKeys    = 100_000_000
 )
 
 // check fills in the defaults and reports what is wrong with the monitor on its own.
@@ -18,7 +20,9 @@ func (m *Monitor) check(p problems, parts ...*Monitor) {
 	before := len(p.list)
 	m.checkNumbers(p)
 	m.fillDefaults()
-	checkName(p, "name", m.Name)
+	if m.Member == nil {
+		checkName(p, "name", m.Name)
+	}
 	if p.given("source") {
 		checkName(p, "source", m.Source)
 	}
@@ -78,6 +82,9 @@ func (m *Monitor) checkApplicable(p problems) {
 		"test.alternative", "test.alpha", "test.effect", "test.margin", "test.horizon", "collection", "family", "selection", "combine", "earlier")
 	only(len(m.Combine) == 0, "to a monitor that reads a source, and this one has combine",
 		"source", "fields", "where", "window", "earlier", "expire", "shards", "rows", "missing", "cap", "assignment", "start")
+	if m.Member != nil && !m.HasParameter() {
+		p.add("model.type", "%s has no effect to estimate: a study needs a model of a rate, mean, quantile or hazard", m.Model.Type)
+	}
 	only(!m.Traits().Unordered, "to an outcome that has a direction", "better")
 	only(len(m.By) > 0, "to a monitor with by", "expire", "shards")
 	only(m.HasParameter() || m.Detect != nil, "to a model with a numeric parameter", "test.margin", "selection")
@@ -122,6 +129,10 @@ func (m *Monitor) checkLabels(p problems) {
 	}
 	p.distinct("combine", append([]string{m.Name}, m.Combine...))
 	p.distinct("notify", m.Notify)
+	p.distinct("tags", m.Tags)
+	if len(m.Tags) > maxTags || slices.ContainsFunc(append([]string{m.Owner}, m.Tags...), func(s string) bool { return len(s) > maxTagBytes }) {
+		p.add("tags", "there can be %d tags, and each of them and the owner can have %d bytes", maxTags, maxTagBytes)
+	}
 }
 
 func (m *Monitor) checkFamily(p problems) {

@@ -101,6 +101,9 @@ func TestFingerprintCoversTheDesignOnly(t *testing.T) {
 // The command line sends monitors to the API as JSON, with their defaults filled in.
 func checkRoundTrip(t *testing.T, m *Monitor) {
 	t.Helper()
+	if m.Member != nil {
+		return // it travels with its study
+	}
 	encoded, err := json.Marshal(m)
 	if err != nil {
 		t.Fatal(err)
@@ -210,11 +213,14 @@ func FuzzConfig(f *testing.F) {
 	}
 	f.Add(read(f, "testdata/good.yaml"))
 	f.Fuzz(func(t *testing.T, content []byte) {
-		monitors, err := parseMonitors("", content)
+		c, err := parseDesigns("", content)
 		if refusal, ok := errors.AsType[*Error](err); err != nil && (!ok || len(refusal.Problems) == 0) {
 			t.Fatalf("%T: %v", err, err)
 		}
-		for _, m := range monitors {
+		if err != nil {
+			return
+		}
+		for _, m := range c.Monitors {
 			d, err := m.Compile()
 			if err != nil {
 				t.Fatal(err)

@@ -41,6 +41,8 @@ func (d *decoder) decode(node *yaml.Node, v reflect.Value, choices []string, p p
 	switch {
 	case v.Type() == reflect.TypeFor[Secret]():
 		v.SetString(d.secret(node, p))
+	case v.Type() == reflect.TypeFor[Study]():
+		d.decodeStudy(node, v, p)
 	case v.Kind() == reflect.Struct && !isText:
 		d.decodeStruct(node, v, p)
 	case v.Kind() == reflect.Map:
@@ -80,8 +82,8 @@ func kindOf(node *yaml.Node) string {
 }
 
 type entry struct {
-	name  string
-	value *yaml.Node
+	name       string
+	key, value *yaml.Node
 }
 
 // entries lists a mapping's own keys and then those that it merges in with <<.
@@ -104,7 +106,7 @@ func (d *decoder) entries(node *yaml.Node, p problems) []entry {
 			case firstLine[name.Value] == 0:
 				firstLine[name.Value] = name.Line
 				p.in(name.Value).setLine(name.Line)
-				entries = append(entries, entry{name.Value, value})
+				entries = append(entries, entry{name.Value, name, value})
 			case mapping == node:
 				p.in(name.Value).setLine(name.Line)
 				p.add(name.Value, "is also on line %d: remove one of them", firstLine[name.Value])
@@ -125,7 +127,18 @@ func (d *decoder) decodeStruct(node *yaml.Node, v reflect.Value, p problems) {
 		p.add("", "takes keys and values, not %s: write it as {%s: %s}", kindOf(node), names[0], example)
 		return
 	}
-	misspelt := false
+	misspelt := d.decodeKeys(node, v, p)
+	for _, k := range keys {
+		if k.required && !misspelt && !p.given(k.name) {
+			p.add(k.name, "is missing. %s", strings.TrimSpace(k.field.Tag.Get("doc")+" "+listChoices(k.choices)))
+		}
+	}
+}
+
+// decodeKeys decodes the keys that a mapping has, and reports whether any is unknown.
+func (d *decoder) decodeKeys(node *yaml.Node, v reflect.Value, p problems) (misspelt bool) {
+	keys := keysOf(v.Type())
+	names := namesOf(keys)
 	for _, e := range d.entries(node, p) {
 		if i := slices.Index(names, e.name); i >= 0 {
 			d.decode(e.value, v.FieldByIndex(keys[i].field.Index), keys[i].choices, p.in(e.name))
@@ -134,11 +147,7 @@ func (d *decoder) decodeStruct(node *yaml.Node, v reflect.Value, p problems) {
 			p.add(e.name, "unknown key: %s", fixForKey(e, v.Type(), names))
 		}
 	}
-	for _, k := range keys {
-		if k.required && !misspelt && !p.given(k.name) {
-			p.add(k.name, "is missing. %s", strings.TrimSpace(k.field.Tag.Get("doc")+" "+listChoices(k.choices)))
-		}
-	}
+	return misspelt
 }
 
 func listChoices(choices []string) string {

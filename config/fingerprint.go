@@ -9,14 +9,17 @@ import (
 )
 
 // Fingerprint identifies the design: all that may not change once there is data. That leaves out the name,
-// the loss (but not the form of the posterior), notify, gate, max_keys, better and start.
+// the loss (but not the form of the posterior), notify, gate, max_keys, start, owner and tags.
 func (m *Monitor) Fingerprint() string {
 	design := *m
 	design.Name, design.Notify, design.Gate, design.MaxKeys, design.Loss = "", nil, nil, 0, nil
 	if m.Loss != nil && m.Loss.Posterior != "capped" {
 		design.Loss = &Loss{Posterior: m.Loss.Posterior, Gamma: m.Loss.Gamma}
 	}
-	design.Better, design.Start = "", ""
+	design.Start, design.Owner, design.Tags, design.Member = "", "", nil, m.Member.design()
+	if m.Member == nil {
+		design.Better = "" // it only sets the wording
+	}
 	design.Where, design.Missing = m.Where.canonical(), sorted(m.Missing)
 	if a := m.Assignment; a != nil {
 		design.Assignment = &Assignment{a.Source, a.Where.canonical(), a.Fields}

@@ -19,7 +19,7 @@ func keysOf(t reflect.Type) []key {
 	var keys []key
 	for _, field := range reflect.VisibleFields(t) {
 		name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
-		if name == "" || name == "-" {
+		if name == "" || name == "-" || field.Tag.Get("written") == "false" {
 			continue
 		}
 		k := key{name: name, field: field, required: field.Tag.Get("required") == "true"}

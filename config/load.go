@@ -44,25 +44,31 @@ func Parse(path string, content []byte) (*Config, error) {
 
 // LoadMonitors is Load for work that needs no daemon, and so none of the daemon's secrets.
 func LoadMonitors(path string) ([]Monitor, error) {
-	content, err := readFile(path)
-	if err != nil {
-		return nil, err
-	}
-	return parseMonitors(path, content)
-}
-
-func parseMonitors(path string, content []byte) ([]Monitor, error) {
-	var c Config
-	err := new(decoder).parse(path, content, &c, func(p problems) {
-		if len(c.Monitors) == 0 {
-			p.add("monitors", "there are none: add one with a name and a model")
-		}
-		c.checkMonitors(p)
-	})
+	c, err := LoadDesigns(path)
 	if err != nil {
 		return nil, err
 	}
 	return c.Monitors, nil
+}
+
+// LoadDesigns is LoadMonitors for a caller that needs the studies too. Only they and the monitors are checked.
+func LoadDesigns(path string) (*Config, error) {
+	content, err := readFile(path)
+	if err != nil {
+		return nil, err
+	}
+	return parseDesigns(path, content)
+}
+
+func parseDesigns(path string, content []byte) (*Config, error) {
+	var c Config
+	err := new(decoder).parse(path, content, &c, func(p problems) {
+		if len(c.Monitors)+len(c.Studies) == 0 {
+			p.add("monitors", "there are none: add one with a name and a model")
+		}
+		c.checkMonitors(p)
+	})
+	return &c, err
 }
 
 // ParseMonitor reads and checks one monitor, in YAML or JSON, and fills in its defaults.

@@ -33,6 +33,10 @@ type Monitor struct {
 	Gate       *Gate       `json:"gate,omitzero" doc:"What its verdicts mean for a release."`
 	Partition  *int        `json:"partition,omitzero" doc:"In a cluster, the partition that runs it."`
 	Shards     int         `json:"shards,omitzero" doc:"In a cluster, over how many partitions its keys and its alpha are split."`
+	Owner      string      `json:"owner,omitzero" doc:"Whom to ask about it."`
+	Tags       []string    `json:"tags,omitempty" doc:"Words to find it by."`
+	// Member is set if the monitor is a metric of a study.
+	Member *Member `json:"member,omitzero" written:"false"`
 }
 
 // Fields names the columns or JSON members that a monitor reads.

@@ -71,9 +71,17 @@ func (p problems) item(i int) problems {
 
 // add reports a mistake in a key, or with "" in this path itself. The text should name the likely fix.
 func (p problems) add(key, format string, args ...any) {
-	if !p.full() {
-		at := p.in(key)
-		p.list = append(p.list, Problem{at.line(), at.path, fmt.Sprintf(format, args...)})
+	if p.full() {
+		return
+	}
+	at := p.in(key)
+	problem := Problem{at.line(), at.path, fmt.Sprintf(format, args...)}
+	// Every metric that inherits a mistake finds it again.
+	repeated := strings.Contains(at.path, "metrics[") && slices.ContainsFunc(p.list, func(known Problem) bool {
+		return known.Line == problem.Line && known.Text == problem.Text
+	})
+	if !repeated {
+		p.list = append(p.list, problem)
 	}
 }
 

@@ -70,6 +70,18 @@ monitors:
     model: {type: bernoulli}
     arms: *ab
   - {name: capped, model: {type: mean}, arms: *ab, cap: 500, missing: [999, NA], fields: {covariate: [before, age]}}
+studies:
+  - name: checkout
+    source: users
+    owner: growth
+    tags: [web]
+    by: country
+    fields: {unit: user, arm: variant}
+    arms: {control: old, treatment: [b, c]}
+    metrics:
+      - {name: spend, role: secondary, better: above, fields: {value: spend}, model: {type: mean}, cap: 500, by: []}
+      - {name: bought, role: primary, better: above, fields: {value: bought}, model: {type: bernoulli}, test: {horizon: 20000}, collection: {type: mixture}}
+      - {name: crashed, role: guardrail, better: below, fields: {value: crashed}, model: {type: bernoulli}, test: {margin: 0.01}}
 access:
   tokens:
     - {name: ops, secret: not-a-real-secret-0123, roles: [admin]}

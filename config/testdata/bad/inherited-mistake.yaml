@@ -1,0 +1,8 @@
+studies:
+  - name: s
+    arms: {control: a, treatment: b}
+    model: {type: bernoulli}
+    test: {horizn: 100}
+    metrics:
+      - {name: m, role: primary, better: above}
+      - {name: n, role: secondary}
