@@ -14,13 +14,15 @@ var prefixes = map[string]string{
 }
 
 // maxToken keeps a subject within what NATS allows on a line of its protocol.
-const maxToken = 128
+const maxToken = 160
 
 // Subject is where a stream of decisions or refusals keeps those of a monitor or source. A publisher
 // can make up any source, so what a subject would read as syntax becomes an underscore.
 func Subject(stream, name string) string {
+	// A study's metrics lie below it: checkout.bought.
+	dotted := (stream == Decisions || stream == BlindedDecisions) && !strings.Contains("."+name+".", "..")
 	token := strings.Map(func(r rune) rune {
-		if r == '*' || r == '>' || r == '.' || r <= ' ' || r >= unicode.MaxASCII {
+		if r == '*' || r == '>' || r == '.' && !dotted || r <= ' ' || r >= unicode.MaxASCII {
 			return '_'
 		}
 		return r

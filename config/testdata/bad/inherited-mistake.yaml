@@ -6,3 +6,4 @@ studies:
     metrics:
       - {name: m, role: primary, better: above}
       - {name: n, role: secondary}
+#! line 5: studies[0].test.horizn: unknown key: did you mean "horizon"?

@@ -4,3 +4,4 @@ studies:
     model: {type: bernoulli}
     metrics:
       - {name: m, role: secondary}
+#! line 5: studies[0].metrics: nothing could decide the study: give a metric the role primary or guardrail

@@ -65,7 +65,7 @@ type logRequest struct {
 const cursorFormat = "%d-%d"
 
 func (c *call) logRequest(filter string, pageSize, most int) (q logRequest, err error) {
-	if q.name = c.query.Get(filter); q.name != "" && !config.ValidName(q.name) {
+	if q.name = c.query.Get(filter); q.name != "" && !config.ValidMonitorName(q.name) {
 		return q, refuse(http.StatusBadRequest, "%.80q is not the name of a %s", q.name, filter)
 	}
 	if cursor := c.query.Get("cursor"); cursor != "" {

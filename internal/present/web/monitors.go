@@ -78,7 +78,7 @@ func (c *call) design(required bool) ([]config.Monitor, error) {
 
 func (c *call) change(status int, change catalog.Change) error {
 	change.Actor, change.Note = c.token.Name, c.query.Get("note")
-	if !config.ValidName(change.Name) {
+	if !config.ValidMonitorName(change.Name) {
 		return refuse(http.StatusNotFound, "%.80q is not the name of a monitor", change.Name)
 	} else if len(change.Note) > maxNote {
 		return refuse(http.StatusBadRequest, "the note is longer than %d bytes", maxNote)
