@@ -1,11 +1,9 @@
 package config
 
 import (
-	"cmp"
 	"regexp"
 	"slices"
 	"strings"
-	"time"
 	"unicode"
 )
 
@@ -18,25 +16,6 @@ type Source struct {
 	Domain     string      `json:"domain,omitzero" doc:"With server and stream: the JetStream domain that has the stream. Default: the server's own."`
 	Prometheus *Prometheus `json:"prometheus,omitzero" doc:"A query to poll."`
 }
-
-// Prometheus is a query that is polled, or counters that are read as counts.
-type Prometheus struct {
-	URL      Secret            `json:"url" required:"true" doc:"Such as http://localhost:9090."`
-	Query    string            `json:"query,omitzero" doc:"PromQL. Each series gives a row a step, with its labels, time and value."`
-	Counters map[string]string `json:"counters,omitempty" doc:"In place of query: for each field of a row, the selector of the counters whose increase it holds."`
-	By       []string          `json:"by,omitempty" doc:"counters: a row for each distinct value of these labels. Default: one row for all series."`
-	Every    Duration          `json:"every,omitzero" doc:"The step. Default: the longest range in the query, or else 1m."`
-	Delay    Duration          `json:"delay,omitzero" doc:"How long samples get to reach Prometheus before their step is read. Default: 30s."`
-	Backfill Duration          `json:"backfill,omitzero" doc:"How far in the past a new source begins. Default: now."`
-	Credentials
-}
-
-// The fields that a poll adds to its rows.
-const (
-	PolledTime    = "time"
-	PolledValue   = "value"
-	PolledSeconds = "seconds"
-)
 
 func (s *Source) check(p problems) {
 	if checkDomain(p, s.Domain); s.Domain != "" && (s.Server == "" || s.Stream == "") {
@@ -81,54 +60,4 @@ func (s *Source) checkNATS(p problems) {
 	case strings.HasPrefix(s.Stream, "MONITORD_"):
 		p.add("stream", "is one of monitord's own: name the stream that your events are in")
 	}
-}
-
-var (
-	promQLString   = regexp.MustCompile("\"(\\\\.|[^\"\\\\])*\"|'(\\\\.|[^'\\\\])*'|`[^`]*`")
-	promQLRange    = regexp.MustCompile(`\[\s*(\w+)\s*[:\]]`)
-	promQLSelector = regexp.MustCompile(`^\s*([A-Za-z_:][\w:]*)?\s*(\{[^{}]*\})?\s*$`)
-)
-
-func (q *Prometheus) check(p problems) {
-	checkURL(p.in("url"), q.URL, "http", "https")
-	checkBase(p.in("url"), q.URL)
-	q.Credentials.check(p)
-
-	window := longestRange(q.Query)
-	orDefault(&q.Every, cmp.Or(window, Duration(time.Minute)))
-	if !p.given("delay") {
-		q.Delay = Duration(30 * time.Second)
-	}
-	if time.Duration(q.Every)%time.Second != 0 {
-		p.add("every", "must be a whole number of seconds")
-	} else if q.Every < window {
-		p.add("every", "is shorter than the query's range of %s, so steps would share data and overstate the evidence: make the two equal", window)
-	}
-
-	switch {
-	case (q.Query == "") == (len(q.Counters) == 0):
-		p.add("", "needs either query or counters")
-	case q.Query != "" && len(q.By) > 0:
-		p.add("by", "goes with counters: in a query, write sum by (%s) (…)", strings.Join(q.By, ", "))
-	}
-	p.distinct("by", q.By)
-	for field, selector := range q.Counters {
-		if field == PolledTime || field == PolledSeconds || slices.Contains(q.By, field) {
-			p.in("counters").add(field, "is already a field of each row: choose another name")
-		}
-		if !promQLSelector.MatchString(promQLString.ReplaceAllString(selector, "")) {
-			p.in("counters").add(field, `takes a plain selector, such as requests_total{code=~"5.."}: monitord does the increase and the sum`)
-		}
-	}
-}
-
-// longestRange returns the most time that a PromQL query looks back over, or 0.
-func longestRange(query string) (longest Duration) {
-	for _, match := range promQLRange.FindAllStringSubmatch(promQLString.ReplaceAllString(query, ""), -1) {
-		var length Duration
-		if length.UnmarshalText([]byte(match[1])) == nil {
-			longest = max(longest, length)
-		}
-	}
-	return longest
 }

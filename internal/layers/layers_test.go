@@ -14,7 +14,7 @@ const module = "github.com/monitord/monitord/"
 var layers = [][]string{
 	{"internal/base/canonical", "internal/base/codec", "internal/base/wait", "internal/base/numeric", "internal/base/plain", "internal/base/spill", "internal/base/suggest", "internal/base/testenv", "stream/row"},
 	{"eprocess", "internal/present/chart", "stream/table"},
-	{"eprocess/detect", "decision"},
+	{"internal/source/promql", "eprocess/detect", "decision"},
 	{"selection", "internal/model"},
 	{"config", "store", "stream", "internal/offline/adjust"},
 	{"internal/present/describe", "internal/base/outbound"},

@@ -3,12 +3,17 @@ package poll
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
 	"time"
 
+	v1 "github.com/prometheus/client_golang/api/prometheus/v1"
+	"github.com/prometheus/common/model"
+
 	"github.com/monitord/monitord/config"
+	"github.com/monitord/monitord/internal/source/promql"
 )
 
 const (
@@ -20,15 +25,31 @@ const (
 	maxSeries = 500_000
 )
 
+var errNoSamples = errors.New("the answer holds no samples: check the url")
+
 // counters reads raw samples and counts the increases between them. PromQL's increase() won't do:
 // it extrapolates, and misses what happens between one range and the next.
 type counters struct {
-	server    prometheus
-	selectors map[string]string
-	by        []string
+	server v1.API
+	feeds  []feed
+	by     []string
 
 	last map[target]map[seriesID]sample
 	upTo time.Time // of the samples that last has seen
+}
+
+// A feed is one selector of the config, which gives some fields of a row.
+type feed struct {
+	key      string // in the config
+	fields   []string
+	selector promql.Selector
+	// counters returns the series that add to each field, and an error if it had to leave some out.
+	counters func(model.Matrix) ([][]*model.SampleStream, error)
+}
+
+type sample struct {
+	at    int64 // Unix milliseconds
+	value float64
 }
 
 // A target is what one scrape reads. A series with no instance label is a target of its own.
@@ -49,8 +70,21 @@ type group struct {
 	covered map[seriesID]int64 // the milliseconds over which each series was counted
 }
 
-func newCounters(server prometheus, source *config.Prometheus) *counters {
-	return &counters{server: server, selectors: source.Counters, by: source.By}
+func countsReader(server v1.API, source *config.Prometheus) (reader, error) {
+	c := &counters{server: server, by: source.By}
+	for field, text := range source.Counters {
+		selector, _ := promql.ParseSelector(text) // the config is checked
+		c.feeds = append(c.feeds, feed{"counters." + field, []string{field}, selector, asTheyAre})
+	}
+	for name, h := range source.Histograms {
+		selector, _ := promql.ParseSelector(h.Buckets)
+		c.feeds = append(c.feeds, histogramFeed(name, h, selector))
+	}
+	return c.read, nil
+}
+
+func asTheyAre(m model.Matrix) ([][]*model.SampleStream, error) {
+	return [][]*model.SampleStream{m}, nil
 }
 
 func (c *counters) read(ctx context.Context, from, to time.Time) ([]row, error) {
@@ -58,7 +92,7 @@ func (c *counters) read(ctx context.Context, from, to time.Time) ([]row, error) 
 	if c.upTo.IsZero() || c.upTo.After(from) {
 		c.last, c.upTo = map[target]map[seriesID]sample{}, from.Add(-memory)
 	}
-	if err := c.advance(ctx, from, map[string]*group{}); err != nil {
+	if err := c.advance(ctx, from, nil); err != nil {
 		return nil, err
 	}
 	groups := map[string]*group{}
@@ -75,7 +109,7 @@ func (c *counters) read(ctx context.Context, from, to time.Time) ([]row, error) 
 	return rows, nil
 }
 
-// advance adds the increases from upTo until to to their groups.
+// advance adds the increases from upTo until to to their groups. With no groups it only finds where series stand.
 func (c *counters) advance(ctx context.Context, to time.Time, groups map[string]*group) error {
 	for c.upTo.Before(to) {
 		if left := c.forgetBefore(c.upTo.Add(-memory)); left > maxSeries {
@@ -114,7 +148,7 @@ func (c *counters) count(scrape []reading) {
 	for _, r := range scrape {
 		// A series that appears beside known ones was created by its first event, and counts from zero.
 		// If all are new, the target was discovered or relabelled, and their values are history.
-		if before := last[r.seriesID]; previous > 0 {
+		if before := last[r.seriesID]; previous > 0 && r.group != nil {
 			if r.value < before.value {
 				before.value = 0
 			}
@@ -146,37 +180,55 @@ func (c *counters) forgetBefore(t time.Time) (left int) {
 
 // fetch returns the samples of the next length of time.
 func (c *counters) fetch(ctx context.Context, length time.Duration, groups map[string]*group) (readings []reading, err error) {
-	for field, selector := range c.selectors {
-		result, err := c.server.query(ctx, fmt.Sprintf("%s[%s]", selector, seconds(length)), c.upTo.Add(length), 0)
-		if err != nil {
-			// No step is left out: that would lose its counts.
-			return nil, fmt.Errorf("counters.%s: %s", field, err.Error())
+	for _, f := range c.feeds {
+		value, err := query(ctx, c.server, f.selector.Over(length), c.upTo.Add(length))
+		matrix, ok := value.(model.Matrix)
+		if err != nil || !ok {
+			// No refusal: leaving out the step would lose its counts.
+			return nil, fmt.Errorf("%s: %s", f.key, cmp.Or(err, errNoSamples).Error())
 		}
-		for _, s := range result {
-			r := reading{seriesID: seriesID{field, fmt.Sprintf("%q", s.Labels)}, group: c.groupOf(groups, s.Labels)}
-			if r.target = target(r.labels); s.Labels["instance"] != "" {
-				r.target = target(fmt.Sprintf("%q %q", s.Labels["job"], s.Labels["instance"]))
-			}
-			for _, r.sample = range s.Values {
-				if r.finite() && r.at > c.upTo.UnixMilli() { // before Prometheus 3, a range includes its start
-					readings = append(readings, r)
-				}
+		byField, err := f.counters(matrix)
+		if err != nil && groups != nil {
+			return nil, fmt.Errorf("%s: %w", f.key, err)
+		}
+		for i, field := range f.fields {
+			for _, s := range byField[i] {
+				readings = c.appendReadings(readings, field, s, groups)
 			}
 		}
 	}
 	return readings, nil
 }
 
-func (c *counters) groupOf(groups map[string]*group, labels map[string]string) *group {
-	kept := map[string]string{}
-	for _, name := range c.by {
-		kept[name] = labels[name]
+func (c *counters) appendReadings(readings []reading, field string, s *model.SampleStream, groups map[string]*group) []reading {
+	r := reading{seriesID: seriesID{field, s.Metric.String()}}
+	if r.target = target(r.labels); s.Metric[model.InstanceLabel] != "" {
+		r.target = target(fmt.Sprintf("%q %q", s.Metric[model.JobLabel], s.Metric[model.InstanceLabel]))
 	}
-	id := fmt.Sprintf("%q", kept)
+	if groups != nil {
+		r.group = c.groupOf(groups, s.Metric)
+	}
+	for _, v := range s.Values {
+		r.sample = sample{int64(v.Timestamp), float64(v.Value)}
+		if finite(v.Value) && r.at > c.upTo.UnixMilli() { // before Prometheus 3, a range includes its start
+			readings = append(readings, r)
+		}
+	}
+	return readings
+}
+
+func (c *counters) groupOf(groups map[string]*group, labels model.Metric) *group {
+	kept := model.Metric{}
+	for _, name := range c.by {
+		kept[model.LabelName(name)] = labels[model.LabelName(name)]
+	}
+	id := kept.String()
 	if groups[id] == nil {
 		groups[id] = &group{row{labels: kept, numbers: map[string]float64{}}, map[seriesID]int64{}}
-		for field := range c.selectors {
-			groups[id].numbers[field] = 0
+		for _, f := range c.feeds {
+			for _, field := range f.fields {
+				groups[id].numbers[field] = 0
+			}
 		}
 	}
 	return groups[id]

@@ -1,4 +1,4 @@
-// Package poll turns a Prometheus query, or its counters, into observations.
+// Package poll turns a Prometheus query, or its counters and histograms, into observations.
 //
 // Time is cut into steps on a grid that is the same for every poller. The rows of a step depend only on what
 // Prometheus holds, so a caller that stores each step with its time can resume from there and count nothing twice.
@@ -15,6 +15,7 @@ import (
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+	"github.com/prometheus/common/model"
 
 	"github.com/monitord/monitord/config"
 	"github.com/monitord/monitord/internal/base/outbound"
@@ -56,11 +57,15 @@ func refusef(format string, args ...any) error { return refusal{fmt.Errorf(forma
 // It waits out failures, and tells status of the outcome of each attempt. It returns nil when ctx ends,
 // or the error of emit.
 func Run(ctx context.Context, source *config.Prometheus, client *outbound.Client, after time.Time, emit func(Step) error, status func(error)) error {
-	p := &poller{Prometheus: source, status: status, read: queryReader(prometheus{client}, source)}
+	newReader := queryReader
 	if source.Query == "" {
-		p.read = newCounters(prometheus{client}, source).read
+		newReader = countsReader
 	}
-	return p.run(ctx, after, emit)
+	read, err := newReader(newAPI(client, time.Duration(source.Every)), source)
+	if err != nil {
+		return err
+	}
+	return (&poller{source, read, status}).run(ctx, after, emit)
 }
 
 // Newest is the end of the latest step that is ready to be read.
@@ -178,7 +183,7 @@ func (p *poller) step(ctx context.Context, after time.Time) (Step, error) {
 
 // A row is one observation.
 type row struct {
-	labels  map[string]string
+	labels  model.Metric
 	numbers map[string]float64
 	since   time.Time // of the traffic that it tells of
 }
@@ -190,7 +195,7 @@ func (r row) line(at time.Time) (string, error) {
 		members[name] = number
 	}
 	for _, label := range slices.Sorted(maps.Keys(r.labels)) {
-		name := label
+		name := string(label)
 		for members[name] != nil {
 			name = "label_" + name
 		}
@@ -198,21 +203,4 @@ func (r row) line(at time.Time) (string, error) {
 	}
 	line, err := json.Marshal(members, json.Deterministic(true), jsontext.AllowInvalidUTF8(true))
 	return string(line), err
-}
-
-// queryReader evaluates the query at the end of each step.
-func queryReader(server prometheus, source *config.Prometheus) reader {
-	return func(ctx context.Context, from, to time.Time) (rows []row, err error) {
-		// Looking back no further than a step keeps a sample from being observed twice.
-		result, err := server.query(ctx, source.Query, to, time.Duration(source.Every))
-		for _, s := range result {
-			if s.Value == nil {
-				return nil, refusef("the query gives a range or a histogram, not a number: wrap it in a function such as avg_over_time")
-			}
-			if s.Value.finite() {
-				rows = append(rows, row{s.Labels, map[string]float64{config.PolledValue: s.Value.value}, from})
-			}
-		}
-		return rows, err
-	}
 }

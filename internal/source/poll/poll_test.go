@@ -141,13 +141,14 @@ func TestBadAnswersAreNamedAndNeverCounted(t *testing.T) {
 		body, want string
 		skipped    bool
 	}{
-		{400, `{"status":"error","errorType":"bad_data","error":"parse error"}`, "not valid: parse error", false},
+		{400, `{"status":"error","errorType":"bad_data","error":"parse error"}`, "query: parse error", false},
+		{422, `{"status":"error","errorType":"422","error":"cannot fetch from vmstorage"}`, "from vmstorage", false},
+		{200, `{"status":"success","warnings":["PromQL warning: mixed"],"data":{"resultType":"vector","result":[]}}`, "mixed", true},
 		{401, `hush`, "401 Unauthorized", false},
 		{200, `<html>`, "check the url", false},
 		{422, `{"status":"error","errorType":"execution","error":"many-to-many"}`, "many-to-many", true},
 		{200, `{"status":"success","warnings":["a store is down"],"data":{"resultType":"scalar","result":[1,"1"]}}`, "a store is down", false},
-		{200, `{"status":"success","data":{"resultType":"matrix","result":[{"metric":{},"values":[[1,"1"]]}]}}`, "gives a range", true},
-		{200, `{"status":"success","data":{"resultType":"string","result":[1,"a"]}}`, "no numbers", true},
+		{200, `{"status":"success","data":{"resultType":"matrix","result":[]}}`, "no numbers", false},
 		{200, `{"status":"success","data":{"resultType":"vector","result":[{"metric":{"a":"` + strings.Repeat("x", maxBody) + `"},"value":[1,"1"]}]}}`, "sum over more", true},
 	} {
 		synctest.Test(t, func(t *testing.T) {
@@ -156,7 +157,7 @@ func TestBadAnswersAreNamedAndNeverCounted(t *testing.T) {
 					return c.status, c.body
 				}
 				return success("scalar", `[1,"7"]`)
-			}, epoch, 3*time.Minute)
+			}, epoch, 3*time.Minute+20*time.Second)
 			want := ""
 			if c.skipped {
 				want = `{"time":"2000-01-01T00:02:00Z","value":7}` + "\n"

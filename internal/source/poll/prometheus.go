@@ -4,106 +4,80 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math"
+	"io"
 	"net/http"
 	"net/url"
 	"strconv"
+	"strings"
 	"time"
 
-	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
+	v1 "github.com/prometheus/client_golang/api/prometheus/v1"
+	"github.com/prometheus/common/model"
 
 	"github.com/monitord/monitord/internal/base/outbound"
 )
 
 const maxAnswer = 64 << 20
 
-// prometheus is a server with Prometheus's query API.
-type prometheus struct{ client *outbound.Client }
-
-type answer struct {
-	Status    string   `json:"status"`
-	ErrorType string   `json:"errorType"`
-	Error     string   `json:"error"`
-	Warnings  []string `json:"warnings"`
-	Data      struct {
-		ResultType string         `json:"resultType"`
-		Result     jsontext.Value `json:"result"`
-	} `json:"data"`
+// transport carries the requests of Prometheus's client library, with the config's credentials and our limits.
+type transport struct {
+	client *outbound.Client
+	// settings go with every request.
+	settings url.Values
 }
 
-// A series has Value in an instant vector, and Values in a range vector.
-type series struct {
-	Labels map[string]string `json:"metric"`
-	Value  *sample           `json:"value"`
-	Values []sample          `json:"values"`
+// newAPI returns a client that looks back one step for a bare selector.
+func newAPI(client *outbound.Client, step time.Duration) v1.API {
+	seconds := strconv.Itoa(int(step.Seconds())) + "s"
+	// VictoriaMetrics takes the lookback from step. Without nocache it moves a recent time into the past.
+	return v1.NewAPI(transport{client, url.Values{"lookback_delta": {seconds}, "step": {seconds}, "nocache": {"1"}}})
 }
 
-type sample struct {
-	at    int64 // Unix milliseconds
-	value float64
+func (t transport) URL(path string, _ map[string]string) *url.URL {
+	return &url.URL{Path: path, RawQuery: t.settings.Encode()}
 }
 
-func (s sample) finite() bool { return !math.IsNaN(s.value) && !math.IsInf(s.value, 0) }
-
-// UnmarshalJSONFrom reads [seconds, "value"].
-func (s *sample) UnmarshalJSONFrom(in *jsontext.Decoder) error {
-	var numbers []float64
-	for _, want := range []jsontext.Kind{'[', '0', '"', ']'} {
-		token, err := in.ReadToken()
-		if err != nil {
-			return err
-		}
-		if token.Kind() != want {
-			return errors.New(`a sample is not [time, "value"]`)
-		}
-		if want == '0' || want == '"' {
-			number, err := strconv.ParseFloat(token.String(), 64)
-			if err != nil {
-				return err
-			}
-			numbers = append(numbers, number)
-		}
+func (t transport) Do(ctx context.Context, r *http.Request) (*http.Response, []byte, error) {
+	form, err := io.ReadAll(r.Body)
+	if err != nil {
+		return nil, nil, err
 	}
-	s.at, s.value = int64(math.Round(1000*numbers[0])), numbers[1]
-	return nil
+	body, err := t.client.Post(ctx, r.URL.Path, r.Header, form, maxAnswer)
+	if len(body) == maxAnswer {
+		return nil, nil, refusef("the answer is larger than %d MiB: select fewer series, or shorten every", maxAnswer>>20)
+	}
+	// With these two codes the body says what is wrong with the query.
+	status, ok := errors.AsType[*outbound.StatusError](err)
+	if ok && (status.Code == http.StatusBadRequest || status.Code == http.StatusUnprocessableEntity) {
+		return &http.Response{StatusCode: status.Code}, body, nil
+	}
+	return &http.Response{StatusCode: http.StatusOK}, body, err
 }
 
-// query evaluates PromQL at one time. A lookback of zero leaves the server's own.
-func (p prometheus) query(ctx context.Context, promQL string, at time.Time, lookback time.Duration) (result []series, err error) {
-	form := url.Values{"query": {promQL}, "time": {strconv.FormatInt(at.Unix(), 10)}}
-	if lookback > 0 {
-		form.Set("lookback_delta", seconds(lookback))
-	}
-	header := http.Header{"Content-Type": {"application/x-www-form-urlencoded"}}
-	body, err := p.client.Post(ctx, "api/v1/query", header, []byte(form.Encode()), maxAnswer)
-	var a answer
-	malformed := json.Unmarshal(body, &a) != nil
-	switch {
-	case len(body) == maxAnswer:
-		return nil, refusef("the answer is larger than %d MiB: select fewer series, or shorten every", maxAnswer>>20)
-	case a.ErrorType == "bad_data":
-		// No step can work until the config is mended, so none is left out.
-		return nil, fmt.Errorf("the query is not valid: %.500s", a.Error)
-	case a.ErrorType == "execution":
-		return nil, refusef("the query failed: %.500s", a.Error)
-	case err != nil:
-		return nil, err
-	case malformed || a.Status != "success":
-		return nil, errors.New("the answer is not that of Prometheus's API: check the url")
-	case len(a.Warnings) > 0:
-		return nil, fmt.Errorf("the answer may be incomplete: %.500s", a.Warnings[0])
-	case a.Data.ResultType == "scalar":
-		result = make([]series, 1)
-		err = json.Unmarshal(a.Data.Result, &result[0].Value)
-	default:
-		err = json.Unmarshal(a.Data.Result, &result)
+// query evaluates PromQL at one time, and fails unless the answer is whole.
+func query(ctx context.Context, server v1.API, promQL string, at time.Time) (model.Value, error) {
+	value, warnings, _, err := server.Query(ctx, promQL, at)
+	if failure, ok := errors.AsType[*v1.Error](err); ok {
+		switch failure.Type {
+		case v1.ErrBadResponse:
+			return nil, errors.New("the answer is not that of Prometheus's API: check the url")
+		case v1.ErrExec:
+			return nil, refusef("the query failed: %.500s", failure.Msg)
+		default: // VictoriaMetrics has one type for a bad query and a store that is down
+			return nil, fmt.Errorf("the server refused the query: %.500s", failure.Msg)
+		}
 	}
 	if err != nil {
-		return nil, refusef("the query gives a %s that holds no numbers", a.Data.ResultType)
+		return nil, err
 	}
-	return result, nil
+	for _, warning := range warnings {
+		switch {
+		case strings.HasPrefix(warning, "PromQL info:"): // a hint; Prometheus 2.48 to 2.53 lists them as warnings
+		case strings.HasPrefix(warning, "PromQL warning:"):
+			err = refusef("the answer leaves out samples: %.500s", warning)
+		default: // such as a remote store that is down, and will have the samples later
+			return nil, fmt.Errorf("the answer may be incomplete: %.500s", warning)
+		}
+	}
+	return value, err
 }
-
-// seconds writes a PromQL duration, rounded up.
-func seconds(d time.Duration) string { return fmt.Sprintf("%.0fs", math.Ceil(d.Seconds())) }
