@@ -63,3 +63,12 @@ func codeLength[Item any](c *codec, list *[]Item) int {
 	}
 	return len(*list)
 }
+
+// more starts the fields at the end of a state that earlier versions did not write, and reports whether they follow.
+// They are left out when not wanted, so that a state which has no use for them keeps its bytes.
+func (c *codec) more(wanted bool) bool {
+	if c.reading {
+		return !c.failed && len(c.bytes) > 0
+	}
+	return wanted
+}
