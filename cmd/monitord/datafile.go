@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -13,44 +14,79 @@ import (
 // fileFlags are for a command that reads a data file. They settle what the file leaves ambiguous.
 type fileFlags struct {
 	Encoding   string `group:"Reading the file" placeholder:"NAME" help:"Such as windows-1252. Default: UTF-8, or UTF-16 with a byte-order mark."`
+	Sheet      string `group:"Reading the file" placeholder:"NAME" help:"The sheet of a workbook, or the member of a JSON object, that holds the rows."`
 	HeaderLine int    `group:"Reading the file" placeholder:"N" help:"The line with the names of the columns."`
 	Decimal    string `group:"Reading the file" enum:"auto,point,comma" default:"auto" placeholder:"point|comma" help:"The decimal mark."`
 	Dates      string `group:"Reading the file" enum:"auto,day-first,month-first,unix" default:"auto" placeholder:"ORDER" help:"day-first or month-first, for a date such as 01/02/2024; unix, for a time such as 45292."`
 }
 
-// dataFile is an open CSV, TSV or JSON file.
-type dataFile struct {
-	table.Reader
-	io.Closer
-	name string // for messages
-}
-
-// open opens a file, or standard input for "-". Reading it shows progress, and stops when ctx ends.
-func (f fileFlags) open(ctx context.Context, c *console, path string) (*dataFile, error) {
-	d := &dataFile{Closer: io.NopCloser(c.in), name: "standard input"}
-	in := &watchedReader{ctx: ctx, console: c, in: c.in}
-	if path != "-" {
-		file, err := os.Open(path)
-		if err != nil {
-			return nil, err
-		}
-		d.Closer, d.name, in.in = file, path, file
-		if info, err := file.Stat(); err == nil {
-			in.size = info.Size()
-		}
-	}
-	var err error
-	d.Reader, err = table.Open(in, table.Options{
-		Encoding: f.Encoding, HeaderLine: f.HeaderLine,
+func (f fileFlags) options(wanted []string) table.Options {
+	return table.Options{
+		Encoding: f.Encoding, HeaderLine: f.HeaderLine, Sheet: f.Sheet, Wanted: wanted,
 		Decimal: map[string]table.Decimal{"point": table.Point, "comma": table.Comma}[f.Decimal],
 		Dates:   map[string]table.DateOrder{"day-first": table.DayFirst, "month-first": table.MonthFirst, "unix": table.Unix}[f.Dates],
-	})
+	}
+}
+
+// dataFile is a file that is open as a table.
+type dataFile struct {
+	table.Reader
+	content io.Closer
+	name    string // for messages
+}
+
+func (d *dataFile) Close() error { return errors.Join(d.Reader.Close(), d.content.Close()) }
+
+// open opens a file, or standard input for "-". Wanted fields pick among its sheets.
+func (f fileFlags) open(ctx context.Context, c *console, path string, wanted ...string) (*dataFile, error) {
+	content, err := openContent(ctx, c, path)
 	if err != nil {
-		d.Close()
+		return nil, err
+	}
+	d := &dataFile{content: content, name: nameOfPath(path)}
+	if d.Reader, err = table.Open(content, f.options(wanted)); err != nil {
+		content.Close()
 		return nil, fmt.Errorf("%s: %w", d.name, err)
 	}
 	return d, nil
 }
+
+func nameOfPath(path string) string {
+	if path == "-" {
+		return "standard input"
+	}
+	return path
+}
+
+// openContent opens a file, or standard input for "-". Reading it shows progress, and stops when ctx ends.
+func openContent(ctx context.Context, c *console, path string) (io.ReadCloser, error) {
+	in := &watchedReader{ctx: ctx, console: c, in: c.in}
+	if path == "-" {
+		return io.NopCloser(in), nil
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	in.in = file
+	if info, err := file.Stat(); err == nil && info.Mode().IsRegular() {
+		in.size = info.Size()
+		return regularFile{in, file, file}, nil
+	}
+	return struct {
+		io.Reader
+		io.Closer
+	}{in, file}, nil
+}
+
+// regularFile can be read in any order, and more than once.
+type regularFile struct {
+	*watchedReader
+	io.ReaderAt
+	io.Closer
+}
+
+func (f regularFile) Size() int64 { return f.size }
 
 type watchedReader struct {
 	ctx        context.Context

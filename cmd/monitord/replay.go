@@ -32,7 +32,7 @@ type replayFlags struct {
 
 // replay runs the monitors over a file. The caller closes the result, and ends with its refusedRows.
 func (f replayFlags) replay(ctx context.Context, c *console, path string, options replay.Options) (*replay.Result, error) {
-	file, err := f.open(ctx, c, path)
+	file, err := f.open(ctx, c, path, replay.Columns(options.Monitors)...)
 	if err != nil {
 		return nil, err
 	}

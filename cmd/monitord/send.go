@@ -96,7 +96,11 @@ func (s *sendCommand) readers(ctx context.Context, daemon *client.Client, patien
 }
 
 func (s *sendCommand) prepare(ctx context.Context, c *console, readers []result.Monitor) (*client.Upload, error) {
-	file, err := s.open(ctx, c, s.Data)
+	var designs []config.Monitor
+	for _, m := range readers {
+		designs = append(designs, *m.Config)
+	}
+	file, err := s.open(ctx, c, s.Data, replay.Columns(designs)...)
 	if err != nil {
 		return nil, err
 	}

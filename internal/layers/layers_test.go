@@ -12,7 +12,7 @@ const module = "github.com/monitord/monitord/"
 
 // layers runs from the bottom up. A package may import only those of earlier layers.
 var layers = [][]string{
-	{"internal/base/canonical", "internal/base/codec", "internal/base/wait", "internal/base/numeric", "internal/base/plain", "internal/base/spill", "internal/base/suggest", "internal/base/testenv", "stream/row"},
+	{"internal/base/canonical", "internal/base/codec", "internal/base/wait", "internal/base/numeric", "internal/base/plain", "internal/base/spill", "internal/base/suggest", "internal/base/tempfile", "internal/base/testenv", "stream/row"},
 	{"eprocess", "internal/present/chart", "stream/table"},
 	{"internal/source/promql", "eprocess/detect", "decision"},
 	{"selection", "internal/model"},

@@ -25,6 +25,8 @@ type Cell struct {
 	Text []byte // unescaped and trimmed; a number or a Boolean as it was written
 }
 
+func (c Cell) isScalar() bool { return c.Kind != Missing && c.Kind != Other }
+
 // The errors of Float and Time complete a sentence that starts with the field and its text.
 var (
 	errMissing   = errors.New("is missing")

@@ -20,7 +20,9 @@ var (
 // A malformed line spoils only itself. An array with broken syntax is refused whole, as one row,
 // because its sender will send it again.
 //
-// A field's name is a member's name, with dots to reach into objects. Where no member has exactly that
+// An object that has none of the fields may hold the rows in one of its members.
+//
+// A field's name is a member's name, with dots to reach into objects and arrays. Where no member has exactly that
 // name, letter case and stray spaces are ignored. In a structured CloudEvent, fields are looked for
 // in its data first and then among its attributes.
 type Decoder struct {
@@ -32,6 +34,8 @@ type Decoder struct {
 	line    int // the line of body[counted]
 	counted int
 	element int // how many elements of the current array have been read, or -1 outside one
+	// wrapperEnd is the end of the object that the last array was in, if it was in one.
+	wrapperEnd int
 }
 
 // NewDecoder returns a Decoder whose rows have a cell for each of the fields.
@@ -42,7 +46,7 @@ func NewDecoder(fields []string) *Decoder {
 // Reset starts on a message. The rows point into body, which is never written to.
 func (d *Decoder) Reset(body []byte) {
 	d.body = bytes.TrimPrefix(body, []byte("\uFEFF"))
-	d.pos, d.line, d.counted, d.element = 0, 1, 0, -1
+	d.pos, d.line, d.counted, d.element, d.wrapperEnd = 0, 1, 0, -1, 0
 }
 
 // Next returns the next row, or false at the end of the message.
@@ -56,12 +60,18 @@ func (d *Decoder) Next() (*Row, bool) {
 			if d.body[start] != ']' {
 				return d.nextElement(start), true
 			}
-			d.pos, d.element = start+1, -1
+			d.pos, d.element = max(start+1, d.wrapperEnd), -1
 			continue
 		}
 		d.line += bytes.Count(d.body[d.counted:start], []byte("\n"))
 		d.counted = start
 
+		if d.body[start] == marker {
+			if r := d.readMarker(start); r != nil {
+				return r, true
+			}
+			continue
+		}
 		var end int
 		var err error
 		isArray := d.body[start] == '['
@@ -69,6 +79,9 @@ func (d *Decoder) Next() (*Row, bool) {
 			end, err = d.checkArray(start)
 		} else {
 			end, err = d.readObject(start)
+			if (errors.Is(err, errTooLarge) || err == nil && d.objects.foundNothing()) && d.unwrap(start) {
+				continue
+			}
 		}
 		if err == nil && !endsLine(d.body[end:]) {
 			err = errTrailing
@@ -81,6 +94,13 @@ func (d *Decoder) Next() (*Row, bool) {
 		}
 		return d.emit(start, end, d.line, err), true
 	}
+}
+
+// Object reads text that holds one object as one row, whatever its members are.
+func (d *Decoder) Object(text []byte) *Row {
+	d.Reset(text)
+	_, err := d.readObject(0)
+	return d.emit(0, len(d.body), 1, err)
 }
 
 // nextElement reads from an array that checkArray has passed.

@@ -7,6 +7,7 @@ import (
 	"io"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
 )
@@ -23,6 +24,7 @@ const specVersion, eventSource, eventID = 0, 1, 2
 type objectReader struct {
 	fields        []string
 	exact, folded map[string][]int // the cells that a path fills
+	nested        []int            // the cells of fields that may lead into an array
 	shapes        []*shape         // the most recently used first
 	spare         *shape
 	cells         []Cell
@@ -34,6 +36,7 @@ type objectReader struct {
 	path       []byte
 	foldedPath []byte
 	claims     []claim
+	paths      pathFinder
 }
 
 // claim says that a value could fill a cell.
@@ -42,6 +45,7 @@ type claim struct {
 	slot   int  // -1 for an object or an array
 	inData bool // the path matches below a CloudEvent's data
 	folded bool
+	steps  []step // from the array in the slot to the value
 }
 
 // rank orders the claims on one cell: the lowest wins.
@@ -63,6 +67,9 @@ func newObjectReader(fields []string) objectReader {
 	}
 	for cell, name := range slices.Concat(fields, eventAttributes) {
 		o.exact[name] = append(o.exact[name], cell)
+		if strings.ContainsAny(name, ".[") {
+			o.nested = append(o.nested, cell)
+		}
 		if cell < len(fields) {
 			name = string(Fold(nil, []byte(name)))
 			o.folded[name] = append(o.folded[name], cell)
@@ -78,7 +85,7 @@ func (o *objectReader) read(input []byte) (int, error) {
 		input = input[:MaxBytes]
 	}
 	for i, s := range o.shapes {
-		if n, ok := s.match(input, o.cells, &o.unescaped); ok {
+		if n, ok := s.match(input, o); ok {
 			o.promote(i, s)
 			return n, nil
 		}
@@ -96,7 +103,7 @@ func (o *objectReader) read(input []byte) (int, error) {
 	last := len(o.shapes) - 1
 	o.spare = o.shapes[last]
 	o.promote(last, s)
-	n, _ := s.match(input, o.cells, &o.unescaped)
+	n, _ := s.match(input, o)
 	return n, nil
 }
 
@@ -141,7 +148,7 @@ func (o *objectReader) learn(s *shape, input []byte) error {
 	return o.bind(s)
 }
 
-// walk reads one value. No field can name what is inside an array.
+// walk reads one value. What is inside an array has no name of its own: a field reaches it by steps.
 func (o *objectReader) walk(s *shape, input []byte, nameable bool) error {
 	kind := o.tokens.PeekKind()
 	if kind != '{' && kind != '[' {
@@ -160,7 +167,15 @@ func (o *objectReader) walk(s *shape, input []byte, nameable bool) error {
 		return errTooDeep
 	}
 	if nameable && depth > 0 {
-		o.claim(-1)
+		if o.claim(-1); kind == '[' && o.claimInside(len(s.slots)) {
+			value, err := o.tokens.ReadValue()
+			if err != nil {
+				return malformed(err)
+			}
+			end := int(o.tokens.InputOffset())
+			s.slots[s.addSlot(input, end-len(value), end)].array = true
+			return nil
+		}
 	}
 	if _, err := o.tokens.ReadToken(); err != nil {
 		return malformed(err)
@@ -195,7 +210,7 @@ func (o *objectReader) claim(slot int) {
 	add := func(cells []int, inData, folded bool) {
 		for _, cell := range cells {
 			if !inData || cell < len(o.fields) {
-				o.claims = append(o.claims, claim{cell, slot, inData, folded})
+				o.claims = append(o.claims, claim{cell: cell, slot: slot, inData: inData, folded: folded})
 			}
 		}
 	}
@@ -206,6 +221,30 @@ func (o *objectReader) claim(slot int) {
 		add(o.exact[string(o.path[len(data):])], true, false)
 		add(o.folded[string(o.foldedPath[len(data):])], true, true)
 	}
+}
+
+// claimInside notes each cell that the array at the current path could fill, and reports whether there is one.
+func (o *objectReader) claimInside(slot int) bool {
+	before := len(o.claims)
+	for _, cell := range o.nested {
+		field := o.fields[cell]
+		for _, prefix := range []string{"", "data."} {
+			path, below := bytes.CutPrefix(o.path, []byte(prefix))
+			start := field[:min(len(path), len(field))]
+			if !below || !strings.EqualFold(start, string(path)) {
+				continue
+			}
+			if steps := stepsAfter(field, start); steps != nil {
+				o.claims = append(o.claims, claim{cell, slot, prefix != "", start != string(path), steps})
+			}
+		}
+	}
+	return len(o.claims) > before
+}
+
+// foundNothing reports whether fields were asked for, and the last object had none.
+func (o *objectReader) foundNothing() bool {
+	return len(o.fields) > 0 && !slices.ContainsFunc(o.cells[:len(o.fields)], Cell.isScalar)
 }
 
 // bind gives each cell to its best claim.
@@ -222,7 +261,7 @@ func (o *objectReader) bind(s *shape) error {
 		if rest := claims[i+1:]; len(rest) > 0 && rest[0].cell == c.cell && rest[0].rank() == c.rank() {
 			return fmt.Errorf("two members could be the field %q", o.fields[c.cell])
 		}
-		s.bind(c.cell, c.slot)
+		s.bind(c)
 	}
 	return nil
 }

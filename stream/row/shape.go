@@ -15,18 +15,21 @@ type shape struct {
 	slots    []slot
 	copies   []cellCopy // for a value that fills more than one cell
 	others   []int      // the cells that hold an object or an array
-	learned  int        // how much of the model object is in the skeleton or a slot
+	inArrays []claim
+	learned  int // how much of the model object is in the skeleton or a slot
 }
 
 type slot struct {
 	at   int // in the skeleton
 	cell int // or -1
+	// array is set for one that fields reach into. It is cut out whole, since its length may vary.
+	array bool
 }
 
 type cellCopy struct{ to, from int }
 
 func (s *shape) reset() {
-	*s = shape{skeleton: s.skeleton[:0], slots: s.slots[:0], copies: s.copies[:0], others: s.others[:0]}
+	*s = shape{skeleton: s.skeleton[:0], slots: s.slots[:0], copies: s.copies[:0], others: s.others[:0], inArrays: s.inArrays[:0]}
 }
 
 // addSlot cuts object[start:end] out, and returns the slot's number.
@@ -41,8 +44,10 @@ func (s *shape) finish(object []byte, end int) {
 	s.skeleton = append(s.skeleton, object[s.learned:end]...)
 }
 
-func (s *shape) bind(cell, slot int) {
-	switch {
+func (s *shape) bind(c claim) {
+	switch cell, slot := c.cell, c.slot; {
+	case c.steps != nil:
+		s.inArrays = append(s.inArrays, c)
 	case slot < 0:
 		s.others = append(s.others, cell)
 	case s.slots[slot].cell < 0:
@@ -53,16 +58,23 @@ func (s *shape) bind(cell, slot int) {
 }
 
 // match fills the cells and returns the object's length, if input starts with an object of this shape.
-func (s *shape) match(input []byte, cells []Cell, unescaped *[]byte) (int, bool) {
+func (s *shape) match(input []byte, o *objectReader) (int, bool) {
+	cells, unescaped := o.cells, &o.unescaped
 	clear(cells)
 	*unescaped = (*unescaped)[:0]
 	pos, at := 0, 0
-	for _, slot := range s.slots {
+	for i, slot := range s.slots {
 		if !bytes.HasPrefix(input[pos:], s.skeleton[at:slot.at]) {
 			return 0, false
 		}
 		pos, at = pos+slot.at-at, slot.at
-		cell, n := scanScalar(input[pos:], unescaped)
+		var cell Cell
+		var n int
+		if slot.array {
+			n = s.matchArray(input[pos:], i, o)
+		} else {
+			cell, n = scanScalar(input[pos:], unescaped)
+		}
 		if n == 0 {
 			return 0, false
 		}
@@ -81,6 +93,17 @@ func (s *shape) match(input []byte, cells []Cell, unescaped *[]byte) (int, bool)
 		cells[cell].Kind = Other
 	}
 	return pos + len(s.skeleton) - at, bytes.HasPrefix(input[pos:], s.skeleton[at:])
+}
+
+// matchArray fills the cells that lie in the array at the start of input, and returns its length or 0.
+func (s *shape) matchArray(input []byte, slot int, o *objectReader) int {
+	n := o.paths.arrayLength(input)
+	for _, c := range s.inArrays {
+		if c.slot == slot {
+			o.cells[c.cell] = o.paths.cell(input[:n], c.steps, &o.unescaped)
+		}
+	}
+	return n
 }
 
 // scanScalar reads the scalar at the start of b. Its length is 0 if there is no valid one.

@@ -11,6 +11,7 @@ import (
 type column struct {
 	name       string
 	decimal    Decimal
+	plainMark  Decimal // a workbook's own numbers have a point, whatever was typed beside them as text
 	dates      DateOrder
 	ambiguity  error // why its numbers can't be read
 	dayNumbers error // why it can't be read as times
@@ -28,7 +29,9 @@ func newColumns(l layout, rows []sampleRow, options Options) []column {
 	for _, r := range rows {
 		for i, cell := range r.cells[:min(len(r.cells), len(names))] {
 			if r.line > l.header.line {
-				numbers[i].add(cell, r.line)
+				if !l.sheet || !isPlain([]byte(cell), Point) {
+					numbers[i].add(cell, r.line)
+				}
 				dates[i].add(cell)
 			}
 		}
@@ -42,6 +45,9 @@ func newColumns(l layout, rows []sampleRow, options Options) []column {
 	for i, name := range names {
 		e := numbers[i]
 		c := column{name: name, decimal: cmp.Or(options.Decimal, e.mark(file, l.separator)), dates: cmp.Or(options.Dates, dates[i].order())}
+		if c.plainMark = c.decimal; l.sheet {
+			c.plainMark = Point
+		}
 		if c.decimal == 0 && e.ambiguous != "" {
 			c.ambiguity = fmt.Errorf("line %d: %s in column %q could have a decimal mark or a thousands separator: pass --decimal point or --decimal comma", e.line, e.ambiguous, name)
 		}
@@ -61,7 +67,7 @@ func (c *column) cell(text []byte) row.Cell {
 		c.rewritten = append(append(c.rewritten[:0], cell.Text...), "-01-01"...)
 		return row.TextCell(c.rewritten)
 	}
-	if cell.Kind == row.Missing || c.isPlain(cell.Text) {
+	if cell.Kind == row.Missing || isPlain(cell.Text, c.plainMark) {
 		return cell
 	}
 	var ok bool
@@ -78,15 +84,15 @@ func (c *column) cell(text []byte) row.Cell {
 }
 
 // isPlain lets most cells pass at a glance: words, and numbers that are already as JSON has them.
-func (c *column) isPlain(text []byte) bool {
-	if first := text[0]; first > '9' && first != "−"[0] {
+func isPlain(text []byte, mark Decimal) bool {
+	if len(text) == 0 || text[0] > '9' && text[0] != "−"[0] {
 		return true
 	}
 	if text[0] == '-' {
 		text = text[1:]
 	}
 	_, text = cutDigits(text)
-	if len(text) > 0 && text[0] == '.' && c.decimal != Comma {
+	if len(text) > 0 && text[0] == '.' && mark != Comma {
 		_, text = cutDigits(text[1:])
 	}
 	return len(text) == 0

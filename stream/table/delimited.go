@@ -13,7 +13,6 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	"golang.org/x/text/unicode/norm"
 
-	"github.com/monitord/monitord/internal/base/suggest"
 	"github.com/monitord/monitord/stream/row"
 )
 
@@ -39,11 +38,8 @@ type delimited struct {
 	err      error
 }
 
-func openDelimited(in *window, sample []byte, options Options) (*delimited, error) {
-	l, err := findLayout(sample, options.HeaderLine)
+func openDelimited(in *window, sample []byte, l layout, options Options) (*delimited, error) {
 	switch {
-	case err != nil:
-		return nil, err
 	case len(l.header.cells) > maxColumns:
 		return nil, fmt.Errorf("the header has more than %d columns", maxColumns)
 	case !utf8.ValidString(strings.Join(l.header.cells, " ")):
@@ -63,6 +59,8 @@ func openDelimited(in *window, sample []byte, options Options) (*delimited, erro
 func (d *delimited) Columns() []string { return d.layout.header.cells[:len(d.columns)] }
 
 func (d *delimited) Err() error { return errors.Join(d.err, d.in.err) }
+
+func (*delimited) Close() error { return nil }
 
 func (d *delimited) Select(fields []string) error {
 	d.selected = nil
@@ -112,30 +110,8 @@ func (d *delimited) prepare() error {
 	return nil
 }
 
-// MissingColumnError says that the header lacks a field.
-type MissingColumnError struct {
-	Field      string
-	Columns    []string
-	HeaderLine int
-}
-
-func (e *MissingColumnError) Error() string {
-	return fmt.Sprintf("the header on line %d has no column %q: %s", e.HeaderLine, e.Field, suggest.Fix(e.Field, e.Columns))
-}
-
 func (d *delimited) find(field string) (int, error) {
-	asIs := func(name string) string { return name }
-	folded := func(name string) string { return string(row.Fold(nil, []byte(name))) }
-	for _, form := range []func(string) string{asIs, folded} {
-		matches := func(name string) bool { return form(name) == form(field) }
-		if i := slices.IndexFunc(d.Columns(), matches); i >= 0 {
-			if slices.ContainsFunc(d.Columns()[i+1:], matches) {
-				return 0, fmt.Errorf("the header on line %d has two columns named %q: rename one", d.layout.header.line, field)
-			}
-			return i, nil
-		}
-	}
-	return 0, &MissingColumnError{field, d.Columns(), d.layout.header.line}
+	return findColumn(d.Columns(), field, d.layout.header.line)
 }
 
 func (d *delimited) Next() (*row.Row, bool) {
@@ -146,6 +122,12 @@ func (d *delimited) Next() (*row.Row, bool) {
 		width := d.record.width()
 		if width == 0 && d.record.err == nil || d.repeatsHeader() {
 			continue
+		}
+		if d.layout.sheet {
+			width = d.record.fit(len(d.columns))
+			if width == 0 {
+				continue
+			}
 		}
 		if r.Err = d.check(width); r.Err != nil {
 			clear(r.Cells)

@@ -5,9 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
+	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/monitord/monitord/internal/base/plain"
+	"github.com/monitord/monitord/internal/base/suggest"
 	"github.com/monitord/monitord/stream/row"
 )
 
@@ -24,11 +28,45 @@ func (j *jsonRows) Select(fields []string) error {
 	return nil
 }
 
+func (*jsonRows) Close() error { return nil }
+
 func (*jsonRows) ReadAsTimes(string) error { return nil }
 
 func (j *jsonRows) SelectAll() error { return j.Select(nil) }
 
 func (j *jsonRows) AppendJSON(dst []byte) []byte { return append(dst, j.last.Input...) }
+
+// openObjects tells JSON Lines from an object that holds the rows in one of its members.
+func openObjects(in *window, options Options) (Reader, error) {
+	arrays, outside := row.FindWrapped(in.peek(), options.Wanted)
+	var names []string
+	for _, w := range arrays {
+		name := strings.Join(slices.Collect(w.At.Tokens()), ".")
+		if names = append(names, name); name == options.Sheet {
+			return newJSONArray(in, w.At), nil
+		}
+	}
+	switch {
+	case options.Sheet != "":
+		return nil, fmt.Errorf("no member %q holds an array of objects: %s", options.Sheet, suggest.Fix(options.Sheet, names))
+	case len(options.Wanted) > 0:
+		arrays = row.Fullest(arrays, outside)
+	case len(arrays) > 0 && !isOneValue(in.peek()):
+		arrays = nil
+	}
+	switch len(arrays) {
+	case 0:
+		return &jsonLines{in: in}, nil
+	case 1:
+		return newJSONArray(in, arrays[0].At), nil
+	}
+	return nil, fmt.Errorf("the rows could be in any of the members %s: name one with --sheet", plain.List(names, "and"))
+}
+
+func isOneValue(in io.Reader) bool {
+	tokens := jsontext.NewDecoder(in)
+	return tokens.SkipValue() != nil || tokens.PeekKind() == 0
+}
 
 // jsonLines gives the decoder a file in pieces that end between objects.
 type jsonLines struct {
@@ -94,15 +132,18 @@ type jsonArray struct {
 	jsonRows
 	allowance *io.LimitedReader // bounds the memory that one element can take
 	tokens    *jsontext.Decoder
+	at        jsontext.Pointer // where the array is in each value of the file
+	depth     int              // of its elements while it is being read, or else 0
+	found     bool             // the present value of the file has had one
 	position  int
 	err       error
 }
 
-func newJSONArray(in io.Reader) *jsonArray {
+func newJSONArray(in io.Reader, at jsontext.Pointer) *jsonArray {
 	allowance := &io.LimitedReader{R: in}
 	// The row decoder refuses these, an element at a time.
 	tokens := jsontext.NewDecoder(allowance, jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
-	return &jsonArray{allowance: allowance, tokens: tokens}
+	return &jsonArray{allowance: allowance, tokens: tokens, at: at}
 }
 
 func (j *jsonArray) Err() error { return j.err }
@@ -128,8 +169,19 @@ func (j *jsonArray) Next() (*row.Row, bool) {
 
 func (j *jsonArray) advance() error {
 	j.allowance.N = 8 * row.MaxBytes
-	if kind := j.tokens.PeekKind(); kind == ']' || kind == '[' && j.tokens.StackDepth() == 0 {
+	kind := j.tokens.PeekKind()
+	// An object that follows a bare array is a row too.
+	if j.depth > 0 && kind == ']' || j.depth == 0 && (kind == '[' || j.at != "") {
 		_, err := j.tokens.ReadToken()
+		if j.depth = 0; kind == '[' && j.tokens.StackPointer() == j.at {
+			j.depth, j.found = j.tokens.StackDepth(), true
+		}
+		if err == nil && j.tokens.StackDepth() == 0 {
+			if !j.found {
+				return fmt.Errorf("an object has no array at %s", j.at)
+			}
+			j.found = false
+		}
 		return err
 	}
 	element, err := j.tokens.ReadValue()

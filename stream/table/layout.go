@@ -50,6 +50,7 @@ func splitSample(sample []byte, separator byte, limit int) []sampleRow {
 type layout struct {
 	separator byte
 	header    sampleRow
+	sheet     bool // the text was made from a workbook
 }
 
 // findLayout takes the separator under which most rows are as wide as a header.
@@ -69,7 +70,7 @@ func findLayout(sample []byte, headerLine int) (layout, error) {
 			}
 		}
 		if cmp.Or(fitting-mostFitting, header.filled-best.header.filled) > 0 && (fitting > 0 || i == 0) {
-			best, mostFitting = layout{separator, header}, fitting
+			best, mostFitting = layout{separator: separator, header: header}, fitting
 		}
 	}
 	if mostFitting > 0 {
@@ -77,15 +78,19 @@ func findLayout(sample []byte, headerLine int) (layout, error) {
 	}
 	rows := splitSample(sample, noSeparator, layoutRows+headerLine)
 	if i := findHeader(rows, headerLine); i >= 0 && !strings.ContainsAny(rows[i].cells[0], "\t;,|") {
-		return layout{noSeparator, rows[i]}, nil
+		return layout{separator: noSeparator, header: rows[i]}, nil
 	}
 	if mostFitting == 0 {
 		return best, nil
 	}
+	return best, noHeader(headerLine)
+}
+
+func noHeader(headerLine int) error {
 	if headerLine > 0 {
-		return best, fmt.Errorf("there is no header on line %d", headerLine)
+		return fmt.Errorf("there is no header on line %d", headerLine)
 	}
-	return best, errors.New("found no header: put the names of the columns on the first line, or give their line with --header-line")
+	return errors.New("found no header: put the names of the columns on the first line, or give their line with --header-line")
 }
 
 // findHeader returns the first row that looks like a header, or -1. Notes above a table can look like one too,

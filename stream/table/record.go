@@ -105,4 +105,14 @@ func (r *record) width() int {
 	return n
 }
 
+// fit gives the record n cells, and returns its width. In a sheet, a row ends at its last filled cell, and
+// what stands beside the table is a note.
+func (r *record) fit(n int) int {
+	for len(r.cells) < n {
+		r.cells = append(r.cells, nil)
+	}
+	r.cells = r.cells[:n]
+	return r.width()
+}
+
 func isBlank(text []byte) bool { return len(bytes.TrimSpace(text)) == 0 }

@@ -1,16 +1,19 @@
-// Package table reads CSV, TSV, JSON Lines and JSON files as people save them, in constant memory.
+// Package table reads CSV, TSV, JSON, Excel and Parquet files as people save them, gzipped or not.
 //
-// How a file is read depends on the file and the Options alone, never on the fields that are asked for,
+// How a file is read depends on the file and the Options alone, never on the fields that are selected,
 // so a row gives the same cells here as its AppendJSON form gives in a row.Decoder.
 package table
 
 import (
+	"bufio"
 	"bytes"
 	"errors"
 	"fmt"
 	"io"
 	"regexp"
+	"slices"
 
+	"github.com/klauspost/compress/gzip"
 	"golang.org/x/text/encoding/htmlindex"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -24,6 +27,10 @@ type Options struct {
 	HeaderLine int
 	Decimal    Decimal
 	Dates      DateOrder
+	// Sheet names a workbook's sheet, or the member of a JSON object that holds the rows.
+	Sheet string
+	// Wanted are fields that the caller will select. With no Sheet, the one that has most of them is read.
+	Wanted []string
 }
 
 // Reader reads the rows of one file.
@@ -42,6 +49,8 @@ type Reader interface {
 	// AppendJSON appends the last row, which must be sound, as a JSON object.
 	AppendJSON(dst []byte) []byte
 	Err() error
+	// Close removes any temporary files. It leaves the file itself open.
+	Close() error
 }
 
 var (
@@ -51,7 +60,63 @@ var (
 )
 
 // Open works out the format of a file from its content. Call Select or SelectAll before Next.
+// Parquet is read in place if the file is an io.ReaderAt with a Size, and else from a temporary copy.
 func Open(file io.Reader, options Options) (Reader, error) {
+	in := bufio.NewReader(&firstError{in: file})
+	if startsWith(in, gzipStart) {
+		unzipped, err := gzip.NewReader(in)
+		if err != nil {
+			return nil, gzipError(err)
+		}
+		file = gunzipped{unzipped}
+		in = bufio.NewReader(&firstError{in: file})
+	}
+	switch {
+	case startsWith(in, zipStart):
+		return openWorkbook(in, options)
+	case startsWith(in, parquetStart):
+		return openParquet(file, in)
+	case startsWith(in, oldOfficeStart):
+		return nil, errors.New("this is an .xls workbook, or one with a password: save it as .xlsx or CSV, with no password")
+	}
+	return openText(in, options)
+}
+
+// How the formats that are not text begin.
+const (
+	gzipStart      = "\x1f\x8b"
+	zipStart       = "PK\x03\x04"
+	parquetStart   = "PAR1\x15" // and the start of a Thrift structure, so that PAR1 can be the name of a column
+	oldOfficeStart = "\xd0\xcf\x11\xe0"
+)
+
+// otherCompressions are zstd, xz, bzip2 and gzip inside gzip.
+var otherCompressions = []string{"\x28\xb5\x2f\xfd", "\xfd7zXZ", "BZh91AY", gzipStart}
+
+// startsWith waits for no more of a pipe than it must.
+func startsWith(in *bufio.Reader, start string) bool {
+	for n := range len(start) {
+		if seen, _ := in.Peek(n + 1); string(seen) != start[:n+1] {
+			return false
+		}
+	}
+	return true
+}
+
+// gunzipped words its errors for the file's owner.
+type gunzipped struct{ in io.Reader }
+
+func (g gunzipped) Read(p []byte) (int, error) {
+	n, err := g.in.Read(p)
+	if err != nil && !errors.Is(err, io.EOF) {
+		err = gzipError(err)
+	}
+	return n, err
+}
+
+func gzipError(err error) error { return fmt.Errorf("the gzip file is cut short or damaged: %w", err) }
+
+func openText(file io.Reader, options Options) (Reader, error) {
 	var decoder transform.Transformer = transform.Nop
 	if options.Encoding != "" {
 		encoding, err := htmlindex.Get(options.Encoding)
@@ -70,18 +135,33 @@ func Open(file io.Reader, options Options) (Reader, error) {
 		return nil, in.err
 	case len(bytes.TrimSpace(sample)) == 0:
 		return nil, errors.New("the file is empty")
-	case bytes.HasPrefix(sample, []byte("PK\x03\x04")), bytes.HasPrefix(sample, []byte("\xd0\xcf\x11\xe0")):
-		return nil, errors.New("this is a workbook or a zip archive: save the sheet as CSV")
-	case bytes.HasPrefix(sample, []byte("\x1f\x8b")):
-		return nil, errors.New("the file is compressed: pipe it through zcat, and give - as its name")
+	case slices.ContainsFunc(otherCompressions, func(start string) bool { return bytes.HasPrefix(sample, []byte(start)) }):
+		return nil, errors.New("the file is compressed, and not with gzip: unpack it, or pipe it in and give - as its name")
 	case arrayStart.Match(sample):
-		return newJSONArray(in), nil
+		return newJSONArray(in, ""), nil
 	case wrappedArray.Match(sample):
 		return nil, errors.New("a comment or a Markdown fence comes before the JSON array: remove it")
 	case jsonStart.Match(sample[:min(len(sample), 4096)]):
-		return &jsonLines{in: in}, nil
+		return openObjects(in, options)
 	case bytes.IndexByte(sample[:min(len(sample), 8)], 0) >= 0:
 		return nil, errors.New("this is not text: save it as CSV in UTF-8, or pass --encoding utf-16le if that is what it is")
 	}
-	return openDelimited(in, sample, options)
+	l, err := findLayout(sample, options.HeaderLine)
+	if err != nil {
+		return nil, err
+	}
+	return openDelimited(in, sample, l, options)
+}
+
+// firstError repeats the first error of its input, since bufio.Reader.Peek reports one only once.
+type firstError struct {
+	in  io.Reader
+	err error
+}
+
+func (f *firstError) Read(p []byte) (n int, _ error) {
+	if f.err == nil {
+		n, f.err = f.in.Read(p)
+	}
+	return n, f.err
 }

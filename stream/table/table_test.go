@@ -27,8 +27,10 @@ func cellsOf(r *row.Row) string {
 
 // read returns a line for each row and for the error that ended the file.
 func read(file io.Reader, options Options, fields ...string) string {
+	options.Wanted = fields
 	reader, err := Open(file, options)
 	if err == nil {
+		defer reader.Close()
 		err = reader.Select(fields)
 	}
 	if err != nil {
@@ -68,7 +70,13 @@ func savedForms() map[string]string {
 		"notes":            "arm,note,value,day,\né,\"one,\n\"\"two\"\"\",1.5,2024-01-02,\nb,5\" nail,-1234.25,2024-01-31,\n",
 		"joined":           "arm,value,day\né,1.5,2024-01-02\narm,value,day\nb,-1234.25,2024-01-31\n",
 		"JSON Lines":       "\n" + `{"arm":"é","value":1.5,"day":"2024-01-02"}` + "\n" + `{"arm":"b","value":-1234.25,"day":"2024-01-31"}`,
-		"JSON array":       "[\n" + `{"arm":"e\u0301","value":1.5,"day":"2024-01-02"},` + "\n" + `{"arm":"b","value":-1234.25,"day":"2024-01-31"}]`,
+		"one member": `{"Label":"x","Tags":[{"a":1}],"result":{"Datapoints":[{"arm":"é","value":1.5,"day":"2024-01-02"},` +
+			`{"arm":"b","value":-1234.25,"day":"2024-01-31"}]},"Next":[]}`,
+		"pages": `{"rows":[{"arm":"é","value":1.5,"day":"2024-01-02"}]}` + "\n" + `{"rows":[]}` + "\n" +
+			`{"rows":[{"arm":"b","value":-1234.25,"day":"2024-01-31"}]}`,
+		"gzip":            gzipped(clean),
+		"gzip, in pieces": gzipped(clean[:20]) + gzipped(clean[20:]),
+		"JSON array":      "[\n" + `{"arm":"e\u0301","value":1.5,"day":"2024-01-02"},` + "\n" + `{"arm":"b","value":-1234.25,"day":"2024-01-31"}]`,
 	}
 }
 
@@ -112,9 +120,16 @@ var valueCases = []struct {
 	{"misspelt column", "arm,valeu\na,1\n", Options{}, `error: the header on line 1 has no column "value": did you mean "valeu"?`},
 	{"two columns of a name", "value,value\n1,2\n", Options{}, "error: the header on line 1 has two columns"},
 	{"empty", "\n", Options{}, "error: the file is empty"},
-	{"workbook", "PK\x03\x04…", Options{}, "error: this is a workbook"},
+	{"workbook", "PK\x03\x04…", Options{}, "error: this is a damaged workbook"},
 	{"damaged first line", "oops\n{\"value\":1}\n", Options{}, "refused line 1: an observation must be a JSON object\n1\n"},
 	{"array in a fence", "```json\n[\n {\"value\":1}]\n```", Options{}, "error: a comment or a Markdown fence"},
+	{"two members with rows", `{"a":[{"value":1}],"b":[{"value":2}]}`, Options{}, "error: the rows could be in any of the members a and b"},
+	{"told the member", `{"a":[{"value":1}],"b":[{"value":2}]}`, Options{Sheet: "b"}, "2\n"},
+	{"a row with an array", `{"items":[{"value":7}],"value":1}`, Options{}, "1\n"},
+	{"a page without rows", `{"a":[{"value":1}]} {"error":"timeout"}`, Options{}, "1\nerror: the JSON array is malformed after element 1"},
+	{"cut member", `{"a":[{"value":1},{"value":2}`, Options{}, "1\n2\nerror: the JSON array is malformed after element 2"},
+	{"cut gzip", gzipped("value\n1\n2\n")[:30], Options{}, "error: the gzip file is cut short"},
+	{"a column like Parquet's mark", "PAR1,value\nx,1\n", Options{}, "1\n"},
 	{"cut array", `[{"value":1},{"val`, Options{}, "1\nerror: the JSON array is malformed after element 1"},
 	{"array without its end", `[{"value":1}`, Options{}, "1\nerror: the JSON array is malformed after element 1"},
 }
@@ -160,7 +175,7 @@ func sampleFiles(rows int) map[string][]byte {
 		lines = fmt.Appendf(lines, `{"key":"k%d","arm":"%c","value":%.4f}`+"\n", key, arm, value)
 	}
 	array := "[" + strings.ReplaceAll(string(bytes.TrimSpace(lines)), "\n", ",") + "]"
-	return map[string][]byte{"csv": table, "jsonl": lines, "array": []byte(array)}
+	return map[string][]byte{"csv": table, "jsonl": lines, "array": []byte(array), "member": []byte(`{"rows":` + array + "}")}
 }
 
 func TestFilesLargerThanTheWindow(t *testing.T) {
@@ -170,7 +185,7 @@ func TestFilesLargerThanTheWindow(t *testing.T) {
 	if n := strings.Count(want, "\n"); n != rows || strings.Contains(want, "refused") {
 		t.Fatalf("read %d rows", n)
 	}
-	for _, format := range []string{"jsonl", "array"} {
+	for _, format := range []string{"jsonl", "array", "member"} {
 		if read(bytes.NewReader(files[format]), Options{}, "key", "arm", "value") != want {
 			t.Errorf("%s differs from CSV", format)
 		}
@@ -190,13 +205,15 @@ func FuzzTable(f *testing.F) {
 	for _, c := range valueCases {
 		f.Add(c.file)
 	}
+	f.Add(workbookOf(f, sheetOf("data", []any{"value"}, []any{1.5})))
+	f.Add(parquetOf(f, events))
 	f.Fuzz(func(t *testing.T, file string) {
 		fields := []string{"value"}
-		direct, err := Open(strings.NewReader(file), Options{})
+		direct, err := Open(strings.NewReader(file), Options{Wanted: fields})
 		if err != nil || direct.Select(fields) != nil {
 			return
 		}
-		sent, _ := Open(strings.NewReader(file), Options{})
+		sent, _ := Open(strings.NewReader(file), Options{Wanted: fields})
 		if sent.SelectAll() != nil {
 			return
 		}

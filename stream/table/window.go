@@ -44,6 +44,23 @@ func (w *window) fill() bool {
 	return err == nil
 }
 
+// peek returns a reader of what the window holds and can still take in. It uses none of it up.
+func (w *window) peek() io.Reader { return &peeker{window: w} }
+
+type peeker struct {
+	*window
+	at int
+}
+
+func (p *peeker) Read(into []byte) (int, error) {
+	if p.at >= len(p.data) && !p.fill() {
+		return 0, io.EOF
+	}
+	n := copy(into, p.data[p.at:])
+	p.at += n
+	return n, nil
+}
+
 // Read hands the rest of the file to another reader.
 func (w *window) Read(p []byte) (int, error) {
 	if len(w.data) == 0 && !w.fill() {

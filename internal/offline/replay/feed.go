@@ -129,3 +129,14 @@ func (f *feed) pass(e *engine.Engine, r *row.Row) {
 	}
 	e.ObserveRow(&f.message, r)
 }
+
+// Columns lists the fields that any of the monitors reads.
+func Columns(monitors []config.Monitor) (columns []string) {
+	for i := range monitors {
+		for _, column := range monitors[i].Columns() {
+			columns = append(columns, column)
+		}
+	}
+	slices.Sort(columns)
+	return slices.Compact(columns)
+}
