@@ -90,11 +90,11 @@ func (h *histogram[Tally]) regroup(origin, floor, dropped float64) {
 
 func (h *histogram[Tally]) code(c *codec) *codec {
 	size := codeLength(c.floats(&h.origin, &h.floor, &h.dropped), &h.bins)
-	if c.failed || size > maxBins || h.dropped < 0 || h.dropped > 62 {
-		c.failed, *h = true, histogram[Tally]{}
+	if c.Failed || size > maxBins || h.dropped < 0 || h.dropped > 62 {
+		c.Failed, *h = true, histogram[Tally]{}
 		return c
 	}
-	if c.reading {
+	if c.Reading {
 		h.slots = h.slots[:0]
 		for i := range h.bins {
 			h.slots = append(h.slots, uint16(i))
@@ -107,7 +107,7 @@ func (h *histogram[Tally]) code(c *codec) *codec {
 			c.floats(&b.tally[j])
 		}
 	}
-	if c.reading {
+	if c.Reading {
 		h.regroup(h.origin, h.floor, h.dropped)
 	}
 	return c

@@ -188,7 +188,7 @@ func (p *logrankLive) code(c codec) codec {
 	for i := range codeLength(&c, &p.waiting) {
 		c.floats(&p.waiting[i])
 	}
-	c.failed = c.failed || p.joined != 0 && len(p.cohorts) == 0
+	c.Failed = c.Failed || p.joined != 0 && len(p.cohorts) == 0
 	return c
 }
 

@@ -1,9 +1,10 @@
 package eprocess
 
 import (
-	"encoding/binary"
 	"math"
 	"slices"
+
+	stored "github.com/monitord/monitord/internal/base/codec"
 )
 
 // Product multiplies the e-values of independent studies of one θ, of which there must be at least one.
@@ -128,30 +129,18 @@ func average(studies []Summary) (estimate, stdErr float64) {
 	return estimate, spread / total
 }
 
-func (p product) AppendBinary(b []byte) (_ []byte, err error) {
+// code has no version of its own: each part has one.
+func (p product) code(c codec) codec {
 	for _, part := range p {
-		start := len(b) + 4
-		if b, err = part.AppendBinary(append(b, 0, 0, 0, 0)); err != nil {
-			return nil, err
-		}
-		binary.LittleEndian.PutUint32(b[start-4:], uint32(len(b)-start))
+		c.Nested(part)
 	}
-	return b, nil
+	return c
+}
+
+func (p product) AppendBinary(b []byte) ([]byte, error) {
+	return p.code(codec{stored.Fields{Bytes: b}}).written()
 }
 
 func (p product) UnmarshalBinary(b []byte) error {
-	for _, part := range p {
-		if len(b) < 4 || uint64(binary.LittleEndian.Uint32(b)) > uint64(len(b)-4) {
-			return errDamaged
-		}
-		end := 4 + int(binary.LittleEndian.Uint32(b))
-		if err := part.UnmarshalBinary(b[4:end]); err != nil {
-			return err
-		}
-		b = b[end:]
-	}
-	if len(b) > 0 {
-		return errDamaged
-	}
-	return nil
+	return p.code(codec{stored.Fields{Bytes: b, Reading: true}}).read()
 }
