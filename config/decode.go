@@ -26,6 +26,7 @@ type Path string
 type decoder struct {
 	folder      string
 	readSecrets bool
+	origin      origin
 }
 
 func (d *decoder) decode(node *yaml.Node, v reflect.Value, choices []string, p problems) {
@@ -233,7 +234,9 @@ func (d *decoder) setScalar(text string, v reflect.Value) error {
 	}
 	switch {
 	case v.Type() == reflect.TypeFor[Path]():
-		v.SetString(d.resolve(text))
+		if v.SetString(d.resolve(text)); d.readSecrets {
+			d.origin.note(v.String())
+		}
 	case v.Kind() == reflect.String:
 		v.SetString(norm.NFC.String(text)) // as in observations
 	case v.Kind() == reflect.Bool:

@@ -35,10 +35,11 @@ func Load(path string) (*Config, error) {
 // Parse is Load for a file that has been read.
 func Parse(path string, content []byte) (*Config, error) {
 	var c Config
-	d := decoder{folder: filepath.Dir(path), readSecrets: true}
+	d := decoder{folder: filepath.Dir(path), readSecrets: true, origin: origin{path: path, content: content}}
 	if err := d.parse(path, content, &c, c.check); err != nil {
 		return nil, err
 	}
+	c.origin = d.origin
 	return &c, nil
 }
 

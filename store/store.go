@@ -13,6 +13,8 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -258,6 +260,17 @@ type Entry struct {
 
 // Bounds returns a queue's bounds. A queue that was never written to is empty.
 func (s *Store) Bounds(queue string) Bounds { return s.latest.Load().bounds(queuePrefix + queue) }
+
+// Queues names, in order, every queue that has ever had an entry.
+func (s *Store) Queues() (names []string) {
+	for name := range s.latest.Load().Queues {
+		if queue, ok := strings.CutPrefix(name, queuePrefix); ok {
+			names = append(names, queue)
+		}
+	}
+	slices.Sort(names)
+	return names
+}
 
 // Read returns up to limit consecutive entries, starting at from or, if that has been trimmed, at the first one held.
 func (s *Store) Read(queue string, from uint64, limit int) ([]Entry, error) {

@@ -36,6 +36,14 @@ type transferReply struct {
 	Error          *jetstream.APIError `json:"error"`
 }
 
+// api is the subject of a request to JetStream.
+func (b *Bus) api(request string) string {
+	if domain := b.js.Options().Domain; domain != "" {
+		return "$JS." + domain + ".API." + request
+	}
+	return jetstream.DefaultAPIPrefix + request
+}
+
 func transferStep(ctx context.Context, conn *nats.Conn, subject string, data []byte) (reply transferReply, err error) {
 	ctx, cancel := context.WithTimeout(ctx, backupTimeout)
 	defer cancel()
@@ -68,7 +76,7 @@ func (b *Bus) backUp(ctx context.Context, archive *zip.Writer, name string, from
 		return err
 	}
 	defer chunks.Unsubscribe() //nolint:errcheck // fails only once the connection is closed
-	reply, err := transferStep(ctx, conn, "$JS.API.STREAM.SNAPSHOT."+name, fmt.Appendf(nil, `{"deliver_subject":%q,"chunk_size":%d}`, chunks.Subject, backupChunk))
+	reply, err := transferStep(ctx, conn, b.api("STREAM.SNAPSHOT."+name), fmt.Appendf(nil, `{"deliver_subject":%q,"chunk_size":%d}`, chunks.Subject, backupChunk))
 	if err != nil {
 		return err
 	}
@@ -113,8 +121,8 @@ func (b *Bus) backUp(ctx context.Context, archive *zip.Writer, name string, from
 }
 
 // Restore loads a backup into a NATS that has none of monitord's streams. If it fails, it
-// leaves none.
-func (b *Bus) Restore(ctx context.Context, archive *zip.Reader) error {
+// leaves none. It may leave files in the folder scratch.
+func (b *Bus) Restore(ctx context.Context, archive *zip.Reader, scratch string) error {
 	for _, name := range backedUp {
 		if _, err := b.account(name).Stream(ctx, name); err == nil {
 			return fmt.Errorf("the stream %s exists, and restoring would replace it: restore into an empty folder or NATS account", name)
@@ -122,8 +130,12 @@ func (b *Bus) Restore(ctx context.Context, archive *zip.Reader) error {
 			return err
 		}
 	}
+	open, err := b.opener(ctx, archive, scratch)
+	if err != nil {
+		return err
+	}
 	for i, name := range backedUp {
-		if err := b.restore(ctx, archive, name); err != nil {
+		if err := b.restore(ctx, archive, name, open); err != nil {
 			for _, done := range backedUp[:i] {
 				err = errors.Join(err, b.account(done).DeleteStream(context.WithoutCancel(ctx), done))
 			}
@@ -133,23 +145,21 @@ func (b *Bus) Restore(ctx context.Context, archive *zip.Reader) error {
 	return nil
 }
 
-func (b *Bus) restore(ctx context.Context, archive *zip.Reader, name string) error {
+func (b *Bus) restore(ctx context.Context, archive *zip.Reader, name string, open opener) error {
 	description, err := fs.ReadFile(archive, name+".json")
 	if err != nil {
 		return err
 	}
 	conn := b.account(name).Conn()
-	if conn.ConnectedClusterName() == "" {
-		if description, err = withOneReplica(description); err != nil {
-			return err
-		}
+	if description, err = refit(description, conn.ConnectedClusterName() != ""); err != nil {
+		return err
 	}
-	data, err := archive.Open(name + ".s2")
+	data, err := open(name)
 	if err != nil {
 		return err
 	}
 	defer data.Close()
-	reply, err := transferStep(ctx, conn, "$JS.API.STREAM.RESTORE."+name, description)
+	reply, err := transferStep(ctx, conn, b.api("STREAM.RESTORE."+name), description)
 	if err != nil {
 		return err
 	}
@@ -166,15 +176,22 @@ func (b *Bus) restore(ctx context.Context, archive *zip.Reader, name string) err
 	}
 }
 
-// withOneReplica fits a cluster's stream to a lone server, and keeps the settings that the client library doesn't know.
-func withOneReplica(description []byte) ([]byte, error) {
+// refit lets a stream into a lone server or a small account, and keeps the settings that the client library doesn't know.
+// It gets just the size that it needs, until Prepare.
+func refit(description []byte, clustered bool) ([]byte, error) {
 	var stream struct {
 		Config map[string]jsontext.Value `json:"config"`
 		State  jsontext.Value            `json:"state"`
 	}
+	var state jetstream.StreamState
 	if err := json.Unmarshal(description, &stream); err != nil {
 		return nil, err
+	} else if err := json.Unmarshal(stream.State, &state); err != nil || stream.Config == nil {
+		return nil, errors.New("its description is damaged")
 	}
-	delete(stream.Config, "num_replicas") // the default is 1
+	if !clustered {
+		delete(stream.Config, "num_replicas") // the default is 1
+	}
+	stream.Config["max_bytes"] = fmt.Append(nil, state.Bytes+leaseBytes)
 	return json.Marshal(stream)
 }

@@ -4,7 +4,6 @@ package stream
 
 import (
 	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"slices"
@@ -56,9 +55,9 @@ type Limits struct {
 
 // Transient reports whether an error may pass by itself, as while a cluster elects a leader.
 func Transient(err error) bool {
-	if refusal, ok := errors.AsType[*jetstream.APIError](err); ok {
-		const unavailable, noPeers = 10008, 10005
-		return refusal.ErrorCode == unavailable || refusal.ErrorCode == noPeers
+	const unavailable = 10008
+	if _, refused := errors.AsType[*jetstream.APIError](err); refused {
+		return refusedWith(err, unavailable, noPeers) && !lacksRoom(err)
 	}
 	return slices.ContainsFunc([]error{
 		context.DeadlineExceeded, nats.ErrTimeout, nats.ErrReconnectBufExceeded, nats.ErrConnectionReconnecting, jetstream.ErrNoStreamResponse,
@@ -93,29 +92,6 @@ func (b *Bus) account(stream string) jetstream.JetStream {
 		return b.blinded
 	}
 	return b.js
-}
-
-// Prepare creates the streams, or gives them the limits. A new observation stream takes
-// nothing from publishers until Admit, so that the config can be its first message.
-func (b *Bus) Prepare(ctx context.Context, limits Limits) error {
-	for _, want := range []jetstream.StreamConfig{
-		{Name: Observations, Subjects: []string{controlSubject}, MaxBytes: limits.ObservationBytes, Discard: jetstream.DiscardNew},
-		{Name: Decisions, Subjects: []string{DecisionPrefix + ">"}, MaxBytes: limits.OutputBytes},
-		{Name: Rejected, Subjects: []string{RejectedPrefix + ">"}, MaxBytes: limits.OutputBytes},
-		{Name: BlindedDecisions, Subjects: []string{BlindedDecisionPrefix + ">"}, MaxBytes: limits.OutputBytes},
-		{Name: BlindedRejected, Subjects: []string{BlindedRejectedPrefix + ">"}, MaxBytes: limits.OutputBytes},
-		{Name: snapshotStream, Subjects: []string{snapshotPrefix + ">"}, AllowDirect: true},
-	} {
-		want.Replicas = limits.Replicas
-		want.Description = fmt.Sprintf(descriptionFormat, rand.Text(), limits.Partitions)
-		if err := ensure(ctx, b.account(want.Name), want); err != nil {
-			if errors.Is(err, nats.ErrNoResponders) {
-				err = errors.New("this NATS has no JetStream for monitord's account: start it with -js")
-			}
-			return fmt.Errorf("prepare stream %s: %w", want.Name, err)
-		}
-	}
-	return nil
 }
 
 // Partitions is the number that the streams were made for, or 0 if there are none yet.

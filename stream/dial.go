@@ -64,7 +64,7 @@ func escapeCredentials(urls string) (string, error) {
 			if i > 0 && !hasScheme && !strings.Contains(list[i-1], "@") {
 				return "", errAddress // the comma is a password's
 			}
-			rest = userinfo(rest[:at]).String() + rest[at:]
+			rest = strings.ReplaceAll(userinfo(rest[:at]).String(), ",", "%2C") + rest[at:]
 		}
 		if _, err := url.Parse("nats://" + rest); err != nil {
 			return "", errAddress

@@ -3,7 +3,6 @@ package stream
 import (
 	"context"
 	"crypto/rand"
-	"errors"
 	"maps"
 	"strconv"
 
@@ -65,7 +64,7 @@ func (l *jetLog) write(ctx context.Context, last uint64, messages []Message) err
 	defer cancel()
 	_, err := l.js.PublishMsg(ctx, m, jetstream.WithRetryAttempts(0))
 	const wrongLastSequence, lastSequenceInFlight = 10071, 10164
-	if refusal, ok := errors.AsType[*jetstream.APIError](err); ok && (refusal.ErrorCode == wrongLastSequence || refusal.ErrorCode == lastSequenceInFlight) {
+	if refusedWith(err, wrongLastSequence, lastSequenceInFlight) {
 		return ErrOutrun
 	}
 	return err

@@ -32,12 +32,23 @@ type Leases struct {
 func (b *Bus) Leases(ctx context.Context, worker string, replicas int) (*Leases, error) {
 	kv, err := b.js.KeyValue(ctx, leaseBucket)
 	if errors.Is(err, jetstream.ErrBucketNotFound) {
-		kv, err = b.js.CreateKeyValue(ctx, jetstream.KeyValueConfig{Bucket: leaseBucket, TTL: LeaseTime, Replicas: replicas})
+		want := jetstream.KeyValueConfig{Bucket: leaseBucket, TTL: LeaseTime, Replicas: replicas}
+		if kv, err = b.js.CreateKeyValue(ctx, want); refusedWith(err, maxBytesRequired) {
+			want.MaxBytes = leaseBytes
+			kv, err = b.js.CreateKeyValue(ctx, want)
+		}
 	}
 	if err != nil {
 		return nil, err
 	}
 	stream, err := b.js.Stream(ctx, "KV_"+leaseBucket)
+	if err != nil {
+		return nil, err
+	}
+	if config := stream.CachedInfo().Config; config.Replicas < replicas {
+		config.Replicas = replicas
+		_, err = b.js.UpdateStream(ctx, config)
+	}
 	return &Leases{kv, stream, worker}, err
 }
 

@@ -275,12 +275,15 @@ func TestKey(t *testing.T) {
 }
 
 func FuzzEntries(f *testing.F) {
-	f.Add(Pack(Entry{Source: "s", Key: "k", Body: []byte("{}"), From: Position{"id", 1, 2, 3, 4}}, Entry{Kind: Ticked}).Data)
+	f.Add(Pack(Entry{Source: "s", Key: "k", Body: []byte("{}"), From: Position{"id", 1, 2, 3, 4}, Since: 5}, Tick{Down: []string{"s"}}.Entry()).Data)
 	f.Add([]byte(`{"stream":"x"}`))
 	f.Fuzz(func(t *testing.T, data []byte) {
 		entries, err := (&Message{Data: data}).AppendEntries(nil)
 		if err != nil && len(entries) > 0 {
 			t.Fatal("part of a damaged message was taken")
+		}
+		for _, e := range entries {
+			_, _ = e.Tick()
 		}
 		again := Pack(entries...)
 		if got := testenv.Must(again.AppendEntries(nil)); fmt.Sprint(got) != fmt.Sprint(entries) {

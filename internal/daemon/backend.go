@@ -174,7 +174,7 @@ func (d *Daemon) storeChange(ctx context.Context, c catalog.Change) (stored stor
 type partitionStatus struct {
 	Seq     uint64 `json:"seq"`
 	Problem string `json:"problem,omitzero"`
-	// Failing names the receivers that can't be reached.
+	// Failing has the problems of receivers.
 	Failing []string `json:"failing,omitzero"`
 }
 
@@ -185,7 +185,7 @@ var askStatus = define("status", func(s *shift, _ context.Context, _ none) (part
 	}
 	for _, r := range s.notifier.Status() {
 		if r.Failing {
-			status.Failing = append(status.Failing, r.Receiver)
+			status.Failing = append(status.Failing, r.Problem())
 		}
 	}
 	return status, nil
@@ -210,8 +210,8 @@ func (d *Daemon) Health(ctx context.Context) api.Health {
 		} else {
 			status.Problem = err.Error()
 		}
-		for _, name := range status.Failing {
-			if problem := "receiver " + name + ": deliveries fail, and are being retried"; !slices.Contains(health.Problems, problem) {
+		for _, problem := range status.Failing {
+			if !slices.Contains(health.Problems, problem) {
 				health.Problems = append(health.Problems, problem)
 			}
 		}

@@ -73,5 +73,6 @@ func Restore(ctx context.Context, options Options, path string) error {
 		return err
 	}
 	defer d.Close()
-	return d.bus.Restore(ctx, &archive.Reader)
+	defer os.RemoveAll(scratchDir(options.Dir))
+	return d.bus.Restore(ctx, &archive.Reader, scratchDir(options.Dir))
 }

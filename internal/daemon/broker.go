@@ -24,7 +24,7 @@ func (d *Daemon) connect(context.Context) error {
 	d.onClose(func() { lock.Close() })
 	os.RemoveAll(scratchDir(d.options.Dir)) // left by a crash
 	if d.options.NATSURL != "" {
-		d.bus, err = stream.Dial(d.options.NATSURL, d.Config().Access.NATS.Domain, append(natsOptions(d.Config().Access.NATS), stream.PrivateInbox)...)
+		d.bus, err = stream.Dial(d.options.NATSURL, d.Config().Access.NATS.Domain, append(d.natsOptions(), stream.PrivateInbox)...)
 	} else {
 		d.server, err = stream.StartServer(stream.ServerOptions{
 			Dir: natsDir(d.options.Dir), Listen: d.options.NATSListen, TLS: d.serverTLS(),
@@ -58,7 +58,9 @@ func ownSubjects(c *config.Config) (subjects []string) {
 	return slices.Compact(subjects)
 }
 
-func natsOptions(c config.OutsideNATS) (options []nats.Option) {
+// natsOptions looks up the password and the token at each attempt to connect, since their files may be rotated.
+func (d *Daemon) natsOptions() (options []nats.Option) {
+	c := d.Config().Access.NATS
 	if c.Credentials != "" {
 		options = append(options, nats.UserCredentials(string(c.Credentials)))
 	}
@@ -68,7 +70,13 @@ func natsOptions(c config.OutsideNATS) (options []nats.Option) {
 	if c.TLS != nil {
 		options = append(options, nats.ClientCert(string(c.TLS.Cert), string(c.TLS.Key)))
 	}
-	return append(options, nats.UserInfo(c.User, c.Password.Reveal()), nats.Token(c.Token.Reveal()))
+	if c.User != "" {
+		options = append(options, nats.UserInfoHandler(func() (string, string) { return c.User, d.Config().Access.NATS.Password.Reveal() }))
+	}
+	if c.Token != "" {
+		options = append(options, nats.TokenHandler(func() string { return d.Config().Access.NATS.Token.Reveal() }))
+	}
+	return options
 }
 
 func (d *Daemon) prepareStreams(ctx context.Context) error {

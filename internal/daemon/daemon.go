@@ -131,6 +131,7 @@ func (d *Daemon) start(ctx context.Context) error {
 		}
 		d.background(d.server.Supervise)
 	}
+	d.background(d.followRotation)
 	d.ready.Store(true)
 	nats := d.bus.Address()
 	if d.server != nil {

@@ -41,7 +41,7 @@ func newMetrics(d *Daemon) *metrics {
 			Name: "monitord_decisions_total", Help: "Decisions that this worker has published, without those of blinded monitors.",
 		}, []string{"monitor", "verdict"}),
 		lost: with.NewCounterVec(prometheus.CounterOpts{
-			Name: "monitord_source_lost_messages_total", Help: "Messages of a plain subject that arrived faster than they could be stored.",
+			Name: "monitord_source_lost_messages_total", Help: "Messages or polled steps of a source that will never be counted.",
 		}, []string{"source"}),
 		reloadOK: with.NewGauge(prometheus.GaugeOpts{Name: "monitord_config_last_reload_successful", Help: "Whether the last reload was applied."}),
 	}
@@ -123,7 +123,7 @@ func (c collector) Collect(samples chan<- prometheus.Metric) {
 	if unreachable == nil {
 		out.send(streamBytes, float64(state.Bytes))
 	}
-	if limit := c.Config().Retention.Bytes(); limit > 0 {
+	if limit := state.Limit; limit > 0 {
 		out.send(streamLimit, float64(limit))
 	}
 	for _, source := range c.Config().Sources {

@@ -71,7 +71,7 @@ func (s *shift) retain() error {
 	}
 	s.trimming.Lock()
 	defer s.trimming.Unlock()
-	if time.Now().Before(s.pinnedUntil) && state.Bytes < uint64(d.Config().Retention.Bytes())/4*3 {
+	if time.Now().Before(s.pinnedUntil) && state.Bytes < uint64(state.Limit)/4*3 {
 		return nil
 	}
 	covered, err := d.bus.Covered(s.ctx, state.ID, len(d.held))
@@ -106,7 +106,7 @@ func firstToKeep(ctx context.Context, log stream.Log, state stream.State, r conf
 	if r.KeepAll || state.First >= state.Last {
 		return state.First, nil
 	}
-	if quarter := uint64(r.Bytes() / 4); state.Bytes > quarter+quarter/2 {
+	if quarter := uint64(state.Limit / 4); state.Bytes > quarter+quarter/2 {
 		messages := float64(state.Last + 1 - state.First)
 		return min(state.Last, state.Last+1-uint64(messages*float64(quarter)/float64(state.Bytes))), nil
 	}

@@ -136,7 +136,14 @@ func (d *Daemon) reload(ctx context.Context, actor string) error {
 	if err != nil {
 		return err
 	}
-	d.settings.Store(next)
+	d.replaceSettings(next)
+	d.log.Info("reloaded the config", "actor", actor)
+	return nil
+}
+
+// replaceSettings puts in force all of a config but its monitors. The caller holds d.reloading.
+func (d *Daemon) replaceSettings(next *settings) {
+	old := d.settings.Swap(next)
 	close(old.replaced)
 	d.updateSources(next.Sources)
 	subjects := ownSubjects(next.Config)
@@ -145,8 +152,6 @@ func (d *Daemon) reload(ctx context.Context, actor string) error {
 			d.log.Error("the embedded NATS did not take the new config, and will be restarted", "error", err)
 		}
 	}
-	d.log.Info("reloaded the config", "actor", actor)
-	return nil
 }
 
 // checkReload finds what a running daemon can't take.

@@ -16,6 +16,9 @@ func sourcePart(name string) string { return "source " + name }
 
 // updateSources needs d.reloading held.
 func (d *Daemon) updateSources(wanted []config.Source) {
+	for _, c := range wanted {
+		d.metrics.lost.WithLabelValues(c.Name) // from zero, so that an alert sees the first loss
+	}
 	d.sources.Update(sourceHost{d}, d.bus, wanted)
 }
 
@@ -43,10 +46,12 @@ func (h sourceHost) Lead(ctx context.Context) (context.Context, source.Marks, er
 
 // Credentials never shows a source's server those that are meant for the daemon's own NATS.
 func (h sourceHost) Credentials() []nats.Option {
-	if h.server == nil {
-		return natsOptions(config.OutsideNATS{CA: h.Config().Access.NATS.CA})
+	if h.server != nil {
+		return h.natsOptions()
+	} else if ca := h.Config().Access.NATS.CA; ca != "" {
+		return []nats.Option{nats.RootCAs(string(ca))}
 	}
-	return natsOptions(h.Config().Access.NATS)
+	return nil
 }
 
 func (h sourceHost) Status(name string, err error) { h.troubles.report(sourcePart(name), err) }

@@ -32,7 +32,11 @@ func (a *alertmanager) run(ctx context.Context) error {
 	pauses := outbound.NewRetries(longestPause)
 	var resendAt time.Time
 	for ctx.Err() == nil {
-		messages, err := a.read(a.progress.Next, pageSize)
+		feed := a.destination
+		if i := slices.IndexFunc(a.feeds, func(d *destination) bool { return d.pending() > 0 }); i >= 0 {
+			feed = a.feeds[i]
+		}
+		messages, err := feed.read(feed.progress.Next, pageSize)
 		if err != nil {
 			return err
 		}
@@ -44,14 +48,14 @@ func (a *alertmanager) run(ctx context.Context) error {
 			resendAt = now.Add(time.Duration(a.config.Resend))
 		}
 		failure := a.send(ctx)
-		next := a.progress.Next
+		next := feed.progress.Next
 		for _, m := range messages {
 			if failure != nil && !a.abandon(m) {
 				break
 			}
 			next = m.ordinal + 1
 		}
-		if err := a.save(progress{Next: next}); err != nil {
+		if err := feed.save(progress{Next: next}); err != nil {
 			return err
 		}
 		if failure != nil {
@@ -61,7 +65,10 @@ func (a *alertmanager) run(ctx context.Context) error {
 			continue
 		}
 		pauses.Reset()
-		if err := a.await(ctx, next, resendAt); err != nil {
+		if len(messages) > 0 {
+			continue
+		}
+		if err := a.await(ctx, a.progress.Next, resendAt); err != nil {
 			return err
 		}
 	}

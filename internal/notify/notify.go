@@ -6,6 +6,7 @@ package notify
 import (
 	"context"
 	"crypto/sha256"
+	"encoding/hex"
 	"fmt"
 	"log/slog"
 	"sync/atomic"
@@ -67,6 +68,13 @@ func (n *Notifier) Run(ctx context.Context, receivers []config.Receiver) error {
 			senders = append(senders, (&alertmanager{d, r.Alertmanager, n.engine, boards[d.id]}).run)
 		}
 	}
+	stranded, err := n.adoptFormer(outboxes)
+	if err != nil {
+		return err
+	}
+	for _, box := range stranded {
+		outboxes, senders = append(outboxes, box), append(senders, box.destinations[0].expire)
+	}
 	n.outboxes.Store(&outboxes)
 	n.boards = boards
 
@@ -83,7 +91,9 @@ func (n *Notifier) openOutbox(r config.Receiver) (*outbox, error) {
 	add := func(id string, address config.Secret, credentials config.Credentials) error {
 		client, err := n.connect(address, credentials)
 		if err == nil {
-			box.add(id, client, n.log.With("receiver", r.Name, "server", client.Host()))
+			// The kind is part of an address, so that no webhook inherits from an Alertmanager.
+			sum := sha256.Sum256(fmt.Append(nil, r.Webhook != nil, address.Reveal()))
+			box.add(id, hex.EncodeToString(sum[:8]), client, n.log.With("receiver", r.Name, "server", client.Host()))
 		}
 		return err
 	}
@@ -108,12 +118,29 @@ type Status struct {
 	Pending   uint64
 	Abandoned uint64 // messages given up on since Run began
 	Failing   bool
+	// Stranded says that the config no longer has the receiver, for which messages are waiting.
+	Stranded bool
 }
 
-// Status has an entry for each receiver of the latest Run. It is safe for concurrent use.
+// Problem says what is wrong with the receiver, if anything.
+func (s Status) Problem() string {
+	switch {
+	case s.Stranded:
+		return fmt.Sprintf("receiver %s: it is no longer in the config, and decisions are waiting for it: "+
+			"put it back under this name or with its old url, or they are dropped in three days", s.Receiver)
+	case s.Failing:
+		return fmt.Sprintf("receiver %s: deliveries fail, and are being retried", s.Receiver)
+	}
+	return ""
+}
+
+// Status has an entry for each receiver of the latest Run, and for any former one with messages left.
+// It is safe for concurrent use.
 func (n *Notifier) Status() (statuses []Status) {
 	for _, box := range *n.outboxes.Load() {
-		statuses = append(statuses, box.status())
+		if s := box.status(); box.destinations[0].client != nil || s.Pending+s.Abandoned > 0 {
+			statuses = append(statuses, s)
+		}
 	}
 	return statuses
 }

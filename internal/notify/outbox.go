@@ -55,7 +55,12 @@ func Enqueue(batch *store.Batch, m *config.Monitor, r result.Record) {
 type progress struct {
 	Next uint64   `json:"next"`
 	Owed []uint64 `json:"owed,omitempty"`
+	// Address is a hash of the destination's URL, by which it is known again under another name.
+	Address string `json:"address,omitzero"`
 }
+
+// first is the oldest message that is not done with.
+func (p progress) first() uint64 { return slices.Min(append([]uint64{p.Next}, p.Owed...)) }
 
 // An outbox is one receiver's queue. It keeps a message until every destination is done with it.
 type outbox struct {
@@ -70,8 +75,11 @@ type outbox struct {
 // A destination is one server that reads an outbox.
 type destination struct {
 	*outbox
-	id       string
-	client   *outbound.Client
+	id      string
+	address string
+	// feeds are the destination itself, and what it was under former names of its receiver.
+	feeds    []*destination
+	client   *outbound.Client // nil if the config no longer has the receiver
 	log      *slog.Logger
 	started  time.Time
 	progress progress
@@ -80,30 +88,56 @@ type destination struct {
 
 func (o *outbox) name() string { return storePrefix + o.receiver }
 
-func (o *outbox) add(id string, client *outbound.Client, log *slog.Logger) {
-	o.destinations = append(o.destinations, &destination{outbox: o, id: id, client: client, log: log, started: time.Now()})
+func (o *outbox) add(id, address string, client *outbound.Client, log *slog.Logger) *destination {
+	d := &destination{outbox: o, id: id, address: address, client: client, log: log, started: time.Now()}
+	d.feeds, o.destinations = []*destination{d}, append(o.destinations, d)
+	return d
 }
 
-func (o *outbox) load() error {
+// saved returns the stored progress, by the id of each destination.
+func (o *outbox) saved() (saved map[string]progress, err error) {
 	data, err := o.store.Value(o.name())
-	var saved map[string]progress
 	if data != nil {
 		err = json.Unmarshal(data, &saved)
 	}
+	return saved, err
+}
+
+// load resumes each destination, and stores the address of one that is new.
+func (o *outbox) load() error {
+	saved, err := o.saved()
 	for _, d := range o.destinations {
-		d.progress = saved[d.id]
-		d.progress.Next = max(d.progress.Next, o.store.Bounds(o.name()).First)
+		d.resume(saved[d.id])
+	}
+	for _, d := range o.destinations {
+		if err == nil {
+			err = d.save(d.progress)
+		}
 	}
 	return err
 }
 
+func (d *destination) resume(p progress) {
+	d.progress = p
+	d.progress.Next = max(p.Next, d.store.Bounds(d.name()).First)
+}
+
+// pending is how many messages of its own outbox the destination is not done with.
+func (d *destination) pending() uint64 {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return d.store.Bounds(d.name()).Next - d.progress.Next + uint64(len(d.progress.Owed))
+}
+
 func (o *outbox) status() Status {
-	o.mu.Lock()
-	defer o.mu.Unlock()
 	s := Status{Receiver: o.receiver, Abandoned: o.abandoned.Load()}
 	for _, d := range o.destinations {
-		s.Pending = max(s.Pending, o.store.Bounds(o.name()).Next-d.progress.Next+uint64(len(d.progress.Owed)))
-		s.Failing = s.Failing || d.failing.Load()
+		var pending uint64
+		for _, feed := range d.feeds {
+			pending += feed.pending()
+		}
+		stranded := d.client == nil && pending > 0
+		s.Pending, s.Stranded, s.Failing = max(s.Pending, pending), stranded, s.Failing || stranded || d.failing.Load()
 	}
 	return s
 }
@@ -125,14 +159,14 @@ func (o *outbox) read(from uint64, limit int) ([]*message, error) {
 func (d *destination) save(p progress) error {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	if p.Next == d.progress.Next && slices.Equal(p.Owed, d.progress.Owed) {
+	if p.Address = d.address; p.Address == d.progress.Address && p.Next == d.progress.Next && slices.Equal(p.Owed, d.progress.Owed) {
 		return nil
 	}
 	d.progress = p
 	saved, needed := map[string]progress{}, uint64(math.MaxUint64)
 	for _, each := range d.destinations {
 		saved[each.id] = each.progress
-		needed = min(needed, slices.Min(append([]uint64{each.progress.Next}, each.progress.Owed...)))
+		needed = min(needed, each.progress.first())
 	}
 	var batch store.Batch
 	batch.SetValue(d.name(), canonical.JSON(saved))

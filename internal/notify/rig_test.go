@@ -51,6 +51,7 @@ type rig struct {
 
 	mu         sync.Mutex
 	answer     func(request, http.Header) int
+	takes      time.Duration // to answer
 	requests   []request
 	status     engine.Status
 	firing     []result.Record
@@ -126,10 +127,13 @@ func (r *rig) answerAll(status int) { r.answerWith(func(request, http.Header) in
 func (r *rig) RoundTrip(in *http.Request) (*http.Response, error) {
 	body, _ := io.ReadAll(in.Body)
 	call, response := request{Request: in, body: body, at: time.Now()}, httptest.NewRecorder()
+	var takes time.Duration
 	r.change(func() {
+		takes = r.takes
 		call.status = r.answer(call, response.Header())
 		r.requests = append(r.requests, call)
 	})
+	time.Sleep(takes)
 	switch call.status {
 	case refuseConnection:
 		return nil, errors.New("connection refused")

@@ -22,6 +22,8 @@ import (
 const (
 	timeout       = 30 * time.Second
 	maxRetryAfter = time.Hour
+	// MaxRequests is the most requests that a caller should have under way, and the connections kept for them.
+	MaxRequests = 32
 )
 
 // Client posts to one server.
@@ -43,6 +45,7 @@ func New(address config.Secret, credentials config.Credentials) (*Client, error)
 		return nil, err
 	}
 	transport := http.DefaultTransport.(*http.Transport).Clone()
+	transport.MaxIdleConnsPerHost = MaxRequests
 	transport.TLSClientConfig = &tls.Config{RootCAs: authorities}
 	c := &Client{url: target, header: http.Header{"User-Agent": {"monitord"}}, HTTP: &http.Client{
 		Transport: transport, Timeout: timeout,
