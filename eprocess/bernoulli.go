@@ -55,6 +55,7 @@ var bernoulliFamily = &family{
 	step:          logOddsRatio,
 	typical:       0.4,
 	tilt:          bernoulliTilt,
+	score:         binomialScore,
 	conjugate:     betaBinomial,
 	hasConjugate:  isBeta,
 	conjugateKeys: "a and b, both positive",

@@ -1,6 +1,6 @@
 package eprocess
 
-// A CollectionSpec is a way to weigh the alternatives to each θ: [Mixture], [SavageDickey], [TwoPoint] or
+// A CollectionSpec is a way to weigh the alternatives to each θ: [Mixture], [Planned], [SavageDickey], [TwoPoint] or
 // [LikelihoodRatio]; or, at a sample size fixed in advance, [BBW], [Kiefer], [Vovk] or [Starred].
 // Equation numbers are those of Grünwald, "The e-posterior" (2023).
 type CollectionSpec interface {

@@ -72,6 +72,9 @@ func (m *Model) replay(s Study) (Process, error) {
 		d.Allocation = s.Treatment.N / (s.Control.N + s.Treatment.N)
 	}
 	d.Counts, d.Covariate = true, false
+	if m.plan != nil {
+		d.Collection = Mixture{} // the plan is this study's own
+	}
 	totals, err := newModel(d.Design, d.Layout)
 	if err != nil || m.scale.Ranked || m.scale.ByEvents {
 		return nil, fmt.Errorf("totals say too little about a %T outcome: give estimate and std_err", d.Model)

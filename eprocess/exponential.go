@@ -51,6 +51,7 @@ func (Exponential) build(m *Model) error {
 		conjugate: func(prior Prior, n, excess, mean float64, side Side) float64 {
 			return gammaRate(prior.(Gamma), n, max(excess+n*mean, 0), 1/mean, -side)
 		},
+		score:         exponentialScore,
 		hasConjugate:  isGamma,
 		conjugateKeys: gammaKeys,
 		backstop:      Gamma{Shape: 1, Rate: cmp.Or(d.Null, 1)},

@@ -20,6 +20,8 @@ type family struct {
 	step    func(a, b float64) float64
 	typical float64
 	tilt    func(n, excess, theta float64, r *rung) float64
+	// score is that of the data against θ. Gaussian has its own.
+	score func(n, excess, theta float64) score
 	// conjugate is the log e-value of a conjugate prior, cut to a side of θ.
 	conjugate func(prior Prior, n, excess, theta float64, side Side) float64
 	// hasConjugate says whether a prior is of that form, whose parameters conjugateKeys names.

@@ -57,6 +57,9 @@ func (Logrank) build(m *Model) error {
 
 const typicalLogHazard = 0.35
 
+// largestHazardRatio keeps the odds of an event finite.
+const largestHazardRatio = 1e200
+
 // survival is what both forms of the logrank test share. Given who was at risk, an event is in the
 // treatment arm with the odds θ·(treated at risk)/(controls at risk): Cox's partial likelihood.
 type survival struct {
@@ -114,7 +117,7 @@ func (s *survival) evidence(expect func(float64) expectation, theta float64, sid
 	if theta < 0 {
 		return outOfRange(false, side)
 	}
-	theta = min(theta, 1e200)
+	theta = min(theta, largestHazardRatio)
 	e, null := expect(theta), s.model.design.Null
 	logE := e.evidence(s.model.ladder, side)
 	if side != Both || theta <= 4*null || e.events == 0 {

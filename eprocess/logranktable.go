@@ -74,17 +74,22 @@ func (p *logrankTable) LogE(theta float64) float64 { return p.Evidence(theta, Bo
 // Evidence is withheld while no duration has fallen and the guard has yet to decide.
 func (p *logrankTable) Evidence(theta float64, side Side) float64 {
 	logE := p.evidence(p.expect, theta, side)
-	if p.sorted >= 0 && p.sorted < surelySorted {
+	if p.withheld() {
 		return min(logE, 0)
 	}
 	return logE
 }
 
+func (p *logrankTable) withheld() bool { return p.sorted >= 0 && p.sorted < surelySorted }
+
+// staleShare is how far on its way to a threshold the evidence must have been when it was last computed.
+const staleShare = 0.6
+
 // Reaches goes through the table only if the evidence was well on its way at most 6% of the rows ago. So
 // in the rare case that it leaps, the answer is late by that many rows; it is never early.
 func (p *logrankTable) Reaches(theta float64, side Side, logThreshold float64) bool {
 	i := slices.Index(p.model.watched, theta)
-	return (i < 0 || p.watched[i].mayReach(side, 0.6*oneSided(side, logThreshold))) && p.Evidence(theta, side) >= logThreshold
+	return (i < 0 || p.watched[i].mayReach(side, staleShare*oneSided(side, logThreshold))) && p.Evidence(theta, side) >= logThreshold
 }
 
 // surelySorted is a chance of one in a million.

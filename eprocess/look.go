@@ -39,6 +39,9 @@ func (m *Model) Look(rows []Observation) Process {
 
 // LookAt is [Model.Look] for a process that has seen no rows, such as one that continues from [Earlier] studies.
 func LookAt(p Process, rows []Observation) {
+	if plan := plannedIn(p); plan != nil {
+		plan.beginTable()
+	}
 	slices.SortFunc(rows, func(a, b Observation) int { return compareRows(&a, &b) })
 	// Sorted and then shuffled, an arm's rows are in an order that their outcomes have no part in.
 	random := rand.New(rand.NewPCG(uint64(len(rows)), 0))

@@ -20,6 +20,8 @@ type Model struct {
 	watched []float64
 	// ladder is the default collection, or nil if the design has another.
 	ladder *ladder
+	// plan is set for a planned collection, whose reserve is the ladder.
+	plan *plan
 
 	scale Scale
 	// checkCount refuses what can't be the Count of a row of counts.
@@ -44,6 +46,9 @@ type Model struct {
 func New(d Design) (*Model, error) { return newModel(d, d.Layout()) }
 
 func newModel(d Design, layout Layout) (*Model, error) {
+	if c, ok := d.Collection.(Planned); ok {
+		return newPlanned(d, layout, c)
+	}
 	d.Collection = orMixture(d.Collection)
 	m := &Model{design: settings{d, layout}, lo: math.Inf(-1), hi: math.Inf(1), span: 1, checkCount: checkWholeCount}
 	if err := m.design.check(); err != nil {

@@ -52,6 +52,7 @@ func (Poisson) build(m *Model) error {
 		conjugate: func(prior Prior, n, excess, rate float64, side Side) float64 {
 			return gammaRate(prior.(Gamma), max(excess+n*rate, 0), n, rate, side)
 		},
+		score:         poissonScore,
 		hasConjugate:  isGamma,
 		conjugateKeys: gammaKeys,
 		backstop:      Gamma{Shape: 1, Rate: 1 / cmp.Or(d.Null, 1)},

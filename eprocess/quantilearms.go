@@ -73,6 +73,8 @@ type signTest struct {
 	best float64
 	// size is how many observations its prior is worth, and start is that prior's kernel.
 	size, start float64
+	// maximised puts the best alternative in place of the prior.
+	maximised bool
 }
 
 // signPrior is how many observations the prior of a signTest is worth, at the median.
@@ -81,12 +83,15 @@ const signPrior = 60
 func (p *quantileArms) signTest(arm Arm) signTest {
 	n, q := p.n[arm], p.q
 	size := signPrior / (4 * q * (1 - q))
-	return signTest{n, q, min(max(n*q+0.5-q, 0), n), size, betaKernel(size*q, size*(1-q), q)}
+	return signTest{n, q, min(max(n*q+0.5-q, 0), n), size, betaKernel(size*q, size*(1-q), q), false}
 }
 
 func (s signTest) at(below float64) float64 {
 	if s.n == 0 {
 		return 0
+	}
+	if s.maximised {
+		return s.n * bernoulliDivergence(below/s.n, s.q)
 	}
 	// best is approximate, by far less than what this takes off.
 	return betaKernel(s.size*s.q+below, s.size*(1-s.q)+s.n-below, s.q) - s.start - 1e-5
@@ -163,11 +168,14 @@ func (p *quantileArms) closest(sums *runningSums, low Arm, logThreshold float64)
 // exceeds is the evidence that the other arm's quantile is higher than θ and that of the arm low make it.
 // It stops looking for the least once it has found a value under enough.
 func (p *quantileArms) exceeds(low Arm, theta, enough float64) float64 {
+	return p.leastOver(low, theta, enough, p.signTest(low), p.signTest(1-low))
+}
+
+func (p *quantileArms) leastOver(low Arm, theta, enough float64, lowTest, highTest signTest) float64 {
 	high := 1 - low
 	var sums runningSums
 	p.accumulate(&sums)
 	// Between one bin's greatest value and the next's, the first term stays and the second falls.
-	lowTest, highTest := p.signTest(low), p.signTest(high)
 	rising := func(i int) float64 { return lowTest.tooMany(sums[i][low]) }
 	falling := func(i int) float64 {
 		if i == len(p.bins) {

@@ -45,10 +45,26 @@ type Boundary struct {
 	model *Model
 	// unit is one standard deviation of the walk's step on the model's ladder.
 	unit float64
+	// horizon is the time at which a planned collection ends.
+	horizon float64
 }
 
+// Horizon is the walk's time at which a planned collection ends, or 0 for any other collection.
+func (b Boundary) Horizon() float64 { return b.horizon }
+
 // LogE is the log e-value against the null, for the design's Alternative, of a walk with this time and drift.
+// A planned one is as at its horizon from then on.
 func (b Boundary) LogE(time, drift float64) float64 {
+	plan := b.model.plan
+	if plan == nil {
+		return b.unplanned(time, drift)
+	}
+	time = min(time, b.horizon)
+	z := func(side Side) float64 { return float64(side) * drift * math.Sqrt(time) }
+	return plan.logE(time/b.horizon, b.model.design.Alternative, z, b.unplanned(time, drift))
+}
+
+func (b Boundary) unplanned(time, drift float64) float64 {
 	m, d := b.model, &b.model.design
 	switch {
 	// An exponential's own evidence grows so fast with the drift that a Gaussian walk would cross it at once.
@@ -80,8 +96,26 @@ type clocked interface{ clock() float64 }
 // Walk shows a process of this model, or a product of such, as a walk. It returns false while there is no
 // estimate with a standard error.
 func (m *Model) Walk(p Process) (Walk, bool) {
+	if m.plan == nil {
+		return m.walk(p)
+	}
+	n := float64(p.Summary().N)
+	done := n / m.plan.size
+	if own := plannedIn(p); own != nil {
+		if p = own.own; own.atHorizon == nil {
+			done = own.time()
+		}
+	}
+	w, ok := m.walk(p)
+	// Rounding keeps the boundaries few. It is downwards, so that a walk which has ended is at its horizon.
+	const stepsPerOctave = 256
+	w.Boundary.horizon = math.Exp2(math.Floor(math.Log2(w.Time/done)*stepsPerOctave) / stepsPerOctave)
+	return w, ok && done > 0
+}
+
+func (m *Model) walk(p Process) (Walk, bool) {
 	d, s := &m.design, p.Summary()
-	w := Walk{Time: float64(s.N), Boundary: Boundary{m, 1}}
+	w := Walk{Time: float64(s.N), Boundary: Boundary{model: m, unit: 1}}
 	if m.stabilised() {
 		if s.StdErr > 0 {
 			w.Time = m.Information(s)

@@ -1,0 +1,147 @@
+package eprocess
+
+import (
+	"math"
+
+	"github.com/monitord/monitord/internal/base/numeric"
+)
+
+// Planned spends its error by a horizon, and so has nearly the power of a test that looks only there. It takes every
+// model whose θ is a number. Its promise is exact for [Gaussian], and holds in large samples for the others, as that
+// of a group sequential design does. Past the horizon, a small reserve in the default collection goes on.
+type Planned struct {
+	// Horizon is the largest sample size. A live [Logrank] test counts those whose follow-up has ended.
+	Horizon int64
+	// Events, for [Logrank], is a horizon in events. It is for participants whose follow-up is still growing.
+	Events int64
+	// Alpha is the level at which the test is sharpest. The default is 0.05.
+	Alpha float64
+}
+
+const (
+	defaultAlpha = 0.05
+	// leastAlpha and mostAlpha keep the boundaries finite and above 0.
+	leastAlpha, mostAlpha = 1e-100, 0.5
+	// reserveShare is the default collection's weight. Each hundredth of it costs about 0.3% in sample size.
+	reserveShare = 0.02
+)
+
+var logReserve, logSpent = math.Log(reserveShare), math.Log1p(-reserveShare)
+
+func (c Planned) check() error {
+	switch {
+	case c.Horizon < 0 || c.Events < 0 || c.Horizon == 0 && c.Events == 0:
+		return refuse("Planned.Horizon", "is needed by a planned collection, which spends its alpha by then")
+	case c.Alpha != 0 && !(c.Alpha >= leastAlpha && c.Alpha <= mostAlpha):
+		return refuse("Planned.Alpha", "must be from %g to %g for a planned collection", leastAlpha, mostAlpha)
+	}
+	return nil
+}
+
+// A plan is a checked [Planned].
+type plan struct {
+	// base is the model with the default collection, which keeps the state and gives the reserve.
+	base *Model
+	// size is the horizon, and partsPerSize turns a size into a place in a schedule's table.
+	size, partsPerSize float64
+	// byEvents and byCounts say what the size counts, where that is not rows.
+	byEvents, byCounts bool
+	// single is for alternatives on one side, and half for each of two.
+	single, half schedule
+	logThreshold float64
+	// longestBlock is the size to which blocks of rows are held open.
+	longestBlock float64
+}
+
+// A schedule is a payoff with a table that spares most observations from computing it.
+type schedule struct {
+	payoff
+	// quiet has, for each part of the way to the horizon, a z below which the plan's threshold is not reached by then.
+	quiet [quietParts]float32
+}
+
+const (
+	quietParts = 256
+	// reserveRoom is the share of the threshold that the table leaves to the reserve and to the other side.
+	reserveRoom = 0.05
+)
+
+func newSchedule(logThreshold float64) (s schedule) {
+	s.payoff = newPayoff(logThreshold - logSpent)
+	least := math.Inf(1)
+	for part := range s.quiet {
+		least = min(least, s.boundary(float64(part+1)/quietParts, logThreshold-logSpent+math.Log1p(-reserveRoom)))
+		s.quiet[part] = float32(least - tableSlack)
+	}
+	return s
+}
+
+// tableSlack covers a boundary's dip between two entries of the table, and rounding.
+const tableSlack = 0.01
+
+// blocksPerRoot sets the size of a block to the root of this many horizons. Each block wastes one observation, and a
+// stop waits half a block for one to close; this makes the sum of the two least.
+const blocksPerRoot = 2
+
+// longestHeldBlock keeps a base rate that drifts from mattering within a block.
+const longestHeldBlock = 128
+
+// newPlanned builds the model with the default collection, untuned, and has a plan watch its score.
+func newPlanned(d Design, layout Layout, c Planned) (*Model, error) {
+	plain := d
+	plain.Collection, plain.Effect = Mixture{}, 0
+	if err := (&settings{d, layout}).check(); err != nil {
+		return nil, err
+	}
+	base, err := newModel(plain, layout)
+	if err != nil {
+		return nil, err
+	}
+	if _, ok := base.NewProcess().(scored); !ok {
+		return nil, refuse("Design.Collection", "planned needs a model whose θ is a number; "+
+			"for this design of %T, use the default collection", d.Model)
+	}
+	if c.Events > 0 && !base.scale.ByEvents {
+		return nil, refuse("Planned.Events", "applies only to Model eprocess.Logrank")
+	}
+	base.weighByInformation()
+	if c.Alpha == 0 {
+		c.Alpha = defaultAlpha
+	}
+	p := &plan{base: base, size: float64(c.Horizon), byEvents: c.Events > 0, logThreshold: -math.Log(c.Alpha)}
+	if p.byEvents {
+		p.size = float64(c.Events)
+	}
+	_, exposure := d.Model.(Poisson)
+	p.byCounts, p.partsPerSize = layout.Counts && !exposure, quietParts/p.size
+	p.single, p.half = newSchedule(p.logThreshold), newSchedule(p.logThreshold+math.Ln2)
+	p.longestBlock = min(math.Sqrt(blocksPerRoot*p.size), longestHeldBlock)
+	m := *base
+	m.design.Design, m.design.Collection, m.plan, m.newProcess = d, c, p, p.newProcess
+	return &m, nil
+}
+
+// weighByInformation makes a model that bets weigh each block by its information, as a fixed-sample test would.
+func (m *Model) weighByInformation() {
+	if m.leverage > 0 {
+		m.ladder, m.leverage = evenLadder(typicalLogOdds, 0, largestBet), 1
+	}
+}
+
+func (p *plan) scheduleOf(side Side) *schedule {
+	if side == Both {
+		return &p.half
+	}
+	return &p.single
+}
+
+// logE mixes the payoff with the reserve: (2) of docs/methods/planned.md. z gives the score towards each side.
+func (p *plan) logE(t float64, side Side, z func(Side) float64, reserve float64) float64 {
+	var spent float64
+	if side == Both {
+		spent = numeric.LogAddExp(p.half.logE(t, z(Below)), p.half.logE(t, z(Above))) - math.Ln2
+	} else {
+		spent = p.single.logE(t, z(side))
+	}
+	return max(numeric.LogAddExp(spent+logSpent, reserve+logReserve), logZero)
+}

@@ -1,0 +1,254 @@
+package eprocess
+
+import (
+	"math"
+	"slices"
+)
+
+// planned is the process of a [Planned] collection. The model's own process keeps the data.
+type planned struct {
+	plan  *plan
+	own   scored
+	clock planClock
+	// blocks is own's, if it compares its arms in blocks.
+	blocks *blocks
+	// heldUntil is the size before which the open block may not close.
+	heldUntil float64
+	// inTable is set while the rows of one look come in.
+	inTable bool
+	// atHorizon is own as it was at the horizon, once there are data beyond that.
+	atHorizon scored
+}
+
+// planClock says how far a plan has got, in the unit of its size.
+type planClock struct {
+	// seen counts all the data, and weighed those that the score has taken in.
+	seen, weighed float64
+	// marks are the last two points at which the score's variance was noted, the older first.
+	marks [2]struct{ weighed, variance float64 }
+}
+
+// plannedSurvival is a planned live logrank test.
+type plannedSurvival struct{ *planned }
+
+func (p plannedSurvival) AtRisk(arm Arm) int64 { return p.own.(SurvivalProcess).AtRisk(arm) }
+
+// blocked is a process with one series of blocks.
+type blocked interface{ ownBlocks() *blocks }
+
+func (b *blocks) ownBlocks() *blocks { return b }
+
+func (p *plan) newProcess() Process {
+	process := &planned{plan: p, own: p.base.NewProcess().(scored)}
+	if b, ok := process.own.(blocked); ok {
+		process.blocks = b.ownBlocks()
+	}
+	if _, live := process.own.(SurvivalProcess); live {
+		return plannedSurvival{process}
+	}
+	return process
+}
+
+// plannedIn returns a process as a planned one, or nil.
+func plannedIn(p Process) *planned {
+	if live, ok := p.(plannedSurvival); ok {
+		return live.planned
+	}
+	own, _ := p.(*planned)
+	return own
+}
+
+// sizeOf is how far a row takes the plan.
+func (p *plan) sizeOf(o *Observation) float64 {
+	switch {
+	case o.Entry:
+		return 0
+	case p.byEvents:
+		return o.Value
+	case p.byCounts:
+		return o.Count
+	}
+	return 1
+}
+
+func (p *planned) ended() bool { return p.clock.weighed >= p.plan.size }
+
+func (p *planned) Observe(o Observation) {
+	if p.ended() {
+		p.observeBeyond(&o)
+		return
+	}
+	c := &p.clock
+	c.seen += p.plan.sizeOf(&o)
+	wait := o.MidRound || p.inTable
+	o.MidRound = o.MidRound || c.seen < min(p.heldUntil, p.plan.size)
+	p.own.Observe(o)
+	switch {
+	case wait:
+	case c.seen >= p.plan.size:
+		p.flush(false)
+	case p.blocks == nil:
+		p.weigh()
+	case !o.MidRound && p.blocks.arms[Control].openN+p.blocks.arms[Treatment].openN == 0:
+		p.weigh()
+		p.hold()
+	}
+}
+
+// hold keeps the next block of rows open for longer than the default collection would. Early blocks stay short, so
+// that a model soon learns its centre and a gross effect is soon found.
+func (p *planned) hold() {
+	if !p.plan.base.design.Counts {
+		p.heldUntil = p.clock.seen + min(p.clock.seen/2, p.plan.longestBlock)
+	}
+}
+
+// marksPerPlan is how many times on the way to the horizon the score's variance is noted.
+const marksPerPlan = 16
+
+func (p *planned) weigh() {
+	c := &p.clock
+	if c.weighed = c.seen; (c.weighed-c.marks[1].weighed)*marksPerPlan >= p.plan.size {
+		c.marks[0] = c.marks[1]
+		c.marks[1].weighed, c.marks[1].variance = c.weighed, p.nullVariance()
+	}
+}
+
+func (p *planned) nullVariance() float64 {
+	return p.own.scoreAt(p.plan.base.design.Null, Above).variance
+}
+
+func (p *planned) observeBeyond(o *Observation) {
+	if p.atHorizon == nil {
+		p.atHorizon = p.plan.base.NewProcess().(scored)
+		state, _ := p.own.AppendBinary(nil) // the library's own processes always write and read themselves
+		_ = p.atHorizon.UnmarshalBinary(state)
+	}
+	p.own.Observe(*o)
+}
+
+func (p *planned) beginTable() { p.inTable = true }
+
+func (p *planned) flush(whole bool) {
+	flush(p.own, whole)
+	if p.inTable = false; !p.ended() {
+		p.weigh()
+	}
+}
+
+// surge is how many times faster than on average information must have come of late, for that to be taken as the rate
+// from now on. Chance alone seldom does it. TestPlannedKeepsAlphaWhenInformationSurges fixes it.
+const surge = 1.5
+
+// time is the share of the plan's information that has come. That is the share of its size, unless rows have become more
+// informative, as when an arm is ramped up: less of the information has then come than of the rows.
+func (p *planned) time() float64 {
+	c, size := &p.clock, p.plan.size
+	if p.ended() {
+		return 1
+	}
+	if mark := c.marks[0]; mark.weighed > 0 {
+		variance := p.nullVariance()
+		if rate := (variance - mark.variance) / (c.weighed - mark.weighed); rate*c.weighed > surge*variance {
+			return variance / (variance + rate*(size-c.weighed))
+		}
+	}
+	return c.weighed / size
+}
+
+// scorer is the process whose score the payoff watches.
+func (p *planned) scorer() scored {
+	if p.atHorizon != nil {
+		return p.atHorizon
+	}
+	return p.own
+}
+
+func (p *planned) LogE(theta float64) float64 { return p.Evidence(theta, Both) }
+
+func (p *planned) Evidence(theta float64, side Side) float64 {
+	reserve, base := p.own.Evidence(theta, side), p.plan.base
+	if math.IsInf(reserve, 1) || theta < base.lo || theta > base.hi {
+		return reserve
+	}
+	z := func(side Side) float64 {
+		if z := p.scorer().scoreAt(theta, side).z(side); !math.IsNaN(z) {
+			return min(max(z, -MaxValue), MaxValue)
+		}
+		return 0 // at an end of θ's range
+	}
+	return p.plan.logE(p.time(), side, z, reserve)
+}
+
+// Reaches goes by the table for the values of θ that are tested after every observation.
+func (p *planned) Reaches(theta float64, side Side, logThreshold float64) bool {
+	plan := p.plan
+	if logThreshold >= plan.logThreshold && !p.ended() && slices.Contains(plan.base.watched, theta) {
+		quiet := float64(plan.scheduleOf(side).quiet[int(p.clock.weighed*plan.partsPerSize)])
+		if loud, calm := p.listen(theta, side, quiet); !loud &&
+			(calm || !p.own.Reaches(theta, side, logThreshold+logReserveRoom)) {
+			return false
+		}
+	}
+	return p.Evidence(theta, side) >= logThreshold
+}
+
+// logReserveRoom is the log e-value, over the threshold, at which the reserve fills its half of the room.
+var logReserveRoom = math.Log(reserveRoom / 2 / reserveShare)
+
+// longWalk is a variance, in squared jumps, from which the reserve's log e-value stays near z²/2 or below.
+const longWalk = 20
+
+// listen reports whether z may be at or above quiet on a side, and whether it is so low that the reserve can't matter.
+func (p *planned) listen(theta float64, side Side, quiet float64) (loud, calm bool) {
+	if slow, ok := p.own.(slowlyScored); ok {
+		return side != Below && slow.scoreMayReach(theta, Above, quiet*quiet/2) ||
+			side != Above && slow.scoreMayReach(theta, Below, quiet*quiet/2), false
+	}
+	towards := side
+	if side == Both {
+		towards = Above
+	}
+	s := p.own.scoreAt(theta, towards)
+	if side == Both && s.sum < 0 {
+		towards = Below
+		s = p.own.scoreAt(theta, towards)
+	}
+	calm = s.sum*s.sum < p.plan.logThreshold*s.variance && s.variance > longWalk*max(s.skew*s.skew, s.jump*s.jump)
+	return !(s.z(towards) < quiet), calm
+}
+
+func (p *planned) scoreAt(theta float64, side Side) score { return p.own.scoreAt(theta, side) }
+
+func (p *planned) Fault() string { return p.own.Fault() }
+
+func (p *planned) Summary() Summary {
+	s := p.own.Summary()
+	s.Stepped = s.Stepped || p.ended()
+	return s
+}
+
+func (p *planned) code(c codec) codec {
+	k := &p.clock
+	c.floats(&k.seen, &k.weighed, &p.heldUntil)
+	for i := range k.marks {
+		c.floats(&k.marks[i].weighed, &k.marks[i].variance)
+	}
+	c.Require(k.weighed >= 0)
+	beyond := p.atHorizon != nil
+	c.Flag(&p.inTable)
+	c.Flag(&beyond)
+	if c.Nested(p.own); c.Reading {
+		if p.atHorizon = nil; beyond {
+			p.atHorizon = p.plan.base.NewProcess().(scored)
+		}
+	}
+	if beyond {
+		c.Nested(p.atHorizon)
+	}
+	return c
+}
+
+func (p *planned) AppendBinary(b []byte) ([]byte, error) { return p.code(writer(b)).written() }
+
+func (p *planned) UnmarshalBinary(b []byte) error { return p.code(reader(b)).read() }
