@@ -19,9 +19,18 @@ const (
 	Invalid                     // a guard found that the data break the model's assumptions
 	Alarm                       // a detector found a change
 	Resolved                    // a detector found that the change is over
+
+	Continue    // a study has no answer yet
+	Adopt       // a study has found an arm to adopt
+	KeepControl // a study has ruled out every treatment
+	Pass        // a gate lets a release go on
+	Fail        // a gate stops a release
 )
 
-var verdictNames = []string{"undecided", "reject", "equivalent", "futile", "inconclusive", "invalid", "alarm", "resolved"}
+var verdictNames = []string{
+	"undecided", "reject", "equivalent", "futile", "inconclusive", "invalid", "alarm", "resolved",
+	"continue", "adopt", "keep-control", "pass", "fail",
+}
 
 func (v Verdict) String() string {
 	if int(v) >= len(verdictNames) {

@@ -20,10 +20,14 @@ import (
 
 // title names a record's hypothesis: "checkout (country=fr)".
 func title(r result.Record) string {
-	if len(r.Key) == 0 {
-		return r.Monitor
+	name := r.Monitor
+	if len(r.Key) > 0 {
+		name += fmt.Sprintf(" (%s)", r.Key)
 	}
-	return fmt.Sprintf("%s (%s)", r.Monitor, r.Key)
+	if r.Release != "" {
+		name += " (release " + r.Release + ")"
+	}
+	return name
 }
 
 func byName(monitors []config.Monitor) map[string]*config.Monitor {
@@ -36,6 +40,9 @@ func byName(monitors []config.Monitor) map[string]*config.Monitor {
 
 // printDecision says in words what was decided.
 func (c *console) printDecision(m *config.Monitor, r result.Record) error {
+	if r.IsAnswer() {
+		return c.printAnswer(r)
+	}
 	sentences := []string{result.Sentence(m, r)}
 	if risk := r.Risk; risk != nil && risk.Action.Name == "" && risk.Bound != nil && r.Verdict != decision.Invalid {
 		sentences = append(sentences, fmt.Sprintf("The safest estimate under %s loss is %s, with a risk bound of %s.",
@@ -51,6 +58,9 @@ func (c *console) printDecision(m *config.Monitor, r result.Record) error {
 func verdictOf(r result.Record) string {
 	if r.Verdict == decision.Resolved {
 		return r.Verdict.String()
+	}
+	if r.IsAnswer() {
+		return strings.TrimSpace(r.Verdict.String() + " " + r.Arm)
 	}
 	return strings.TrimSpace(r.Verdict.String() + " " + r.Direction)
 }
@@ -72,6 +82,9 @@ func findingCells(m *config.Monitor, r result.Record) []string {
 	verdict := verdictOf(r)
 	if r.Verdict != decision.Undecided && r.DecidedAt > 0 {
 		verdict += " at " + plain.Count(r.DecidedAt)
+	}
+	if r.Gate == decision.Fail && r.Verdict != decision.Reject {
+		verdict = "gate failed (was " + verdict + ")"
 	}
 	if m.Detect != nil && r.Verdict == decision.Undecided {
 		verdict = "no alarm"

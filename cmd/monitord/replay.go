@@ -96,15 +96,19 @@ func (r *replayCommand) Run(ctx context.Context, c *console) error {
 		return err
 	}
 	defer replayed.Close()
-	for i, status := range replayed.Engine.Monitors() {
+	for _, status := range replayed.Engine.Monitors() {
 		if r.JSON {
 			err = printAllStates(ctx, c, replayed, status)
-		} else {
-			err = printSomeStates(c, replayed, status, decided || i > 0)
+		} else if status.Config.Member == nil {
+			err = printSomeStates(c, replayed, status, decided)
+			decided = true
 		}
 		if err != nil {
 			return err
 		}
+	}
+	if err := printStudies(ctx, c, result.OfEngine(replayed.Engine), r.JSON, decided); err != nil {
+		return err
 	}
 	return refusedRows(replayed)
 }

@@ -100,6 +100,9 @@ type Gate struct {
 	Reason  string      `json:"reason"`
 	// N counts the observations of the hypotheses that were looked at.
 	N int64 `json:"n"`
+	// Release is the one that the run was begun for, and ID that of the answer's decision in the log.
+	Release string `json:"release,omitzero"`
+	ID      string `json:"id,omitzero"`
 }
 
 // BlindedDetail is all that is left of an result.Detail for a caller who may not see it.

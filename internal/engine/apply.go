@@ -31,6 +31,7 @@ func (e *Engine) plan(c catalog.Change) ([]catalog.Step, [][]*Design, error) {
 // Apply makes the change, and logs it or its refusal. Every partition gives the same answer.
 func (e *Engine) Apply(c catalog.Change) error {
 	e.site.Clock.Advance(c.Time)
+	e.keepDeadlines()
 	steps, designs, err := e.plan(c)
 	if e.options.Partition == 0 {
 		e.output.Audit = append(e.output.Audit, c.Audit(steps, err)...)
@@ -57,6 +58,7 @@ func (e *Engine) Apply(c catalog.Change) error {
 	for _, s := range started {
 		s.begin()
 	}
+	e.adviseAll()
 	return nil
 }
 

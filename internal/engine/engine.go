@@ -31,14 +31,15 @@ type Output struct {
 
 // Engine holds the studies of one partition. A monitor is a study with one metric.
 type Engine struct {
-	options Options
-	site    intake.Site
-	studies []*study // every partition's, in order of creation
-	byName  map[string]*study
-	sources map[string]*source
-	spaces  uint32 // ledger spaces handed out
-	output  Output
-	scratch scratch
+	options  Options
+	site     intake.Site
+	studies  []*study // every partition's, in order of creation
+	byName   map[string]*study
+	sources  map[string]*source
+	spaces   uint32 // ledger spaces handed out
+	advisers advisers
+	output   Output
+	scratch  scratch
 }
 
 // scratch holds buffers that the hot path reuses.
@@ -56,15 +57,17 @@ func New(options Options) *Engine {
 	return &Engine{options: options, site: intake.Site{Ledger: options.Ledger}, byName: map[string]*study{}}
 }
 
-// NeedsTicks reports whether any study, in any partition, has windows or keys that expire.
+// NeedsTicks reports whether any study, in any partition, has windows, keys that expire or a deadline to come.
 func (e *Engine) NeedsTicks() bool {
-	return slices.ContainsFunc(e.studies, func(s *study) bool { return s.Active() && (s.Config.Window != nil || s.Config.Expire > 0) })
+	return e.advisers.deadline != 0 || slices.ContainsFunc(e.studies, func(s *study) bool { return s.Active() && (s.Config.Window != nil || s.Config.Expire > 0) })
 }
 
 // Tick lets time pass without observations: windows close and idle keys expire. Send one at least
 // every few seconds; a longer silence counts as an outage, during which nothing ages.
 func (e *Engine) Tick(now time.Time) {
 	e.site.Clock.Advance(now)
+	e.keepDeadlines()
+	defer e.advise()
 	for _, s := range e.studies {
 		if s.reads() {
 			s.population.Tick()
@@ -77,6 +80,7 @@ func (e *Engine) Tick(now time.Time) {
 
 // CloseWindows counts every open window as it stands, for data that are known to be complete.
 func (e *Engine) CloseWindows() {
+	defer e.adviseAll()
 	for _, s := range e.studies {
 		if s.reads() {
 			s.population.Complete()

@@ -96,6 +96,7 @@ func (h Hypothesis) settle(o Outcome, at time.Time) {
 	m.verdicts[o.Verdict]++
 	h.outcome, snapshot.Outcome = &o, &o
 	m.markChanged(h.group)
+	m.stir()
 
 	pending := Pending{Definition: m.Definition(), Snapshot: snapshot}
 	if o.Verdict == decision.Reject {

@@ -12,9 +12,10 @@ import (
 
 // Metric is the hypotheses of one measure of a study: one for each key and treatment.
 type Metric struct {
-	study  *study
-	design *Design
-	feeds  []feed
+	study   *study
+	design  *Design
+	feeds   []feed
+	adviser *adviser // nil unless it is part of a study, or has a gate
 
 	groups   []*group // in order of arrival
 	byKey    keyTable

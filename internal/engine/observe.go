@@ -11,6 +11,7 @@ const maxRefusalsPerMessage = 50_000
 // Observe counts each observation in the message, or refuses it with a reason.
 func (e *Engine) Observe(m intake.Message) {
 	e.site.Clock.Advance(m.Time)
+	e.keepDeadlines()
 	from := e.sources[m.Source]
 	if from == nil {
 		e.Refuse(m, intake.NoMonitor.Code, intake.NoMonitor.Text)
@@ -74,6 +75,7 @@ func (e *Engine) observeRow(from *source, readers []*study, m *intake.Message, r
 			}
 		}
 	}
+	e.advise()
 }
 
 // Refuse keeps a whole message as a refusal, in the first partition only.

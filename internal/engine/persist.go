@@ -18,6 +18,7 @@ const (
 	entryPrior      = 'R'
 	entryGroup      = 'G'
 	entryExpired    = 'X'
+	entryAdviser    = 'A'
 )
 
 // snapshotChunkBytes is about the size of each chunk of a snapshot.
@@ -43,7 +44,7 @@ func (e *Engine) AppendChanges(b []byte) []byte {
 		}
 		s.markStored()
 	}
-	return b
+	return e.appendAdvisers(b, false)
 }
 
 func (m *Metric) appendChanges(b []byte) []byte {
@@ -76,7 +77,7 @@ func (e *Engine) Snapshot() [][]byte {
 		}
 		s.markStored()
 	}
-	return append(chunks, b)
+	return append(chunks, e.appendAdvisers(b, true))
 }
 
 func (s *study) markStored() {

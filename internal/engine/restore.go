@@ -34,6 +34,7 @@ func Restore(options Options, read func(load func(chunk []byte) error) error) (*
 		s.markStored()
 	}
 	e.wire()
+	e.resumeAdvisers()
 	return e, nil
 }
 
@@ -49,6 +50,8 @@ func (e *Engine) load(chunk []byte) error {
 			m, err = e.loadDefinition(in)
 		case tag == entrySelect:
 			m, _ = e.Metric(string(in.Bytes()))
+		case tag == entryAdviser:
+			e.loadAdviser(in)
 		case m == nil:
 			in.Fail()
 		case tag == entryProgress:

@@ -28,6 +28,7 @@ func (t *sequentialTest) LogE(s State) float64 {
 func (t *sequentialTest) observe(h Hypothesis, o *intake.Outcome) { h.process().Observe(o.Observation) }
 
 func (t *sequentialTest) judge(h Hypothesis, level bool, at time.Time) {
+	h.noticeLook()
 	switch {
 	case h.outcome != nil:
 	case level:
@@ -43,14 +44,14 @@ func (t *sequentialTest) unfinished(h Hypothesis) bool { return StillAtRisk(h.pr
 // test judges an undecided hypothesis. A guard that has fired comes first: the evidence rests on what it guards.
 func (t *sequentialTest) test(h Hypothesis, guard string, at time.Time) {
 	m, p := h.metric, h.process()
-	if guard == "" {
+	if guard == "" || h.overwhelmed() {
 		guard = p.Fault()
 	}
 	if guard != "" {
 		h.settle(Outcome{Verdict: decision.Invalid, Reason: guard}, at)
 		return
 	}
-	if t.rule.Crossed(p) {
+	if t.rule.Crossed(p) && h.hasAlpha() {
 		h.candidate = true
 		for _, member := range m.family.Offer(h.member(), t.LogE(p)) {
 			t.reject(m.ofMember(member), at)

@@ -40,6 +40,8 @@ type Pending struct {
 	Definition catalog.Definition `json:"definition"`
 	Snapshot   Snapshot           `json:"snapshot"`
 	Prior      *selection.Prior   `json:"prior,omitzero"`
+	// Advice, in place of Snapshot, is the answer of a study or a gate.
+	Advice *Advice `json:"advice,omitzero"`
 }
 
 // Split is the number of units in each arm.

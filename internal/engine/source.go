@@ -26,6 +26,7 @@ func (s *source) position(field string) int {
 
 // wire connects sources to studies, and metrics to those that combine them.
 func (e *Engine) wire() {
+	e.wireAdvisers()
 	e.sources = map[string]*source{}
 	for _, s := range e.studies {
 		s.metrics[0].feeds = nil

@@ -17,8 +17,10 @@ type Status struct {
 	intake.Counts
 	Hypotheses int64 `json:"hypotheses"`
 	// Verdicts counts the hypotheses with each. Blinding must hide it.
-	Verdicts    map[decision.Verdict]int64 `json:"verdicts"`
-	OpenWindows int64                      `json:"open_windows"`
+	Verdicts map[decision.Verdict]int64 `json:"verdicts"`
+	// Answer is the verdict of its study's recommendation. Blinding must hide it.
+	Answer      decision.Verdict `json:"recommendation,omitzero"`
+	OpenWindows int64            `json:"open_windows"`
 	// LastObservation is when one was last accepted.
 	LastObservation time.Time `json:"last_observation,omitzero"`
 	// LatestTime is the latest fields.time accepted.
@@ -27,6 +29,7 @@ type Status struct {
 
 // Add adds in what another partition knows of the same monitor.
 func (s *Status) Add(other Status) {
+	s.Answer = max(s.Answer, other.Answer) // only one partition has it
 	s.Accepted += other.Accepted
 	s.Duplicates += other.Duplicates
 	s.Filtered += other.Filtered
@@ -75,6 +78,9 @@ func (m *Metric) status() Status {
 		OpenWindows: p.OpenWindows(), LastObservation: codec.Time(p.LastSeen), LatestTime: codec.Time(p.Latest),
 	}
 	s.Refused = maps.Clone(s.Refused)
+	if m.design.Config.Member != nil {
+		s.Answer = m.Answer().Verdict
+	}
 	for verdict, n := range m.verdicts {
 		if n > 0 {
 			s.Verdicts[decision.Verdict(verdict)] = n

@@ -15,7 +15,7 @@ var layers = [][]string{
 	{"internal/base/canonical", "internal/base/codec", "internal/base/wait", "internal/base/numeric", "internal/base/plain", "internal/base/spill", "internal/base/suggest", "internal/base/tempfile", "internal/base/testenv", "stream/row"},
 	{"eprocess", "internal/present/chart", "stream/table"},
 	{"internal/source/promql", "eprocess/detect", "decision"},
-	{"selection", "internal/model"},
+	{"internal/policy", "selection", "internal/model"},
 	{"config", "store", "stream", "internal/offline/adjust"},
 	{"internal/present/describe", "internal/base/outbound"},
 	{"internal/catalog", "internal/intake", "internal/source/poll"},

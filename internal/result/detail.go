@@ -63,6 +63,7 @@ func (r *Renderer) Detail(v View) (Detail, error) {
 	if err != nil {
 		return Detail{}, err
 	}
+	record.Gate = v.Gate
 	detail := Detail{Record: record, LogThreshold: s.LogThreshold}
 	if record.Change != nil {
 		detail.LogThreshold = record.Change.LogThreshold

@@ -8,6 +8,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/go-json-experiment/json"
 
@@ -53,6 +54,9 @@ type Query struct {
 	Descending bool               `json:"descending,omitzero"`
 	Limit      int                `json:"limit,omitzero"`
 	Cursor     string             `json:"cursor,omitzero"`
+	// Answer asks for the Advice of a study or a gate in place of a page, with deadlines as of Now.
+	Answer bool      `json:"answer,omitzero"`
+	Now    time.Time `json:"now,omitzero"`
 }
 
 // View is the answer to a Query.
@@ -63,6 +67,9 @@ type View struct {
 	Priors map[int]*selection.Prior `json:"priors,omitzero"`
 	// Next is the cursor of the next page, or empty.
 	Next string `json:"next,omitzero"`
+	// Gate is the answer of the monitor's gate, if it has one and that has answered.
+	Gate   decision.Verdict `json:"gate,omitzero"`
+	Advice *engine.Advice   `json:"advice,omitzero"`
 }
 
 // Placed is a snapshot with its place in the order.
@@ -115,6 +122,7 @@ func (q Query) Merge(views ...View) View {
 	more := false
 	for _, v := range views {
 		merged.Definition = v.Definition
+		merged.joinAdvice(v)
 		merged.Snapshots = append(merged.Snapshots, v.Snapshots...)
 		maps.Copy(merged.Priors, v.Priors)
 		more = more || v.Next != ""

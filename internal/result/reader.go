@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/monitord/monitord/config"
+	"github.com/monitord/monitord/decision"
 	"github.com/monitord/monitord/internal/catalog"
 	"github.com/monitord/monitord/internal/engine"
 	"github.com/monitord/monitord/internal/intake"
@@ -77,7 +78,7 @@ func (r Reader) Monitor(ctx context.Context, name string) (Monitor, error) {
 func (r Reader) monitor(ctx context.Context, status engine.Status) (Monitor, error) {
 	sees, err := r.Sees(ctx, status.Config)
 	if !sees {
-		status.Verdicts = nil
+		status.Verdicts, status.Answer = nil, decision.Undecided
 	}
 	return Monitor{Name: status.Config.Name, Blinded: !sees, Status: status}, err
 }
@@ -173,10 +174,8 @@ func (r Reader) view(ctx context.Context, q Query) (view View, sees bool, err er
 	}
 	m := view.Definition.Config
 	several := m.HypothesesPerKey() > 1
-	for field := range q.Key {
-		if !slices.Contains(m.By, field) && (!several || field != "arm") {
-			return view, false, fmt.Errorf("%w: %.80q is not a field of the keys of %q", ErrBadQuery, field, m.Name)
-		}
+	if err := checkKey(m, q.Key); err != nil {
+		return view, false, err
 	}
 	if sees, err = r.Sees(ctx, m); sees || err != nil {
 		return view, sees, err
@@ -193,15 +192,23 @@ func (r Reader) view(ctx context.Context, q Query) (view View, sees bool, err er
 	return view, false, err
 }
 
+func checkKey(m *config.Monitor, key intake.Key) error {
+	for field := range key {
+		if !slices.Contains(m.By, field) && (m.HypothesesPerKey() == 1 || field != "arm") {
+			return fmt.Errorf("%w: %.80q is not a field of the keys of %q", ErrBadQuery, field, m.Name)
+		}
+	}
+	return nil
+}
+
 // pool builds blinded records from nothing but keys and sizes.
 func pool(view View) []Record {
-	m := view.Definition.Config
 	records := make([]Record, len(view.Snapshots))
 	for i, s := range view.Snapshots {
 		records[i] = Record{
-			Type: TypeState, Monitor: m.Name, Run: view.Definition.Run, Hypothesis: s.ID, Key: s.Key, N: s.N,
+			Type: TypeState, Hypothesis: s.ID, Key: s.Key, N: s.N,
 			Finding: &Finding{Split: s.Split},
-		}.Blind()
+		}.placed(view.Definition).Blind()
 	}
 	return records
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/monitord/monitord/config"
 	"github.com/monitord/monitord/decision"
+	"github.com/monitord/monitord/internal/catalog"
 	"github.com/monitord/monitord/internal/engine"
 	"github.com/monitord/monitord/internal/intake"
 )
@@ -25,7 +26,12 @@ type Record struct {
 	// ID names a decision for good. A state has the id of the decision that it has reached.
 	ID      string `json:"id,omitzero"`
 	Monitor string `json:"monitor"`
-	Run     int    `json:"run"`
+	// Study and Metric are set for a part of a study.
+	Study  string `json:"study,omitzero"`
+	Metric string `json:"metric,omitzero"`
+	Run    int    `json:"run"`
+	// Release is the one that a gate began the run for.
+	Release string `json:"release,omitzero"`
 	// Hypothesis numbers the hypotheses of a run.
 	Hypothesis uint64     `json:"hypothesis"`
 	Key        intake.Key `json:"key"`
@@ -57,6 +63,7 @@ type Finding struct {
 	DecidedAt int64 `json:"decided_at_n,omitzero"`
 	// Time is that of the observation that settled the verdict, when the monitor has fields.time.
 	Time time.Time `json:"time,omitzero"`
+	Recommendation
 }
 
 // Interval is a lower and an upper end; nil is unbounded.
@@ -91,6 +98,15 @@ type Adjusted struct {
 	Estimate *float64 `json:"estimate"`
 	Interval Interval `json:"interval"`
 	Level    float64  `json:"level"`
+}
+
+// placed fills in where a record of a hypothesis belongs.
+func (r Record) placed(d catalog.Definition) Record {
+	r.Monitor, r.Run, r.Release = d.Config.Name, d.Run, d.Release
+	if member := d.Config.Member; member != nil {
+		r.Study, r.Metric = member.Study, member.Metric
+	}
+	return r
 }
 
 // Blind returns the record without anything that compares the arms. It is for states: that a

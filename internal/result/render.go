@@ -62,6 +62,11 @@ func (r *Renderer) design(definition catalog.Definition) (*design, error) {
 
 // Decision returns the record of a decision.
 func (r *Renderer) Decision(p engine.Pending) (Record, error) {
+	if p.Advice != nil {
+		record, err := r.answer(p.Definition, p.Advice)
+		record.DecidedAt = 0
+		return record, err
+	}
 	d, err := r.design(p.Definition)
 	if err != nil {
 		return Record{}, err
@@ -110,6 +115,7 @@ func (d *design) states(v View, withLoss *design) (records []Record, err error) 
 		if records[i], err = d.record(v.Definition, s, v.Priors[s.Shard], withLoss); err != nil {
 			return nil, err
 		}
+		records[i].Gate = v.Gate
 	}
 	return records, nil
 }
@@ -130,7 +136,7 @@ func (d *design) record(definition catalog.Definition, s *engine.Snapshot, prior
 		return Record{}, err
 	}
 	f := &Finding{Reason: s.Guard, Alpha: s.Alpha, Split: s.Split}
-	r := Record{Type: TypeState, Monitor: d.Config.Name, Run: definition.Run, Hypothesis: s.ID, Key: s.Key, N: s.N, Finding: f}
+	r := Record{Type: TypeState, Hypothesis: s.ID, Key: s.Key, N: s.N, Finding: f}.placed(definition)
 	if o := s.Outcome; o != nil {
 		r.ID, f.Verdict, f.Direction, f.DecidedAt, f.Time = o.ID, o.Verdict, directionName(o.Direction), o.N, o.Time
 		f.Reason = cmp.Or(o.Reason, f.Reason)
@@ -184,6 +190,9 @@ func (d *design) describeProcess(f *Finding, p eprocess.Process) {
 	if d.Config.Arms != nil {
 		f.Arms = &Arms{Control: armOfSummary(summary.Arms[eprocess.Control]), Treatment: armOfSummary(summary.Arms[eprocess.Treatment])}
 	}
+	if d.Config.Member != nil {
+		f.Lift = lift(d.Config, f.Estimate, f.Arms)
+	}
 }
 
 func armOfSummary(s eprocess.ArmSummary) Arm {
@@ -197,19 +206,20 @@ func armOfSummary(s eprocess.ArmSummary) Arm {
 // adjust uses the family's prior if there is one. Otherwise it adjusts the process as it was when it crossed,
 // since the crossing is what selected it, and adds the data since.
 func (d *design) adjust(now eprocess.Process, o *engine.Outcome, prior *selection.Prior) (*Adjusted, error) {
-	var a selection.Adjusted
 	if prior != nil {
-		a = d.Adjuster.InFamily(now, *prior)
-	} else {
-		state, err := d.thaw(o.Frozen)
-		if err != nil {
-			return nil, err
-		}
-		frozen := state.(eprocess.Process)
-		a = d.Adjuster.Stopped(frozen, o.N-engine.StillAtRisk(frozen), o.Alpha)
-		a = d.Adjuster.Later(a, frozen, now)
+		return adjusted(d.Adjuster.InFamily(now, *prior)), nil
 	}
-	return &Adjusted{Method: string(a.Method), Estimate: finite(a.Estimate), Interval: Interval{finite(a.Lo), finite(a.Hi)}, Level: a.Level}, nil
+	a, err := d.adjustAlone(now, o)
+	return adjusted(a), err
+}
+
+func (d *design) adjustAlone(now eprocess.Process, o *engine.Outcome) (selection.Adjusted, error) {
+	state, err := d.thaw(o.Frozen)
+	if err != nil {
+		return selection.Adjusted{}, err
+	}
+	frozen := state.(eprocess.Process)
+	return d.Adjuster.Later(d.Adjuster.Stopped(frozen, o.N-engine.StillAtRisk(frozen), o.Alpha), frozen, now), nil
 }
 
 func directionName(side eprocess.Side) string {

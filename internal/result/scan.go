@@ -20,6 +20,9 @@ type hit struct {
 
 // Run copies out a page of the hypotheses that an engine holds. It needs the engine to itself.
 func (q Query) Run(e *engine.Engine) (View, error) {
+	if q.Answer {
+		return q.runAnswer(e)
+	}
 	m, err := e.Metric(q.Monitor)
 	if err != nil {
 		return View{}, err
@@ -28,7 +31,7 @@ func (q Query) Run(e *engine.Engine) (View, error) {
 	if err != nil {
 		return View{}, err
 	}
-	v := View{Definition: m.Definition()}
+	v := View{Definition: m.Definition(), Gate: m.Gate()}
 	for _, hit := range q.scan(m, after) {
 		s := Placed{hit.Snapshot(), hit.Position}
 		if q.History && q.Hypothesis != nil {

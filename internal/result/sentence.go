@@ -1,6 +1,7 @@
 package result
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 
@@ -15,6 +16,13 @@ func Sentence(c *config.Monitor, r Record) string {
 	switch {
 	case r.Finding == nil:
 		return fmt.Sprintf("Blinded: %s so far, and nothing by arm is shown.", plain.Counted(r.N, "observation"))
+	case r.Type == TypeGate:
+		return fmt.Sprintf("The gate%s says %s. %s.", forRelease(r), r.Verdict, capitalise(strings.TrimSuffix(r.Reason, ".")))
+	case r.Type == TypeRecommendation:
+		return r.Reason
+	case r.Gate == decision.Fail && r.Verdict != decision.Invalid && !(r.Verdict == decision.Reject && r.Direction == c.Gate.Worse):
+		return fmt.Sprintf("Don't go on: the gate%s has failed. After %s%s.", forRelease(r), plain.Counted(r.N, "observation"),
+			cmp.Or(strings.Replace(wording{c, r}.plausible(), ":", ",", 1), ", there is no estimate"))
 	case r.Reason == NoData:
 		return "Undecided: no data yet."
 	case r.Verdict == decision.Invalid:
@@ -32,6 +40,13 @@ func Sentence(c *config.Monitor, r Record) string {
 		text += fmt.Sprintf(" The safest action is %q, with a risk bound of %s.", r.Risk.Action.Name, plain.Number(*r.Risk.Bound))
 	}
 	return text
+}
+
+func forRelease(r Record) string {
+	if r.Release == "" {
+		return ""
+	}
+	return " for the release " + r.Release
 }
 
 // EarlierNote explains arms that hold more observations than the monitor has seen. It is empty if they don't.
@@ -68,6 +83,9 @@ func (w wording) finding() string {
 	case decision.Futile:
 		if !w.c.HasParameter() {
 			return fmt.Sprintf("The alternative distribution of %s is ruled out, shown %s.", w.measure(), w.after())
+		}
+		if w.c.Role() == config.Guardrail {
+			return fmt.Sprintf("The guardrail has passed: harm beyond the margin of %s was ruled out %s%s.", plain.Number(w.c.Test.Margin), w.after(), w.shortOfMargin())
 		}
 		if gate := w.c.Gate; gate != nil && gate.TestsForHarm(w.c.Test.Alternative) {
 			return fmt.Sprintf("Safe to go on: harm beyond the margin of %s was ruled out %s%s.", plain.Number(w.c.Test.Margin), w.after(), w.shortOfMargin())

@@ -9,6 +9,8 @@ import (
 	"github.com/monitord/monitord/config"
 	"github.com/monitord/monitord/internal/api"
 	"github.com/monitord/monitord/internal/catalog"
+	"github.com/monitord/monitord/internal/intake"
+	"github.com/monitord/monitord/internal/result"
 )
 
 const (
@@ -74,20 +76,37 @@ func (c *call) answerGate(g gateCall) error {
 }
 
 func (c *call) prepareGate(g gateCall) error {
-	m, err := c.blindReader().Monitor(c.ctx, c.r.PathValue("name"))
+	name := c.r.PathValue("name")
+	m, err := c.gated(name)
 	switch {
 	case err != nil:
 		return err
 	case m.Config.Gate == nil:
-		return refuse(http.StatusBadRequest, "the monitor %q is not a gate: give it one, as in gate: {worse: above}", m.Name)
+		return refuse(http.StatusBadRequest, "%q is not a gate: give it one, as in gate: {deadline: 45m}", name)
+	case m.Config.StudyName() != name:
+		return refuse(http.StatusBadRequest, "%q is one metric: ask the gate of its study, %q", name, m.Config.StudyName())
 	case len(g.release) > maxRelease:
 		return refuse(http.StatusBadRequest, "the name of the release is longer than %d bytes", maxRelease)
 	case !g.begin || g.release == m.Release || m.ArchivedBy != "":
 		return nil
 	}
 	return c.backend.Change(c.ctx, catalog.Change{
-		Action: catalog.Restart, Actor: c.token.Name, Name: m.Name, Release: g.release, Note: "for the release " + g.release,
+		Action: catalog.Restart, Actor: c.token.Name, Name: name, Release: g.release, Note: "for the release " + g.release,
 	})
+}
+
+// gated returns the monitor of a name, or the first metric of the study of that name.
+func (c *call) gated(name string) (result.Monitor, error) {
+	monitors, err := c.blindReader().Monitors(c.ctx)
+	if err != nil {
+		return result.Monitor{}, err
+	}
+	for _, study := range result.Studies(monitors) {
+		if study.Name == name {
+			return study.Monitors[0], nil
+		}
+	}
+	return c.blindReader().Monitor(c.ctx, name)
 }
 
 func (c *call) readGate(release string) (api.Gate, error) {
@@ -95,16 +114,27 @@ func (c *call) readGate(release string) (api.Gate, error) {
 	if err != nil {
 		return api.Gate{}, err
 	}
+	now := time.Now()
 	current := c.caughtUp(gatePatience)
-	page, err := c.blindReader().States(c.ctx, q)
-	if err != nil {
-		return api.Gate{}, err
-	} else if page.Config.Gate == nil || release != "" && release != page.Release {
-		return api.Gate{Verdict: api.Undecided, Reason: "the monitor is not gating this release"}, nil
+	if !current {
+		now = time.Time{} // what waits to be counted may have come before the deadline
 	}
-	answer := judgeRelease(page, q.Key, time.Now())
+	answer, err := c.gateAnswer(q.Monitor, q.Key, release, now)
 	if answer.Verdict == api.Pass && !current {
 		answer.Verdict, answer.Reason = api.Undecided, "it would pass, but some stored observations are not counted yet"
 	}
-	return answer, nil
+	return answer, err
+}
+
+func (c *call) gateAnswer(name string, key intake.Key, release string, now time.Time) (api.Gate, error) {
+	run, record, err := c.blindReader().Answer(c.ctx, name, key, now)
+	switch {
+	case err != nil:
+		return api.Gate{}, err
+	case run.Config.Gate == nil || release != "" && release != run.Release:
+		return api.Gate{Verdict: api.Undecided, Reason: "the monitor is not gating this release"}, nil
+	case !run.Active():
+		return api.Gate{Verdict: api.Undecided, Reason: "the monitor is archived"}, nil
+	}
+	return api.Gate{Verdict: api.GateVerdict(record.Gate.String()), Reason: record.Reason, N: record.N, Release: run.Release, ID: record.ID}, nil
 }

@@ -230,7 +230,7 @@ func TestWhatVerdictsMeanForARelease(t *testing.T) {
 	s.wantGate("sites/gate", api.Fail, "site=b")
 
 	s.send("hasty", around("", 0, 100))
-	s.wantGate("hasty/gate", api.Pass, "")
+	s.wantGate("hasty/gate", api.Fail, "deadline of 1ns: no data") // a failure is final
 	s.want(200, "", "POST /api/v1/monitors/hasty/archive", "")
 	s.wantGate("hasty/gate", api.Undecided, "archived")
 	s.want(200, "undecided", "POST /api/v1/monitors/hasty/gate?release=next", "")

@@ -62,7 +62,7 @@ func (c *call) decisionRows(monitors []result.Monitor, q logRequest) (rows []dec
 	entries, position, err := c.decisions(q)
 	for _, entry := range entries {
 		row := decisionRow{Record: entry.Item, Stored: entry.Stored}
-		if i := slices.IndexFunc(monitors, func(m result.Monitor) bool { return m.Name == row.Monitor && m.Run == row.Run }); i >= 0 {
+		if i := slices.IndexFunc(monitors, func(m result.Monitor) bool { return m.Name == row.Monitor && m.Run == row.Run }); i >= 0 && !row.IsAnswer() {
 			row.State = &report.State{Config: monitors[i].Config, Record: row.Record}
 		}
 		rows = append(rows, row)

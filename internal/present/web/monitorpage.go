@@ -7,7 +7,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/monitord/monitord/config"
 	"github.com/monitord/monitord/decision"
 	"github.com/monitord/monitord/internal/api"
 	"github.com/monitord/monitord/internal/intake"
@@ -111,11 +110,8 @@ func (c *call) gateOf(m result.Monitor) (*gateView, error) {
 	if m.Config.Gate == nil {
 		return nil, nil
 	}
-	page, err := c.reader().States(c.ctx, result.Query{Monitor: m.Name, Limit: config.MaxGated})
-	if err != nil || page.Config.Gate == nil {
-		return nil, err
-	}
-	return &gateView{judgeRelease(page, nil, time.Now()), page.Release}, nil
+	answer, err := c.gateAnswer(m.Config.StudyName(), nil, "", time.Now())
+	return &gateView{answer, m.Release}, err
 }
 
 // How many of a source's newest refusals are searched for those of one hypothesis, and how many are shown.

@@ -451,6 +451,7 @@ components:
         expired_keys: {type: integer}
         hypotheses: {type: integer}
         verdicts: {$ref: "#/components/schemas/Counts"}
+        recommendation: {$ref: "#/components/schemas/Verdict"}
         open_windows: {type: integer}
         last_observation: {$ref: "#/components/schemas/Time"}
         latest_time: {$ref: "#/components/schemas/Time"}
@@ -486,10 +487,13 @@ components:
       description: A decision, or the state of a hypothesis. A blinded one ends with `blinded`.
       required: [type, monitor, run, hypothesis, key, "n"]
       properties:
-        type: {type: string, enum: [decision, state]}
+        type: {type: string, enum: [decision, state, recommendation, gate]}
         id: {type: string, description: Names the decision for good.}
-        monitor: {type: string}
+        monitor: {type: string, description: "For a recommendation, the study."}
+        study: {type: string}
+        metric: {type: string}
         run: {type: integer}
+        release: {type: string, description: The release that a gate began the run for.}
         hypothesis: {type: integer}
         key: {$ref: "#/components/schemas/Key"}
         "n": {type: integer, description: Accepted observations.}
@@ -501,24 +505,80 @@ components:
         alpha: {type: number, description: This hypothesis's share of alpha. The interval holds at that level.}
         estimate: {$ref: "#/components/schemas/Number"}
         interval: {$ref: "#/components/schemas/Interval"}
-        arms:
-          type: object
-          properties:
-            control: {$ref: "#/components/schemas/Arm"}
-            treatment: {$ref: "#/components/schemas/Arm"}
+        arms: {$ref: "#/components/schemas/Arms"}
         split: {$ref: "#/components/schemas/Counts"}
-        adjusted:
-          type: object
-          description: The estimate that allows for having been selected.
-          properties:
-            method: {type: string}
-            estimate: {$ref: "#/components/schemas/Number"}
-            interval: {$ref: "#/components/schemas/Interval"}
-            level: {type: number}
+        adjusted: {$ref: "#/components/schemas/Adjusted"}
         risk: {$ref: "#/components/schemas/Risk"}
         change: {$ref: "#/components/schemas/Change"}
         decided_at_n: {type: integer}
         time: {$ref: "#/components/schemas/Time"}
+        gate: {type: string, enum: [pass, fail], description: "The answer of the gate, once it has one."}
+        lift: {type: number, description: "In a study: the effect as a share of the control's level."}
+        arm: {type: string, description: The adopted arm.}
+        basis: {type: string, description: The metric that showed its gain. The estimate is about that.}
+        best: {type: boolean, description: The adopted arm is shown better than every other that does no harm.}
+        treatments: {type: array, items: {$ref: "#/components/schemas/Treatment"}}
+        segments: {type: array, items: {$ref: "#/components/schemas/Breakdown"}}
+    Treatment:
+      type: object
+      properties:
+        arm: {type: string}
+        standing: {type: string, enum: [running, ready, adopted, dropped]}
+        reason: {type: string}
+        metrics:
+          type: array
+          items:
+            type: object
+            properties:
+              metric: {type: string}
+              role: {type: string, enum: [primary, guardrail, secondary]}
+              better: {type: string, enum: [above, below]}
+              scale: {type: string, enum: [difference, ratio]}
+              "n": {type: integer}
+              verdict: {$ref: "#/components/schemas/Verdict"}
+              direction: {type: string, enum: [above, below]}
+              harm: {type: boolean, description: The arm was dropped for this metric.}
+              waits: {type: boolean, description: A secondary metric has no alpha yet.}
+              log_e: {type: number}
+              estimate: {$ref: "#/components/schemas/Number"}
+              std_err: {type: number}
+              interval: {$ref: "#/components/schemas/Interval"}
+              alpha: {type: number}
+              lift: {type: number}
+              adjusted: {$ref: "#/components/schemas/Adjusted"}
+              adjusted_lift: {type: number}
+              arms: {$ref: "#/components/schemas/Arms"}
+    Breakdown:
+      type: object
+      description: One treatment's effect on one metric, segment by segment.
+      properties:
+        metric: {type: string}
+        arm: {type: string}
+        log_e: {type: number, description: The evidence that the effect is not the same in every segment.}
+        differ: {type: boolean}
+        segments:
+          type: array
+          items:
+            type: object
+            properties:
+              key: {$ref: "#/components/schemas/Key"}
+              "n": {type: integer}
+              estimate: {$ref: "#/components/schemas/Number"}
+              shrunk: {$ref: "#/components/schemas/Adjusted"}
+              reason: {type: string}
+    Adjusted:
+      type: object
+      description: The estimate that allows for having been selected.
+      properties:
+        method: {type: string}
+        estimate: {$ref: "#/components/schemas/Number"}
+        interval: {$ref: "#/components/schemas/Interval"}
+        level: {type: number}
+    Arms:
+      type: object
+      properties:
+        control: {$ref: "#/components/schemas/Arm"}
+        treatment: {$ref: "#/components/schemas/Arm"}
     Arm:
       type: object
       properties:
@@ -623,7 +683,9 @@ components:
         verdict: {type: string, enum: [pass, fail, undecided]}
         reason: {type: string}
         "n": {type: integer}
-    Verdict: {type: string, enum: [undecided, reject, equivalent, futile, inconclusive, invalid, alarm, resolved]}
+        release: {type: string}
+        id: {type: string, description: That of the answer's decision in the log.}
+    Verdict: {type: string, enum: [undecided, reject, equivalent, futile, inconclusive, invalid, alarm, resolved, continue, adopt, keep-control, pass, fail]}
     Key: {type: object, additionalProperties: {type: string}}
     Counts: {type: object, additionalProperties: {type: integer}}
     Number: {type: number, nullable: true}
