@@ -71,14 +71,14 @@ groups:
         expr: increase(monitord_source_lost_messages_total[15m]) > 0
         labels: {severity: critical}
         annotations:
-          summary: Source {{ $labels.source }} has lost messages. Read them from a JetStream stream, not a plain subject.
+          summary: Source {{ $labels.source }} has lost messages or steps. The daemon's log has the cause.
 
       - alert: MonitordReceiverFailing
         expr: monitord_receiver_up == 0
         for: 5m
         labels: {severity: critical}
         annotations:
-          summary: Receiver {{ $labels.receiver }} takes no notifications. They are kept for three days.
+          summary: Receiver {{ $labels.receiver }} takes no notifications, or has left the config with some waiting. They are kept for three days.
 
       - alert: MonitordNotificationsAbandoned
         expr: increase(monitord_receiver_abandoned_total[1h]) > 0

@@ -68,6 +68,7 @@ spec:
           ports:
             - {name: http, containerPort: 9750}
             - {name: nats, containerPort: 4222}
+          # Ready means able to store, so a partition that has stopped turns no publisher away.
           # There is no liveness probe: what /-/healthy reports is a break in the stream, which no restart mends.
           readinessProbe:
             httpGet: {path: /-/ready, port: http}
@@ -75,6 +76,7 @@ spec:
             timeoutSeconds: 4
           resources:
             requests: {cpu: 250m, memory: 512Mi}
+            limits: {memory: 2Gi}
           securityContext:
             allowPrivilegeEscalation: false
             readOnlyRootFilesystem: true

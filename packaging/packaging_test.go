@@ -10,6 +10,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -193,5 +194,47 @@ func TestConfigsInTheDocsLoad(t *testing.T) {
 				t.Error(err)
 			}
 		}
+	}
+}
+
+// A small system has the shell and the package's own program, and little else.
+func TestTheUnitReloadsWithNoOtherProgram(t *testing.T) {
+	if runtime.GOOS != "linux" {
+		t.Skip("systemd is for Linux")
+	}
+	commands := regexp.MustCompile(`(?m)^Exec\w+=(\S+) (.*)`).FindAllStringSubmatch(string(read(t, "monitord.service")), -1)
+	signals := 0
+	for _, command := range commands {
+		if command[1] == "/usr/bin/monitord" {
+			continue
+		}
+		main := exec.Command("sleep", "60")
+		testenv.Check(t, main.Start())
+		script := strings.NewReplacer("-c '", "", "'", "", "$$", "$").Replace(command[2])
+		reload := &exec.Cmd{Path: command[1], Args: []string{"sh", "-c", script}, Env: []string{"PATH=/none", fmt.Sprint("MAINPID=", main.Process.Pid)}}
+		if err := reload.Run(); err != nil {
+			_ = main.Process.Kill()
+		}
+		if signals++; !strings.Contains(fmt.Sprint(main.Wait()), "hangup") {
+			t.Errorf("%s sent no SIGHUP", command[0])
+		}
+	}
+	if signals != 1 {
+		t.Errorf("%d commands signal the daemon", signals)
+	}
+}
+
+func TestArgoOutlastsARestartOfTheDaemon(t *testing.T) {
+	var template struct {
+		Spec struct {
+			Metrics []struct {
+				Limit int `yaml:"consecutiveErrorLimit"`
+			}
+		}
+	}
+	testenv.Check(t, yaml.NewDecoder(bytes.NewReader(read(t, "../examples/canary/argo-rollouts.yaml"))).Decode(&template))
+	const retryEvery = 10 * time.Second // DefaultErrorRetryInterval in argo-rollouts' analysis/analysis.go
+	if outage := time.Duration(template.Spec.Metrics[0].Limit) * retryEvery; outage < 10*time.Minute {
+		t.Errorf("an outage of more than %v aborts a rollout", outage)
 	}
 }

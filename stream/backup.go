@@ -13,6 +13,9 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
+	"golang.org/x/mod/semver"
+
+	"github.com/monitord/monitord/internal/base/canonical"
 )
 
 // backedUp is in the order that makes a backup consistent without a pause: the outputs reach
@@ -121,8 +124,8 @@ func (b *Bus) backUp(ctx context.Context, archive *zip.Writer, name string, from
 }
 
 // Restore loads a backup into a NATS that has none of monitord's streams. If it fails, it
-// leaves none. It may leave files in the folder scratch.
-func (b *Bus) Restore(ctx context.Context, archive *zip.Reader, scratch string) error {
+// leaves none.
+func (b *Bus) Restore(ctx context.Context, archive *zip.Reader) error {
 	for _, name := range backedUp {
 		if _, err := b.account(name).Stream(ctx, name); err == nil {
 			return fmt.Errorf("the stream %s exists, and restoring would replace it: restore into an empty folder or NATS account", name)
@@ -130,12 +133,9 @@ func (b *Bus) Restore(ctx context.Context, archive *zip.Reader, scratch string) 
 			return err
 		}
 	}
-	open, err := b.opener(ctx, archive, scratch)
-	if err != nil {
-		return err
-	}
+	asFolder := semver.Compare("v"+b.Conn().ConnectedServerVersion(), archiveVersion) < 0
 	for i, name := range backedUp {
-		if err := b.restore(ctx, archive, name, open); err != nil {
+		if err := b.restore(ctx, archive, name, asFolder); err != nil {
 			for _, done := range backedUp[:i] {
 				err = errors.Join(err, b.account(done).DeleteStream(context.WithoutCancel(ctx), done))
 			}
@@ -145,28 +145,36 @@ func (b *Bus) Restore(ctx context.Context, archive *zip.Reader, scratch string) 
 	return nil
 }
 
-func (b *Bus) restore(ctx context.Context, archive *zip.Reader, name string, open opener) error {
+func (b *Bus) restore(ctx context.Context, archive *zip.Reader, name string, asFolder bool) error {
 	description, err := fs.ReadFile(archive, name+".json")
 	if err != nil {
 		return err
 	}
 	conn := b.account(name).Conn()
-	if description, err = refit(description, conn.ConnectedClusterName() != ""); err != nil {
-		return err
-	}
-	data, err := open(name)
+	stream, err := refit(description, conn.ConnectedClusterName() != "")
 	if err != nil {
 		return err
 	}
-	defer data.Close()
-	reply, err := transferStep(ctx, conn, b.api("STREAM.RESTORE."+name), description)
+	file, err := archive.Open(name + ".s2")
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	var data io.Reader = file
+	if asFolder {
+		r, w := io.Pipe()
+		defer r.Close()
+		go func() { w.CloseWithError(writeAsFolder(w, file, name, stream.Config)) }()
+		data = r
+	}
+	reply, err := transferStep(ctx, conn, b.api("STREAM.RESTORE."+name), canonical.JSON(stream))
 	if err != nil {
 		return err
 	}
 	chunk := make([]byte, backupChunk)
 	for {
 		n, err := io.ReadFull(data, chunk)
-		if err != nil && !errors.Is(err, io.EOF) && !errors.Is(err, io.ErrUnexpectedEOF) {
+		if err != nil && err != io.EOF && err != io.ErrUnexpectedEOF { //nolint:errorlint // a wrapped one is damage
 			return err
 		}
 		// The empty chunk ends the transfer.
@@ -178,20 +186,17 @@ func (b *Bus) restore(ctx context.Context, archive *zip.Reader, name string, ope
 
 // refit lets a stream into a lone server or a small account, and keeps the settings that the client library doesn't know.
 // It gets just the size that it needs, until Prepare.
-func refit(description []byte, clustered bool) ([]byte, error) {
-	var stream struct {
-		Config map[string]jsontext.Value `json:"config"`
-		State  jsontext.Value            `json:"state"`
-	}
+func refit(description []byte, clustered bool) (stream streamCopy, err error) {
+	var config map[string]jsontext.Value
 	var state jetstream.StreamState
-	if err := json.Unmarshal(description, &stream); err != nil {
-		return nil, err
-	} else if err := json.Unmarshal(stream.State, &state); err != nil || stream.Config == nil {
-		return nil, errors.New("its description is damaged")
+	if json.Unmarshal(description, &stream) != nil || json.Unmarshal(stream.State, &state) != nil ||
+		json.Unmarshal(stream.Config, &config) != nil || config == nil {
+		return stream, errors.New("its description is damaged")
 	}
 	if !clustered {
-		delete(stream.Config, "num_replicas") // the default is 1
+		config["num_replicas"] = jsontext.Value("1")
 	}
-	stream.Config["max_bytes"] = fmt.Append(nil, state.Bytes+leaseBytes)
-	return json.Marshal(stream)
+	config["max_bytes"] = fmt.Append(nil, state.Bytes+leastObservationBytes/2)
+	stream.Config, err = json.Marshal(config)
+	return stream, err
 }

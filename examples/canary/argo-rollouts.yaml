@@ -17,6 +17,8 @@ spec:
       count: 60
       inconclusiveLimit: 60
       failureLimit: 0
+      # Argo asks every 10 seconds while monitord is down. This outlasts ten minutes of that; the default, 40 seconds.
+      consecutiveErrorLimit: 60
       # Without this, Argo would promote a release after 60 undecided answers. With it, they pause the rollout.
       consecutiveSuccessLimit: 1
       successCondition: result == "pass"

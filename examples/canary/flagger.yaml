@@ -1,4 +1,5 @@
-# Needs a mesh or ingress that Flagger can weight. Replace TOKEN with a token that has the roles ingest and read:
+# Needs Flagger 1.34 or later, and a mesh or ingress that it can weight.
+# Replace TOKEN with a token that has the roles ingest and read:
 # Flagger sets no header of its own, but sends the password of a URL.
 apiVersion: flagger.app/v1beta1
 kind: Canary

@@ -73,6 +73,5 @@ func Restore(ctx context.Context, options Options, path string) error {
 		return err
 	}
 	defer d.Close()
-	defer os.RemoveAll(scratchDir(options.Dir))
-	return d.bus.Restore(ctx, &archive.Reader, scratchDir(options.Dir))
+	return d.bus.Restore(ctx, &archive.Reader)
 }

@@ -167,7 +167,9 @@ func (d *Decoder) endOfDamage(start int) int {
 }
 
 func (d *Decoder) emit(start, end, line int, err error) *Row {
-	d.pos = end
+	if d.pos = end; err == nil {
+		err = d.objects.decodeData(d.body[start:end])
+	}
 	r := &d.row
 	r.Line, r.Err, r.Input = line, err, d.body[start:end]
 	r.Cells, r.EventID = d.objects.result(err == nil)

@@ -16,9 +16,9 @@ import (
 const maxShapes = 16
 
 // The attributes of a CloudEvent are read like fields, into cells after the caller's.
-var eventAttributes = []string{"specversion", "source", "id"}
+var eventAttributes = []string{"specversion", "source", "id", "data_base64"}
 
-const specVersion, eventSource, eventID = 0, 1, 2
+const specVersion, eventSource, eventID, encodedData = 0, 1, 2, 3
 
 // objectReader reads one JSON object. jsontext checks the first object of each shape; later ones are matched against that.
 type objectReader struct {

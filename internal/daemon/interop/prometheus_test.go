@@ -5,7 +5,6 @@ import (
 	"maps"
 	"math"
 	"math/rand/v2"
-	"os/exec"
 	"slices"
 	"strings"
 	"testing"
@@ -63,7 +62,7 @@ func history(start time.Time) (text string, upTo map[string][]traffic) {
 	for _, name := range slices.Sorted(maps.Keys(series)) {
 		text += strings.Join(series[name], "")
 	}
-	return text + "# EOF\n", upTo
+	return text, upTo
 }
 
 const pollingConfig = `
@@ -91,13 +90,9 @@ monitors:
 
 func TestPolledQueryAndCountersReachDecisions(t *testing.T) {
 	t.Parallel()
-	path, promtool, data := program(t, "prometheus"), program(t, "promtool"), t.TempDir()
 	start := time.Now().Truncate(time.Minute).Add(-(historyMinutes + 10) * time.Minute)
 	text, upTo := history(start)
-	if out, err := exec.Command(promtool, "tsdb", "create-blocks-from", "openmetrics", file(t, text), data).CombinedOutput(); err != nil {
-		t.Fatalf("%v: %s", err, out)
-	}
-	prometheus := serve(t, path, "{}", "--storage.tsdb.path="+data)
+	prometheus := prometheusWith(t, text)
 
 	state := func(d *daemon.Daemon, monitor string) result.Record {
 		if states := get[result.Hypotheses](t, d.URL()+"/api/v1/monitors/"+monitor+"/hypotheses").Hypotheses; len(states) > 0 {

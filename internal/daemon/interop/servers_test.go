@@ -1,11 +1,13 @@
 package interop
 
 import (
+	"io"
 	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"strconv"
 	"testing"
 	"time"
 
@@ -16,10 +18,12 @@ import (
 	"github.com/monitord/monitord/internal/daemon"
 )
 
-// eventually is patient, so that a busy machine fails no test.
+// patience is long, so that a busy machine fails no test.
+func patience() time.Duration { return time.Duration(testenv.Runs(2, 8)) * time.Minute }
+
 func eventually(t *testing.T, what string, holds func() bool) {
 	t.Helper()
-	for deadline := time.Now().Add(2 * time.Minute); !holds(); time.Sleep(50 * time.Millisecond) {
+	for deadline := time.Now().Add(patience()); !holds(); time.Sleep(50 * time.Millisecond) {
 		if time.Now().After(deadline) {
 			t.Fatal("it never came true that", what)
 		}
@@ -45,11 +49,11 @@ func file(t *testing.T, content string) string {
 
 var listening = regexp.MustCompile(`Listening on.* address=(127\.0\.0\.1:[1-9]\d*)\s`)
 
-// serve runs a server of the Prometheus family until the test ends, and returns its URL once it is ready.
-func serve(t *testing.T, path, yaml string, args ...string) (url string) {
+// launch runs a server until the test ends, and returns the address that its log gives.
+func launch(t *testing.T, address *regexp.Regexp, path string, args ...string) (host string) {
 	log, err := os.Create(filepath.Join(t.TempDir(), "log"))
 	testenv.Check(t, err)
-	server := exec.Command(path, append(args, "--web.listen-address=127.0.0.1:0", "--config.file="+file(t, yaml))...)
+	server := exec.Command(path, args...)
 	server.Stderr = log
 	testenv.Check(t, server.Start())
 	logged := func() []byte { content, _ := os.ReadFile(log.Name()); return content }
@@ -59,12 +63,14 @@ func serve(t *testing.T, path, yaml string, args ...string) (url string) {
 			t.Logf("%s", logged())
 		}
 	})
+	eventually(t, path+" listens", func() bool { return address.Match(logged()) })
+	return string(address.FindSubmatch(logged())[1])
+}
+
+// serve launches a server of the Prometheus family, and returns its URL once it is ready.
+func serve(t *testing.T, path, yaml string, args ...string) (url string) {
+	url = "http://" + launch(t, listening, path, append(args, "--web.listen-address=127.0.0.1:0", "--config.file="+file(t, yaml))...)
 	eventually(t, path+" is ready", func() bool {
-		match := listening.FindSubmatch(logged())
-		if match == nil {
-			return false
-		}
-		url = "http://" + string(match[1])
 		response, err := http.Get(url + "/-/ready")
 		if err != nil {
 			return false
@@ -94,4 +100,13 @@ func startDaemon(t *testing.T, dir, yaml string) *daemon.Daemon {
 	testenv.Check(t, err)
 	t.Cleanup(func() { testenv.Check(t, d.Close()) })
 	return d
+}
+
+// metric reads one of the daemon's metrics that has no labels.
+func metric(t *testing.T, d *daemon.Daemon, name string) float64 {
+	response, err := http.Get(d.URL() + "/metrics")
+	testenv.Check(t, err)
+	defer response.Body.Close()
+	match := regexp.MustCompile(`(?m)^` + name + ` (.*)`).FindSubmatch(testenv.Must(io.ReadAll(response.Body)))
+	return testenv.Must(strconv.ParseFloat(string(match[1]), 64))
 }

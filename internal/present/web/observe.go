@@ -37,6 +37,9 @@ func (c *call) observe() error {
 	if err := c.backend.Ingest(c.ctx, source, key, body); err != nil {
 		return err
 	}
+	if isOneEvent(c.r.Header) && !wait {
+		return nil // Knative's broker takes any body but an event for a failure
+	}
 	// The body is stored, so an error from here on would only make its sender count it twice.
 	return c.reply(api.Stored{Stored: true, Counted: wait && c.caughtUp(time.Minute)})
 }
@@ -45,4 +48,9 @@ func isTable(contentType string) bool {
 	contentType = strings.ToLower(contentType)
 	return strings.HasPrefix(contentType, "text/csv") || strings.HasPrefix(contentType, "text/tab-separated-values") ||
 		strings.HasPrefix(contentType, "multipart/")
+}
+
+// isOneEvent reports whether a request is a CloudEvent, in binary or structured mode.
+func isOneEvent(header http.Header) bool {
+	return header.Get("Ce-Specversion") != "" || strings.HasPrefix(strings.ToLower(header.Get("Content-Type")), "application/cloudevents+")
 }

@@ -98,7 +98,7 @@ paths:
           application/cloudevents+json: {}
           application/cloudevents-batch+json: {}
       responses:
-        "200": {description: The body is on disk., content: {application/json: {schema: {$ref: "#/components/schemas/Stored"}}}}
+        "200": {description: "The body is on disk. One CloudEvent gets an empty answer, unless wait is set.", content: {application/json: {schema: {$ref: "#/components/schemas/Stored"}}}}
         default: {$ref: "#/components/responses/Error"}
   /api/v1/monitors:
     get:

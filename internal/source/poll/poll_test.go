@@ -17,6 +17,8 @@ import (
 	"time"
 
 	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+	v1 "github.com/prometheus/client_golang/api/prometheus/v1"
 
 	"github.com/monitord/monitord/config"
 	"github.com/monitord/monitord/internal/base/outbound"
@@ -167,6 +169,61 @@ func TestBadAnswersAreNamedAndNeverCounted(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestAHintIsNoFailure(t *testing.T) {
+	const hint = `["PromQL info: metric might not be a counter, name does not end in _total/_sum/_count/_bucket: \"x\" (1:6)"]`
+	for _, member := range []string{"warnings", "infos"} { // the first is where Prometheus 2.48 to 2.53 puts it
+		synctest.Test(t, func(t *testing.T) {
+			steps, failures := poll(t, "query: 'rate(x[1m])'", func(string, time.Time) (int, string) {
+				return 200, fmt.Sprintf(`{"status":"success",%q:%s,"data":{"resultType":"scalar","result":[1,"7"]}}`, member, hint)
+			}, epoch, 4*time.Minute)
+			if rows := strings.Count(bodies(steps), "\n"); rows != 3 || failures != nil {
+				t.Errorf("%s: %d rows, and %v", member, rows, failures)
+			}
+		})
+	}
+}
+
+func TestAnOutageOfAStoreBehindTheServerLosesNoStep(t *testing.T) {
+	for status, body := range map[int]string{
+		200: `{"status":"success","warnings":["remote_read: connection refused"],"data":{"resultType":"vector","result":[]}}`,
+		422: `{"status":"error","errorType":"execution","error":"expanding series: too many unhealthy instances"}`,
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			steps, _ := poll(t, "query: x", func(string, time.Time) (int, string) {
+				if down := time.Since(epoch); down > 2*time.Minute && down < 20*time.Minute {
+					return status, body
+				}
+				return success("scalar", `[1,"7"]`)
+			}, epoch, 31*time.Minute)
+			if rows := strings.Count(bodies(steps), "\n"); rows != 30 {
+				t.Errorf("%s: %d rows of 30", body, rows)
+			}
+		})
+	}
+}
+
+func FuzzAnswers(f *testing.F) {
+	f.Add(`{"status":"success","data":{"resultType":"vector","result":[{"metric":{"a":"b"},"value":[1,"1"]}]}}`)
+	f.Add(`{"status":"success","data":{"resultType":"scalar","result":[1,"1"]}}`)
+	f.Add(`{"status":"success","data":{"resultType":"matrix","result":[{"metric":{"le":"1"},"values":[[946684801,"1"],[946684802,"2"]]},
+		{"metric":{"le":"+Inf"},"values":[[946684801,"1"],[946684802,"3"]]},
+		{"metric":{"a":"b"},"histograms":[[946684801,{"count":"2","sum":"1","buckets":[[0,"1","2","2"]]}]]}]}}`)
+	source := &config.Prometheus{Query: "x", Every: config.Duration(time.Minute), Histograms: map[string]config.Histogram{"h": {Buckets: "x", Above: new(1.0)}}}
+	client, _ := outbound.New("http://p.test", config.Credentials{})
+	f.Fuzz(func(t *testing.T, answer string) {
+		client.HTTP.Transport = server(func(string, time.Time) (int, string) { return http.StatusOK, answer })
+		for _, newReader := range []func(v1.API, *config.Prometheus) (reader, error){queryReader, countsReader} {
+			p := poller{Prometheus: source, read: testenv.Must(newReader(newAPI(client, time.Minute), source))}
+			step, _ := p.step(t.Context(), epoch)
+			for line := range bytes.Lines(step.Body) {
+				if !jsontext.Value(line).IsValid() {
+					t.Fatalf("the row %q", line)
+				}
+			}
+		}
+	})
 }
 
 // A database holds samples by the labels of their series, written as JSON members.
