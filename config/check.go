@@ -46,6 +46,7 @@ func (c *Config) check(p problems) {
 	}
 	c.Access.check(p.in("access"))
 	c.Retention.check(p.in("retention"))
+	c.Memory.check(p.in("memory"))
 	for i := range c.Monitors {
 		if m := &c.Monitors[i]; m.Member == nil {
 			c.checkPlace(p.in("monitors").item(i), m)

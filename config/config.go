@@ -13,6 +13,7 @@ type Config struct {
 	Receivers []Receiver `json:"receivers,omitzero" doc:"Where decisions and alarms are sent."`
 	Access    Access     `json:"access,omitzero" doc:"Credentials and TLS."`
 	Retention Retention  `json:"retention,omitzero" doc:"How long observations are kept once they have been counted."`
+	Memory    Memory     `json:"memory,omitzero" doc:"How much memory the daemon may use."`
 
 	origin origin
 }

@@ -11,8 +11,9 @@ import (
 	bolt "go.etcd.io/bbolt"
 )
 
-// formatVersion changes with the layout of any file in the folder. Each version has a fixture in testdata.
-const formatVersion = 1
+// formatVersion changes with the layout of any file in the folder, or of what the daemon keeps there.
+// Each version has a fixture in testdata. A commit writes the present one.
+const formatVersion = 2
 
 // The database is a set of queues, each a bucket keyed by ordinal, and a head that lists their bounds.
 // So a missing entry is noticed as surely as a changed one.

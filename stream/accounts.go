@@ -35,6 +35,7 @@ type doorkeeper struct {
 
 type users struct {
 	open, blinded *server.User
+	lobby         *server.User // of an account that stays empty
 	clients       map[Rights]*server.User
 }
 
@@ -110,7 +111,7 @@ func (g grant) give(user *server.User) (err error) {
 
 func (d *doorkeeper) createAccounts(s *server.Server, ingestSubjects []string) error {
 	var all users
-	for name, user := range map[string]**server.User{"monitord": &all.open, "blinded": &all.blinded} {
+	for name, user := range map[string]**server.User{"monitord": &all.open, "blinded": &all.blinded, "lobby": &all.lobby} {
 		account, err := s.RegisterAccount(name)
 		if err != nil {
 			return err
@@ -122,9 +123,11 @@ func (d *doorkeeper) createAccounts(s *server.Server, ingestSubjects []string) e
 	}
 	ingest := grant{from: all.open.Account, requests: append([]string{ObservationPrefix + ">"}, ingestSubjects...)}
 	read := readGrant(all.open.Account, []string{DecisionPrefix, RejectedPrefix}, []string{Decisions, Rejected})
-	read.requests = append(read.requests, "$JS.API.INFO", "$JS.API.STREAM.NAMES", "$JS.API.STREAM.LIST", "$JS.API.STREAM.INFO."+Observations)
+	read.requests = append(read.requests, "$JS.API.STREAM.NAMES")
+	// Some clients begin by asking about their account. The sizes in the daemon's would tell of each blinded row.
+	lobby := grant{from: all.lobby.Account, requests: []string{"$JS.API.INFO"}}
 	unblinded := readGrant(all.blinded.Account, []string{BlindedDecisionPrefix, BlindedRejectedPrefix}, []string{BlindedDecisions, BlindedRejected})
-	err := errors.Join(ingest.export(), read.export(), unblinded.export())
+	err := errors.Join(ingest.export(), read.export(), lobby.export(), unblinded.export())
 
 	all.clients = map[Rights]*server.User{}
 	for name, kind := range map[string]struct {
@@ -132,10 +135,10 @@ func (d *doorkeeper) createAccounts(s *server.Server, ingestSubjects []string) e
 		grants []grant
 	}{
 		"ingest":           {Rights{Ingest: true}, []grant{ingest}},
-		"read":             {Rights{Read: true}, []grant{read}},
-		"unblinded":        {Rights{Read: true, Unblinded: true}, []grant{read, unblinded}},
-		"ingest+read":      {Rights{Ingest: true, Read: true}, []grant{ingest, read}},
-		"ingest+unblinded": {Rights{Ingest: true, Read: true, Unblinded: true}, []grant{ingest, read, unblinded}},
+		"read":             {Rights{Read: true}, []grant{read, lobby}},
+		"unblinded":        {Rights{Read: true, Unblinded: true}, []grant{read, lobby, unblinded}},
+		"ingest+read":      {Rights{Ingest: true, Read: true}, []grant{ingest, read, lobby}},
+		"ingest+unblinded": {Rights{Ingest: true, Read: true, Unblinded: true}, []grant{ingest, read, lobby, unblinded}},
 	} {
 		account, failure := s.RegisterAccount(name)
 		if failure != nil {

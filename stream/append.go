@@ -42,11 +42,14 @@ func (b *Bus) MaxBody() int { return int(b.Conn().MaxPayload()) - entryOverhead 
 // Append stores the entries in the observation stream, all or none, and returns the sequence
 // of the message that holds them.
 func (b *Bus) Append(ctx context.Context, entries ...Entry) (uint64, error) {
+	return b.append(ctx, &b.groups, controlSubject, entries...)
+}
+
+func (b *Bus) append(ctx context.Context, gs *groups, subject string, entries ...Entry) (uint64, error) {
 	data, limit := Pack(entries...).Data, int(b.Conn().MaxPayload())
 	if len(data) > limit {
 		return 0, fmt.Errorf("%w: the limit is %d bytes", ErrTooLarge, b.MaxBody())
 	}
-	gs := &b.groups
 	gs.mu.Lock()
 	if g := gs.open; g != nil && len(g.data)+len(data) <= min(limit, groupBytes) {
 		g.data = append(g.data, data[len(packMagic):]...)
@@ -70,12 +73,12 @@ func (b *Bus) Append(ctx context.Context, entries ...Entry) (uint64, error) {
 		gs.open = nil
 	}
 	gs.mu.Unlock()
-	g.seq, g.err = b.store(ctx, g.data)
+	g.seq, g.err = b.store(ctx, subject, g.data)
 	return g.seq, g.err
 }
 
-func (b *Bus) store(ctx context.Context, data []byte) (uint64, error) {
-	ack, err := b.js.Publish(ctx, controlSubject, data)
+func (b *Bus) store(ctx context.Context, subject string, data []byte) (uint64, error) {
+	ack, err := b.js.Publish(ctx, subject, data)
 	var refusal *jetstream.APIError
 	if errors.As(err, &refusal) && strings.Contains(refusal.Description, "maximum bytes exceeded") {
 		return 0, ErrFull // NATS has one code for every failure to store

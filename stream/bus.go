@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -45,7 +46,7 @@ const (
 // Limits sizes the streams. A size of 0 is no limit.
 type Limits struct {
 	Replicas int
-	// Partitions is recorded with the streams, and can't change.
+	// Partitions is the number that the cluster began with. It is recorded with the streams.
 	Partitions int
 	// ObservationBytes is where publishers are pushed back: nothing old is dropped to make room.
 	ObservationBytes int64
@@ -69,6 +70,7 @@ type Bus struct {
 	js      jetstream.JetStream
 	blinded jetstream.JetStream // another account of the embedded server; js on an outside one
 	groups  groups
+	lanes   sync.Map // source → *groups
 
 	complaint complaint
 }
@@ -153,10 +155,11 @@ func (b *Bus) Admit(ctx context.Context) error {
 		return err
 	}
 	config := found.CachedInfo().Config
-	if len(config.Subjects) > 1 {
+	subjects := []string{ObservationPrefix + ">", controlSubject, packedPrefix + ">"}
+	if len(config.Subjects) >= len(subjects) {
 		return nil
 	}
-	config.Subjects = []string{ObservationPrefix + ">", controlSubject}
+	config.Subjects = subjects
 	_, err = b.js.UpdateStream(ctx, config)
 	return err
 }

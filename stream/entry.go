@@ -19,6 +19,7 @@ const (
 	Oversized             // a message of Source was too large to relay; Body is its start
 	Passed                // only From moves
 	Part                  // Body is a piece of the next Changed entry with the same Key
+	Stray                 // From.Seq is a message in the lane of Source, which no monitor reads; with no Source, none up to it is
 )
 
 // hasSince is added to the stored kind of an entry whose Since follows its Body.
@@ -97,7 +98,7 @@ func (m *Message) AppendEntries(entries []Entry) ([]Entry, error) {
 		if kind&hasSince != 0 {
 			e.Since = int64(u.number())
 		}
-		u.ok = u.ok && kind&^hasSince <= uint64(Part)
+		u.ok = u.ok && kind&^hasSince <= uint64(Stray)
 		entries = append(entries, e)
 	}
 	if !u.ok {

@@ -41,6 +41,8 @@ type Reader struct {
 	At  Position
 	// Sparse allows holes between messages, as a user's stream may have.
 	Sparse bool
+	// Filtered allows holes without asking why. The caller must find out whether retention has overtaken it.
+	Filtered bool
 	// Connected, if set, is told when reading starts (nil) and why it paused.
 	Connected func(error)
 }
@@ -64,6 +66,7 @@ func (r *Reader) Follow(ctx context.Context, handle func(*Message) error) error 
 			switch {
 			case m.Seq <= r.At.Seq:
 				return nil
+			case r.Filtered:
 			case m.Seq > r.At.Seq+1 && !r.Sparse:
 				return r.missing(m.Seq)
 			case m.Seq > r.At.Seq+1:

@@ -57,9 +57,10 @@ type Log interface {
 }
 
 type jetLog struct {
-	js     jetstream.JetStream
-	name   string
-	handle atomic.Pointer[jetstream.Stream]
+	js      jetstream.JetStream
+	name    string
+	filters []string // the subjects that Deliver is limited to, if any
+	handle  atomic.Pointer[jetstream.Stream]
 }
 
 func (l *jetLog) State(ctx context.Context) (State, error) {
@@ -128,7 +129,7 @@ func (l *jetLog) Deliver(ctx context.Context, seq uint64, check func() error, ha
 	creating, cancel := context.WithTimeout(ctx, retryTimeout)
 	defer cancel()
 	if _, err := l.js.CreatePushConsumer(creating, l.name, jetstream.ConsumerConfig{
-		Name: name, DeliverSubject: inbox,
+		Name: name, DeliverSubject: inbox, FilterSubjects: l.filters,
 		DeliverPolicy: jetstream.DeliverByStartSequencePolicy, OptStartSeq: seq,
 		AckPolicy: jetstream.AckNonePolicy, FlowControl: true, IdleHeartbeat: heartbeat,
 		MemoryStorage: true, Replicas: 1, InactiveThreshold: 2 * requestTimeout,

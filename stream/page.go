@@ -91,3 +91,18 @@ func (l *jetLog) between(ctx context.Context, subject string, lo, hi uint64, lim
 	}
 	return found, nil
 }
+
+// Scan hands over the messages that a log has from one sequence up to and including another.
+func Scan(ctx context.Context, log Log, from, to uint64, handle func(*Message)) error {
+	for from <= to {
+		m, err := log.Next(ctx, from)
+		if errors.Is(err, ErrNoMessage) || err == nil && m.Seq > to {
+			break
+		} else if err != nil {
+			return err
+		}
+		handle(m)
+		from = m.Seq + 1
+	}
+	return nil
+}

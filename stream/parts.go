@@ -25,7 +25,8 @@ func (b *Bus) AppendChange(ctx context.Context, id string, body []byte) (uint64,
 			return 0, err
 		}
 	}
-	return b.Append(ctx, Entry{Kind: Changed, Key: id, Body: body})
+	// It shares its message with nothing, so that a reader can wait before it and try it again.
+	return b.append(ctx, &groups{}, controlSubject, Entry{Kind: Changed, Key: id, Body: body})
 }
 
 // Parts holds the beginnings of changes whose ends are yet to be read. It is stored with a reader's position.

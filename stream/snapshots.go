@@ -36,12 +36,14 @@ type Snapshot struct {
 	Partition int      `json:"partition"`
 	At        Position `json:"at"`
 	Bytes     int64    `json:"bytes"`
+	// To is set if this is no store but a parcel: the monitors that the change at At moves to that partition.
+	To *int `json:"to,omitzero"`
 }
 
 // Snapshots lists a partition's snapshots, the furthest along first.
 func (b *Bus) Snapshots(ctx context.Context, partition int) ([]Snapshot, error) {
 	list, err := b.allSnapshots(ctx)
-	list = slices.DeleteFunc(list, func(s Snapshot) bool { return s.Partition != partition })
+	list = slices.DeleteFunc(list, func(s Snapshot) bool { return s.Partition != partition || s.To != nil })
 	slices.SortStableFunc(list, func(a, b Snapshot) int {
 		return cmp.Or(cmp.Compare(b.At.Epoch, a.At.Epoch), cmp.Compare(b.At.Seq, a.At.Seq))
 	})
@@ -55,6 +57,32 @@ func (b *Bus) allSnapshots(ctx context.Context) ([]Snapshot, error) {
 		err = cmp.Or(err, json.Unmarshal(m.Data, &list[i]))
 	}
 	return list, err
+}
+
+// Parcel finds what a partition has sent to another for the change at a position.
+func (b *Bus) Parcel(ctx context.Context, from, to int, at Position) (parcel Snapshot, found bool, err error) {
+	list, err := b.allSnapshots(ctx)
+	for _, s := range list {
+		if s.Partition == from && s.To != nil && *s.To == to && s.At.Seq == at.Seq && s.At.Time == at.Time {
+			return s, true, err
+		}
+	}
+	return parcel, false, err
+}
+
+// Seeded is one more than the highest partition that has a snapshot. An added partition has one from its start.
+func (b *Bus) Seeded(ctx context.Context) (partitions int, err error) {
+	list, err := b.allSnapshots(ctx)
+	for _, s := range list {
+		partitions = max(partitions, s.Partition+1)
+	}
+	return partitions, err
+}
+
+// SnapshotBytes is the size of all snapshots together.
+func (b *Bus) SnapshotBytes(ctx context.Context) (uint64, error) {
+	state, err := b.log(snapshotStream).State(ctx)
+	return state.Bytes, err
 }
 
 // Covered returns the last message of a stream that a snapshot of every partition includes, or 0.
@@ -80,13 +108,13 @@ func Oldest(list []Snapshot, state State) (Snapshot, bool) {
 	return Snapshot{}, false
 }
 
-// PutSnapshot stores a copy of a partition's store. It removes all but the newest two and the Oldest.
-func (b *Bus) PutSnapshot(ctx context.Context, partition int, at Position, content io.Reader) error {
+// PutSnapshot stores the content that s describes, and fills in its ID and size. It then removes what is spare.
+func (b *Bus) PutSnapshot(ctx context.Context, s Snapshot, content io.Reader) error {
 	snapshots, err := b.js.Stream(ctx, snapshotStream)
 	if err != nil {
 		return err
 	}
-	s := Snapshot{ID: rand.Text(), Partition: partition, At: at}
+	s.ID = rand.Text()
 	if err := b.upload(ctx, &s, content); err != nil {
 		_ = snapshots.Purge(ctx, jetstream.WithPurgeSubject(chunkPrefix+s.ID)) // or else a later sweep does
 		return err
@@ -98,7 +126,7 @@ func (b *Bus) PutSnapshot(ctx context.Context, partition int, at Position, conte
 	if err != nil {
 		return err
 	}
-	if err := b.prune(ctx, snapshots, partition); err != nil {
+	if err := b.prune(ctx, snapshots, s.Partition); err != nil {
 		return err
 	}
 	return b.sweep(ctx, snapshots)
@@ -119,6 +147,22 @@ func (b *Bus) upload(ctx context.Context, s *Snapshot, content io.Reader) error 
 	}
 }
 
+// spare lists the snapshots of a partition, newest first, that need not be kept. The newest is needed. The Oldest
+// and the second newest are kept while the three take no more than half of what the observations may.
+func spare(list []Snapshot, state State) []Snapshot {
+	if len(list) == 0 {
+		return nil
+	}
+	rest, taken := slices.Clone(list[1:]), list[0].Bytes
+	oldest, _ := Oldest(list, state)
+	for _, wanted := range []Snapshot{oldest, list[min(1, len(list)-1)]} {
+		if i := slices.Index(rest, wanted); i >= 0 && (state.Limit == 0 || taken+wanted.Bytes <= state.Limit/2) {
+			rest, taken = slices.Delete(rest, i, i+1), taken+wanted.Bytes
+		}
+	}
+	return rest
+}
+
 func (b *Bus) prune(ctx context.Context, snapshots jetstream.Stream, partition int) error {
 	list, err := b.Snapshots(ctx, partition)
 	if err != nil {
@@ -128,11 +172,15 @@ func (b *Bus) prune(ctx context.Context, snapshots jetstream.Stream, partition i
 	if err != nil {
 		return err
 	}
-	oldest, _ := Oldest(list, state)
-	for _, old := range list[min(2, len(list)):] {
-		if old == oldest {
-			continue
-		}
+	parcels, err := b.allSnapshots(ctx)
+	if err != nil {
+		return err
+	}
+	// A parcel is needed for as long as its change can be read again.
+	parcels = slices.DeleteFunc(parcels, func(s Snapshot) bool {
+		return s.To == nil || s.At.Stream == state.ID && s.At.Seq >= state.First
+	})
+	for _, old := range append(spare(list, state), parcels...) {
 		for _, prefix := range []string{descriptionPrefix, chunkPrefix} {
 			if err := snapshots.Purge(ctx, jetstream.WithPurgeSubject(prefix+old.ID)); err != nil {
 				return err

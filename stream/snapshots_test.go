@@ -20,10 +20,10 @@ func TestSnapshotsAreWholeOrAbsentAndFewAreKept(t *testing.T) {
 	content := make([]byte, 2*snapshotChunk+1)
 	testenv.Must(rand.NewChaCha8([32]byte{}).Read(content))
 	for _, seq := range []uint64{1, 2, 4, 5, 3} { // the last is from an owner that was paused
-		testenv.OK(bus.PutSnapshot(t.Context(), 0, Position{Stream: id, Seq: seq}, bytes.NewReader(content[seq:])))
+		testenv.OK(bus.PutSnapshot(t.Context(), Snapshot{At: Position{Stream: id, Seq: seq}}, bytes.NewReader(content[seq:])))
 	}
 	cutShort := io.MultiReader(bytes.NewReader(content), iotest.ErrReader(io.ErrUnexpectedEOF))
-	if bus.PutSnapshot(t.Context(), 0, Position{Stream: id, Seq: 6}, cutShort) == nil {
+	if bus.PutSnapshot(t.Context(), Snapshot{At: Position{Stream: id, Seq: 6}}, cutShort) == nil {
 		t.Error("stored half a snapshot")
 	}
 	var kept []uint64

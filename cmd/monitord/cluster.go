@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/monitord/monitord/config"
+	"github.com/monitord/monitord/internal/catalog"
 	"github.com/monitord/monitord/internal/daemon"
 	"github.com/monitord/monitord/store"
 	"github.com/monitord/monitord/stream"
@@ -28,8 +29,8 @@ type clusterCommand struct {
 
 func (cmd *clusterCommand) Run(ctx context.Context, c *console) error {
 	const workers = 2
-	if cmd.Partitions < 1 || cmd.Partitions > maxPartitions {
-		return usagef("--partitions must be between 1 and %d", maxPartitions)
+	if cmd.Partitions < 1 || cmd.Partitions > catalog.MaxPartitions {
+		return usagef("--partitions must be between 1 and %d", catalog.MaxPartitions)
 	}
 	settings, err := config.Load(cmd.Config)
 	if err != nil {

@@ -295,7 +295,7 @@ func TestTheFirstReleasesFingerprints(t *testing.T) {
 
 // An id hashes the state that decided, so a change of a method changes the ids of new decisions; -update accepts that.
 func TestTheIDsOfTheExamplesDecisions(t *testing.T) {
-	const pinned = "testdata/decision-ids.txt"
+	const pinned = "testdata/decision-ids.golden"
 	var got string
 	for _, data := range []string{"canary/broken.csv", "canary/healthy.csv", "on-call/latency.csv", "trial/patients.csv"} {
 		for _, d := range printed(t, "replay", "-c", firstFormat+"configs/"+filepath.Dir(data)+".yaml", "../../examples/"+data) {

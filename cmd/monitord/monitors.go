@@ -4,10 +4,12 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"net/http"
 	"net/url"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/go-json-experiment/json"
 
@@ -20,12 +22,14 @@ import (
 )
 
 type monitorsCommand struct {
-	List    listMonitors   `cmd:"" default:"withargs" help:"List the monitors, archived ones too."`
-	Create  createMonitor  `cmd:"" help:"Create a monitor from a config."`
-	Update  updateMonitor  `cmd:"" help:"Change a monitor's loss or routes or, while it has no data, its design."`
-	Archive archiveMonitor `cmd:"" help:"Stop a monitor from reading. Its results stay."`
-	Restart restartMonitor `cmd:"" help:"Begin a new run of a monitor, with no data."`
-	Reload  reloadMonitors `cmd:"" help:"Make the daemon read its config again, all or nothing."`
+	List      listMonitors   `cmd:"" default:"withargs" help:"List the monitors, archived ones too."`
+	Create    createMonitor  `cmd:"" help:"Create a monitor from a config."`
+	Update    updateMonitor  `cmd:"" help:"Change a monitor's loss or routes or, while it has no data, its design."`
+	Archive   archiveMonitor `cmd:"" help:"Stop a monitor from reading. Its results stay."`
+	Restart   restartMonitor `cmd:"" help:"Begin a new run of a monitor, with no data."`
+	Move      moveMonitor    `cmd:"" help:"Move a monitor, with its state, to another partition of a cluster."`
+	AcceptGap acceptGap      `cmd:"" help:"Note that the rows which a monitor missed while it was archived are known of."`
+	Reload    reloadMonitors `cmd:"" help:"Make the daemon read its config again."`
 }
 
 type listMonitors struct {
@@ -63,6 +67,12 @@ func (l *listMonitors) printList(ctx context.Context, c *console, request client
 		if m.ArchivedBy != "" {
 			state = "archived"
 		}
+		if len(m.Placed) > 0 {
+			state += " on " + strings.Trim(fmt.Sprint(m.Placed), "[]")
+		}
+		if m.Conflict != nil {
+			state += ", in conflict"
+		}
 		if m.Blinded {
 			verdicts = "blinded"
 		}
@@ -79,6 +89,8 @@ type changeFlags struct {
 	Note string `placeholder:"TEXT" help:"Why, for the audit log."`
 	jsonFlag
 	daemonFlags
+
+	query url.Values // of the command itself
 }
 
 // change makes the call, with a design if there is one, and says that it was done.
@@ -87,9 +99,9 @@ func (f changeFlags) change(ctx context.Context, c *console, done, method, path 
 	if err != nil {
 		return err
 	}
-	request := client.Request{Method: method, Path: path}
-	if f.Note != "" {
-		request.Query = url.Values{"note": {f.Note}}
+	request := client.Request{Method: method, Path: path, Query: url.Values{}}
+	if maps.Copy(request.Query, f.query); f.Note != "" {
+		request.Query.Set("note", f.Note)
 	}
 	if design != nil {
 		if request.Body, err = json.Marshal(design); err != nil {
@@ -157,6 +169,23 @@ type archiveMonitor struct {
 
 func (m *archiveMonitor) Run(ctx context.Context, c *console) error {
 	return m.change(ctx, c, "Archived", http.MethodPost, client.Path("monitors", m.Name, "archive"), nil)
+}
+
+type moveMonitor struct {
+	Name string `arg:"" help:"The monitor."`
+	To   string `required:"" placeholder:"N" help:"The partition, or one for each shard, with commas."`
+	changeFlags
+}
+
+func (m *moveMonitor) Run(ctx context.Context, c *console) error {
+	m.query = url.Values{"to": {m.To}}
+	return m.change(ctx, c, "Moved", http.MethodPost, client.Path("monitors", m.Name, "move"), nil)
+}
+
+type acceptGap struct{ archiveMonitor }
+
+func (m *acceptGap) Run(ctx context.Context, c *console) error {
+	return m.change(ctx, c, "Accepted the gap of", http.MethodPost, client.Path("monitors", m.Name, "accept-gap"), nil)
 }
 
 type restartMonitor struct {

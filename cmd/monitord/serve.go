@@ -7,11 +7,9 @@ import (
 	"os/signal"
 	"syscall"
 
+	"github.com/monitord/monitord/internal/catalog"
 	"github.com/monitord/monitord/internal/daemon"
 )
-
-// maxPartitions is far above the workers of any cluster: each partition reads the whole stream.
-const maxPartitions = 64
 
 type serveCommand struct {
 	Config     string   `short:"c" required:"" env:"MONITORD_CONFIG" placeholder:"FILE" help:"The config file. SIGHUP reads it again."`
@@ -19,7 +17,7 @@ type serveCommand struct {
 	Listen     string   `default:"${default_address}" placeholder:"HOST:PORT" help:"Where the API and the dashboard listen. Default: ${default}"`
 	NATSListen string   `name:"nats-listen" xor:"nats" placeholder:"HOST:PORT" help:"Where the embedded NATS listens. Default: 127.0.0.1:4222"`
 	NATS       string   `name:"nats" xor:"nats" placeholder:"URL" help:"An outside NATS with JetStream, in place of the embedded one. Daemons that share it form a cluster."`
-	Partitions int      `placeholder:"N" help:"With --nats: into how many parts the monitors are divided among workers. The first start fixes it. Default: that number, or 1"`
+	Partitions int      `placeholder:"N" help:"With --nats: into how many parts the monitors are divided among workers. A higher number than the cluster has adds partitions. Default: as it is, or 1"`
 	Replicas   int      `default:"1" placeholder:"N" help:"With --nats: how many NATS servers keep each stream. Give 3 on a NATS cluster."`
 	AcceptLoss []string `placeholder:"CODE" help:"Carry on after the break in a stream whose error gave this code."`
 	loggingFlags
@@ -43,8 +41,8 @@ func (s *serveCommand) Run(ctx context.Context, c *console) error {
 	switch {
 	case s.NATS == "" && (s.Partitions > 1 || s.Replicas != 1):
 		return usagef("--partitions and --replicas are for an outside NATS: add --nats")
-	case s.Partitions < 0 || s.Partitions > maxPartitions:
-		return usagef("--partitions must be between 1 and %d", maxPartitions)
+	case s.Partitions < 0 || s.Partitions > catalog.MaxPartitions:
+		return usagef("--partitions must be between 1 and %d", catalog.MaxPartitions)
 	case s.Replicas < 1 || s.Replicas > 5:
 		return usagef("--replicas must be between 1 and 5")
 	case s.NATSListen == "":
@@ -56,6 +54,7 @@ func (s *serveCommand) Run(ctx context.Context, c *console) error {
 
 	log := s.logger(c)
 	slog.SetDefault(log)
+	daemon.LimitMemory()
 	d, err := daemon.Start(ctx, daemon.Options{
 		ConfigFile: s.Config, Dir: s.Data, Listen: s.Listen, NATSListen: s.NATSListen, NATSURL: s.NATS,
 		Partitions: s.Partitions, Replicas: s.Replicas, AcceptLoss: s.AcceptLoss, Version: buildVersion(), Log: log,

@@ -3,6 +3,9 @@ package catalog
 
 import (
 	"errors"
+	"fmt"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/monitord/monitord/config"
@@ -23,6 +26,12 @@ const (
 	Restart Action = "restart"
 	// Look changes nothing. It puts a view of the blinded results of Name in the audit log.
 	Look Action = "view"
+	// Move puts Name, with its state, on the partitions To.
+	Move Action = "move"
+	// Grow raises the number of partitions to Partitions, and moves monitors to the new ones.
+	Grow Action = "grow"
+	// AcceptGap notes that the rows which Name has missed are known of.
+	AcceptGap Action = "accept-gap"
 )
 
 // MaxMonitors is the most monitors that there can be, archived ones included.
@@ -34,7 +43,8 @@ var (
 	ErrConflict = errors.New("refused")
 )
 
-// Change alters the set of monitors, wholly or not at all.
+// Change alters the set of monitors, wholly or not at all. Only a Reload may leave out a monitor, which it
+// marks with a Conflict.
 type Change struct {
 	ID       string           `json:"id,omitzero"`
 	Action   Action           `json:"action"`
@@ -45,6 +55,26 @@ type Change struct {
 	// Release names what a Restart is for. A second Restart for the release of the current run does nothing.
 	Release string `json:"release,omitzero"`
 	Note    string `json:"note,omitzero"`
+
+	To         []int `json:"to,omitzero"`
+	Partitions int   `json:"partitions,omitzero"`
+	// Setting is nil where there is no stream, and in the changes that the first release stored. Those are
+	// refused whole at any conflict, place monitors by hash, and make none read earlier rows.
+	Setting *Setting `json:"setting,omitzero"`
+}
+
+// Setting is what the daemon knew when it stored a change, and what a later reader of the stream can't find out.
+type Setting struct {
+	// At is the change's own place in the stream. The reader fills it in.
+	At Place `json:"-"`
+	// Retained is the first message that the stream held.
+	Retained uint64 `json:"retained"`
+	// Unused lists monitors that had no data before the message UnusedBefore. In a cluster only a monitor's
+	// own partitions know that.
+	Unused       []string `json:"unused,omitzero"`
+	UnusedBefore uint64   `json:"unused_before,omitzero"`
+	// Memory is the bytes that the keys of all monitors may take. With 0 it stays as it is.
+	Memory int64 `json:"memory,omitzero"`
 }
 
 // AuditEntry is what one Change did to one monitor, or why it did nothing.
@@ -53,7 +83,7 @@ type AuditEntry struct {
 	Change string    `json:"change,omitzero"`
 	Actor  string    `json:"actor"`
 	Action Action    `json:"action"`
-	// Effect is created, updated, archived, restarted, viewed or refused.
+	// Effect is created, updated, held, archived, restarted, moved, grown, viewed or refused.
 	Effect      string          `json:"effect"`
 	Monitor     string          `json:"monitor,omitzero"`
 	Run         int             `json:"run,omitzero"`
@@ -66,11 +96,20 @@ type AuditEntry struct {
 type Definition struct {
 	Config *config.Monitor `json:"config"`
 	// Parts are the monitors that Config combines, as they were when its run began.
-	Parts    []*config.Monitor `json:"parts,omitzero"`
-	Run      int               `json:"run"`
-	Started  time.Time         `json:"started,omitzero"`
-	Release  string            `json:"release,omitzero"`
-	FromFile bool              `json:"from_file,omitzero"`
+	Parts   []*config.Monitor `json:"parts,omitzero"`
+	Run     int               `json:"run"`
+	Started time.Time         `json:"started,omitzero"`
+	Release string            `json:"release,omitzero"`
+	// FromFile says that the config file owns the design. Otherwise the API does.
+	FromFile bool `json:"from_file,omitzero"`
+	// Conflict is set while the config file has another design than the one in force.
+	Conflict *Conflict `json:"conflict,omitzero"`
+	// Placed has the partition of each shard. It is nil until there are several partitions.
+	Placed []int `json:"placed,omitzero"`
+	// ArchivedAt is the change that archived the monitor, by its place in the stream.
+	ArchivedAt Place `json:"archived_at,omitzero"`
+	// Gap is set once the run has missed rows.
+	Gap *Gap `json:"gap,omitzero"`
 	// ArchivedBy is empty, Archive, or Reload when the monitor left the config file.
 	ArchivedBy Action `json:"archived_by,omitzero"`
 }
@@ -91,9 +130,16 @@ func (c Change) Audit(steps []Step, refusal error) (entries []AuditEntry) {
 	if c.Action == Look {
 		add(AuditEntry{Effect: "viewed", Monitor: c.Name, Note: c.Note})
 	}
+	if c.Action == Grow {
+		add(AuditEntry{Effect: "grown", Note: fmt.Sprintf("to %d partitions", c.Partitions)})
+	}
 	for _, s := range steps {
+		if s.Effect == "" {
+			continue
+		}
 		add(AuditEntry{
-			Effect: s.Effect, Monitor: s.Config.Name, Run: s.Run, Fingerprint: s.Config.Fingerprint(), Config: s.Config, Note: c.Note,
+			Effect: s.Effect, Monitor: s.Config.Name, Run: s.Run, Fingerprint: s.Config.Fingerprint(), Config: s.Config,
+			Note: strings.Join(slices.DeleteFunc([]string{c.Note, s.Note}, func(n string) bool { return n == "" }), "; "),
 		})
 	}
 	return entries

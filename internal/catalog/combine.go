@@ -37,11 +37,15 @@ func (k Catalog) planCombinations(steps []Step) ([]Step, error) {
 		if err != nil {
 			return nil, err
 		}
-		if slices.EqualFunc(parts, d.Parts, func(a, b *config.Monitor) bool { return a.Fingerprint() == b.Fingerprint() }) {
+		changed := slices.IndexFunc(parts, func(part *config.Monitor) bool {
+			return part.Fingerprint() != d.Parts[slices.Index(parts, part)].Fingerprint()
+		})
+		if changed < 0 {
 			continue
 		}
 		if m.HasData {
-			return nil, fmt.Errorf("%w: monitor %q combines a monitor whose design would change; archive it first", ErrConflict, m.Config.Name)
+			return nil, &conflictError{parts[changed].Name, fmt.Sprintf(
+				"is combined by %q, which has data, so its design can't change; archive that first", m.Config.Name)}
 		}
 		steps = slices.DeleteFunc(steps, func(s Step) bool { return s.Config.Name == m.Config.Name })
 		steps = append(steps, Step{Definition: d, Effect: "updated", Fresh: true})

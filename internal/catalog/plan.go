@@ -1,6 +1,8 @@
 package catalog
 
 import (
+	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -34,45 +36,65 @@ func (k Catalog) find(name string) *Run { return k.byName[name] }
 // Step is the part of a change that concerns one monitor.
 type Step struct {
 	Definition
-	Effect string
+	Effect string // empty where there is nothing for the audit log
+	Note   string
 	Fresh  bool // the run starts with no data
+	// From is where a monitor that moves has its state.
+	From []int
+	// ReadFrom, unless 0, is the first of the earlier messages that the run must count before it goes on.
+	ReadFrom uint64
 }
 
 // Plan works out everything that c does before any of it is done.
-func (k Catalog) Plan(c Change) (steps []Step, err error) {
-	switch c.Action {
-	case Look:
-		return nil, nil
-	case Reload, Put:
-		steps, err = k.planPuts(c)
-	case Archive, Restart:
-		steps, err = k.planNamed(c)
-	default:
-		err = fmt.Errorf("unknown action %q", c.Action)
+func (k Catalog) Plan(c Change) ([]Step, error) {
+	clustered := c.Setting != nil && k.Partitions > 1
+	if clustered {
+		for _, run := range k.Runs {
+			run.Placed = run.Partitions(k.Partitions)
+			run.HasData = !slices.Contains(c.Setting.Unused, run.Config.Name)
+		}
 	}
+	steps, err := k.planAction(c)
 	if err != nil {
 		return nil, err
 	}
-	if steps, err = k.planCombinations(steps); err != nil {
-		return nil, err
-	}
 	total := len(k.Runs)
-	for i := range steps {
-		s := &steps[i]
+	for _, s := range steps {
 		if k.find(s.Config.Name) == nil {
 			total++
-		}
-		if err := s.checkPlacement(k.Partitions); err != nil {
-			return nil, fmt.Errorf("monitor %q: %w", s.Config.Name, err)
 		}
 	}
 	if total > MaxMonitors {
 		return nil, fmt.Errorf("%w: the limit is %d monitors", ErrConflict, MaxMonitors)
 	}
-	return steps, nil
+	if clustered {
+		k.place(steps)
+	}
+	return steps, k.checkPlacement(steps)
 }
 
-func (k Catalog) planPuts(c Change) ([]Step, error) {
+func (k Catalog) planAction(c Change) (steps []Step, err error) {
+	switch c.Action {
+	case Look:
+		return nil, nil
+	case Move:
+		return k.planMove(c)
+	case Grow:
+		return k.planGrow(c)
+	case Reload, Put:
+		return k.planPuts(c, map[string]*conflictError{})
+	case Archive, Restart, AcceptGap:
+		if steps, err = k.planNamed(c); err != nil {
+			return nil, err
+		}
+		return k.planCombinations(steps)
+	}
+	return nil, fmt.Errorf("unknown action %q", c.Action)
+}
+
+// planPuts leaves the monitors in held as they are, and adds to them any other whose design can't be put in force.
+func (k Catalog) planPuts(c Change, held map[string]*conflictError) ([]Step, error) {
+	holds := c.Action == Reload && c.Setting != nil
 	var steps []Step
 	listed := map[string]bool{}
 	for _, wanted := range c.Monitors {
@@ -80,46 +102,87 @@ func (k Catalog) planPuts(c Change) ([]Step, error) {
 			return nil, fmt.Errorf("monitor %q is listed twice", wanted.Name)
 		}
 		listed[wanted.Name] = true
-		s, err := k.planPut(c, &wanted)
-		if err != nil {
-			return nil, err
+		s, conflict := k.planPut(c, &wanted)
+		if conflict = cmp.Or(held[wanted.Name], conflict); conflict != nil && !holds {
+			return nil, conflict
+		} else if conflict != nil {
+			s = holding(k.find(wanted.Name), &wanted, conflict)
 		}
 		if s.Effect != "" {
 			steps = append(steps, s)
 		}
 	}
 	for _, m := range k.Runs {
-		if c.Action == Reload && m.FromFile && m.Active() && !listed[m.Config.Name] {
-			steps = append(steps, archiving(m, Reload))
+		if c.Action != Reload || listed[m.Config.Name] {
+			continue
 		}
+		s := Step{Definition: m.Definition, Effect: "updated"}
+		if m.FromFile && m.Active() {
+			s = archiving(c, m, Reload)
+		} else if m.Conflict == nil {
+			continue
+		}
+		s.Conflict = nil
+		steps = append(steps, s)
 	}
-	return steps, nil
+	k.excuseCombinations(steps)
+	steps, err := k.planCombinations(steps)
+	if conflict, ok := errors.AsType[*conflictError](err); ok && holds && held[conflict.monitor] == nil {
+		held[conflict.monitor] = conflict
+		return k.planPuts(c, held)
+	}
+	return steps, err
 }
 
-func (k Catalog) planPut(c Change, wanted *config.Monitor) (Step, error) {
+func (k Catalog) planPut(c Change, wanted *config.Monitor) (Step, *conflictError) {
 	old := k.find(wanted.Name)
 	if old == nil {
 		d := Definition{Config: wanted, Run: 1, Started: c.Time.UTC(), FromFile: c.Action == Reload}
-		return Step{Definition: d, Effect: "created", Fresh: true}, nil
+		s := Step{Definition: d, Effect: "created", Fresh: true}
+		s.startFrom(c)
+		return s, nil
 	}
 	s := Step{Definition: old.Definition, Effect: "updated"}
-	s.Config, s.FromFile = wanted, old.FromFile || c.Action == Reload
+	if conflict := checkOwner(c, old, wanted); conflict != nil {
+		return s, conflict
+	}
+	s.Config = wanted
+	if c.Action == Reload {
+		s.FromFile, s.Conflict = true, nil
+	} else if c.Setting != nil {
+		s.inherit(&old.Definition)
+	}
 	// A file that still lists a monitor doesn't undo archiving it by hand.
-	if old.ArchivedBy == Reload || c.Action == Put {
+	if !old.Active() && (old.ArchivedBy == Reload || c.Action == Put) {
 		s.ArchivedBy = ""
+		s.catchUp(c)
 	}
 	if wanted.Fingerprint() != old.Config.Fingerprint() {
 		if old.HasData {
-			return s, fmt.Errorf("%w: monitor %q has data, and changing its design (%s) would void its guarantee; "+
-				"undo the edit, give the new design another name, or restart the monitor as a new run with it",
-				ErrConflict, wanted.Name, changedKeys(old.Config, wanted))
+			return s, hasDataConflict(old.Config, wanted)
 		}
-		s.Fresh, s.Parts = true, nil
+		s.Fresh, s.Parts, s.Placed = true, nil, old.placeFor(wanted)
+		if c.Setting != nil && k.Partitions > 1 && s.ReadFrom == 0 {
+			s.ReadFrom = c.Setting.UnusedBefore // a first row may have come just before the change
+		}
+		s.startFrom(c)
 	}
-	if s.FromFile == old.FromFile && s.ArchivedBy == old.ArchivedBy && changedKeys(old.Config, wanted) == "" {
+	same := s.FromFile == old.FromFile && s.ArchivedBy == old.ArchivedBy && s.Conflict == old.Conflict
+	if same && changedKeys(old.Config, wanted) == "" {
 		s.Effect = ""
 	}
 	return s, nil
+}
+
+// placeFor keeps a monitor's next run where this one is, unless its design bears on that.
+func (d *Definition) placeFor(next *config.Monitor) []int {
+	placing := func(c *config.Monitor) *config.Monitor {
+		return &config.Monitor{Source: c.Source, By: c.By, Combine: c.Combine, Partition: c.Partition, Shards: c.Shards}
+	}
+	if changedKeys(placing(d.Config), placing(next)) != "" {
+		return nil
+	}
+	return d.Placed
 }
 
 func (k Catalog) planNamed(c Change) ([]Step, error) {
@@ -127,24 +190,37 @@ func (k Catalog) planNamed(c Change) ([]Step, error) {
 	switch {
 	case old == nil:
 		return nil, fmt.Errorf("%w: %q", ErrNotFound, c.Name)
+	case c.Action == AcceptGap:
+		return acceptingGap(old), nil
 	case c.Action == Archive && old.ArchivedBy == Archive, c.Action == Restart && c.Release != "" && c.Release == old.Release:
 		return nil, nil
 	case c.Action == Archive:
-		return []Step{archiving(old, Archive)}, nil
+		return []Step{archiving(c, old, Archive)}, nil
 	}
-	d := Definition{Config: old.Config, Run: old.Run + 1, Started: c.Time.UTC(), Release: c.Release, FromFile: old.FromFile}
+	s := Step{Effect: "restarted", Fresh: true, Definition: Definition{
+		Config: old.Config, Run: old.Run + 1, Started: c.Time.UTC(), Release: c.Release,
+		FromFile: old.FromFile, Conflict: old.Conflict, Placed: old.Placed,
+	}}
 	if len(c.Monitors) > 0 {
 		i := slices.IndexFunc(c.Monitors, func(m config.Monitor) bool { return m.Name == c.Name })
 		if i < 0 {
 			return nil, fmt.Errorf("the new design must be named %q", c.Name)
 		}
-		d.Config = new(c.Monitors[i])
+		s.Config = new(c.Monitors[i])
+		s.Placed = old.placeFor(s.Config)
+		s.startFrom(c)
 	}
-	return []Step{{Definition: d, Effect: "restarted", Fresh: true}}, nil
+	if c.Setting != nil && (len(c.Monitors) > 0 || old.ArchivedBy == Reload) {
+		s.inherit(&old.Definition)
+	}
+	return []Step{s}, nil
 }
 
-func archiving(m *Run, by Action) Step {
+func archiving(c Change, m *Run, by Action) Step {
 	s := Step{Definition: m.Definition, Effect: "archived"}
+	if m.Active() && c.Setting != nil {
+		s.ArchivedAt = c.Setting.At
+	}
 	s.ArchivedBy = by
 	return s
 }

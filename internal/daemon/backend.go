@@ -2,17 +2,13 @@ package daemon
 
 import (
 	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"slices"
 	"time"
 
-	"github.com/monitord/monitord/internal/api"
-	"github.com/monitord/monitord/internal/base/canonical"
 	"github.com/monitord/monitord/internal/catalog"
 	"github.com/monitord/monitord/internal/engine"
-	"github.com/monitord/monitord/internal/present/web"
 	"github.com/monitord/monitord/internal/result"
 	"github.com/monitord/monitord/stream"
 )
@@ -27,7 +23,12 @@ func (d *Daemon) Ingest(ctx context.Context, source, key string, body []byte) er
 	if err := d.checkSource(ctx, source); err != nil {
 		return err
 	}
-	_, err := d.bus.Append(ctx, stream.Entry{Source: source, Key: key, Body: body})
+	store := func(ctx context.Context, e stream.Entry) (uint64, error) { return d.bus.Append(ctx, e) }
+	if _, known := d.checkedSources.Load(source); known && d.partitions() > 1 {
+		store = d.bus.AppendToLane
+	}
+	_, err := store(ctx, stream.Entry{Source: source, Key: key, Body: body})
+	d.noteStored(err)
 	return err
 }
 
@@ -57,17 +58,45 @@ func (d *Daemon) checkSource(ctx context.Context, source string) error {
 	return nil
 }
 
-var askFlush = define("flush", func(s *shift, ctx context.Context, seq uint64) (none, error) {
-	return none{}, s.flush(ctx, seq)
+// flushing asks that all up to a message be counted and published.
+type flushing struct {
+	Seq uint64 `json:"seq"`
+	// Blinded asks that of blinded records too. Only the unblinded may learn how long it takes.
+	Blinded bool `json:"blinded,omitzero"`
+}
+
+// askFlush answers with the number of partitions.
+var askFlush = define("flush", func(s *shift, ctx context.Context, f flushing) (int, error) {
+	if err := s.flush(ctx, f); err != nil {
+		return 0, err
+	}
+	return inspect(s.worker, func(r *replica) (int, error) { return r.engine.Partitions(), nil })
 })
 
-// Sync returns once everything that was stored before the call is counted, and its decisions published.
+// Sync returns once everything that was stored before the call is counted, and its open decisions published.
 func (d *Daemon) Sync(ctx context.Context) error {
-	state, err := d.bus.Log(stream.Observations).State(ctx)
-	for partition := 0; partition < len(d.held) && err == nil; partition++ {
-		_, err = askFlush.ask(ctx, d, partition, state.Last)
-	}
+	_, err := d.sync(ctx, false)
 	return err
+}
+
+// sync returns the last message that it has waited for.
+func (d *Daemon) sync(ctx context.Context, blinded bool) (uint64, error) {
+	end, err := d.end(ctx)
+	for partition := 0; partition < d.partitions() && err == nil; partition++ {
+		var count int
+		count, err = askFlush.ask(ctx, d, partition, flushing{end, blinded})
+		d.learn(count)
+	}
+	return end, err
+}
+
+// end returns a message that every partition reads, and that nothing stored so far comes after.
+func (d *Daemon) end(ctx context.Context) (uint64, error) {
+	if d.leases != nil || d.partitions() > 1 { // another worker may just have added partitions
+		return d.bus.End(ctx)
+	}
+	state, err := d.bus.Log(stream.Observations).State(ctx)
+	return state.Last, err
 }
 
 var askMonitors = define("monitors", func(s *shift, _ context.Context, _ none) ([]engine.Status, error) {
@@ -79,18 +108,45 @@ func (d *Daemon) Monitors(ctx context.Context) ([]engine.Status, error) {
 	if d.unconfigured.Load() {
 		return nil, errStarting
 	}
-	all, err := askMonitors.ask(ctx, d, 0, none{})
-	for partition := 1; partition < len(d.held) && err == nil; partition++ {
-		var more []engine.Status
-		more, err = askMonitors.ask(ctx, d, partition, none{})
-		// Monitors are in order of creation everywhere, but a partition may be a change ahead or behind.
-		for i := range min(len(all), len(more)) {
-			if more[i].Config.Name == all[i].Config.Name && more[i].Run == all[i].Run {
+	return d.allMonitors(ctx)
+}
+
+// errChanging says that two partitions have answered from either side of a change.
+var errChanging = fmt.Errorf("%w: a monitor is being changed", errUnavailable)
+
+// steadily asks again until all partitions answer about the same monitors in the same places.
+func steadily[T any](ctx context.Context, ask func() (T, error)) (answer T, err error) {
+	giveUp := time.Now().Add(failoverPatience)
+	err = retry(ctx, func(err error) bool { return errors.Is(err, errChanging) && time.Now().Before(giveUp) }, func() error {
+		answer, err = ask()
+		return err
+	})
+	return answer, err
+}
+
+func (d *Daemon) allMonitors(ctx context.Context) ([]engine.Status, error) {
+	return steadily(ctx, func() ([]engine.Status, error) {
+		all, err := askMonitors.ask(ctx, d, 0, none{})
+		for _, m := range all {
+			d.learn(slices.Max(append([]int{0}, m.Placed...)) + 1)
+		}
+		for partition := 1; partition < d.partitions() && err == nil; partition++ {
+			var more []engine.Status
+			more, err = askMonitors.ask(ctx, d, partition, none{})
+			// Monitors are in order of creation everywhere, but a partition may be a change ahead or behind.
+			for i := range min(len(all), len(more)) {
+				if more[i].Config.Name != all[i].Config.Name || more[i].Run != all[i].Run {
+					continue
+				}
+				involved := slices.Contains(all[i].Placed, partition) || slices.Contains(more[i].Placed, partition)
+				if involved && !slices.Equal(more[i].Placed, all[i].Placed) {
+					return nil, errChanging
+				}
 				all[i].Add(more[i])
 			}
 		}
-	}
-	return all, err
+		return all, err
+	})
 }
 
 var askQuery = define("query", func(s *shift, _ context.Context, q result.Query) (result.View, error) {
@@ -102,130 +158,30 @@ func (d *Daemon) Query(ctx context.Context, q result.Query) (result.View, error)
 	if d.unconfigured.Load() {
 		return result.View{}, errStarting
 	}
+	return steadily(ctx, func() (result.View, error) { return d.query(ctx, q) })
+}
+
+func (d *Daemon) query(ctx context.Context, q result.Query) (result.View, error) {
 	first, err := askQuery.ask(ctx, d, 0, q)
-	if err != nil || len(d.held) == 1 {
+	if err != nil || d.partitions() == 1 && first.Definition.Placed == nil {
 		return first, err
 	}
 	views := []result.View{first}
-	for _, partition := range first.Definition.Partitions(len(d.held)) {
+	for _, partition := range first.Definition.Partitions(d.founded) {
 		if partition == 0 {
 			continue
 		}
 		view, err := askQuery.ask(ctx, d, partition, q)
-		if err != nil {
+		if errors.Is(err, catalog.ErrNotFound) {
+			return view, errChanging
+		} else if err != nil {
 			return view, err
 		}
-		if view.Definition.Run != first.Definition.Run || view.Definition.Config.Fingerprint() != first.Definition.Config.Fingerprint() {
-			return result.View{}, errors.New("the monitor is being changed: try again")
+		a, b := first.Definition, view.Definition
+		if a.Run != b.Run || a.Config.Fingerprint() != b.Config.Fingerprint() || !slices.Equal(a.Placed, b.Placed) {
+			return result.View{}, errChanging
 		}
 		views = append(views, view)
 	}
 	return q.Merge(views...), nil
-}
-
-// storedChange says where to find a change in the stream.
-type storedChange struct {
-	ID  string `json:"id"`
-	Seq uint64 `json:"seq"`
-}
-
-var errOutcomeUnknown = errors.New("the change is stored, but its worker was replaced before it answered: see the audit log")
-
-var askOutcome = define("outcome", func(s *shift, ctx context.Context, c storedChange) (none, error) {
-	if err := s.reach(ctx, c.Seq); err != nil {
-		return none{}, err
-	}
-	if s.commit() != nil { // so that the audit log has it
-		return none{}, errUnavailable
-	}
-	return inspect(s.worker, func(r *replica) (none, error) {
-		i := slices.IndexFunc(r.outcomes, func(o outcome) bool { return o.change == c.ID })
-		if i < 0 {
-			return none{}, errOutcomeUnknown
-		}
-		err := r.outcomes[i].err
-		if err != nil && !errors.Is(err, catalog.ErrNotFound) && !errors.Is(err, catalog.ErrConflict) {
-			err = fmt.Errorf("%w: %w", web.ErrInvalid, err)
-		}
-		return none{}, err
-	})
-})
-
-// Change returns once the change is stored and applied, or with why it was refused.
-func (d *Daemon) Change(ctx context.Context, c catalog.Change) error {
-	stored, err := d.storeChange(ctx, c)
-	if err == nil {
-		_, err = askOutcome.ask(ctx, d, 0, stored)
-	}
-	if c.Action != catalog.Look {
-		d.checkedSources.Clear()
-	}
-	return err
-}
-
-func (d *Daemon) storeChange(ctx context.Context, c catalog.Change) (stored storedChange, err error) {
-	c.ID = rand.Text()
-	stored.ID = c.ID
-	stored.Seq, err = d.bus.AppendChange(ctx, c.ID, canonical.JSON(c))
-	return stored, err
-}
-
-// partitionStatus is how a partition is doing.
-type partitionStatus struct {
-	Seq     uint64 `json:"seq"`
-	Problem string `json:"problem,omitzero"`
-	// Failing has the problems of receivers.
-	Failing []string `json:"failing,omitzero"`
-}
-
-var askStatus = define("status", func(s *shift, _ context.Context, _ none) (partitionStatus, error) {
-	status := partitionStatus{Seq: s.counted.Load()}
-	if broken := s.broken.Load(); broken != nil {
-		status.Problem = withWayOut(broken).Error()
-	}
-	for _, r := range s.notifier.Status() {
-		if r.Failing {
-			status.Failing = append(status.Failing, r.Problem())
-		}
-	}
-	return status, nil
-})
-
-const healthTimeout = 2 * time.Second
-
-// Health says what needs an operator. A worker is ready unless the fault is its own or that of NATS,
-// so that one worker's failure doesn't take the others out of service.
-func (d *Daemon) Health(ctx context.Context) api.Health {
-	ctx, cancel := context.WithTimeout(ctx, healthTimeout)
-	defer cancel()
-	health := api.Health{Started: d.started, Ready: d.ready.Load(), Problems: d.troubles.list()}
-	state, err := d.bus.Log(stream.Observations).State(ctx)
-	if err != nil {
-		health.Ready, health.Problems = false, append(health.Problems, "NATS: "+err.Error())
-	}
-	for index := range d.held {
-		status, err := askStatus.askOnce(ctx, d, index, none{})
-		if err == nil {
-			health.Lag = max(health.Lag, state.Last-min(status.Seq, state.Last))
-		} else {
-			status.Problem = err.Error()
-		}
-		for _, problem := range status.Failing {
-			if !slices.Contains(health.Problems, problem) {
-				health.Problems = append(health.Problems, problem)
-			}
-		}
-		if d.held[index].Load() != nil {
-			health.Ready = health.Ready && d.counting(index)
-			health.Stopped = health.Stopped || err == nil && status.Problem != ""
-		} else if status.Problem != "" {
-			health.Problems = append(health.Problems, partitionPart(index)+": "+status.Problem)
-		}
-	}
-	return health
-}
-
-func (d *Daemon) counting(index int) bool {
-	s := d.shiftOf(index)
-	return s != nil && s.reading.Load()
 }

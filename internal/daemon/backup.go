@@ -20,7 +20,7 @@ var askSnapshot = define("snapshot", func(s *shift, ctx context.Context, _ none)
 // Backup writes an archive that Restore reads. Observations keep arriving meanwhile.
 func (d *Daemon) Backup(ctx context.Context, w io.Writer) error {
 	defer d.pin(ctx)()
-	for partition := range d.held {
+	for partition := range d.partitions() {
 		if _, err := askSnapshot.ask(ctx, d, partition, none{}); err != nil {
 			return err
 		}
@@ -30,7 +30,7 @@ func (d *Daemon) Backup(ctx context.Context, w io.Writer) error {
 	if err != nil {
 		return err
 	}
-	covered, err := d.bus.Covered(ctx, state.ID, len(d.held))
+	covered, err := d.bus.Covered(ctx, state.ID, d.partitions())
 	if err != nil {
 		return err
 	}

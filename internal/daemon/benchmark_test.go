@@ -177,7 +177,7 @@ func BenchmarkStream(b *testing.B) {
 				testenv.OK(os.RemoveAll(partitionDir(options.Dir, 0)))
 				ours.measure(func() {
 					d.hold(0)
-					testenv.Must(askFlush.ask(b.Context(), d, 0, last))
+					testenv.Must(askFlush.ask(b.Context(), d, 0, flushing{Seq: last}))
 					testenv.OK(d.shiftOf(0).commit())
 				})
 				if got := status(b, d, "m").Accepted; got != int64(c.observations) {

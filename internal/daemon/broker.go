@@ -44,6 +44,9 @@ func (d *Daemon) connect(context.Context) error {
 
 func (d *Daemon) authorize(secret string) (stream.Rights, bool) {
 	token, ok := d.Config().Access.Identify(secret)
+	if ok && token.Can(config.RoleUnblinded) {
+		ok = d.recordConnection(token.Name) == nil
+	}
 	return stream.Rights{Ingest: token.Can(config.RoleIngest), Read: token.Can(config.RoleRead), Unblinded: token.Can(config.RoleUnblinded)}, ok
 }
 
@@ -81,7 +84,7 @@ func (d *Daemon) natsOptions() (options []nats.Option) {
 
 func (d *Daemon) prepareStreams(ctx context.Context) error {
 	retention := d.Config().Retention
-	limits := stream.Limits{Replicas: d.options.Replicas, Partitions: len(d.held), ObservationBytes: retention.Bytes()}
+	limits := stream.Limits{Replicas: d.options.Replicas, Partitions: d.founded, ObservationBytes: retention.Bytes()}
 	if !retention.KeepAll {
 		limits.OutputBytes = retention.Bytes() / outputShare
 	}

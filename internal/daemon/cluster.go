@@ -3,13 +3,66 @@ package daemon
 import (
 	"cmp"
 	"context"
+	"errors"
+	"fmt"
 	"time"
 
 	"github.com/monitord/monitord/internal/base/wait"
+	"github.com/monitord/monitord/internal/catalog"
 	"github.com/monitord/monitord/stream"
 )
 
 const renewEvery = stream.LeaseTime / 8
+
+// partitions is the number that the cluster has, as far as this process knows.
+func (d *Daemon) partitions() int { return int(d.count.Load()) }
+
+// learn takes a number of partitions that the cluster is known to have reached.
+func (d *Daemon) learn(count int) {
+	for known := d.count.Load(); int(known) < count && !d.count.CompareAndSwap(known, int32(count)); {
+		known = d.count.Load()
+	}
+}
+
+// countPartitions goes by the streams, so that a cluster's backup runs wherever it is restored.
+func (d *Daemon) countPartitions(ctx context.Context) error {
+	return patiently(ctx, func(ctx context.Context) (err error) {
+		var seeded int
+		if d.founded, err = d.bus.Partitions(ctx); err == nil && d.founded > 0 {
+			if seeded, err = d.bus.Seeded(ctx); errors.Is(err, stream.ErrNoStream) {
+				err = nil
+			}
+		}
+		if err == nil {
+			d.founded = cmp.Or(d.founded, max(d.options.Partitions, 1))
+			d.learn(max(d.founded, seeded))
+		}
+		return err
+	})
+}
+
+// addPartitions grows the cluster to the number in the options. A worker that asks for fewer changes nothing.
+func (d *Daemon) addPartitions(ctx context.Context) error {
+	if d.options.Partitions <= d.partitions() {
+		return nil
+	}
+	err := patiently(ctx, func(ctx context.Context) error {
+		return d.Change(ctx, catalog.Change{Action: catalog.Grow, Actor: startActor, Partitions: d.options.Partitions})
+	})
+	if err != nil && !errors.Is(err, catalog.ErrConflict) { // another worker was first
+		return fmt.Errorf("add partitions: %w", err)
+	}
+	d.learn(d.options.Partitions)
+	return nil
+}
+
+func (d *Daemon) holdAll() {
+	for index := range d.partitions() {
+		if d.held[index].Load() == nil {
+			d.hold(index)
+		}
+	}
+}
 
 // share holds this worker's part of the partitions, until ctx ends.
 func (d *Daemon) share(ctx context.Context) {
@@ -28,7 +81,7 @@ func (d *Daemon) share(ctx context.Context) {
 // partition's writes are fenced.
 func (d *Daemon) balance(ctx context.Context) (err error) {
 	var mine []int
-	for index := range d.held {
+	for index := range d.partitions() {
 		if d.held[index].Load() == nil {
 			continue
 		}
@@ -39,12 +92,16 @@ func (d *Daemon) balance(ctx context.Context) (err error) {
 			d.release(index)
 		}
 	}
+	if len(mine) == 0 { // the others learn of new partitions from the stream
+		seeded, _ := d.bus.Seeded(ctx)
+		d.learn(seeded)
+	}
 	workers, failure := d.leases.Announce(ctx)
 	if failure != nil {
 		return failure
 	}
-	fair := (len(d.held) + workers - 1) / workers
-	for index := 0; index < len(d.held) && len(mine) < fair; index++ {
+	fair := (d.partitions() + workers - 1) / workers
+	for index := 0; index < d.partitions() && len(mine) < fair; index++ {
 		if d.held[index].Load() != nil {
 			continue
 		}
@@ -77,7 +134,7 @@ func (d *Daemon) leave() {
 	ctx, cancel := context.WithTimeout(context.Background(), time.Second)
 	defer cancel()
 	reachable := d.leases.Leave(ctx) == nil
-	for index := range d.held {
+	for index := range d.partitions() {
 		if reachable && d.held[index].Load() != nil {
 			d.handOver(index)
 		}

@@ -24,7 +24,7 @@ import (
 var spread = strings.NewReplacer("name: keyed,", "name: keyed, partition: 1,", "name: whole,", "name: whole, partition: 0,").Replace(workload)
 
 func holds(d *Daemon) (n int) {
-	for index := range d.held {
+	for index := range d.partitions() {
 		if d.counting(index) {
 			n++
 		}

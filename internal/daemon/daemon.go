@@ -15,6 +15,9 @@ import (
 	"time"
 
 	"github.com/monitord/monitord/config"
+	"github.com/monitord/monitord/internal/base/wait"
+	"github.com/monitord/monitord/internal/catalog"
+	"github.com/monitord/monitord/internal/intake"
 	"github.com/monitord/monitord/internal/present/web"
 	"github.com/monitord/monitord/internal/result"
 	"github.com/monitord/monitord/internal/source"
@@ -35,7 +38,7 @@ type Options struct {
 	Listen, NATSListen string
 	// NATSURL names an outside NATS, in place of the embedded one. All daemons there are one cluster.
 	NATSURL string
-	// Partitions and Replicas are for an outside NATS. Both default to what its streams have, or else 1.
+	// Partitions and Replicas are for an outside NATS. Each is raised to this number if it is lower.
 	Partitions, Replicas int
 	// AcceptLoss lists the breaks of a stream to carry on after, by the codes in their errors.
 	AcceptLoss []string
@@ -43,7 +46,10 @@ type Options struct {
 	// Log may be nil.
 	Log *slog.Logger
 
-	store store.Options // for tests
+	// For tests.
+	store       store.Options
+	onPublished func()
+	wrapLedger  func(intake.Ledger) intake.Ledger
 }
 
 // Daemon is a running monitord.
@@ -72,7 +78,11 @@ type Daemon struct {
 	leases *stream.Leases // nil with the embedded NATS
 	url    string
 
-	held           []atomic.Pointer[partition] // by index; nil where another worker has it
+	held    [catalog.MaxPartitions]atomic.Pointer[partition] // by index; nil where another worker has it
+	founded int                                              // the partitions that the cluster began with
+	count   atomic.Int32                                     // those that this process knows of
+	storing storing
+
 	sources        source.Set
 	checkedSources sync.Map // source → when it was last seen to have a monitor
 }
@@ -113,7 +123,7 @@ func (d *Daemon) start(ctx context.Context) error {
 	}
 	d.settings.Store(first)
 	d.unconfigured.Store(true)
-	for _, step := range []func(context.Context) error{d.connect, d.countPartitions, d.prepareStreams, d.takePartitions, d.serveHTTP, d.applyFirstConfig} {
+	for _, step := range []func(context.Context) error{d.connect, d.countPartitions, d.prepareStreams, d.takePartitions, d.serveHTTP, d.applyFirstConfig, d.addPartitions} {
 		if err := step(ctx); err != nil {
 			return err
 		}
@@ -132,6 +142,7 @@ func (d *Daemon) start(ctx context.Context) error {
 		d.background(d.server.Supervise)
 	}
 	d.background(d.followRotation)
+	d.background(d.keepProbing)
 	d.ready.Store(true)
 	nats := d.bus.Address()
 	if d.server != nil {
@@ -141,29 +152,19 @@ func (d *Daemon) start(ctx context.Context) error {
 	return nil
 }
 
-// countPartitions goes by the streams unless it is told, so that a cluster's backup runs wherever it is restored.
-func (d *Daemon) countPartitions(ctx context.Context) (err error) {
-	count := d.options.Partitions
-	if count == 0 {
-		err = patiently(ctx, func(ctx context.Context) (err error) {
-			count, err = d.bus.Partitions(ctx)
-			return err
-		})
-	}
-	d.held = make([]atomic.Pointer[partition], max(count, 1))
-	return err
-}
-
 func (d *Daemon) takePartitions(ctx context.Context) (err error) {
 	d.onClose(func() {
-		for index := range d.held {
+		for index := range d.partitions() {
 			d.release(index)
 		}
 	})
 	if d.server != nil {
-		for index := range d.held {
-			d.hold(index)
-		}
+		d.holdAll()
+		d.background(func(ctx context.Context) {
+			for wait.For(ctx, renewEvery) {
+				d.holdAll() // a cluster's backup may end with a change that adds some
+			}
+		})
 		return nil
 	}
 	name := rand.Text()

@@ -152,8 +152,9 @@ func TestKeepAllTrimsNothing(t *testing.T) {
 func wantStopped(t *testing.T, d *Daemon, problem string) {
 	t.Helper()
 	eventually(t, "the break is reported", hasProblem(t, d, problem))
-	for _, probe := range []string{"/-/healthy", "/-/ready"} {
-		if code, _, _ := request(t.Context(), http.MethodGet, d.URL()+probe, "", nil); code != http.StatusServiceUnavailable {
+	// It stays ready, so that observations keep coming and are stored.
+	for probe, want := range map[string]int{"/-/healthy": http.StatusServiceUnavailable, "/-/ready": http.StatusOK} {
+		if code, _, _ := request(t.Context(), http.MethodGet, d.URL()+probe, "", nil); code != want {
 			t.Errorf("%s gave %d", probe, code)
 		}
 	}
@@ -283,14 +284,15 @@ func TestASecondDaemonOnTheFolderFails(t *testing.T) {
 func TestABurstOfDecisionsDoesNotHoldUpCounting(t *testing.T) {
 	t.Parallel()
 	keys := testenv.Runs(500, 10_000)
-	d := start(t, testOptions(t, strings.Replace(plainMonitor, "source", "by: [key], family: {error: none}, source", 1)))
+	// No decision can be marked as published until the next message has been counted.
+	counted := make(chan struct{})
+	options := testOptions(t, strings.Replace(plainMonitor, "source", "by: [key], family: {error: none}, source", 1))
+	options.onPublished = func() { <-counted }
+	d := start(t, options)
 	var burst []byte
 	for key := range keys {
 		burst = append(burst, strings.Repeat(fmt.Sprintf(`{"key":"%d","value":2}`+"\n", key), 6)...)
 	}
-	// No decision can be marked as published until the next message has been counted.
-	counted := make(chan struct{})
-	d.shiftOf(0).outboxes[0].published = func(result.Record) { <-counted }
 	testenv.OK(d.Ingest(t.Context(), "s", "", burst))
 	testenv.OK(d.Ingest(t.Context(), "s", "", []byte(`{"key":"next","value":0}`)))
 	err := d.shiftOf(0).reachEnd(patient(t))

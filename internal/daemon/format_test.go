@@ -9,7 +9,6 @@ import (
 
 	"github.com/monitord/monitord/internal/base/testenv"
 	"github.com/monitord/monitord/internal/present/web"
-	"github.com/monitord/monitord/internal/result"
 	"github.com/monitord/monitord/stream"
 )
 
@@ -23,11 +22,12 @@ func TestTheFirstFormatStillOpens(t *testing.T) {
 	keyed := stream.Entry{Source: "s", Key: "once", Body: bytes.Repeat([]byte(`{"value":1}`+"\n"), 29)}
 	relayed := stream.Entry{Source: "s", Body: []byte(`{"value":1}`), From: stream.Position{Stream: "theirs", Seq: 7, Time: 1}}
 	if *writeFixture != "" {
-		d := start(t, testOptions(t, plainMonitor))
+		writing := testOptions(t, plainMonitor)
+		writing.onPublished = func() { <-t.Context().Done() }
+		d := start(t, writing)
 		testenv.OK(d.Ingest(t.Context(), "s", "", []byte("not JSON")))
 		settle(t, d)
 		s := d.shiftOf(0)
-		s.outboxes[0].published = func(result.Record) { <-t.Context().Done() }
 		testenv.Must(d.bus.Append(t.Context(), keyed, relayed, stream.Entry{Kind: stream.Ticked}))
 		testenv.OK(s.reachEnd(t.Context()))
 		file := testenv.Must(os.Create(*writeFixture))
@@ -48,7 +48,7 @@ func TestTheFirstFormatStillOpens(t *testing.T) {
 	again := testenv.Must(d.site(t.TempDir(), 0).open())
 	defer again.close()
 	reader := &stream.Reader{Log: d.bus.Log(stream.Observations)}
-	testenv.OK(reader.FollowTo(t.Context(), observations(t, d).Last, func(m *stream.Message) error { return again.take(reader.At, m) }))
+	testenv.OK(reader.FollowTo(t.Context(), observations(t, d).Last, func(m *stream.Message) error { return again.take(t.Context(), reader.At, m) }))
 	if got := again.engine.Monitors()[0].Accepted; got != 31 {
 		t.Errorf("the stream alone gives %d observations", got)
 	}

@@ -20,7 +20,7 @@ func (d *Daemon) serveHTTP(context.Context) error {
 	if err != nil {
 		return fmt.Errorf("%w; --listen gives the API another address", err)
 	}
-	server := web.NewServer(d, web.Options{Version: d.options.Version, Metrics: d.metrics.handler(), Log: d.log})
+	server := web.NewServer(d, web.Options{Version: d.options.Version, Metrics: d.metricsHandler(), Log: d.log})
 	serve := server.Serve
 	d.url = "http://" + listener.Addr().String()
 	if server.TLSConfig = d.serverTLS(); server.TLSConfig != nil {

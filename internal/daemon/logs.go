@@ -1,6 +1,7 @@
 package daemon
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -11,27 +12,59 @@ import (
 	"github.com/monitord/monitord/internal/intake"
 	"github.com/monitord/monitord/internal/present/web"
 	"github.com/monitord/monitord/internal/result"
+	"github.com/monitord/monitord/store"
 	"github.com/monitord/monitord/stream"
 )
 
-// Decisions returns a page of the published decisions.
+// Decisions returns a page of the published decisions, with those that their stream has dropped.
 func (d *Daemon) Decisions(ctx context.Context, q web.LogQuery) ([]web.Entry[result.Record], error) {
-	return readLog[result.Record](ctx, d.bus, decisionStream(q.Closed), q)
+	name := decisionStream(q.Closed)
+	page, err := d.page(ctx, name, q)
+	if err != nil {
+		return nil, err
+	}
+	// Asked after the page, so that nothing can be dropped between the two.
+	state, err := d.bus.Log(name).State(ctx)
+	needed := state.First > 1 && (q.Newest && len(page) < q.Limit || !q.Newest && q.From < state.First-1)
+	for partition := 0; needed && err == nil && partition < d.partitions(); partition++ {
+		var dropped []kept
+		dropped, err = askDropped.ask(ctx, d, partition, droppedQuery{q, state.ID, state.First})
+		for _, k := range dropped {
+			page = append(page, &stream.Message{Seq: k.Seq, Time: k.Time, Data: k.Data})
+		}
+	}
+	if err != nil {
+		return nil, err
+	}
+	slices.SortFunc(page, func(a, b *stream.Message) int { return cmp.Compare(a.Seq, b.Seq) })
+	if page = slices.CompactFunc(page, func(a, b *stream.Message) bool { return a.Seq == b.Seq }); q.Newest {
+		slices.Reverse(page)
+	}
+	return decodeLog[result.Record](page[:min(len(page), q.Limit)])
 }
 
 // Refusals returns a page of the published refusals.
 func (d *Daemon) Refusals(ctx context.Context, q web.LogQuery) ([]web.Entry[intake.Refusal], error) {
-	return readLog[intake.Refusal](ctx, d.bus, refusalStream(q.Closed), q)
-}
-
-func readLog[T any](ctx context.Context, bus *stream.Bus, name string, q web.LogQuery) ([]web.Entry[T], error) {
-	messages, err := bus.Page(ctx, name, stream.Page{Name: q.Name, From: q.From, Backward: q.Newest, Limit: q.Limit})
+	page, err := d.page(ctx, refusalStream(q.Closed), q)
 	if err != nil {
 		return nil, err
 	}
+	return decodeLog[intake.Refusal](page)
+}
+
+func (d *Daemon) page(ctx context.Context, name string, q web.LogQuery) ([]*stream.Message, error) {
+	if q.Closed { // no other call waits for blinded records
+		waiting, cancel := context.WithTimeout(ctx, healthTimeout)
+		_, _ = d.sync(waiting, true) // what is published can be read without that
+		cancel()
+	}
+	return d.bus.Page(ctx, name, stream.Page{Name: q.Name, From: q.From, Backward: q.Newest, Limit: q.Limit})
+}
+
+func decodeLog[T any](messages []*stream.Message) ([]web.Entry[T], error) {
 	entries := make([]web.Entry[T], len(messages))
 	for i, m := range messages {
-		entries[i] = web.Entry[T]{Seq: m.Seq, Stored: time.Unix(0, m.Time).UTC()}
+		entries[i] = web.Entry[T]{Seq: m.Seq, Stored: time.Unix(0, m.FirstPublished()).UTC()}
 		if err := json.Unmarshal(m.Data, &entries[i].Item); err != nil {
 			return nil, err
 		}
@@ -44,25 +77,32 @@ func (d *Daemon) Audit(ctx context.Context, q web.LogQuery) ([]web.Entry[catalog
 	return askAudit.ask(ctx, d, 0, q)
 }
 
-var askAudit = define("audit", func(s *shift, ctx context.Context, q web.LogQuery) (page []web.Entry[catalog.AuditEntry], err error) {
-	const step = 256
-	// The entries still to look at are those from lo up to, but not including, hi.
-	bounds := s.store.Bounds(auditQueue)
-	lo, hi := bounds.First, bounds.Next
+var askAudit = define("audit", func(s *shift, ctx context.Context, q web.LogQuery) ([]web.Entry[catalog.AuditEntry], error) {
+	span := s.store.Bounds(auditQueue)
 	if !q.Newest {
-		lo = max(lo, min(q.From, hi)+1)
+		span.First = max(span.First, min(q.From, span.Next)+1)
 	} else if q.From != 0 {
-		hi = min(hi, q.From)
+		span.Next = min(span.Next, q.From)
 	}
-	for lo < hi && len(page) < q.Limit && ctx.Err() == nil {
-		from, count := lo, min(step, hi-lo)
+	return readPage(ctx, s.store, auditQueue, span, q, func(ordinal uint64, item catalog.AuditEntry) (web.Entry[catalog.AuditEntry], bool) {
+		return web.Entry[catalog.AuditEntry]{Seq: ordinal, Stored: item.Time, Item: item}, q.Name == "" || item.Monitor == q.Name
+	})
+})
+
+// readPage goes through a span of a queue in the query's direction, until pick has taken the query's limit.
+func readPage[Stored, Picked any](
+	ctx context.Context, st *store.Store, queue string, span store.Bounds, q web.LogQuery, pick func(uint64, Stored) (Picked, bool),
+) (page []Picked, _ error) {
+	const step = 256
+	for span.First < span.Next && len(page) < q.Limit && ctx.Err() == nil {
+		from, count := span.First, min(step, span.Len())
 		if q.Newest {
-			hi -= count
-			from = hi
+			span.Next -= count
+			from = span.Next
 		} else {
-			lo += count
+			span.First += count
 		}
-		entries, err := s.store.Read(auditQueue, from, int(count))
+		entries, err := st.Read(queue, from, int(count))
 		if err != nil {
 			return nil, errUnavailable
 		}
@@ -70,14 +110,15 @@ var askAudit = define("audit", func(s *shift, ctx context.Context, q web.LogQuer
 			slices.Reverse(entries)
 		}
 		for _, entry := range entries {
-			var item catalog.AuditEntry
+			var item Stored
 			if err := json.Unmarshal(entry.Data, &item); err != nil {
 				return nil, err
 			}
-			if len(page) < q.Limit && (q.Name == "" || item.Monitor == q.Name) {
-				page = append(page, web.Entry[catalog.AuditEntry]{Seq: entry.Ordinal, Stored: item.Time, Item: item})
+			// Read starts later if the queue has been trimmed meanwhile.
+			if picked, ok := pick(entry.Ordinal, item); ok && len(page) < q.Limit && entry.Ordinal < from+count {
+				page = append(page, picked)
 			}
 		}
 	}
 	return page, ctx.Err()
-})
+}

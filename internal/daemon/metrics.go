@@ -5,7 +5,6 @@ import (
 	"net/http"
 	"slices"
 	"strconv"
-	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/collectors"
@@ -21,11 +20,12 @@ const maxEvidenceSeries = 1000
 
 // metrics holds what is counted as it happens. The rest is read from the engines at each scrape.
 type metrics struct {
-	registry  *prometheus.Registry
-	commits   prometheus.Histogram
-	decisions *prometheus.CounterVec
-	lost      *prometheus.CounterVec
-	reloadOK  prometheus.Gauge
+	registry    *prometheus.Registry
+	commits     prometheus.Histogram
+	decisions   *prometheus.CounterVec
+	lost        *prometheus.CounterVec
+	reloadOK    prometheus.Gauge
+	republished prometheus.Counter
 }
 
 func newMetrics(d *Daemon) *metrics {
@@ -43,21 +43,18 @@ func newMetrics(d *Daemon) *metrics {
 		lost: with.NewCounterVec(prometheus.CounterOpts{
 			Name: "monitord_source_lost_messages_total", Help: "Messages or polled steps of a source that will never be counted.",
 		}, []string{"source"}),
+		republished: with.NewCounter(prometheus.CounterOpts{
+			Name: "monitord_decisions_republished_total", Help: "Decisions that their stream had lost, without blinded ones.",
+		}),
 		reloadOK: with.NewGauge(prometheus.GaugeOpts{Name: "monitord_config_last_reload_successful", Help: "Whether the last reload was applied."}),
 	}
 	m.reloadOK.Set(1)
 	return m
 }
 
-// handler leaves out the second of two keys that read alike, where it would otherwise fail the scrape.
-func (m *metrics) handler() http.Handler {
-	return promhttp.HandlerFor(m.registry, promhttp.HandlerOpts{ErrorHandling: promhttp.ContinueOnError})
-}
-
-func (m *metrics) timeCommit(took time.Duration) { m.commits.Observe(took.Seconds()) }
-
-func (m *metrics) countDecision(r result.Record) {
-	m.decisions.WithLabelValues(r.Monitor, r.Verdict.String()).Inc()
+// metricsHandler leaves out the second of two keys that read alike, where it would otherwise fail the scrape.
+func (d *Daemon) metricsHandler() http.Handler {
+	return promhttp.HandlerFor(prometheus.GathererFunc(d.gather), promhttp.HandlerOpts{ErrorHandling: promhttp.ContinueOnError})
 }
 
 func oneIf(b bool) float64 {
@@ -94,6 +91,11 @@ var (
 	unpublished       = gauge("unpublished_records", "Decisions or refusals that wait to be published, without blinded ones.", "partition", "kind")
 	storeBytes        = gauge("store_bytes", "The size of the partition's store.", "partition")
 	streamBytes       = gauge("stream_bytes", "The size of the observation stream.")
+	snapshotBytes     = gauge("snapshot_bytes", "The size of all snapshots in NATS.")
+	keyBytes          = gauge("key_memory_bytes", "The memory that the partition's keys are charged.", "partition")
+	keyLimit          = gauge("key_memory_limit_bytes", "The partition's budget for keys.", "partition")
+	monitorTrouble    = gauge("monitor_trouble", "Present while a monitor needs an operator.", "monitor", "kind", "partition")
+	readyNow          = gauge("ready", "Whether this worker can store observations.")
 	streamLimit       = gauge("stream_limit_bytes", "The size at which the observation stream pushes back. Absent with keep_all.")
 	receiverUp        = gauge("receiver_up", "Whether the last delivery to a receiver succeeded.", "partition", "receiver")
 	receiverPending   = gauge("receiver_pending", "Decisions that wait to be delivered.", "partition", "receiver")
@@ -126,10 +128,14 @@ func (c collector) Collect(samples chan<- prometheus.Metric) {
 	if limit := state.Limit; limit > 0 {
 		out.send(streamLimit, float64(limit))
 	}
+	if size, err := c.bus.SnapshotBytes(ctx); err == nil {
+		out.send(snapshotBytes, float64(size))
+	}
+	out.send(readyNow, oneIf(c.canStore() && unreachable == nil))
 	for _, source := range c.Config().Sources {
 		out.send(sourceUp, oneIf(!c.troubles.has(sourcePart(source.Name))), source.Name)
 	}
-	for index := range c.held {
+	for index := range c.partitions() {
 		label := strconv.Itoa(index)
 		if c.held[index].Load() != nil {
 			out.send(partitionUp, oneIf(c.counting(index)), label)
@@ -141,6 +147,12 @@ func (c collector) Collect(samples chan<- prometheus.Metric) {
 		if unreachable == nil {
 			out.send(lagMessages, float64(state.Last-min(s.counted.Load(), state.Last)), label)
 		}
+		outlook := s.outlook.Load()
+		out.send(keyBytes, float64(outlook.memory), label)
+		out.send(keyLimit, float64(outlook.budget), label)
+		for _, concern := range outlook.Concerns {
+			out.send(monitorTrouble, 1, concern.Monitor, concern.Kind, label)
+		}
 		out.send(storeBytes, float64(s.store.Size()), label)
 		out.send(unpublished, float64(s.store.Bounds(stream.Decisions).Len()), label, "decision")
 		out.send(unpublished, float64(s.store.Bounds(stream.Rejected).Len()), label, "refusal")
@@ -149,7 +161,7 @@ func (c collector) Collect(samples chan<- prometheus.Metric) {
 			out.send(receiverPending, float64(r.Pending), label, r.Receiver)
 			out.send(receiverAbandoned, float64(r.Abandoned), label, r.Receiver)
 		}
-		out.sendMonitors(s, maxEvidenceSeries/len(c.held))
+		out.sendMonitors(s, maxEvidenceSeries/c.partitions())
 	}
 }
 
@@ -158,7 +170,7 @@ func (out scrape) sendMonitors(s *shift, budget int) {
 	partition := strconv.Itoa(s.index)
 	var open []string
 	for _, m := range monitors {
-		if m.ArchivedBy != "" || !slices.Contains(m.Partitions(len(s.partition.held)), s.index) {
+		if m.ArchivedBy != "" || !slices.Contains(m.Partitions(s.partition.partitions()), s.index) {
 			continue
 		}
 		name := m.Config.Name

@@ -16,11 +16,12 @@ import (
 
 	"github.com/monitord/monitord/internal/base/testenv"
 	"github.com/monitord/monitord/internal/present/web"
+	"github.com/monitord/monitord/stream"
 )
 
 func scraped(d *Daemon) string {
 	answer := httptest.NewRecorder()
-	d.metrics.handler().ServeHTTP(answer, httptest.NewRequest(http.MethodGet, "/metrics", nil))
+	d.metricsHandler().ServeHTTP(answer, httptest.NewRequest(http.MethodGet, "/metrics", nil))
 	return answer.Body.String()
 }
 
@@ -72,10 +73,10 @@ func TestABlindedResultShowsInNoMetricLogOrOpenStream(t *testing.T) {
 			}
 		}
 		js := natsClient(t, d.NATSURL(), nats.Token(firstSecret))
-		for info := range js.ListStreams(t.Context()).Info() {
-			view = append(view, fmt.Sprintln(info.Config.Name, info.State.Msgs))
+		for _, name := range []string{stream.Decisions, stream.Rejected} {
+			view = append(view, fmt.Sprintln(name, testenv.Must(js.Stream(t.Context(), name)).CachedInfo().State.Msgs))
 		}
-		view = append(view, fmt.Sprint(testenv.Must(js.AccountInfo(t.Context())).Streams, d.Health(t.Context()).Problems))
+		view = append(view, fmt.Sprint(testenv.Must(js.AccountInfo(t.Context())).Store, d.Health(t.Context()).Problems))
 		testenv.OK(d.Close())
 		seen = append(seen, strings.Join(view, "")+log.String())
 	}

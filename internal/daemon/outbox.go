@@ -2,8 +2,10 @@ package daemon
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strconv"
+	"time"
 
 	"github.com/cespare/xxhash/v2"
 	"github.com/go-json-experiment/json"
@@ -56,12 +58,50 @@ const (
 
 // outbox moves one queue of a store to its stream. Decisions are rendered here, off the hot path.
 type outbox struct {
-	store    *store.Store
-	name     string
-	outlet   *stream.Outlet
-	renderer *result.Renderer
-	// published, if set, is told of each decision.
-	published func(result.Record)
+	store     *store.Store
+	name      string
+	outlet    *stream.Outlet
+	renderer  *result.Renderer
+	partition int
+	log       stream.Log
+	keeping   *keeping // nil until earlier decisions are adopted
+	watch     watcher
+}
+
+// watcher is told how an outbox is doing.
+type watcher interface {
+	// report takes the result of each attempt to publish.
+	report(error)
+	published(result.Record)
+	// lost takes the number of decisions that are about to be published again.
+	lost(decisions int)
+}
+
+// unwatched is for blinded records: whether there is anything to publish is itself a result.
+type unwatched struct{}
+
+func (unwatched) report(error)            {}
+func (unwatched) published(result.Record) {}
+func (unwatched) lost(int)                {}
+
+// openWatcher puts an outbox in the status, the metrics and the log.
+type openWatcher struct {
+	*Daemon
+	part string
+}
+
+func (w openWatcher) report(err error) { w.troubles.report(w.part, err) }
+
+func (w openWatcher) published(r result.Record) {
+	w.metrics.decisions.WithLabelValues(r.Monitor, r.Verdict.String()).Inc()
+	if w.options.onPublished != nil {
+		w.options.onPublished()
+	}
+}
+
+func (w openWatcher) lost(decisions int) {
+	w.metrics.republished.Add(float64(decisions))
+	w.report(fmt.Errorf("the stream has lost up to %d decisions, which are being published again", decisions))
 }
 
 func cursorValue(name string) string { return "cursor/" + name }
@@ -70,22 +110,40 @@ func (o *outbox) holdsDecisions() bool {
 	return o.name == stream.Decisions || o.name == stream.BlindedDecisions
 }
 
+func (o *outbox) blinded() bool {
+	return o.name == stream.BlindedDecisions || o.name == stream.BlindedRejected
+}
+
 func (o *outbox) bounds() store.Bounds { return o.store.Bounds(o.name) }
 
-// run publishes until ctx ends or the store fails.
-func (o *outbox) run(ctx context.Context, report func(error)) {
-	for {
+// mendEvery is how long a stream's loss of decisions may go unnoticed.
+const mendEvery = 2 * time.Second
+
+// run publishes until ctx ends or the store fails. It calls prepare if the stream is gone.
+func (o *outbox) run(ctx context.Context, prepare func(context.Context) error) {
+	for mended := (time.Time{}); ; {
+		var err error
+		if o.holdsDecisions() && time.Since(mended) >= mendEvery {
+			err, mended = o.mend(ctx), time.Now()
+		}
 		// Even with nothing to publish, the first pass finds the stream's end before a decision waits for that.
-		err := o.publish(ctx)
+		if err == nil {
+			err = o.publish(ctx)
+		}
 		if ctx.Err() != nil || o.store.Err() != nil {
 			return
 		}
-		report(err)
-		if err != nil {
+		if o.watch.report(err); err != nil {
+			if errors.Is(err, stream.ErrNoStream) {
+				_ = prepare(ctx) // the next attempt tells
+			}
+			mended = time.Time{}
 			wait.For(ctx, outputDelay)
-		} else if o.store.Wait(ctx, o.name, o.bounds().First) != nil {
-			return
+			continue
 		}
+		idle, cancel := context.WithTimeout(ctx, mendEvery)
+		_ = o.store.Wait(idle, o.name, o.bounds().First)
+		cancel()
 	}
 }
 
@@ -112,13 +170,11 @@ func (o *outbox) publish(ctx context.Context) error {
 	var batch store.Batch
 	batch.Trim(o.name, entries[len(entries)-1].Ordinal+1)
 	batch.SetValue(cursorValue(o.name), canonical.JSON(o.outlet.Cursor()))
-	for _, it := range items {
-		if it.monitor == nil {
-			continue
-		}
-		notify.Enqueue(&batch, it.monitor, it.decision)
-		if o.published != nil {
-			o.published(it.decision)
+	if o.holdsDecisions() {
+		o.keep(&batch, records, time.Now().UnixNano())
+		for _, it := range items {
+			notify.Enqueue(&batch, it.monitor, it.decision)
+			o.watch.published(it.decision)
 		}
 	}
 	return o.store.Commit(&batch)
@@ -143,10 +199,20 @@ func (o *outbox) render(entry store.Entry) (item, error) {
 	if err := json.Unmarshal(entry.Data, &pending); err != nil {
 		return item{}, err
 	}
-	decision, err := o.renderer.Decision(pending)
-	if err != nil {
-		return item{}, fmt.Errorf("render a decision: %w", err)
+	var decision result.Record
+	if survive(0, func() (err error) { decision, err = o.renderer.Decision(pending); return err }) != nil {
+		decision = bare(pending)
 	}
 	record := stream.Record{ID: decision.ID, Subject: stream.Subject(o.name, decision.Monitor), Data: canonical.JSON(decision)}
 	return item{record, pending.Definition.Config, decision}, nil
+}
+
+// bare is a decision without its figures, for one that would otherwise hold up those of every monitor.
+func bare(p engine.Pending) result.Record {
+	s := p.Snapshot
+	return result.Record{
+		Type: result.TypeDecision, ID: s.Outcome.ID, Monitor: p.Definition.Config.Name, Run: p.Definition.Run,
+		Hypothesis: s.ID, Key: s.Key, N: s.N,
+		Finding: &result.Finding{Verdict: s.Outcome.Verdict, Reason: "a bug in monitord kept its figures from being worked out"},
+	}
 }

@@ -42,6 +42,14 @@ type shift struct {
 
 	trimming    sync.Mutex
 	pinnedUntil time.Time
+
+	// crowded makes the worker read every lane. A full stream takes no message by which its position would move on.
+	crowded atomic.Bool
+	// filtered says that it has read with a filter.
+	filtered     atomic.Bool
+	waitingSince time.Time // for a move
+	// interrupt makes it choose its lanes again.
+	interrupt chan struct{}
 }
 
 func partitionDir(dir string, index int) string {
@@ -49,6 +57,9 @@ func partitionDir(dir string, index int) string {
 }
 
 func partitionPart(index int) string { return "partition " + strconv.Itoa(index) }
+
+// workerPart fails from the end of one worker until the next has made a commit.
+func workerPart(index int) string { return partitionPart(index) + ", worker" }
 
 func (d *Daemon) hold(index int) {
 	ctx, cancel := context.WithCancel(context.Background())
@@ -78,10 +89,11 @@ var errOvertaken = errors.New("the stream has moved on, so a later snapshot must
 // run starts over from the store after any failure, since that is what a crash would do.
 func (p *partition) run(ctx context.Context) {
 	defer close(p.done)
-	part := partitionPart(p.index)
+	part, site := workerPart(p.index), p.site(partitionDir(p.options.Dir, p.index), p.index)
 	defer p.troubles.forget(part)
+	defer p.troubles.forget(partitionPart(p.index))
 	for damaged := false; ; {
-		w, err := p.site(partitionDir(p.options.Dir, p.index), p.index).resume(ctx, damaged)
+		w, err := site.resume(ctx, damaged)
 		if err == nil {
 			err = cmp.Or(p.work(ctx, w), w.close())
 		}
@@ -92,8 +104,13 @@ func (p *partition) run(ctx context.Context) {
 			p.fail(err)
 			return
 		}
-		p.troubles.report(part, err)
-		if damaged = isDamage(err); !wait.For(ctx, time.Second) {
+		pause := time.Second
+		if _, expected := errors.AsType[*fault](err); expected || errors.Is(err, errUnseeded) {
+			pause = outputDelay
+		} else {
+			p.troubles.report(part, err)
+		}
+		if damaged = isDamage(err); !wait.For(ctx, pause) {
 			return
 		}
 	}
@@ -102,27 +119,35 @@ func (p *partition) run(ctx context.Context) {
 // work runs everything that belongs to a worker, until ctx ends or any of it fails.
 func (p *partition) work(ctx context.Context, w *worker) error {
 	tasks, ctx := errgroup.WithContext(ctx)
-	s := &shift{worker: w, partition: p, ctx: ctx}
+	s := &shift{worker: w, partition: p, ctx: ctx, interrupt: make(chan struct{}, 1)}
+	p.learn(w.engine.Partitions())
 	s.notifier = notify.New(w.store, s, p.log)
+	w.confirm = func(since stream.Position) error {
+		if !s.filtered.Load() {
+			return nil
+		}
+		return s.confirm(since)
+	}
 	for _, o := range w.outboxes {
-		// Whether a blinded queue has anything to publish is itself a result.
-		report := func(error) {}
-		if o.name == stream.Decisions || o.name == stream.Rejected {
+		if !o.blinded() {
 			part := partitionPart(p.index) + ", publishing to " + o.name
 			defer p.troubles.forget(part)
-			report = func(err error) { p.troubles.report(part, err) }
+			o.watch = openWatcher{p.Daemon, part}
 		}
-		if o.name == stream.Decisions {
-			o.published = p.metrics.countDecision
-		}
-		tasks.Go(func() error { o.run(ctx, report); return nil })
+		tasks.Go(func() error { o.run(ctx, p.prepareStreams); return nil })
 	}
 	tasks.Go(s.follow)
-	tasks.Go(func() error { return w.keepCommitting(ctx, p.metrics.timeCommit) })
+	tasks.Go(func() error {
+		return w.keepCommitting(ctx, func(took time.Duration) {
+			p.metrics.commits.Observe(took.Seconds())
+			p.troubles.report(workerPart(p.index), nil)
+		})
+	})
 	tasks.Go(s.keepSnapshots)
 	tasks.Go(s.notify)
 	if p.index == 0 {
 		tasks.Go(s.tick)
+		tasks.Go(s.keepSweeping)
 	}
 	p.shift.Store(s)
 	err := tasks.Wait()
@@ -133,12 +158,20 @@ func (p *partition) work(ctx context.Context, w *worker) error {
 // follow reads the stream. After a break the worker stays, so that its results can still be read.
 func (s *shift) follow() error {
 	p, part := s.partition, partitionPart(s.index)
-	reader := &stream.Reader{Log: p.bus.Log(stream.Observations), At: s.position(), Connected: func(err error) {
+	defer p.troubles.forget(part + ", moving")
+	reader := &stream.Reader{Connected: func(err error) {
 		s.reading.Store(err == nil)
 		p.troubles.report(part, err)
 	}}
 	for {
-		err := s.read(s.ctx, reader)
+		err := s.readLanes(reader)
+		if waiting := errors.Is(err, errNotYet); waiting || errors.Is(err, errRewired) {
+			s.noteWait(err, waiting)
+			if waiting && !wait.For(s.ctx, outputDelay) {
+				return nil
+			}
+			continue
+		}
 		broken, ok := errors.AsType[*stream.Break](err)
 		if !ok {
 			return err
@@ -158,13 +191,49 @@ func (s *shift) follow() error {
 	}
 }
 
+// noteWait reports a move that has waited for longer than a failover takes. One that is done ends in errRewired.
+func (s *shift) noteWait(err error, waiting bool) {
+	part := partitionPart(s.index) + ", moving"
+	switch {
+	case !waiting:
+		s.waitingSince = time.Time{}
+		s.partition.troubles.report(part, nil)
+		count, _ := inspect(s.worker, func(r *replica) (int, error) { return r.engine.Partitions(), nil })
+		s.partition.learn(count)
+	case s.waitingSince.IsZero():
+		s.waitingSince = time.Now()
+	case time.Since(s.waitingSince) > failoverPatience:
+		s.partition.troubles.report(part, err)
+	}
+}
+
+// readLanes reads until the worker must wait, or needs other lanes.
+func (s *shift) readLanes(reader *stream.Reader) error {
+	s.ownLanes(reader)
+	// Only the reader is interrupted, and only between messages: the worker's own context is that of the shift.
+	ctx, cancel := context.WithCancelCause(s.ctx)
+	defer cancel(nil)
+	go func() {
+		select {
+		case <-s.interrupt:
+			cancel(errRewired)
+		case <-ctx.Done():
+		}
+	}()
+	err := reader.Follow(ctx, s.handler(s.ctx, reader))
+	if errors.Is(err, context.Canceled) {
+		return context.Cause(ctx)
+	}
+	return err
+}
+
 // reachEnd waits until everything that is stored now has been counted.
 func (s *shift) reachEnd(ctx context.Context) error {
-	state, err := s.partition.bus.Log(stream.Observations).State(ctx)
+	end, err := s.partition.end(ctx)
 	if err != nil {
 		return err
 	}
-	return s.reach(ctx, state.Last)
+	return s.reach(ctx, end)
 }
 
 func (s *shift) overtaken() (bool, error) {
@@ -202,6 +271,9 @@ func (s *shift) skip(reader *stream.Reader, broken *stream.Break) error {
 	}
 	s.mu.Lock()
 	s.At = reader.At
+	if s.Lanes != nil {
+		s.Lanes = &lanes{Swept: s.At.Seq}
+	}
 	s.counted.Store(s.At.Seq)
 	s.mu.Unlock()
 	return s.snapshot(s.ctx) // the earlier ones lead only to the break

@@ -1,13 +1,13 @@
 package daemon
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"time"
 
 	"github.com/go-json-experiment/json"
 
-	"github.com/monitord/monitord/internal/catalog"
 	"github.com/monitord/monitord/internal/engine"
 	"github.com/monitord/monitord/internal/intake"
 	"github.com/monitord/monitord/internal/source"
@@ -23,32 +23,47 @@ type progress struct {
 	At      stream.Position `json:"at"`
 	Relayed source.Marks    `json:"relayed,omitzero"`
 	Parts   stream.Parts    `json:"parts,omitzero"`
-}
-
-// keptOutcomes is how many changes can be in flight at once and still learn what became of them.
-const keptOutcomes = 1024
-
-// outcome is what became of a change.
-type outcome struct {
-	change string
-	err    error
+	// Memory is the bytes that the keys of all partitions may take, or 0 if no change has said.
+	Memory   int64    `json:"memory,omitzero"`
+	Lanes    *lanes   `json:"lanes,omitzero"`
+	Absences absences `json:"absences,omitzero"`
+	// Halted has the monitors of this partition that count no more, by name.
+	Halted map[string]halt `json:"halted,omitzero"`
 }
 
 // replica is a partition's state: a pure function of the observation stream up to progress.At.
 type replica struct {
+	site   site
 	engine *engine.Engine
+	ledger *store.Ledger
 	progress
 	outcomes []outcome
 	entries  []stream.Entry // reused by take
+
+	// rewritten says that the engine's state must be stored whole, and rewired that its sources have changed.
+	rewritten, rewired bool
+	// published reports whether every decision so far is in its stream.
+	published func() bool
 }
 
-func loadReplica(st *store.Store, index, partitions int) (*replica, error) {
-	r := &replica{}
-	err := loadValue(st, progressValue, &r.progress)
-	if err == nil {
-		r.engine, err = engine.Restore(engine.Options{Partition: index, Partitions: partitions, Ledger: st.Ledger(), History: true}, st.LoadState)
+func (s site) loadReplica(st *store.Store) (*replica, error) {
+	r := &replica{site: s, ledger: st.Ledger()}
+	if err := loadValue(st, progressValue, &r.progress); err != nil {
+		return nil, err
 	}
-	return r, err
+	if s.index >= s.founded && r.At.Stream == "" {
+		return nil, errUnseeded
+	}
+	options := engine.Options{Partition: s.index, Partitions: s.founded, Ledger: r.ledger, History: true}
+	if s.wrapLedger != nil {
+		options.Ledger = s.wrapLedger(r.ledger)
+	}
+	var err error
+	if r.engine, err = engine.Restore(options, st.LoadState); err != nil {
+		return nil, err
+	}
+	r.configure()
+	return r, nil
 }
 
 // loadValue leaves into alone if the value was never stored.
@@ -60,39 +75,62 @@ func loadValue[T any](st *store.Store, name string, into *T) error {
 	return json.Unmarshal(data, into)
 }
 
-// take applies the message at a position. After an error the replica must not be stored.
-func (r *replica) take(at stream.Position, m *stream.Message) (err error) {
-	received := time.Unix(0, m.Time)
+// take applies the message at a position. After errNotYet it has done nothing, and after any other error the
+// replica must not be stored.
+func (r *replica) take(ctx context.Context, at stream.Position, m *stream.Message) (err error) {
+	if source, ok := m.Lane(); !ok || r.Lanes == nil || r.engine.ReadsHere(source) {
+		err = r.takeGuarded(ctx, at, m)
+	}
+	if err == nil {
+		r.At = at
+	}
+	return err
+}
+
+func (r *replica) takeEntries(ctx context.Context, at stream.Position, m *stream.Message) (err error) {
 	r.entries, err = m.AppendEntries(r.entries[:0])
 	if errors.Is(err, stream.ErrForeign) {
-		r.engine.Refuse(intake.Message{Seq: m.Seq, Time: received, Source: "control", Body: m.Data}, intake.ReasonMalformed, err.Error())
+		r.refuseWhole(m, err.Error())
 	} else if err != nil {
 		return fmt.Errorf("message %d: %w", m.Seq, err)
 	}
 	for i := range r.entries {
-		e := &r.entries[i]
-		if e.From.Stream != "" && !r.Relayed.Advance(source.Mark{Source: e.Source, From: e.From, Seen: m.Time}) {
-			continue
-		}
-		message := intake.Message{Seq: m.Seq, Time: received, Source: e.Source, Key: e.Key, Body: e.Body}
-		switch e.Kind {
-		case stream.Observed:
-			r.engine.Observe(message)
-		case stream.Ticked:
-			r.engine.Tick(received)
-		case stream.Oversized:
-			r.engine.Refuse(message, intake.ReasonLimit, "the message is too large to store: send smaller ones")
+		switch e := &r.entries[i]; e.Kind {
 		case stream.Part:
 			r.Parts.Add(e, m.Time)
 		case stream.Changed:
-			var change catalog.Change
-			if err := json.Unmarshal(r.Parts.Join(e, m.Time), &change, json.RejectUnknownMembers(true)); err != nil {
-				return fmt.Errorf("message %d: %w: %w", m.Seq, stream.ErrNewer, err)
-			}
-			change.Time = received
-			r.outcomes = append(r.outcomes[max(len(r.outcomes)-keptOutcomes, 0):], outcome{change.ID, r.engine.Apply(change)})
+			err = r.change(ctx, at, r.Parts.Join(e, m.Time))
+		case stream.Stray:
+			r.refuseStray(e)
+		default:
+			err = r.count(m, e, &r.Relayed)
+		}
+		if err != nil {
+			return err
 		}
 	}
-	r.At = at
+	return nil
+}
+
+func (r *replica) refuseWhole(m *stream.Message, reason string) {
+	whole := intake.Message{Seq: m.Seq, Time: time.Unix(0, m.Time), Source: "control", Body: m.Data}
+	r.engine.Refuse(whole, intake.ReasonMalformed, reason)
+}
+
+// count gives the engine an entry of rows or a tick, unless the marks show that it was relayed before.
+func (r *replica) count(m *stream.Message, e *stream.Entry, marks *source.Marks) error {
+	if e.From.Stream != "" && !marks.Advance(source.Mark{Source: e.Source, From: e.From, Seen: m.Time}) {
+		return nil
+	}
+	received := time.Unix(0, m.Time)
+	message := intake.Message{Seq: m.Seq, Time: received, Source: e.Source, Key: e.Key, Body: e.Body}
+	switch e.Kind {
+	case stream.Observed:
+		r.engine.Observe(message)
+	case stream.Ticked:
+		r.engine.Tick(received)
+	case stream.Oversized:
+		r.engine.Refuse(message, intake.ReasonLimit, "the message is too large to store: send smaller ones")
+	}
 	return nil
 }

@@ -19,17 +19,17 @@ func configured(yaml string) *replica {
 func TestAKnownKeyCostsNoAllocation(t *testing.T) {
 	r := configured("monitors: [{name: s, by: [key], model: {type: gaussian, sd: 1}}]")
 	m := &stream.Message{Subject: stream.ObservationPrefix + "s", Data: []byte(`{"key":"a","value":1}` + "\n" + `{"key":"a","value":-1}`)}
-	if n := testing.AllocsPerRun(1000, func() { testenv.OK(r.take(stream.Position{}, m)) }); n != 0 || r.engine.Monitors()[0].Accepted != 2002 {
+	if n := testing.AllocsPerRun(1000, func() { testenv.OK(r.take(t.Context(), stream.Position{}, m)) }); n != 0 || r.engine.Monitors()[0].Accepted != 2002 {
 		t.Fatalf("%v allocations a message", n)
 	}
 }
 
 func TestAMessageFromANewerVersionIsNeverSkipped(t *testing.T) {
 	for _, m := range []stream.Message{
-		stream.Pack(stream.Entry{Kind: stream.Part + 1}),
+		stream.Pack(stream.Entry{Kind: stream.Stray + 1}),
 		stream.Pack(stream.Entry{Kind: stream.Changed, Body: []byte(`{"action":"put","unheard_of":1}`)}),
 	} {
-		if r := configured(plainMonitor); !errors.Is(r.take(stream.Position{Seq: 1}, &m), stream.ErrNewer) || r.At.Seq != 0 {
+		if r := configured(plainMonitor); !errors.Is(r.take(t.Context(), stream.Position{Seq: 1}, &m), stream.ErrNewer) || r.At.Seq != 0 {
 			t.Errorf("passed over %q", m.Data)
 		}
 	}

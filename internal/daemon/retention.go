@@ -57,6 +57,12 @@ func (s *shift) retain() error {
 	if err != nil {
 		return err
 	}
+	if s.crowded.Swap(crowded(state)) != crowded(state) && d.partitions() > 1 {
+		select {
+		case s.interrupt <- struct{}{}:
+		default:
+		}
+	}
 	keep, err := firstToKeep(s.ctx, log, state, d.Config().Retention)
 	if err != nil {
 		return err
@@ -69,12 +75,34 @@ func (s *shift) retain() error {
 	if s.index != 0 || keep <= state.First {
 		return nil
 	}
+	return s.trim(state, keep)
+}
+
+// trim drops the messages before keep that no partition can need again.
+func (s *shift) trim(state stream.State, keep uint64) error {
+	d := s.partition.Daemon
+	if err := s.reachEnd(s.ctx); err != nil { // a change may have asked for earlier rows, or added partitions
+		return err
+	}
 	s.trimming.Lock()
 	defer s.trimming.Unlock()
-	if time.Now().Before(s.pinnedUntil) && state.Bytes < uint64(state.Limit)/4*3 {
+	if time.Now().Before(s.pinnedUntil) && !crowded(state) {
 		return nil
 	}
-	covered, err := d.bus.Covered(s.ctx, state.ID, len(d.held))
+	count, err := inspect(s.worker, func(r *replica) (int, error) { return r.engine.Partitions(), nil })
+	if err != nil {
+		return err
+	}
+	covered, err := d.bus.Covered(s.ctx, state.ID, count)
+	if err != nil {
+		return err
+	}
+	keep, err = inspect(s.worker, func(r *replica) (uint64, error) {
+		if r.Lanes != nil && !crowded(state) {
+			keep = min(keep, r.Lanes.Swept+1)
+		}
+		return min(keep, r.Absences.firstNeeded(covered)), nil
+	})
 	if err != nil {
 		return err
 	}
@@ -84,19 +112,21 @@ func (s *shift) retain() error {
 
 const pinTime = 10 * time.Second
 
-var askPin = define("pin", func(s *shift, _ context.Context, _ none) (none, error) {
+var askPin = define("pin", func(s *shift, _ context.Context, milliseconds int64) (none, error) {
 	s.trimming.Lock()
 	defer s.trimming.Unlock()
-	s.pinnedUntil = time.Now().Add(pinTime)
+	if until := time.Now().Add(time.Duration(milliseconds) * time.Millisecond); until.After(s.pinnedUntil) {
+		s.pinnedUntil = until
+	}
 	return none{}, nil
 })
 
 // pin holds off trimming for a reader of old messages, unless the stream is about to push back on publishers.
 func (d *Daemon) pin(ctx context.Context) (unpin func()) {
-	_, _ = askPin.ask(ctx, d, 0, none{}) // the reader notices if it is overtaken
+	_, _ = askPin.ask(ctx, d, 0, pinTime.Milliseconds()) // the reader notices if it is overtaken
 	return spawn(func(ctx context.Context) {
 		for wait.For(ctx, pinTime/4) {
-			_, _ = askPin.ask(ctx, d, 0, none{})
+			_, _ = askPin.ask(ctx, d, 0, pinTime.Milliseconds())
 		}
 	})
 }
@@ -131,7 +161,8 @@ func (s *shift) snapshotDue(state stream.State, keep uint64) bool {
 		every = max(snapshotEveryCluster, 10*last.took)
 	}
 	since := time.Since(last.taken)
-	holdsUpTrimming := keep > state.First && (last.at.Seq < keep || last.at.Epoch != at.Epoch)
+	needed, _ := inspect(s.worker, func(r *replica) (uint64, error) { return r.Absences.firstNeeded(last.at.Seq), nil })
+	holdsUpTrimming := keep > state.First && (needed <= keep || last.at.Epoch != at.Epoch)
 	return holdsUpTrimming && since > 2*last.took || since > every
 }
 
@@ -146,11 +177,10 @@ func (s *shift) snapshot(ctx context.Context) error {
 	if err := s.commit(); err != nil || !at.After(last.at) {
 		return err
 	}
-	err := pipe(
-		func(w io.Writer) error { _, err := s.store.Backup(w); return err },
-		func(r io.Reader) error {
-			return s.partition.bus.PutSnapshot(ctx, s.index, at, r)
-		})
+	err := s.site.put(ctx, stream.Snapshot{Partition: s.index, At: at}, func(w io.Writer) error {
+		_, err := s.store.Backup(w)
+		return err
+	})
 	if last.taken, last.took = time.Now(), time.Since(started); err == nil {
 		last.at = at
 	}

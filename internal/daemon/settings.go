@@ -8,6 +8,7 @@ import (
 	"net"
 	"reflect"
 	"slices"
+	"strings"
 
 	"github.com/monitord/monitord/config"
 	"github.com/monitord/monitord/internal/catalog"
@@ -72,12 +73,19 @@ func (d *Daemon) loadSettings(c *config.Config) (_ *settings, err error) {
 	return s, nil
 }
 
+// reloading is the change that puts a config's monitors in force.
+func reloading(c *config.Config, actor string) catalog.Change {
+	return catalog.Change{Action: catalog.Reload, Actor: actor, Monitors: c.Monitors, Setting: &catalog.Setting{Memory: keyMemory(c)}}
+}
+
+const configPart = "the config file's monitors"
+
 // applyFirstConfig waits for as long as the stream's backlog takes. A partition that has stopped
 // doesn't keep the daemon from starting, since its results can still be read.
 func (d *Daemon) applyFirstConfig(ctx context.Context) error {
 	var stored storedChange
 	err := patiently(ctx, func(ctx context.Context) (err error) {
-		stored, err = d.storeChange(ctx, catalog.Change{Action: catalog.Reload, Actor: startActor, Monitors: d.Config().Monitors})
+		stored, err = d.storeChange(ctx, reloading(d.Config(), startActor))
 		return err
 	})
 	if err != nil {
@@ -91,10 +99,15 @@ func (d *Daemon) applyFirstConfig(ctx context.Context) error {
 		d.log.Warn("the config file's monitors may not be in force yet", "cause", err)
 		return nil
 	}
+	if errors.Is(err, catalog.ErrConflict) || errors.Is(err, catalog.ErrNotFound) {
+		d.troubles.report(configPart, err) // those of the last start go on
+		return nil
+	}
 	return err
 }
 
-// Reload reads the config file again, and puts all of it in force or none.
+// Reload reads the config file again, and puts all of it in force or none. Only a monitor whose design is in conflict
+// is left as it was, which the error then says.
 func (d *Daemon) Reload(ctx context.Context, actor string) error {
 	if !d.ready.Load() {
 		return errStarting
@@ -108,7 +121,7 @@ func (d *Daemon) Reload(ctx context.Context, actor string) error {
 	err := d.reload(ctx, actor)
 	d.metrics.reloadOK.Set(oneIf(err == nil))
 	if err != nil {
-		d.log.Error("the config was not reloaded", "error", err)
+		d.log.Error("the config was not reloaded in full", "error", err)
 	}
 	return err
 }
@@ -131,14 +144,15 @@ func (d *Daemon) reload(ctx context.Context, actor string) error {
 	}
 	// A change whose fate is unknown may be in force already, and making it twice does no harm.
 	err = patiently(ctx, func(ctx context.Context) error {
-		return d.Change(ctx, catalog.Change{Action: catalog.Reload, Actor: actor, Monitors: next.Monitors})
+		return d.Change(ctx, reloading(next.Config, actor))
 	})
 	if err != nil {
 		return err
 	}
 	d.replaceSettings(next)
+	d.troubles.report(configPart, nil)
 	d.log.Info("reloaded the config", "actor", actor)
-	return nil
+	return d.conflicts(ctx)
 }
 
 // replaceSettings puts in force all of a config but its monitors. The caller holds d.reloading.
@@ -152,6 +166,20 @@ func (d *Daemon) replaceSettings(next *settings) {
 			d.log.Error("the embedded NATS did not take the new config, and will be restarted", "error", err)
 		}
 	}
+}
+
+func (d *Daemon) conflicts(ctx context.Context) error {
+	status, err := askStatus.ask(ctx, d, 0, none{})
+	var held []string
+	for _, c := range status.Concerns {
+		if c.Kind == concernConflict {
+			held = append(held, c.Text)
+		}
+	}
+	if len(held) > 0 {
+		return fmt.Errorf("%w: %s. The rest of the config is in force", catalog.ErrConflict, strings.Join(held, ". "))
+	}
+	return err
 }
 
 // checkReload finds what a running daemon can't take.

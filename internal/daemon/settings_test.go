@@ -16,7 +16,6 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"github.com/monitord/monitord/internal/base/testenv"
-	"github.com/monitord/monitord/internal/catalog"
 	"github.com/monitord/monitord/internal/present/web"
 	"github.com/monitord/monitord/stream"
 )
@@ -37,9 +36,7 @@ func TestReloadIsAllOrNothing(t *testing.T) {
 	d := start(t, options)
 	ingestOnes(t, d, 1)
 	client := natsClient(t, d.NATSURL(), nats.Token(firstSecret), nats.ErrorHandler(func(*nats.Conn, *nats.Subscription, error) {})).Conn()
-	redesigned := strings.Replace(plainMonitor, "sd: 1", "sd: 2", 1)
 	for yaml, want := range map[string]error{
-		redesigned + otherMonitor:                                     catalog.ErrConflict,
 		plainMonitor + otherMonitor + "nonsense: 1\n":                 web.ErrInvalid,
 		plainMonitor + otherMonitor + "retention: {keep_all: true}\n": web.ErrInvalid,
 	} {
@@ -61,17 +58,11 @@ func TestReloadIsAllOrNothing(t *testing.T) {
 	for _, entry := range testenv.Must(d.Audit(t.Context(), web.LogQuery{Limit: 10})) {
 		log = append(log, entry.Item.Actor+" "+entry.Item.Effect+" "+entry.Item.Monitor)
 	}
-	if want := []string{"start created m", "ops refused ", "ops created other"}; !slices.Equal(log, want) {
+	if want := []string{"start created m", "ops created other"}; !slices.Equal(log, want) {
 		t.Errorf("the audit log is %q", log)
 	}
-	if page := testenv.Must(d.Audit(t.Context(), web.LogQuery{Name: "m", Newest: true, From: 3, Limit: 10})); len(page) != 1 || page[0].Seq != 1 {
+	if page := testenv.Must(d.Audit(t.Context(), web.LogQuery{Name: "m", Newest: true, From: 2, Limit: 10})); len(page) != 1 || page[0].Seq != 1 {
 		t.Errorf("m's audit log is %+v", page)
-	}
-
-	testenv.OK(d.Close())
-	writeConfig(options.ConfigFile, redesigned)
-	if _, err := Start(t.Context(), options); !errors.Is(err, catalog.ErrConflict) {
-		t.Fatalf("starting with another design gave %v", err)
 	}
 }
 

@@ -262,7 +262,7 @@ func (s *simulation) takeOver() error {
 	s.sites++
 	o := &owner{}
 	o.site = site{
-		dir: filepath.Join(s.dir, fmt.Sprint(s.sites)), partitions: 1, broker: s, renderer: &simulatedRenderer, log: slog.New(slog.DiscardHandler),
+		dir: filepath.Join(s.dir, fmt.Sprint(s.sites)), founded: 1, faults: faults{}, broker: s, renderer: &simulatedRenderer, log: slog.New(slog.DiscardHandler),
 		options: store.Options{NoSync: true, LedgerMemory: 8 << 10, Fault: func(step store.Step) error {
 			if step != store.StepRun && step == o.failing {
 				return errDisk
@@ -401,6 +401,14 @@ func (s *simulation) ReadSnapshot(_ context.Context, wanted stream.Snapshot, w i
 	i := slices.IndexFunc(s.snapshots, func(have fakeSnapshot) bool { return have.Snapshot == wanted })
 	_, err := w.Write(s.snapshots[i].content)
 	return err
+}
+
+func (s *simulation) PutSnapshot(context.Context, stream.Snapshot, io.Reader) error {
+	return errors.ErrUnsupported
+}
+
+func (s *simulation) Parcel(context.Context, int, int, stream.Position) (stream.Snapshot, bool, error) {
+	return stream.Snapshot{}, false, errors.ErrUnsupported
 }
 
 const fakeID = "fake"

@@ -8,6 +8,7 @@ import (
 	"log/slog"
 
 	"github.com/monitord/monitord/internal/engine"
+	"github.com/monitord/monitord/internal/intake"
 	"github.com/monitord/monitord/internal/result"
 	"github.com/monitord/monitord/store"
 	"github.com/monitord/monitord/stream"
@@ -18,20 +19,35 @@ type broker interface {
 	Log(name string) stream.Log
 	Snapshots(ctx context.Context, partition int) ([]stream.Snapshot, error)
 	ReadSnapshot(ctx context.Context, s stream.Snapshot, w io.Writer) error
+	PutSnapshot(ctx context.Context, s stream.Snapshot, content io.Reader) error
+	Parcel(ctx context.Context, from, to int, at stream.Position) (stream.Snapshot, bool, error)
 }
 
 // site is a folder in which workers of one partition follow each other.
 type site struct {
-	dir               string
-	index, partitions int
-	options           store.Options
-	broker            broker
-	renderer          *result.Renderer
-	log               *slog.Logger
+	dir        string
+	index      int
+	founded    int   // the partitions that the cluster began with
+	memory     int64 // for keys, until a change says how much
+	faults     faults
+	wrapLedger func(intake.Ledger) intake.Ledger
+	options    store.Options
+	broker     broker
+	renderer   *result.Renderer
+	log        *slog.Logger
 }
 
 func (d *Daemon) site(dir string, index int) site {
-	return site{dir, index, len(d.held), d.options.store, d.bus, &d.renderer, d.log.With("partition", index)}
+	return site{
+		dir: dir, index: index, founded: d.founded, memory: keyMemory(d.Config()), faults: faults{},
+		options: d.options.store, wrapLedger: d.options.wrapLedger,
+		broker: d.bus, renderer: &d.renderer, log: d.log.With("partition", index),
+	}
+}
+
+// put stores what write gives as a snapshot.
+func (s site) put(ctx context.Context, snapshot stream.Snapshot, write func(io.Writer) error) error {
+	return pipe(write, func(r io.Reader) error { return s.broker.PutSnapshot(ctx, snapshot, r) })
 }
 
 func isDamage(err error) bool {
@@ -101,14 +117,21 @@ func (s site) open() (*worker, error) {
 	if err != nil {
 		return nil, err
 	}
-	r, err := loadReplica(st, s.index, s.partitions)
+	r, err := s.loadReplica(st)
+	if err != nil {
+		st.Close()
+		return nil, err
+	}
 	w := &worker{index: s.index, store: st, replica: r, committed: r.At, decided: make(chan struct{}, 1)}
+	r.published = w.allPublished
 	w.counted.Store(r.At.Seq)
+	w.noteOutlook()
 	for _, name := range outputStreams {
+		o := &outbox{store: st, name: name, partition: s.index, log: s.broker.Log(name), renderer: s.renderer, watch: unwatched{}}
 		var cursor stream.Cursor
-		err = cmp.Or(err, loadValue(st, cursorValue(name), &cursor))
-		outlet := stream.NewOutlet(s.broker.Log(name), s.index, cursor)
-		w.outboxes = append(w.outboxes, &outbox{store: st, name: name, outlet: outlet, renderer: s.renderer})
+		err = cmp.Or(err, loadValue(st, cursorValue(name), &cursor), loadValue(st, o.keptName(), &o.keeping))
+		o.outlet = stream.NewOutlet(o.log, s.index, cursor)
+		w.outboxes = append(w.outboxes, o)
 	}
 	if err != nil {
 		st.Close()

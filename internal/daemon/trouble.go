@@ -4,6 +4,7 @@ import (
 	"log/slog"
 	"maps"
 	"slices"
+	"strings"
 	"sync"
 )
 
@@ -41,11 +42,16 @@ func (t *troubles) has(part string) bool {
 	return t.by[part] != ""
 }
 
-func (t *troubles) list() (problems []string) {
+func (t *troubles) list() []string { return t.about("") }
+
+// about lists the troubles of a part and of its own parts, or all for "".
+func (t *troubles) about(whole string) (problems []string) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	for _, part := range slices.Sorted(maps.Keys(t.by)) {
-		problems = append(problems, part+": "+t.by[part])
+		if whole == "" || part == whole || strings.HasPrefix(part, whole+",") {
+			problems = append(problems, part+": "+t.by[part])
+		}
 	}
 	return problems
 }

@@ -27,7 +27,7 @@ var askVerify = define("verify", func(s *shift, ctx context.Context, _ none) (ap
 // Verify checks each partition's store, and recomputes its state and decisions from the retained stream.
 func (d *Daemon) Verify(ctx context.Context) ([]api.Verification, error) {
 	defer d.pin(ctx)()
-	results := make([]api.Verification, len(d.held))
+	results := make([]api.Verification, d.partitions())
 	for partition := range results {
 		var err error
 		if results[partition], err = askVerify.ask(ctx, d, partition, none{}); err != nil {
@@ -50,7 +50,7 @@ func VerifyFolder(ctx context.Context, dir string) ([]api.Verification, error) {
 	if err := d.countPartitions(ctx); err != nil {
 		return nil, err
 	}
-	results := make([]api.Verification, len(d.held))
+	results := make([]api.Verification, d.partitions())
 	for index := range results {
 		if results[index], err = d.verifyStopped(ctx, index); err != nil {
 			return nil, err
@@ -100,6 +100,7 @@ type verifier struct {
 	*Daemon
 	dir    string
 	result api.Verification
+	faults faults
 }
 
 func (v *verifier) problemf(format string, args ...any) {
@@ -121,7 +122,8 @@ func (v *verifier) run(ctx context.Context, st *store.Store) error {
 		return err
 	}
 	defer stored.close()
-	again, err := v.rewind(ctx, stored.At)
+	v.faults = faultsOf(stored.Halted)
+	again, err := v.rewind(ctx, stored.progress)
 	if err != nil {
 		return err
 	}
@@ -148,24 +150,32 @@ func (v *verifier) run(ctx context.Context, st *store.Store) error {
 
 func (v *verifier) open(dir string) (*worker, error) {
 	site := v.site(dir, v.result.Partition)
-	site.options = store.Options{NoSync: true}
-	return site.open()
+	site.options, site.faults = store.Options{NoSync: true}, v.faults
+	w, err := site.open()
+	if err == nil {
+		w.published = func() bool { return true } // it publishes nothing
+	}
+	return w, err
 }
 
 var errOutpaced = errors.New("retention overtook the verification: run it again, when there is less traffic")
 
 // rewind returns a worker at the earliest point from which the stream leads to a position.
-func (v *verifier) rewind(ctx context.Context, to stream.Position) (*worker, error) {
+func (v *verifier) rewind(ctx context.Context, stored progress) (*worker, error) {
+	to := stored.At
 	dir := filepath.Join(v.dir, "again")
 	state, err := v.bus.Log(stream.Observations).State(ctx)
 	if err != nil {
 		return nil, err
 	}
-	if state.First > 1 || to.Epoch > 0 {
+	if state.First > 1 || to.Epoch > 0 || v.result.Partition >= v.founded {
 		list, err := v.bus.Snapshots(ctx, v.result.Partition)
 		if err != nil {
 			return nil, err
 		}
+		list = slices.DeleteFunc(list, func(s stream.Snapshot) bool {
+			return s.At.Epoch == to.Epoch && stored.Absences.firstNeeded(s.At.Seq) < state.First
+		})
 		oldest, ok := stream.Oldest(list, state)
 		if !ok {
 			return nil, &stream.Break{Problem: "it has been trimmed, and no snapshot covers what is gone"}
@@ -199,7 +209,7 @@ func (v *verifier) recompute(ctx context.Context, w *worker, to stream.Position)
 	}
 	read := 0
 	err := reader.FollowTo(ctx, to.Seq, func(m *stream.Message) error {
-		if err := w.take(reader.At, m); err != nil {
+		if err := w.take(ctx, reader.At, m); err != nil {
 			return err
 		}
 		if read += len(m.Data); read < 64<<20 && w.engine.Backlog() < maxUncommitted {
@@ -225,13 +235,16 @@ func (r *replica) digest() digest {
 	return digest(sum.Sum(nil))
 }
 
-// compareDecisions checks that what the store counts as published is in the stream once, to the byte.
+// compareDecisions checks that each decision is kept as the stream leads to it, and published once, to the byte.
 func (v *verifier) compareDecisions(ctx context.Context, again, stored *outbox) error {
 	if made, want := stored.bounds().Next, again.bounds().Next; made != want {
 		v.problemf("%s: %d decisions were made, but the stream leads to %d", stored.name, made-1, want-1)
 	}
-	expected := map[string]digest{}
-	var order []string
+	state, err := stored.log.State(ctx)
+	if err != nil {
+		return err
+	}
+	expected, owed := map[string]digest{}, map[string]bool{} // by id; owed are those that the stream must have
 	for ordinal := again.bounds().First; ordinal < min(stored.bounds().First, again.bounds().Next); ordinal++ {
 		entries, err := again.store.Read(again.name, ordinal, 1)
 		if err != nil {
@@ -241,45 +254,51 @@ func (v *verifier) compareDecisions(ctx context.Context, again, stored *outbox) 
 		if err != nil {
 			return err
 		}
-		expected[record.ID], order = sha256.Sum256(record.Data), append(order, record.ID)
+		expected[record.ID], owed[record.ID] = sha256.Sum256(record.Data), state.First == 1
 	}
-	log, from, to := v.bus.Log(stored.name), again.outlet.Cursor(), stored.outlet.Cursor()
-	state, err := log.State(ctx)
-	if err != nil {
-		return err
-	}
-	if from.Stream != state.ID {
-		from.Seq = 0
-	}
-	aged := state.First > from.Seq+1 // the stream has dropped its oldest
-	reader := &stream.Reader{Log: log, At: stream.Position{Seq: max(from.Seq, state.First-1)}, Sparse: true}
-	err = reader.FollowTo(ctx, min(to.Seq, state.Last), func(m *stream.Message) error {
-		if !m.WrittenBy(v.result.Partition) {
-			return nil
+	recomputed := maps.Clone(expected)
+	bounds := stored.store.Bounds(stored.keptName())
+	for ordinal := bounds.First; ordinal < bounds.Next; ordinal += refusalsAtOnce {
+		some, err := stored.readKept(ordinal, refusalsAtOnce)
+		if err != nil {
+			return err
 		}
+		for _, k := range some {
+			if want, ok := recomputed[k.ID]; ok && want != sha256.Sum256(k.Data) {
+				v.problemf("%s: decision %s was published with other figures than it has now", stored.name, k.ID)
+			} else if ok {
+				v.result.Decisions++
+			}
+			delete(recomputed, k.ID)
+			expected[k.ID], owed[k.ID] = sha256.Sum256(k.Data), k.Seq >= state.First || k.lost(state)
+		}
+	}
+	from, to := state.First, min(stored.outlet.Cursor().Seq, state.Last)
+	if stored.keeping == nil && again.outlet.Cursor().Stream == state.ID { // a store of format 1 knows of no earlier ones
+		from = again.outlet.Cursor().Seq + 1
+	}
+	err = stream.Scan(ctx, stored.log, from, state.Last, func(m *stream.Message) {
 		id := m.RecordID()
-		want, ok := expected[id]
-		switch {
-		case !ok:
+		switch want, ok := expected[id]; {
+		case !m.WrittenBy(v.result.Partition):
+			return
+		case !ok && m.Seq <= to:
 			v.problemf("%s: decision %s is there twice, or does not follow from the stream", stored.name, id)
-		case want != sha256.Sum256(m.Data):
+		case ok && want != sha256.Sum256(m.Data):
 			v.problemf("%s: decision %s is published with other figures than it has now", stored.name, id)
-		default:
+		}
+		if _, onlyHere := recomputed[id]; onlyHere {
 			v.result.Decisions++
 		}
-		if aged && ok {
-			for _, dropped := range order[:slices.Index(order, id)] {
-				delete(expected, dropped)
-			}
-			aged = false
-		}
 		delete(expected, id)
-		return nil
 	})
-	if err == nil && !aged {
-		for _, id := range slices.Sorted(maps.Keys(expected)) {
+	if now, failure := stored.log.State(ctx); err != nil || failure != nil || now.First != state.First {
+		return cmp.Or(err, failure) // else the stream has dropped some for room during the scan
+	}
+	for _, id := range slices.Sorted(maps.Keys(expected)) {
+		if owed[id] {
 			v.problemf("%s: decision %s is missing", stored.name, id)
 		}
 	}
-	return err
+	return nil
 }

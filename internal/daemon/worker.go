@@ -42,11 +42,14 @@ type worker struct {
 	committing sync.Mutex
 	committed  stream.Position
 	changes    []byte // reused by commit
+	// confirm, if set, must pass before what was read from filtered lanes since a position is committed.
+	confirm func(since stream.Position) error
 
 	// reading says that the stream was last seen to continue from the replica.
 	reading atomic.Bool
 	counted atomic.Uint64 // At.Seq, for those who must not wait for the engine
 	broken  atomic.Pointer[stream.Break]
+	outlook atomic.Pointer[outlook] // as of the last commit
 }
 
 // inspect lends out the replica, unless a failure may have left it wrong.
@@ -68,12 +71,24 @@ func (w *worker) position() stream.Position {
 	return w.At
 }
 
-// read counts the stream's messages until ctx ends, the stream breaks or the store fails.
+var errRewired = errors.New("the partition reads other sources now")
+
+// read counts the stream's messages until ctx ends, the stream breaks or the store fails. After errNotYet or
+// errRewired, go on with a reader at the worker's position.
 func (w *worker) read(ctx context.Context, reader *stream.Reader) error {
-	return reader.Follow(ctx, func(m *stream.Message) error {
+	return reader.Follow(ctx, w.handler(ctx, reader))
+}
+
+func (w *worker) handler(ctx context.Context, reader *stream.Reader) func(*stream.Message) error {
+	return func(m *stream.Message) error {
 		w.mu.Lock()
-		err := w.take(reader.At, m)
-		w.failure = err
+		err := w.take(ctx, reader.At, m)
+		if !errors.Is(err, errNotYet) {
+			w.failure = err
+		}
+		if err == nil && w.rewired && w.Lanes != nil {
+			w.rewired, err = false, errRewired
+		}
 		backlog, decided := w.engine.Backlog(), w.engine.HasDecisions()
 		w.counted.Store(w.At.Seq)
 		w.mu.Unlock()
@@ -93,7 +108,31 @@ func (w *worker) read(ctx context.Context, reader *stream.Reader) error {
 			return err
 		}
 		return until(ctx, func() bool { return !w.congested() })
-	})
+	}
+}
+
+// allPublished needs w.mu held.
+func (w *worker) allPublished() bool {
+	if w.engine.HasDecisions() || !w.committing.TryLock() { // a commit may have taken some, and not yet stored them
+		return false
+	}
+	defer w.committing.Unlock()
+	return !slices.ContainsFunc(w.outboxes, func(o *outbox) bool { return o.holdsDecisions() && o.bounds().Len() > 0 })
+}
+
+// outlook is what a partition tells of its monitors without waiting for the engine.
+type outlook struct {
+	Concerns []concern `json:"concerns,omitzero"`
+	Blinded  []string  `json:"blinded,omitzero"`
+	// The bytes that its keys take, and may take.
+	memory, budget int64
+}
+
+// noteOutlook needs w.mu held.
+func (w *worker) noteOutlook() {
+	o := &outlook{Concerns: w.concerns(), Blinded: w.blindedMonitors()}
+	o.memory, o.budget = w.engine.Memory()
+	w.outlook.Store(o)
 }
 
 func (w *worker) congested() bool {
@@ -141,9 +180,18 @@ func (w *worker) hasOutput() bool {
 func (w *worker) commit() error {
 	w.committing.Lock()
 	defer w.committing.Unlock()
+	since := w.committed
 	batch, output, err := w.begin()
 	if batch == nil {
 		return err
+	}
+	if w.confirm != nil {
+		if err := w.confirm(since); err != nil {
+			w.mu.Lock()
+			defer w.mu.Unlock()
+			w.failure = err
+			return err
+		}
 	}
 	enqueue(batch, output)
 	return w.store.Commit(batch)
@@ -159,8 +207,9 @@ func (w *worker) begin() (*store.Batch, engine.Output, error) {
 	w.committed = w.At
 	batch := w.store.Begin(store.Checkpoint{Sequence: w.At.Seq})
 	batch.SetValue(progressValue, canonical.JSON(w.progress))
-	if w.store.SnapshotDue() {
-		w.changes = nil
+	w.noteOutlook()
+	if w.store.SnapshotDue() || w.rewritten {
+		w.changes, w.rewritten = nil, false
 		batch.ReplaceState(w.engine.Snapshot()...)
 	} else {
 		w.changes = w.engine.AppendChanges(w.changes[:0])
@@ -196,18 +245,21 @@ func (w *worker) reach(ctx context.Context, seq uint64) error {
 	return err
 }
 
-// flush waits until the message seq has been counted, and all that came of it is stored and published.
-func (w *worker) flush(ctx context.Context, seq uint64) error {
-	if err := w.reach(ctx, seq); err != nil {
+// flush waits until a message has been counted, and all that came of it is stored and published.
+func (w *worker) flush(ctx context.Context, f flushing) error {
+	if err := w.reach(ctx, f.Seq); err != nil {
 		return err
 	}
-	if w.hasOutput() && w.commit() != nil {
+	// Were a commit made only for output, its time would tell when a blinded monitor decides.
+	if (w.hasOutput() || len(w.outlook.Load().Blinded) > 0) && w.commit() != nil {
 		return errUnavailable
 	}
 	w.committing.Lock() // one may be under way with output that it has taken
 	ends := make([]uint64, len(w.outboxes))
 	for i, o := range w.outboxes {
-		ends[i] = o.bounds().Next
+		if f.Blinded || !o.blinded() {
+			ends[i] = o.bounds().Next
+		}
 	}
 	w.committing.Unlock()
 	for i, o := range w.outboxes {
@@ -215,7 +267,8 @@ func (w *worker) flush(ctx context.Context, seq uint64) error {
 			return err
 		}
 	}
-	if w.store.Err() != nil {
+	_, err := inspect(w, func(*replica) (none, error) { return none{}, nil })
+	if err != nil || w.store.Err() != nil {
 		return errUnavailable
 	}
 	return nil

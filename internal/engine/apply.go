@@ -30,14 +30,24 @@ func (e *Engine) plan(c catalog.Change) ([]catalog.Step, [][]*Design, error) {
 
 // Apply makes the change, and logs it or its refusal. Every partition gives the same answer.
 func (e *Engine) Apply(c catalog.Change) error {
+	_, err := e.Enact(c)
+	return err
+}
+
+// Enact is Apply, and returns the steps taken. The caller brings a study the state or the earlier rows that
+// its step asks for.
+func (e *Engine) Enact(c catalog.Change) ([]catalog.Step, error) {
 	e.site.Clock.Advance(c.Time)
 	e.keepDeadlines()
 	steps, designs, err := e.plan(c)
 	if e.options.Partition == 0 {
 		e.output.Audit = append(e.output.Audit, c.Audit(steps, err)...)
 	}
+	if c.Action == catalog.Grow && err == nil {
+		e.options.Partitions = c.Partitions
+	}
 	if len(steps) == 0 {
-		return err
+		return nil, err
 	}
 	var started []*study
 	for i, step := range steps {
@@ -49,6 +59,8 @@ func (e *Engine) Apply(c catalog.Change) error {
 			e.spaces++
 			s = e.install(step.Definition, designs[i], e.spaces)
 			started = append(started, s)
+		} else if step.From != nil {
+			s = e.vacate(step, designs[i])
 		}
 		s.redefine(step.Definition, designs[i])
 	}
@@ -59,7 +71,7 @@ func (e *Engine) Apply(c catalog.Change) error {
 		s.begin()
 	}
 	e.adviseAll()
-	return nil
+	return steps, nil
 }
 
 // install puts an empty run in the place of any study of its name.

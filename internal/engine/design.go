@@ -27,6 +27,7 @@ type Design struct {
 	alpha      float64
 	familySize int
 	maxKeys    int
+	keyBytes   int64 // see budget
 }
 
 func compileAll(definition catalog.Definition, partitions int) ([]*Design, error) {
@@ -61,6 +62,7 @@ func Compile(definition catalog.Definition, partitions int) (*Design, error) {
 	if len(c.By) == 0 {
 		d.familySize = max(d.familySize, d.width)
 	}
+	d.keyBytes = d.reckonKeyBytes()
 	if d.shards > 1 {
 		d.splitBudgets()
 	}

@@ -11,7 +11,7 @@ import (
 	"github.com/monitord/monitord/internal/intake"
 )
 
-// Options are fixed for the life of an engine's state.
+// Options are fixed for the life of an engine's state, but for a change that adds partitions.
 type Options struct {
 	// Partition is this engine's number among Partitions; the zero values mean the only one.
 	// Every partition sees every input, and keeps only the studies and keys placed on it.
@@ -38,6 +38,7 @@ type Engine struct {
 	sources  map[string]*source
 	spaces   uint32 // ledger spaces handed out
 	advisers advisers
+	budget   budget
 	output   Output
 	scratch  scratch
 }

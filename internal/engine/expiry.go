@@ -25,6 +25,7 @@ func (m *Metric) expireKeys() {
 			m.at(g, i).dropHistory()
 		}
 		m.verdicts.add(g, -1)
+		m.study.engine.budget.used -= m.design.keyBytes
 		m.study.population.Counts.ExpiredKeys++
 		m.expired = append(m.expired, g.key)
 		m.byKey.remove([]byte(g.key))

@@ -91,12 +91,16 @@ func (m *Metric) roomForKey() *intake.Fault {
 	if len(m.groups) >= m.design.maxKeys {
 		return intake.BeyondMaxKeys(len(m.groups))
 	}
+	if !m.affordsKey() {
+		return intake.BeyondMemory
+	}
 	return nil
 }
 
 func (m *Metric) addGroup(key []byte) *group {
 	g := m.design.newGroup(key, m.arrived)
 	m.arrived++
+	m.study.engine.budget.used += m.design.keyBytes
 	m.groups = append(m.groups, g)
 	m.byKey.add(g)
 	m.verdicts.add(g, 1)

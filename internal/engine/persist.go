@@ -62,10 +62,12 @@ func (m *Metric) appendChanges(b []byte) []byte {
 }
 
 // Snapshot returns the whole state as chunks, which replace all earlier ones.
-func (e *Engine) Snapshot() [][]byte {
+func (e *Engine) Snapshot() [][]byte { return e.snapshotOf(e.appendEngine(nil), e.studies...) }
+
+// snapshotOf returns the state of these studies as chunks, of which the first begins with b.
+func (e *Engine) snapshotOf(b []byte, studies ...*study) [][]byte {
 	var chunks [][]byte
-	b := e.appendEngine(nil)
-	for _, s := range e.studies {
+	for _, s := range studies {
 		m := s.metrics[0]
 		b = m.appendPrior(m.appendProgress(s.appendDefinition(b)))
 		for _, g := range m.groups {

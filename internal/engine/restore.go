@@ -26,16 +26,24 @@ func Restore(options Options, read func(load func(chunk []byte) error) error) (*
 		return nil, err
 	}
 	for _, s := range e.studies {
-		for _, m := range s.metrics {
-			if err := m.resume(); err != nil {
-				return nil, err
-			}
+		if err := s.resume(); err != nil {
+			return nil, err
 		}
-		s.markStored()
 	}
 	e.wire()
 	e.resumeAdvisers()
 	return e, nil
+}
+
+// resume derives what is not stored.
+func (s *study) resume() error {
+	for _, m := range s.metrics {
+		if err := m.resume(); err != nil {
+			return err
+		}
+	}
+	s.markStored()
+	return nil
 }
 
 func (e *Engine) load(chunk []byte) error {
@@ -82,9 +90,10 @@ func (e *Engine) loadEngine(in *codec.Decoder) error {
 	partition, partitions := in.Int(), in.Int()
 	e.spaces, e.site.Clock.Last = uint32(in.Int64()), in.Int64()
 	e.site.Clock.Elapsed = in.Duration()
-	if o := e.options; partition != o.Partition || partitions != o.Partitions {
+	if o := e.options; partition != o.Partition || partitions < o.Partitions || partitions > catalog.MaxPartitions {
 		return fmt.Errorf("the state is that of partition %d of %d, not %d of %d", partition, partitions, o.Partition, o.Partitions)
 	}
+	e.options.Partitions = partitions // the cluster may have grown
 	return nil
 }
 

@@ -22,6 +22,7 @@ type logrank struct{ usual }
 func (l logrank) Traits() Traits {
 	t := l.usual.Traits()
 	t.Estimand, t.Survival = "hazard", true
+	t.Tables = 48 << 10
 	return t
 }
 

@@ -65,6 +65,8 @@ type Traits struct {
 	Exposure bool
 	// FreeSpread: θ does not settle the standard deviation, which is learnt from the data.
 	FreeSpread bool
+	// Tables is the most memory, in bytes, that the tables of one hypothesis grow to. Most models keep only sums.
+	Tables int64
 	// Aggregate is how a unit's events become its outcome by default.
 	Aggregate string
 }

@@ -3,7 +3,9 @@ package model
 // rank watches a series for a change from the baseline that it learns. Its library is eprocess/detect.
 type rank struct{ usual }
 
-func (rank) Traits() Traits { return Traits{Estimand: "change", Learns: true, Aggregate: "sum"} }
+func (rank) Traits() Traits {
+	return Traits{Estimand: "change", Learns: true, Aggregate: "sum", Tables: 48 << 10}
+}
 
 func (rank) Keys() []string { return []string{"detect.season", "detect.period", "detect.accept_after"} }
 

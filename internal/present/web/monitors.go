@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"errors"
 	"net/http"
+	"strconv"
+	"strings"
 
 	"github.com/monitord/monitord/config"
 	"github.com/monitord/monitord/internal/api"
@@ -55,6 +57,22 @@ func (c *call) redesign(action catalog.Action) error {
 
 func (c *call) archiveMonitor() error {
 	return c.change(http.StatusOK, catalog.Change{Action: catalog.Archive, Name: c.r.PathValue("name")})
+}
+
+func (c *call) moveMonitor() error {
+	change := catalog.Change{Action: catalog.Move, Name: c.r.PathValue("name")}
+	for text := range strings.SplitSeq(c.query.Get("to"), ",") {
+		partition, err := strconv.Atoi(text)
+		if err != nil {
+			return refuse(http.StatusBadRequest, "to must be a partition's number, or a list with one for each shard")
+		}
+		change.To = append(change.To, partition)
+	}
+	return c.change(http.StatusOK, change)
+}
+
+func (c *call) acceptGap() error {
+	return c.change(http.StatusOK, catalog.Change{Action: catalog.AcceptGap, Name: c.r.PathValue("name")})
 }
 
 // design reads the monitor in the body, as a list of one, or of none where it may be left out.

@@ -146,6 +146,27 @@ paths:
       responses:
         "200": {$ref: "#/components/responses/Monitor"}
         default: {$ref: "#/components/responses/Error"}
+  /api/v1/monitors/{name}/move:
+    post:
+      operationId: moveMonitor
+      summary: Move a monitor, with its state, to another partition
+      x-roles: [admin]
+      parameters:
+        - $ref: "#/components/parameters/name"
+        - {name: to, in: query, required: true, schema: {type: string}, description: "The partition, or one for each shard, with commas."}
+        - $ref: "#/components/parameters/note"
+      responses:
+        "200": {$ref: "#/components/responses/Monitor"}
+        default: {$ref: "#/components/responses/Error"}
+  /api/v1/monitors/{name}/accept-gap:
+    post:
+      operationId: acceptGap
+      summary: Note that the rows which a monitor has missed are known of
+      x-roles: [admin]
+      parameters: [$ref: "#/components/parameters/name", $ref: "#/components/parameters/note"]
+      responses:
+        "200": {$ref: "#/components/responses/Monitor"}
+        default: {$ref: "#/components/responses/Error"}
   /api/v1/monitors/{name}/restart:
     post:
       operationId: restartMonitor
@@ -440,7 +461,20 @@ components:
         run: {type: integer}
         started: {$ref: "#/components/schemas/Time"}
         release: {type: string, description: The release that a gate began this run for.}
-        from_file: {type: boolean}
+        from_file: {type: boolean, description: "The config file owns the design. Otherwise the API does."}
+        conflict:
+          type: object
+          description: The config file has another design, which is not in force.
+          properties: {fingerprint: {type: string}, reason: {type: string}}
+        gap:
+          type: object
+          description: The run may have missed rows while it was archived.
+          properties: {until: {$ref: "#/components/schemas/Time"}, accepted: {type: boolean}}
+        placed: {type: array, items: {type: integer}, description: "In a cluster, the partition of each shard."}
+        archived_at:
+          type: object
+          description: The message of the observation stream that archived it.
+          properties: {epoch: {type: integer}, seq: {type: integer}}
         archived_by: {type: string, enum: [archive, reload]}
         fingerprint: {type: string}
         accepted: {type: integer}
@@ -670,7 +704,7 @@ components:
         change: {type: string}
         actor: {type: string}
         action: {type: string}
-        effect: {type: string, enum: [created, updated, archived, restarted, viewed, refused]}
+        effect: {type: string, enum: [created, updated, held, archived, restarted, moved, grown, skipped, viewed, refused]}
         monitor: {type: string}
         run: {type: integer}
         fingerprint: {type: string}

@@ -53,6 +53,8 @@ var routes = []route{
 	{pattern: "PUT /api/v1/monitors/{name}", serve: (*call).putMonitor, roles: admin, parameters: noted},
 	{pattern: "POST /api/v1/monitors/{name}/archive", serve: (*call).archiveMonitor, roles: admin, parameters: noted},
 	{pattern: "POST /api/v1/monitors/{name}/restart", serve: (*call).restartMonitor, roles: admin, parameters: noted},
+	{pattern: "POST /api/v1/monitors/{name}/move", serve: (*call).moveMonitor, roles: admin, parameters: []string{"to", "note"}},
+	{pattern: "POST /api/v1/monitors/{name}/accept-gap", serve: (*call).acceptGap, roles: admin, parameters: noted},
 
 	{pattern: "GET /api/v1/monitors/{name}/hypotheses", serve: (*call).listHypotheses, roles: read, parameters: paged},
 	{pattern: "GET /api/v1/monitors/{name}/hypotheses.csv", serve: (*call).hypothesesCSV, roles: read, parameters: append([]string{"blinded"}, filters...)},
