@@ -2,7 +2,6 @@ package selection
 
 import (
 	"math"
-	"sync"
 
 	"github.com/monitord/monitord/eprocess"
 	"github.com/monitord/monitord/internal/base/numeric"
@@ -13,16 +12,15 @@ type Method string
 
 // The methods that a Design can ask for, and that an Adjusted names.
 const (
-	// Auto is EmpiricalBayes in a large family, else JeffreysMean with a horizon, else Stagewise.
+	// Auto is EmpiricalBayes in a large family, and else Debiased.
 	Auto Method = "auto"
+	// Debiased is the plain estimate less an estimate of its bias, with the conditional interval.
+	Debiased Method = "debiased"
 	// Stagewise is the median-unbiased estimate of a test with no horizon. Jeffreys and Matching need a horizon, and
 	// fall back to it.
 	Stagewise Method = "stagewise"
 	// Jeffreys is the median of the selective Jeffreys posterior, with the conditional interval.
 	Jeffreys Method = "jeffreys"
-	// JeffreysMean is the mean of that posterior, kept within 1.25 standard errors of the plain estimate. It is as
-	// little biased, and varies less: the median drops to the null when a test stops just before its horizon.
-	JeffreysMean Method = "jeffreys-mean"
 	// Matching is the median of the probability-matching posterior, with the conditional interval.
 	Matching Method = "matching"
 	// GivenPrior is the posterior mean and credible interval under the Design's prior.
@@ -32,8 +30,6 @@ const (
 	// Unadjusted is the plain estimate with the interval that holds at any time, for data with no standard error.
 	Unadjusted Method = "unadjusted"
 )
-
-const largestCorrection = 1.25
 
 // Design is what an [Adjuster] needs to know of a test.
 type Design struct {
@@ -62,8 +58,7 @@ type Adjusted struct {
 // concurrent use.
 type Adjuster struct {
 	design Design
-	// boundaries holds a func() *Boundary for each table that has been needed.
-	boundaries sync.Map
+	tables tables
 }
 
 // NewAdjuster is cheap: a table is built when it is first needed.
@@ -77,36 +72,59 @@ func (a *Adjuster) Stopped(p eprocess.Process, n int64, alpha float64) Adjusted 
 	if !ok {
 		return a.unadjusted(p)
 	}
+	method, size := a.method(), float64(max(n, 1))
 	var s standardised
-	limited := d.Horizon > 0
 	if d.Model.Design().FixedSize() {
-		s, limited = a.lookedAtOnce(w, alpha), true
+		z := math.Abs(w.Drift) * math.Sqrt(w.Time)
+		s = standardised{Beyond(a.threshold(w, alpha)).Select(Estimate{z, 1}), math.Copysign(1/math.Sqrt(w.Time), w.Drift)}
 	} else {
-		s = a.crossed(p, w, float64(max(n, 1)), alpha)
+		s = a.crossed(p, w, size, alpha)
 	}
 
-	if d.Method == GivenPrior {
-		prior := a.priorOfDrift(w)
-		if d.Regime == Random || !limited {
-			return a.updated(GivenPrior, p, w, Mixture{{prior, 1}})
-		}
-		posterior := s.Update(Normal{prior.Mean / s.unit, prior.SD / math.Abs(s.unit)}, Fixed)
-		return a.adjusted(GivenPrior, p, w, s.unit, posterior.Mean(), Credible(posterior, d.Level))
-	}
-	method := d.Method
 	var estimate float64
 	switch {
-	case !limited:
-		method, estimate = Stagewise, s.Matching()
+	case method == GivenPrior:
+		return a.underPrior(p, w, s)
+	case method == Stagewise:
+		estimate = s.stagewise()
 	case method == Matching:
 		estimate = s.Matching()
 	case method == Jeffreys:
 		estimate = s.Jeffreys().Quantile(0.5)
+	case d.Model.Design().FixedSize():
+		estimate = s.Value - s.bias()
 	default:
-		method, estimate = JeffreysMean, max(s.Jeffreys().Mean(), s.Value-largestCorrection*s.StdErr)
+		bias := a.stoppingBias(p, w, a.looksOf(p, w, size).horizon, alpha)
+		estimate = s.Value - bias/math.Sqrt(w.Time)/math.Abs(s.unit)
 	}
 	// Earlier studies were not stopped at this boundary, so their share of the estimate stays as it is.
 	return a.adjusted(method, p, w, s.unit, estimate+a.inherited(p)*(s.Value-estimate), s.Interval(d.Level))
+}
+
+// limited reports whether the test has a last look.
+func (a *Adjuster) limited() bool { return a.design.Horizon > 0 || a.design.Model.Design().FixedSize() }
+
+// method is the one for a process that is adjusted alone.
+func (a *Adjuster) method() Method {
+	switch m := a.design.Method; {
+	case m != Jeffreys && m != Matching && m != Stagewise && m != GivenPrior:
+		return Debiased
+	case m != GivenPrior && !a.limited():
+		return Stagewise
+	default:
+		return m
+	}
+}
+
+// underPrior is the adjustment of GivenPrior.
+func (a *Adjuster) underPrior(p eprocess.Process, w eprocess.Walk, s standardised) Adjusted {
+	prior := a.priorOfDrift(w)
+	if a.design.Regime == Random || !a.limited() {
+		posterior := prior.Update(estimateOf(w))
+		return a.adjusted(GivenPrior, p, w, 1, posterior.Mean, Credible(posterior, a.design.Level))
+	}
+	posterior := s.Update(Normal{prior.Mean / s.unit, prior.SD / math.Abs(s.unit)}, Fixed)
+	return a.adjusted(GivenPrior, p, w, s.unit, posterior.Mean(), Credible(posterior, a.design.Level))
 }
 
 // priorOfDrift matches the design's prior at the quantiles one standard deviation from its mean.
@@ -116,23 +134,21 @@ func (a *Adjuster) priorOfDrift(w eprocess.Walk) Normal {
 		if a.design.Model.Scale().Log {
 			theta = math.Exp(theta)
 		}
-		const furthest = 1e6
-		return math.Sinh(numeric.Root(func(x float64) float64 { return w.Theta(math.Sinh(x)) - theta }, -math.Asinh(furthest), math.Asinh(furthest)))
+		// The search is on a scale that is linear near 0 and logarithmic far out.
+		furthest := math.Asinh(1e6)
+		return math.Sinh(numeric.Root(func(x float64) float64 { return w.Theta(math.Sinh(x)) - theta }, -furthest, furthest))
 	}
 	lo, hi := drift(prior.Mean-prior.SD), drift(prior.Mean+prior.SD)
+	// A prior that lies outside the range of θ collapses, and is kept just wide enough to compute with.
 	return Normal{(lo + hi) / 2, max((hi-lo)/2, 1e-6/math.Sqrt(w.Time), 1e-9*math.Abs(lo))}
-}
-
-// updated is the adjustment in the random regime, from a prior of the drift.
-func (a *Adjuster) updated(method Method, p eprocess.Process, w eprocess.Walk, prior Mixture) Adjusted {
-	posterior := prior.Update(estimateOf(w))
-	return a.adjusted(method, p, w, 1, posterior.Mean(), Credible(posterior, a.design.Level))
 }
 
 func estimateOf(w eprocess.Walk) Estimate { return Estimate{w.Drift, 1 / math.Sqrt(w.Time)} }
 
 // adjusted carries drifts back to θ. The interval is widened, if need be, to hold the estimate.
-func (a *Adjuster) adjusted(method Method, p eprocess.Process, w eprocess.Walk, unit, estimate float64, interval Interval) Adjusted {
+func (a *Adjuster) adjusted(
+	method Method, p eprocess.Process, w eprocess.Walk, unit, estimate float64, interval Interval,
+) Adjusted {
 	theta, lo, hi := w.Theta(unit*estimate), w.Theta(unit*interval.Lo), w.Theta(unit*interval.Hi)
 	ends := a.allowingForSpread(p, w, Interval{min(lo, hi, theta), max(lo, hi, theta)})
 	return Adjusted{method, theta, min(ends.Lo, theta), max(ends.Hi, theta), a.design.Level}
@@ -147,4 +163,13 @@ func (a *Adjuster) unadjusted(p eprocess.Process) Adjusted {
 		estimate = s.Estimate
 	}
 	return Adjusted{Unadjusted, min(max(estimate, lo), hi), lo, hi, a.design.Level}
+}
+
+// scale is the one on which errors add: the logarithm of a ratio, and else θ itself.
+func (a *Adjuster) scale() (to, from func(float64) float64) {
+	if a.design.Model.Scale().Log {
+		return math.Log, math.Exp
+	}
+	same := func(theta float64) float64 { return theta }
+	return same, same
 }

@@ -27,29 +27,48 @@ const (
 // NewBoundary tabulates where logE, the log e-value of n observations with this mean, first reaches a positive
 // logThreshold as the mean grows from 0.
 func NewBoundary(logE func(n, mean float64) float64, logThreshold float64) *Boundary {
+	return boundaryUntil(latest, logE, logThreshold)
+}
+
+// boundaryUntil is for a test that ends at a horizon. A planned boundary falls there like the root of the time that is
+// left, so the steps shrink with that time.
+func boundaryUntil(horizon float64, logE func(n, mean float64) float64, logThreshold float64) *Boundary {
+	const (
+		// searchStep is in log time, until the boundary comes within reach.
+		searchStep = 0.05
+		// A crossing time is spread over about 2/z in log time, and a step takes a quarter of that.
+		stepTimesZ = 0.5
+		// A step takes at most leftShare of the log time that is left, until only leastLeft is.
+		leftShare, leastLeft = 0.25, 1e-5
+	)
+	end := math.Log(horizon)
 	excess := func(u, z float64) float64 { return logE(math.Exp(u), z*math.Exp(-u/2)) - logThreshold }
 	b := &Boundary{}
 	var slopes []float64
-	for u := math.Log(earliest); u < math.Log(latest); {
+	for u := math.Log(earliest); end-u > leastLeft; {
 		if !(excess(u, furthestZ) > 0) {
 			if len(b.z) > 0 {
 				break
 			}
-			u += 0.05
+			u += searchStep
 			continue
 		}
 		z := solve(func(z float64) float64 { return excess(u, z) }, 0, furthestZ)
-		const h = 1e-4
+		h := min(1e-4, (end-u)/100) // for the slope of z in u, by implicit differentiation
 		slopes = append(slopes, (excess(u-h, z)-excess(u+h, z))/(excess(u, z+h)-excess(u, z-h)))
 		b.logTime, b.z = append(b.logTime, u), append(b.z, z)
-		u += 0.5 / math.Hypot(z, 2) // a crossing time is spread over about 2/z in u
+		u += min(stepTimesZ/math.Hypot(z, 2), leftShare*(end-u))
 	}
 	b.solveRates(slopes)
 	return b
 }
 
+// rootEndWeight is 1 − ζ(−½): the trapezoid rule's correction for a kernel that ends like a square root.
+const rootEndWeight = 1.2078862
+
 // solveRates steps through the integral equation of the second kind for a first-passage density: the density of
-// crossing the tangent, less a sum over the paths that crossed the curve earlier.
+// crossing the tangent, less a sum over the paths that crossed the curve earlier. See "First passage" in
+// docs/methods/selection.md.
 func (b *Boundary) solveRates(slopes []float64) {
 	root := tabulate(b.logTime, func(u float64) float64 { return math.Exp(u / 2) })
 	b.rate = make([]float64, len(b.z))
@@ -60,7 +79,7 @@ func (b *Boundary) solveRates(slopes []float64) {
 			elapsed, rise := t-root[j]*root[j], height-b.z[j]*root[j]
 			weight := (b.logTime[j+1] - b.logTime[max(j-1, 0)]) / 2
 			if j == i-1 {
-				weight *= 1.2078862 // 1 − ζ(−½): the trapezoid rule's correction for a kernel that ends like a square root
+				weight *= rootEndWeight
 			}
 			bridge := math.Exp((z*z-b.z[j]*b.z[j]-rise*rise/elapsed)/2-logRootTwoPi) / math.Sqrt(elapsed)
 			earlier += weight * b.rate[j] * (rise/elapsed - tangent) * bridge
@@ -71,26 +90,20 @@ func (b *Boundary) solveRates(slopes []float64) {
 
 // Stopped describes a walk that was stopped after n observations, with a positive mean on or above the boundary.
 //
-// With a horizon, the walk is selected by crossing the boundary, or its mirror image, by then. A one-sided test is
+// The walk is selected by crossing the boundary, or its mirror image, by the horizon. A one-sided test is
 // mirrored too: given a crossing, a steep fall would otherwise look just like a steep rise. Its intervals only gain
 // coverage by that, at every θ ≥ 0.
-//
-// With horizon 0 there is none, and every real effect is selected in the end. [Selected.Matching] and
-// [Selected.Interval] are then the stagewise median-unbiased estimate and interval, and there is no Jeffreys prior.
 func (b *Boundary) Stopped(n, mean, horizon float64) Selected { return b.stopped(0, n, mean, horizon) }
 
 // stopped is for a walk that was first looked at after a time start.
 func (b *Boundary) stopped(start, n, mean, horizon float64) Selected {
 	e := Estimate{mean, 1 / math.Sqrt(n)}
-	if mean > plainZ*e.StdErr || len(b.z) < 4 || math.Log(n) <= b.logTime[0] || n > latest {
+	if mean > plainZ*e.StdErr || len(b.z) < cubicPoints || math.Log(n) <= b.logTime[0] || n > latest {
 		return Above(math.Inf(-1)).Select(e)
 	}
 	met := min(b.meets(mean), math.Log(n))
-	end := math.Inf(1)
-	if horizon > 0 {
-		horizon = max(horizon, n)
-		end = math.Log(horizon)
-	}
+	horizon = max(horizon, n)
+	end := math.Log(horizon)
 	return Selected{e, &stop{
 		seen:    e,
 		horizon: horizon,
@@ -102,8 +115,9 @@ func (b *Boundary) stopped(start, n, mean, horizon float64) Selected {
 	}}
 }
 
+// zAt is infinite past the end of the table.
 func (b *Boundary) zAt(u float64) float64 {
-	if u > b.logTime[len(b.logTime)-1] {
+	if len(b.z) < cubicPoints || u > b.logTime[len(b.logTime)-1] {
 		return math.Inf(1)
 	}
 	return cubic(b.logTime, b.z, u)
@@ -111,7 +125,8 @@ func (b *Boundary) zAt(u float64) float64 {
 
 // meets is the log time at which a straight line of this slope meets the boundary, or the table's end.
 func (b *Boundary) meets(mean float64) float64 {
-	return solve(func(u float64) float64 { return math.Log(mean/b.zAt(u)) + u/2 }, b.logTime[0], b.logTime[len(b.logTime)-1])
+	logLead := func(u float64) float64 { return math.Log(mean/b.zAt(u)) + u/2 }
+	return solve(logLead, b.logTime[0], b.logTime[len(b.logTime)-1])
 }
 
 // passages is a quadrature rule for the crossings between two log times.
@@ -134,6 +149,8 @@ func (b *Boundary) passages(from, to float64) passages {
 	return rule
 }
 
+// A passage is a point of a quadrature rule: where the boundary lies, the root of the time, and the weight of the
+// crossings there before their Gaussian factor.
 type passage struct{ z, rootTime, weight float64 }
 
 type passages []passage

@@ -19,6 +19,37 @@ func TestFirstPassageOverALine(t *testing.T) {
 	}
 }
 
+// The table of a planned boundary agrees with a plain simulation of a walk in fine steps.
+func TestFirstPassageOverAPlannedBoundary(t *testing.T) {
+	const horizon, steps, count = 100, 4000, 4000
+	model := mustModel(t, eprocess.Design{Model: eprocess.Gaussian{SD: 1}, Collection: eprocess.Planned{Horizon: horizon}})
+	p := model.NewProcess()
+	p.Observe(value(1))
+	walk, _ := model.Walk(p)
+	end := walk.Boundary.Horizon()
+	boundary, step := boundaryUntil(end, walk.Boundary.LogE, math.Log(20)), end/steps
+	heights := make([]float64, steps)
+	for i := range heights {
+		time := float64(i+1) * step
+		heights[i] = time * solve(func(mean float64) float64 { return walk.Boundary.LogE(time, mean) - math.Log(20) }, 0, 100)
+	}
+	rng := seeded(18)
+	for _, theta := range []float64{0.1, 0.2, 0.3} {
+		want := 0.0
+		for range count {
+			sum := 0.0
+			for _, height := range heights {
+				if sum += theta*step + math.Sqrt(step)*rng.NormFloat64(); sum >= height {
+					want += 1.0 / count
+					break
+				}
+			}
+		}
+		got, _, _ := boundary.passages(math.Inf(-1), math.Log(end)).sums(theta, furthestZ)
+		near(t, "the chance of crossing", got, want, 0.02)
+	}
+}
+
 // Coverage given selection is summed over the law of the stop, at every θ and not only where a test has power.
 func TestConditionalIntervalCoversEveryEffect(t *testing.T) {
 	model := mustModel(t, eprocess.Design{Model: eprocess.Gaussian{SD: 1}})

@@ -25,7 +25,7 @@ func ExampleAdjuster() {
 	}
 	a := selection.NewAdjuster(selection.Design{Model: model, Horizon: 400, Level: 0.9}).Stopped(p, n, alpha)
 	fmt.Printf("n = %d: plain %.2f, %s %.2f (%.2f to %.2f)\n", n, p.Summary().Estimate, a.Method, a.Estimate, a.Lo, a.Hi)
-	// Output: n = 106: plain 0.30, jeffreys-mean 0.21 (-0.04 to 0.44)
+	// Output: n = 106: plain 0.30, debiased 0.21 (-0.04 to 0.44)
 }
 
 // A study was published because its z-value was beyond 2.

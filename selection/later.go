@@ -6,38 +6,73 @@ import (
 	"github.com/monitord/monitord/eprocess"
 )
 
-// Later brings the adjustment of a stopped process up to date with the data that have come since. Those were not
-// selected, so the correction counts only by the share of the information that was in at the stop, and each end of the
-// interval adds the two parts' errors as independent ones.
-func (a *Adjuster) Later(atStop Adjusted, stopped, now eprocess.Process) Adjusted {
+// Later adjusts a rejected process that has gone on taking data. The first arguments are those of
+// [Adjuster.Stopped], and now is the process as it stands.
+//
+// What has been selected is a rejection by now, or by the horizon if that has passed. The interval covers given that,
+// whenever it is asked for. The correction fades as the data make a rejection certain, or outgrow the horizon.
+func (a *Adjuster) Later(stopped eprocess.Process, n int64, alpha float64, now eprocess.Process) Adjusted {
 	model := a.design.Model
 	share := a.shareAtStop(stopped.Summary(), now.Summary())
 	if !(share < 1) {
-		return atStop
+		return a.Stopped(stopped, n, alpha)
 	}
-	then, adjustedThen := model.Walk(stopped)
 	w, ok := model.Walk(now)
-	if !ok || !adjustedThen {
+	if !ok {
 		return a.unadjusted(now)
 	}
-	to, from := a.scale()
-	plain := a.adjusted(atStop.Method, now, w, 1, w.Drift, Credible(Normal{w.Drift, 1 / math.Sqrt(w.Time)}, a.design.Level))
-	centre := to(plain.Estimate) + share*(to(atStop.Estimate)-to(then.Theta(then.Drift)))
-	lowest, highest := model.Range()
-	inRange := func(x float64) float64 { return min(max(from(x), lowest), highest) }
-	end := func(side, stoppedEnd, plainEnd, anytimeEnd float64) float64 {
-		reach := math.Hypot(share*(to(stoppedEnd)-to(atStop.Estimate)), math.Sqrt(1-share)*(to(plainEnd)-to(plain.Estimate)))
-		if math.IsInf(reach, 0) { // an end that was unbounded at the stop need not stay so
-			return anytimeEnd
-		}
-		return inRange(centre + side*reach)
+	s := standardised{Above(math.Inf(-1)).Select(estimateOf(w)), 1}
+	if then, ok := model.Walk(stopped); ok && share > 0 {
+		s = a.grown(stopped, then, float64(max(n, 1)), alpha, share, w)
 	}
-	lo, hi := eprocess.Interval(now, eprocess.Both, 1-a.design.Level)
-	lo, hi = end(-1, atStop.Lo, plain.Lo, lo), end(1, atStop.Hi, plain.Hi, hi)
-	estimate := inRange(centre)
-	return Adjusted{atStop.Method, estimate, min(lo, estimate), max(hi, estimate), a.design.Level}
+	if a.design.Method == GivenPrior {
+		return a.underPrior(now, w, s)
+	}
+	method, estimate := a.method(), 0.0
+	switch method {
+	case Debiased:
+		estimate = s.Value - laterWeight*s.bias()
+	case Jeffreys:
+		estimate = s.Jeffreys().Quantile(0.5)
+	default:
+		estimate = s.Matching()
+	}
+	return a.adjusted(method, now, w, s.unit, estimate, s.Interval(a.design.Level))
 }
 
+// laterWeight is the share of the estimated bias that is taken out of a later estimate. At a fixed time each step
+// towards no bias adds variance, and more than this would add more error than it removes. TestLaterDataAreTakenIn
+// fixes it.
+const laterWeight = 0.5
+
+// grown selects the walk w by a rejection like that of the walk then, which had this share of its information.
+func (a *Adjuster) grown(stopped eprocess.Process, then eprocess.Walk, n, alpha, share float64, w eprocess.Walk) standardised {
+	// The estimate is a z-value towards the side that was rejected.
+	sign := math.Copysign(1, then.Drift)
+	z, unit := Estimate{sign * w.Drift * math.Sqrt(w.Time), 1}, sign/math.Sqrt(w.Time)
+	if a.design.Model.Design().FixedSize() {
+		return standardised{Beyond(a.threshold(then, alpha)/math.Sqrt(share)).SelectEarly(z, share), unit}
+	}
+	c, ok := a.crossing(stopped, then, n, alpha)
+	if !ok || math.Abs(z.Value) > plainZ {
+		return standardised{Above(math.Inf(-1)).Select(z), unit}
+	}
+	now := then.Time / share
+	end := math.Log(min(now, c.horizon))
+	// Earlier crossings than this are too few to matter at any z up to plainZ.
+	const logTimeKept = 10
+	crossings := c.boundary.passages(end-logTimeKept, end)
+	for i := range crossings {
+		crossings[i].z /= c.stretch
+		crossings[i].rootTime /= math.Sqrt(now)
+	}
+	if len(crossings) == 0 {
+		return standardised{Above(math.Inf(-1)).Select(z), unit}
+	}
+	return standardised{Selected{z, crossedBefore{z.Value, crossings}}, unit}
+}
+
+// shareAtStop is the share of the information now that was in at the stop.
 func (a *Adjuster) shareAtStop(stopped, now eprocess.Summary) float64 {
 	model := a.design.Model
 	events := func(s eprocess.Summary) float64 {
@@ -53,11 +88,49 @@ func (a *Adjuster) shareAtStop(stopped, now eprocess.Summary) float64 {
 	return float64(stopped.N) / float64(now.N)
 }
 
-// scale is the one on which errors add: the logarithm of a ratio, and else θ itself.
-func (a *Adjuster) scale() (to, from func(float64) float64) {
-	if a.design.Model.Scale().Log {
-		return math.Log, math.Exp
+// crossedBefore is the event that a walk, which is seen at time 1, made one of these crossings or their mirror images.
+type crossedBefore struct {
+	seen      float64
+	crossings passages
+}
+
+// each calls visit with the chance of each crossing, the walk's height there, and the time that was then left.
+func (c crossedBefore) each(theta float64, visit func(chance, height, left float64)) {
+	for _, p := range c.crossings {
+		for _, z := range [2]float64{p.z, -p.z} {
+			if x := z - theta*p.rootTime; math.Abs(x) < furthestZ {
+				visit(p.weight*math.Exp(-x*x/2), z*p.rootTime, max(1-p.rootTime*p.rootTime, 0))
+			}
+		}
 	}
-	same := func(theta float64) float64 { return theta }
-	return same, same
+}
+
+// given uses that the information is the variance of the walk at time 1, given the event.
+func (c crossedBefore) given(theta float64) (logChance, information float64) {
+	var total, sum, squares float64
+	c.each(theta, func(chance, height, left float64) {
+		ahead := height + theta*left - theta
+		total, sum, squares = total+chance, sum+chance*ahead, squares+chance*(ahead*ahead+left)
+	})
+	if total == 0 { // a drift so steep that it crosses before all of them
+		return 0, 1
+	}
+	return math.Log(total), squares/total - sum*sum/(total*total)
+}
+
+// tail follows each crossing on to time 1, as a free walk.
+func (c crossedBefore) tail(theta float64) float64 {
+	var total, higher float64
+	c.each(theta, func(chance, height, left float64) {
+		total, higher = total+chance, higher+chance*normalCDF((height+theta*left-c.seen)/math.Sqrt(left))
+	})
+	if total == 0 {
+		return normalCDF(theta - c.seen)
+	}
+	return higher / total
+}
+
+func (c crossedBefore) grid(e Estimate) []float64 {
+	const reach, step = 10, 0.05
+	return sinhGrid(e.Value-reach*e.StdErr, e.Value+reach*e.StdErr, e.Value, 4*e.StdErr, step)
 }

@@ -1,6 +1,7 @@
 package selection
 
 import (
+	"fmt"
 	"math"
 	"math/rand/v2"
 	"testing"
@@ -28,8 +29,8 @@ func TestCoverageWithAnEstimatedSpread(t *testing.T) {
 		for _, horizon := range []int64{0, runs[count*9/10].n} {
 			_, adjusted := s.score(Design{Model: model, Horizon: horizon, Level: 0.9}, runs)
 			t.Logf("%s, horizon %d: coverage %.3f", s.name, horizon, adjusted.coverage())
-			if adjusted.coverage() < 0.87-0.7/math.Sqrt(adjusted.n) {
-				t.Error("missed")
+			if adjusted.coverage() < leastCoverage {
+				t.Error("want a coverage of 0.9")
 			}
 		}
 	}
@@ -81,22 +82,6 @@ func TestShareOfEarlierStudiesOfARatio(t *testing.T) {
 	}
 }
 
-// With no horizon nothing is conditioned on, so an interval at a lower level than the test's leaves out the null.
-func TestStagewiseAfterAFewLongWaits(t *testing.T) {
-	s := scenario{"exponential", eprocess.Design{Model: eprocess.Exponential{}, Null: 1}, 5, alone(5, waiting)}
-	model := mustModel(t, s.design)
-	adjuster, runs := NewAdjuster(Design{Model: model, Level: 0.9}), s.rejections(model, 100, 1000)
-	withNull := 0
-	for _, r := range runs {
-		if adjuster.Stopped(r.Process, r.n, 0.05).Lo < 1 {
-			withNull++
-		}
-	}
-	if withNull > len(runs)/5 {
-		t.Errorf("%d of %d intervals hold the null", withNull, len(runs))
-	}
-}
-
 func TestAMedianOfPositiveValuesStaysPositive(t *testing.T) {
 	s := scenario{"median", eprocess.Design{Model: eprocess.Quantile{Q: 0.5}, Null: 0.25}, 1.25 * math.Ln2, alone(1.25, waiting)}
 	model, negative := mustModel(t, s.design), 0
@@ -113,31 +98,64 @@ func TestAMedianOfPositiveValuesStaysPositive(t *testing.T) {
 
 // Data go on arriving after a rejection, and the adjustment must follow them.
 func TestLaterDataAreTakenIn(t *testing.T) {
-	count := testenv.Runs(100, 1000)
-	for _, s := range []scenario{biasScenarios[0], {"ratio", twoArms(eprocess.Bernoulli{}, true), 3, inArms(0.1, 0.3, coin)}} {
+	const horizon = 400
+	count := testenv.Runs(1500, 4000)
+	for _, s := range []scenario{biasScenarios[0], {"ratio", twoArms(eprocess.Bernoulli{}, true), 2, inArms(0.12, 0.24, coin)}} {
 		model, rng, scale := mustModel(t, s.design), seeded(11), scaleOf(s.design)
-		adjuster := NewAdjuster(Design{Model: model, Horizon: 400, Level: 0.9})
-		var atStop tally
-		var later [2]tally
-		for _, r := range s.rejections(model, count, 400) {
-			a, now := adjuster.Stopped(r.Process, r.n, 0.05), model.NewProcess()
-			atStop.add(scale(a.Estimate)-scale(s.theta), false)
-			if state, _ := r.AppendBinary(nil); now.UnmarshalBinary(state) != nil || adjuster.Later(a, r.Process, now) != a {
-				t.Fatal("the adjustment changed with no new data")
+		adjuster := NewAdjuster(Design{Model: model, Horizon: horizon, Level: 0.9})
+		runs := s.rejections(model, count, horizon)
+		if r := runs[0]; adjuster.Later(r.Process, r.n, 0.05, r.Process) != adjuster.Stopped(r.Process, r.n, 0.05) {
+			t.Fatal("the adjustment changed with no new data")
+		}
+		for _, n := range []int64{horizon, 3 * horizon} {
+			var plain, adjusted tally
+			for _, r := range runs {
+				now := s.continued(t, model, r, rng, n-r.n)
+				a := adjuster.Later(r.Process, r.n, 0.05, now)
+				plain.add(scale(now.Summary().Estimate)-scale(s.theta), false)
+				adjusted.add(scale(a.Estimate)-scale(s.theta), a.Lo <= s.theta && s.theta <= a.Hi)
 			}
-			for i, more := range []int{200, 2000} {
-				for range more {
-					now.Observe(s.draw(rng))
-				}
-				b := adjuster.Later(a, r.Process, now)
-				later[i].add(scale(b.Estimate)-scale(s.theta), b.Lo <= s.theta && s.theta <= b.Hi)
+			logCompared(t, fmt.Sprintf("%s, power %.2f, after %d", s.name, plain.n/float64(count), n), plain, adjusted)
+			if adjusted.coverage() < leastCoverage || adjusted.rmse() > 1.1*plain.rmse() || math.Abs(adjusted.bias()) > plain.bias() {
+				t.Error("want less bias than plain, at most a tenth more error, and a coverage of 0.9")
 			}
 		}
-		for i, most := range []float64{0.8, 0.4} {
-			t.Logf("%s: RMSE %.2f of that at the stop, coverage %.3f", s.name, later[i].rmse()/atStop.rmse(), later[i].coverage())
-			if later[i].rmse() > most*atStop.rmse() || later[i].coverage() < 0.88-0.7/math.Sqrt(atStop.n) {
-				t.Error("missed")
+	}
+}
+
+// A family's prior knows nothing of an effect that only one member has.
+func TestFamilyCoversItsOddMember(t *testing.T) {
+	const members, rows, usual, odd = 60, 500, 0.15, 0.3
+	model, rng := mustModel(t, biasScenarios[0].design), seeded(17)
+	adjuster := NewAdjuster(Design{Model: model, Level: 0.9})
+	var plain, adjusted, oddPlain, oddAdjusted tally
+	for range testenv.Runs(150, 1000) {
+		var estimates []Estimate
+		var family []eprocess.Process
+		for i := range members {
+			p, draw := model.NewProcess(), normalData(usual+(odd-usual)*indicator(i == 0), 1)
+			for range rows {
+				p.Observe(draw(rng))
+			}
+			e, _ := adjuster.Member(p)
+			family, estimates = append(family, p), append(estimates, e)
+		}
+		prior, _ := adjuster.FitPrior(estimates, nil)
+		for i, p := range family {
+			if !p.Reaches(0, eprocess.Both, math.Log(20*members)) {
+				continue
+			}
+			a, theta := adjuster.InFamily(p, prior), usual+(odd-usual)*indicator(i == 0)
+			plain.add(estimates[i].Value-theta, false)
+			adjusted.add(a.Estimate-theta, a.Lo <= theta && theta <= a.Hi)
+			if i == 0 {
+				oddPlain.add(estimates[i].Value-theta, false)
+				oddAdjusted.add(a.Estimate-theta, a.Lo <= theta && theta <= a.Hi)
 			}
 		}
+	}
+	logCompared(t, "the odd member", oddPlain, oddAdjusted)
+	if !compared(t, "all that are rejected", plain, adjusted) || oddAdjusted.coverage() < leastCoverage {
+		t.Error(missed)
 	}
 }

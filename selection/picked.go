@@ -8,7 +8,7 @@ import (
 
 // pickReach bounds, in standard errors, how far below its estimate a picked arm's effect is sought. Without a bound,
 // a narrow win is taken for a fluke of an arbitrarily low effect. TestPickedAmongEqualArms fixes it.
-const pickReach = 2.5
+const pickReach = 3.5
 
 // Picked adjusts the arm that was adopted for having been picked among several. The adjustment alone is that of the
 // arm on its own, from [Adjuster.Stopped] or [Adjuster.Later]. The rivals are the other arms that could have been

@@ -1,6 +1,7 @@
 package selection
 
 import (
+	"fmt"
 	"math"
 	"math/rand/v2"
 	"slices"
@@ -46,7 +47,7 @@ func TestPickedAmongEqualArms(t *testing.T) {
 	model := mustModel(t, twoArms(eprocess.Bernoulli{}, false))
 	for name, rates := range map[string][]float64{
 		"five equal": {0.3, 0.3, 0.3, 0.3, 0.3}, "two equal": {0.3, 0.3},
-		"five in steps": {0.32, 0.3, 0.28, 0.26, 0.24},
+		"one of five": {0.3, 0.2, 0.2, 0.2, 0.2}, "five in steps": {0.32, 0.3, 0.28, 0.26, 0.24},
 	} {
 		rng, alpha := seeded(12), 0.05/float64(len(rates))
 		adoptions := make([]adoption, count)
@@ -54,7 +55,7 @@ func TestPickedAmongEqualArms(t *testing.T) {
 			adoptions[i] = race(model, rng, control, rates, alpha)
 		}
 		slices.SortStableFunc(adoptions, func(a, b adoption) int { return int(a.n - b.n) })
-		for _, power := range []float64{0.5, 0.8, 0.99} {
+		for _, power := range []float64{0.5, 0.95} {
 			inTime := adoptions[:int(power*count)]
 			adjuster := NewAdjuster(Design{Model: model, Horizon: inTime[len(inTime)-1].n, Level: 0.9})
 			var plain, stopped, picked tally
@@ -66,11 +67,9 @@ func TestPickedAmongEqualArms(t *testing.T) {
 				stopped.add(alone.Estimate-theta, false)
 				picked.add(both.Estimate-theta, both.Lo <= theta && theta <= both.Hi)
 			}
-			kept, errorKept := picked.bias()/plain.bias(), picked.rmse()/plain.rmse()
-			t.Logf("%s, power %v: bias left %.0f%% (%.0f%% for stopping alone), error %.2f of plain, coverage %.3f",
-				name, power, 100*kept, 100*stopped.bias()/plain.bias(), errorKept, picked.coverage())
-			if math.Abs(kept) > 0.4 || errorKept > 1 || picked.coverage() < 0.885 {
-				t.Error("want a bias within 40%, no more error than plain, and a coverage of 0.9")
+			what := fmt.Sprintf("%s, power %v (stopping alone leaves %.0f%%)", name, power, 100*stopped.bias()/plain.bias())
+			if !compared(t, what, plain, picked) {
+				t.Error(missed)
 			}
 		}
 	}

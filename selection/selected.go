@@ -104,6 +104,14 @@ func (s Selected) Matching() float64 {
 	return s.invert(0.5)
 }
 
+// stagewise is [Selected.Matching] for a walk that is sure to be selected in the end.
+func (s Selected) stagewise() float64 {
+	if walk, ok := s.event.(*stop); ok {
+		return walk.highest(func(theta float64) float64 { return walk.stagewiseTail(theta) - 0.5 })
+	}
+	return s.Matching()
+}
+
 // Interval covers θ at this level given selection. At a fixed sample size it is equal-tailed, and also the credible
 // interval of the probability-matching prior. See [Boundary.Stopped] for a stopped walk.
 func (s Selected) Interval(level float64) Interval {

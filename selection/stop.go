@@ -7,7 +7,7 @@ import (
 	"gonum.org/v1/gonum/mathext"
 )
 
-// stop is the event that a walk crossed its boundary by the horizon, or at all.
+// stop is the event that a walk crossed its boundary by the horizon.
 type stop struct {
 	seen    Estimate
 	horizon float64
@@ -22,8 +22,13 @@ type stop struct {
 	met passage
 }
 
-// reach leaves out what is e^−24 times rarer than a crossing with no drift at the time seen.
-func (s *stop) reach() float64 { return math.Hypot(s.seen.Value/s.seen.StdErr*math.Sqrt(s.share), 7) }
+// farOut is the number of standard errors beyond which a likelihood, at e^−24 of its peak, no longer counts.
+const farOut = 7
+
+// reach leaves out what is that much rarer than a crossing with no drift at the time seen.
+func (s *stop) reach() float64 {
+	return math.Hypot(s.seen.Value/s.seen.StdErr*math.Sqrt(s.share), farOut)
+}
 
 // crossings sums over the early and the late ones.
 func (s *stop) crossings(theta float64) (chance, score, square float64) {
@@ -34,9 +39,6 @@ func (s *stop) crossings(theta float64) (chance, score, square float64) {
 
 // given uses that the information, E[τ] + ∂² ln φ given selection, is the variance of the score given selection.
 func (s *stop) given(theta float64) (logChance, information float64) {
-	if s.horizon == 0 {
-		return 0, math.NaN()
-	}
 	up, upScore, upSquare := s.crossings(theta)
 	down, downScore, downSquare := s.crossings(-theta)
 	chance := up + down
@@ -49,6 +51,7 @@ func (s *stop) given(theta float64) (logChance, information float64) {
 	return math.Log(atLeast), information
 }
 
+// beyondWhenMet is the chance of being past the boundary at the time met, which is a floor to that of crossing by then.
 func (s *stop) beyondWhenMet(theta float64) float64 {
 	return normalCDF(theta*s.met.rootTime - s.met.z)
 }
@@ -58,29 +61,36 @@ func (s *stop) beyondWhenMet(theta float64) float64 {
 func (s *stop) tail(theta float64) float64 {
 	higher, _, _ := s.early.sums(theta, s.reach())
 	higher = max(higher, s.beyondWhenMet(theta)) // as in given
-	lower := 1 - higher
-	if s.horizon > 0 || theta > s.seen.Value && higher > 0.9 {
-		lower, _, _ = s.late.sums(theta, s.reach())
-	}
-	if s.horizon > 0 {
-		down, _, _ := s.crossings(-theta)
-		lower += down
-	}
-	crossing := mathext.NormalQuantile(max(min(higher, lower)/(higher+lower), 1e-300))
+	late, _, _ := s.late.sums(theta, s.reach())
+	down, _, _ := s.crossings(-theta)
+	return s.withOvershoot(theta, higher, late+down)
+}
+
+// stagewiseTail is tail for a walk that is sure to be selected in the end.
+func (s *stop) stagewiseTail(theta float64) float64 {
+	higher, _, _ := s.early.sums(theta, s.reach())
+	higher = min(max(higher, s.beyondWhenMet(theta)), 1)
+	return s.withOvershoot(theta, higher, 1-higher)
+}
+
+// withOvershoot takes the chances of a higher and of a lower crossing.
+func (s *stop) withOvershoot(theta, higher, lower float64) float64 {
+	const leastChance = 1e-300
+	crossing := mathext.NormalQuantile(max(min(higher, lower)/(higher+lower), leastChance))
 	if lower < higher {
 		crossing = -crossing
 	}
 	return normalCDF(math.Sqrt(s.share)*crossing + (1-s.share)*(theta-s.seen.Value)/s.seen.StdErr)
 }
 
-// interval spans the θ that are accepted. With a horizon, tail is not monotone: an early crossing fits a steep drift,
+// mostSpent leaves the rest of alpha to the error of the Gaussian limit. TestStoppedBiasAndCoverage fixes it.
+const mostSpent = 0.85
+
+// interval spans the θ that are accepted. The tail is not monotone: an early crossing fits a steep drift,
 // but also a fluke with no drift, so the θ between those are spanned though their own test refuses them. They then
-// waste the alpha of their lower end. The upper end takes it up, until 85% of alpha is spent in all.
+// waste the alpha of their lower end. The upper end takes it up, until mostSpent of alpha is spent in all.
 func (s *stop) interval(alpha float64) Interval {
 	lo := s.lowest(func(theta float64) float64 { return s.tail(theta) - alpha/2 })
-	if s.horizon == 0 {
-		return Interval{lo, s.highest(func(theta float64) float64 { return s.tail(theta) - (1 - alpha/2) })}
-	}
 	// Only after one of these crossings does the interval leave out the null, and with it any positive θ from below.
 	earliest := slices.Concat(s.early, s.late).first(alpha)
 	return Interval{lo, s.highest(func(theta float64) float64 {
@@ -90,7 +100,7 @@ func (s *stop) interval(alpha float64) Interval {
 		}
 		chance, _, _ := earliest.sums(theta, s.reach())
 		logChance, _ := s.given(theta)
-		return tail - (1 - max(alpha/2, 0.85*alpha-chance/math.Exp(logChance)))
+		return tail - (1 - max(alpha/2, mostSpent*alpha-chance/math.Exp(logChance)))
 	})}
 }
 
@@ -116,12 +126,17 @@ func (s *stop) highest(f func(theta float64) float64) float64 {
 
 // grid runs across the null, where φ is least, and is finest there, where φ changes on the scale of the horizon.
 func (s *stop) grid(e Estimate) []float64 {
-	lo := min(e.Value-7*e.StdErr, max(-3*e.StdErr, e.Value-furthestZ*e.StdErr))
-	hi := max(e.Value+7*e.StdErr, min(3*e.StdErr, e.Value+furthestZ*e.StdErr))
-	finest := 0.5 / math.Sqrt(s.horizon)
+	const (
+		pastNull = 3 // standard errors
+		// A step is at most this share of a standard error, and this share of the distance from the null.
+		ofError, ofDistance = 0.5, 0.2
+	)
+	lo := min(e.Value-farOut*e.StdErr, max(-pastNull*e.StdErr, e.Value-furthestZ*e.StdErr))
+	hi := max(e.Value+farOut*e.StdErr, min(pastNull*e.StdErr, e.Value+furthestZ*e.StdErr))
+	finest := ofError / math.Sqrt(s.horizon)
 	grid := []float64{lo}
 	for theta := lo; theta < hi; {
-		theta = max(theta+min(0.5*e.StdErr, 0.2*math.Hypot(theta, finest)), math.Nextafter(theta, hi))
+		theta = max(theta+min(ofError*e.StdErr, ofDistance*math.Hypot(theta, finest)), math.Nextafter(theta, hi))
 		grid = append(grid, theta)
 	}
 	return grid

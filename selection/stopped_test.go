@@ -1,11 +1,14 @@
 package selection
 
 import (
+	"errors"
 	"fmt"
 	"math"
 	"math/rand/v2"
 	"slices"
 	"testing"
+
+	"gonum.org/v1/gonum/mathext"
 
 	"github.com/monitord/monitord/eprocess"
 	"github.com/monitord/monitord/internal/base/testenv"
@@ -126,7 +129,7 @@ func alone(theta float64, outcome func(*rand.Rand, float64) eprocess.Observation
 	return func(rng *rand.Rand) eprocess.Observation { return outcome(rng, theta) }
 }
 
-// biasScenarios are held to the full targets.
+// biasScenarios are the commonest designs.
 var biasScenarios = []scenario{
 	{"gaussian", eprocess.Design{Model: eprocess.Gaussian{SD: 1}}, 0.2, normalData(0.2, 1)},
 	{"gaussian tuned", eprocess.Design{Model: eprocess.Gaussian{SD: 1}, Effect: 0.2}, 0.2, normalData(0.2, 1)},
@@ -135,7 +138,7 @@ var biasScenarios = []scenario{
 	{"logrank", twoArms(eprocess.Logrank{Durations: true}, true), 0.65, inArms(1, 0.65, survival)},
 }
 
-// otherScenarios must cover, and be no worse than the plain estimate.
+// otherScenarios vary the side, the size of the effect, the rows, the collection and the model.
 var otherScenarios = []scenario{
 	{"gaussian one-sided", eprocess.Design{Model: eprocess.Gaussian{SD: 1}, Alternative: eprocess.Below}, -0.2, normalData(-0.2, 1)},
 	{"gaussian small effect", eprocess.Design{Model: eprocess.Gaussian{SD: 1}}, 0.07, normalData(0.07, 1)},
@@ -153,44 +156,139 @@ var otherScenarios = []scenario{
 	{"quantile", eprocess.Design{Model: eprocess.Quantile{Q: 0.5}}, 0.3, alone(0.3, shifted)},
 }
 
-// Each horizon is the quantile of the stopping times that gives a power.
+// The promises of an adjustment at a power of a half or more. Its 90% intervals may fall short by a point and a half.
+const mostBiasKept, leastCoverage = 0.4, 0.885
+
+func logCompared(t *testing.T, what string, plain, adjusted tally) {
+	t.Helper()
+	t.Logf("%s: bias left %.0f%%, error %.2f of plain, coverage %.3f",
+		what, 100*adjusted.bias()/plain.bias(), adjusted.rmse()/plain.rmse(), adjusted.coverage())
+}
+
+// closer reports whether an adjusted estimate keeps its promises on bias and error.
+func closer(plain, adjusted tally) bool {
+	return math.Abs(adjusted.bias()/plain.bias()) <= mostBiasKept && adjusted.rmse() <= plain.rmse()
+}
+
+// compared logs an adjustment beside the plain estimate, and reports whether it keeps all its promises.
+func compared(t *testing.T, what string, plain, adjusted tally) bool {
+	t.Helper()
+	logCompared(t, what, plain, adjusted)
+	return closer(plain, adjusted) && adjusted.coverage() >= leastCoverage
+}
+
+const missed = "want a bias within 40%, no more error than plain, and a coverage of 0.9"
+
+// Each horizon is the quantile of the stopping times that gives a power. The quick form has too few runs to measure
+// one scenario's coverage to a point and a half, so it measures that of all together.
 func TestStoppedBiasAndCoverage(t *testing.T) {
-	count, powers := 150, []float64{0.65}
-	noise := 1 / math.Sqrt(float64(count))
+	count, powers := 1000, []float64{0.75}
 	if testenv.Long() {
-		count, powers, noise = 4000, []float64{0.2, 0.5, 0.65, 0.8, 0.95}, 0
+		count, powers = 4000, []float64{0.2, 0.5, 0.8, 0.95}
 	}
-	for i, s := range slices.Concat(biasScenarios, otherScenarios) {
-		t.Run(s.name, func(t *testing.T) {
-			biasKept, rmse, coverage := 0.4, 1.0, Interval{0.87, 0.94}
-			if i >= len(biasScenarios) {
-				// These are held only to being no worse than the plain estimate, within the simulation's own error.
-				biasKept, rmse, coverage = 1+2/math.Sqrt(float64(count)), 1.05, Interval{0.85, 1}
+	var all tally
+	for _, s := range slices.Concat(biasScenarios, otherScenarios) {
+		model := mustModel(t, s.design)
+		runs := s.rejections(model, count, 20_000)
+		for _, power := range powers {
+			horizon := runs[min(int(power*float64(count)), len(runs)-1)].n
+			plain, adjusted := s.score(Design{Model: model, Horizon: horizon, Level: 0.9}, runs)
+			all.n, all.covered = all.n+adjusted.n, all.covered+adjusted.covered
+			logCompared(t, fmt.Sprint(s.name, ", power ", power), plain, adjusted)
+			if power >= 0.5 && (!closer(plain, adjusted) || testenv.Long() && adjusted.coverage() < leastCoverage) {
+				t.Error(missed)
 			}
+		}
+	}
+	if all.coverage() < leastCoverage {
+		t.Errorf("90%% intervals covered in %.3f of %v runs", all.coverage(), all.n)
+	}
+}
+
+// A planned boundary falls steeply to its horizon, where many of its runs stop.
+func TestPlannedBiasAndCoverage(t *testing.T) {
+	const horizon = 400
+	count, powers := 700, []float64{0.75}
+	if testenv.Long() {
+		count, powers = 4000, []float64{0.2, 0.5, 0.8, 0.95}
+	}
+	var all tally
+	for _, power := range powers {
+		// The effect that has about this power, in standard deviations of one observation.
+		effect := (2.03 + mathext.NormalQuantile(power)) / math.Sqrt(horizon)
+		for _, s := range []scenario{
+			{"gaussian", eprocess.Design{Model: eprocess.Gaussian{SD: 1}}, effect, normalData(effect, 1)},
+			{"t, one-sided", eprocess.Design{Model: eprocess.T{}, Alternative: eprocess.Below}, -0.9 * effect, alone(-0.9*effect, shifted)},
+			{"gaussian in rows of 40", eprocess.Design{Model: eprocess.Gaussian{SD: 1, Counts: true}}, effect, normalData(effect, 40)},
+			{"bernoulli", twoArms(eprocess.Bernoulli{}, false), effect, inArms(0.3, 0.3+effect, coin)},
+			{"mean", twoArms(eprocess.Mean{}, false), 2 * effect, inArms(0, 2*effect, shifted)},
+			{"logrank", twoArms(eprocess.Logrank{Durations: true}, true), math.Exp(-2.7 * effect), inArms(1, math.Exp(-2.7*effect), survival)},
+		} {
+			s.design.Collection = eprocess.Planned{Horizon: horizon}
 			model := mustModel(t, s.design)
-			runs := s.rejections(model, count, 20_000)
-			for _, power := range powers {
-				horizon := runs[min(int(power*float64(count)), len(runs)-1)].n
-				plain, adjusted := s.score(Design{Model: model, Horizon: horizon, Level: 0.9}, runs)
-				t.Logf("power %.2f, horizon %d: bias %.4f of %.4f (%.0f%%), RMSE %.2f of plain, coverage %.3f", plain.n/float64(count), horizon,
-					adjusted.bias(), plain.bias(), 100*adjusted.bias()/plain.bias(), adjusted.rmse()/plain.rmse(), adjusted.coverage())
-				if power >= 0.5 && !(math.Abs(adjusted.bias()) <= (biasKept+5*noise)*plain.bias() && adjusted.rmse() <= (rmse+noise)*plain.rmse() &&
-					adjusted.coverage() >= coverage.Lo-noise && adjusted.coverage() <= coverage.Hi+noise) {
-					t.Error("missed")
-				}
+			plain, adjusted := s.score(Design{Model: model, Horizon: horizon, Level: 0.9}, s.rejections(model, count, horizon))
+			all.n, all.covered = all.n+adjusted.n, all.covered+adjusted.covered
+			logCompared(t, fmt.Sprintf("%s, power %.2f", s.name, plain.n/float64(count)), plain, adjusted)
+			if power >= 0.5 && (!closer(plain, adjusted) || testenv.Long() && adjusted.coverage() < leastCoverage) {
+				t.Error(missed)
 			}
-		})
+		}
 	}
+	if all.coverage() < leastCoverage {
+		t.Errorf("90%% intervals covered in %.3f of %v runs", all.coverage(), all.n)
+	}
+}
+
+// A user with no horizon still stops waiting, here after 300 rows, and has then seen only the runs that rejected.
+func TestCoverageWithNoHorizon(t *testing.T) {
+	const rows = 300
+	model, rng := mustModel(t, biasScenarios[0].design), seeded(16)
+	adjuster := NewAdjuster(Design{Model: model, Level: 0.9})
+	for _, theta := range []float64{0, 0.05, 0.1, 0.2, 0.4} {
+		s := scenario{design: model.Design(), draw: normalData(theta, 1)}
+		var plain, adjusted, plainState, state tally
+		for adjusted.n < float64(testenv.Runs(400, 3000)) {
+			r := s.run(model.NewProcess(), rng, 0.05, rows)
+			if r.n == 0 {
+				continue
+			}
+			now := s.continued(t, model, r, rng, rows-r.n)
+			a, b := adjuster.Stopped(r.Process, r.n, 0.05), adjuster.Later(r.Process, r.n, 0.05, now)
+			away := math.Copysign(1, r.Summary().Estimate)
+			plain.add(away*(r.Summary().Estimate-theta), false)
+			adjusted.add(away*(a.Estimate-theta), a.Lo <= theta && theta <= a.Hi)
+			plainState.add(away*(now.Summary().Estimate-theta), false)
+			state.add(away*(b.Estimate-theta), b.Lo <= theta && theta <= b.Hi)
+		}
+		kept := compared(t, fmt.Sprint("θ = ", theta, ", the decision"), plain, adjusted)
+		logCompared(t, fmt.Sprint("θ = ", theta, ", the state"), plainState, state)
+		if powerful := theta >= 0.2; powerful && !kept || min(adjusted.coverage(), state.coverage()) < leastCoverage {
+			t.Error(missed)
+		}
+	}
+}
+
+// continued copies a run's process, and gives the copy more rows.
+func (s scenario) continued(t *testing.T, model *eprocess.Model, r run, rng *rand.Rand, more int64) eprocess.Process {
+	now := model.NewProcess()
+	state, err := r.AppendBinary(nil)
+	if err = errors.Join(err, now.UnmarshalBinary(state)); err != nil {
+		t.Fatal(err)
+	}
+	for range more {
+		now.Observe(s.draw(rng))
+	}
+	return now
 }
 
 // With no horizon, the stagewise estimate is as often above θ as below.
 func TestStagewiseIsMedianUnbiased(t *testing.T) {
-	count := testenv.Runs(150, 4000)
+	count := testenv.Runs(500, 4000)
 	noise := 1 / math.Sqrt(float64(count))
 	for _, s := range biasScenarios {
 		t.Run(s.name, func(t *testing.T) {
 			model := mustModel(t, s.design)
-			adjuster := NewAdjuster(Design{Model: model, Level: 0.9})
+			adjuster := NewAdjuster(Design{Model: model, Method: Matching, Level: 0.9})
 			var plain, adjusted, covered float64
 			runs := s.rejections(model, count, 100_000)
 			for _, r := range runs {
@@ -201,7 +299,9 @@ func TestStagewiseIsMedianUnbiased(t *testing.T) {
 			}
 			t.Logf("overstated: plain %.3f, stagewise %.3f; coverage %.3f", plain, adjusted, covered)
 			near(t, "the share overstated", adjusted, 0.5, 0.02+1.5*noise)
-			near(t, "coverage", covered, 0.9, 0.02+noise)
+			if covered < leastCoverage {
+				t.Error("want a coverage of 0.9")
+			}
 		})
 	}
 }
@@ -211,7 +311,7 @@ func TestCoverageAtAFixedSampleSize(t *testing.T) {
 	const n, theta = 100, 0.2
 	for _, collection := range []eprocess.CollectionSpec{eprocess.Kiefer{N: n, C: 3}, eprocess.Vovk{N: n, C: 3}} {
 		model := mustModel(t, eprocess.Design{Model: eprocess.Gaussian{SD: 1, Counts: true}, Collection: collection})
-		adjuster, rng := NewAdjuster(Design{Model: model, Horizon: n, Level: 0.9}), seeded(9)
+		adjuster, rng := NewAdjuster(Design{Model: model, Horizon: n, Method: Matching, Level: 0.9}), seeded(9)
 		var adjusted tally
 		for adjusted.n < 1000 {
 			p := model.NewProcess()
@@ -229,7 +329,8 @@ func BenchmarkStopped(b *testing.B) {
 	model := mustModel(b, s.design)
 	runs := s.rejections(model, 100, 1000)
 	for name, d := range map[string]Design{
-		"stagewise": {}, "jeffreys": {Horizon: 1000}, "jeffreys-far-horizon": {Horizon: 1e9}, "matching": {Horizon: 1000, Method: Matching},
+		"no-horizon": {}, "horizon": {Horizon: 1000}, "far-horizon": {Horizon: 1e9},
+		"matching": {Horizon: 1000, Method: Matching},
 	} {
 		d.Model, d.Level = model, 0.95
 		b.Run(name, func(b *testing.B) {

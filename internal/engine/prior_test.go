@@ -131,7 +131,7 @@ func TestRareEffectsInALargeFamily(t *testing.T) {
 }
 
 func TestSmallFamilyAdjustsEachMemberAlone(t *testing.T) {
-	for keys, want := range map[int]string{10: "stagewise", 60: "empirical-bayes"} {
+	for keys, want := range map[int]string{10: "debiased", 60: "empirical-bayes"} {
 		r, p := newRig(t, familyMonitor), newPopulation(1, keys, 1, 0.3, 0)
 		p.round(r, 1)
 		p.round(r, 400)

@@ -219,7 +219,7 @@ func (d *design) adjustAlone(now eprocess.Process, o *engine.Outcome) (selection
 		return selection.Adjusted{}, err
 	}
 	frozen := state.(eprocess.Process)
-	return d.Adjuster.Later(d.Adjuster.Stopped(frozen, o.N-engine.StillAtRisk(frozen), o.Alpha), frozen, now), nil
+	return d.Adjuster.Later(frozen, o.N-engine.StillAtRisk(frozen), o.Alpha, now), nil
 }
 
 func directionName(side eprocess.Side) string {

@@ -13,8 +13,8 @@ var adjustments = map[selection.Method]string{
 	selection.Stagewise: "The stagewise method orders results by how early the boundary was crossed; its estimate is median-unbiased.",
 	selection.Jeffreys: "The jeffreys method gives the median of the posterior under the selective Jeffreys prior, given a crossing by the horizon. " +
 		"Its interval is conditional on that crossing, so it may include the null.",
-	selection.JeffreysMean: "The jeffreys-mean method gives the mean of the posterior under the selective Jeffreys prior, given a crossing by the horizon, at most 1.25 standard errors from the plain estimate. " +
-		"Its interval is conditional on that crossing, so it may include the null.",
+	selection.Debiased: "The debiased method takes from the plain estimate the bias that stopping at the boundary gives it. " +
+		"Its interval is conditional on a crossing, so it may include the null.",
 	selection.Matching:       "The matching method gives the median of the selective posterior under a probability-matching prior.",
 	selection.GivenPrior:     "The prior method gives the posterior under the prior stated in the design.",
 	selection.EmpiricalBayes: "The empirical-bayes method shrinks each estimate by a prior that is fitted to all members of its family, rejected or not.",

@@ -103,7 +103,7 @@ func TestEveryKindOfMonitorIsReportedAtEverySize(t *testing.T) {
 		}
 		if n > 1000 {
 			wantAll(t, html, "Evidence over time", "The interval over time", "The capped e-posterior", "Plain against adjusted",
-				"Every hypothesis", "hazard ratio, treatment / control", "The estimates allow for days", "Alarm", "e-BH", "The stagewise method", "The jeffreys-mean method")
+				"Every hypothesis", "hazard ratio, treatment / control", "The estimates allow for days", "Alarm", "e-BH", "The debiased method")
 		}
 	}
 }
