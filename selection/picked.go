@@ -10,14 +10,14 @@ import (
 // a narrow win is taken for a fluke of an arbitrarily low effect. TestPickedAmongEqualArms fixes it.
 const pickReach = 3.5
 
-// Picked adjusts the arm that was adopted for having been picked among several. The adjustment alone is that of the
-// arm on its own, from [Adjuster.Stopped] or [Adjuster.Later]. The rivals are the other arms that could have been
-// adopted, each against the same control, as they stood at the adoption.
+// Picked adjusts the arm that was adopted for having been picked among several. The adjustment alone is that of its
+// process now, from [Adjuster.Stopped] or [Adjuster.Later]. The rivals are the other arms that could have been adopted,
+// each against the same control. They and adopted are as they stood at the adoption.
 //
 // Given what does not depend on the adopted arm's estimate, it wins exactly when that estimate is above an edge. So
 // the pick is a selection by a threshold, whose correction is added to that for stopping. It fades as the lead over
 // the nearest rival grows. See "The adopted arm" in docs/methods/selection.md.
-func (a *Adjuster) Picked(alone Adjusted, adopted eprocess.Process, rivals []eprocess.Process) Adjusted {
+func (a *Adjuster) Picked(alone Adjusted, now, adopted eprocess.Process, rivals []eprocess.Process) Adjusted {
 	w, ok := a.design.Model.Walk(adopted)
 	if !ok {
 		return alone
@@ -39,6 +39,9 @@ func (a *Adjuster) Picked(alone Adjusted, adopted eprocess.Process, rivals []epr
 
 	to, from := a.scale()
 	shift := to(w.Theta(w.Drift+sign*correction)) - to(w.Theta(w.Drift))
+	if share := a.shareAtStop(adopted.Summary(), now.Summary()); share < 1 {
+		shift *= share // the data since had no part in the pick
+	}
 	lowest, highest := a.design.Model.Range()
 	moved := func(theta float64) float64 { return min(max(from(to(theta)+shift), lowest), highest) }
 	picked := alone

@@ -62,7 +62,7 @@ func TestPickedAmongEqualArms(t *testing.T) {
 			for _, a := range inTime {
 				p, theta := a.arms[a.arm], rates[a.arm]-control
 				alone := adjuster.Stopped(p, a.n, alpha)
-				both := adjuster.Picked(alone, p, slices.Delete(slices.Clone(a.arms), a.arm, a.arm+1))
+				both := adjuster.Picked(alone, p, p, slices.Delete(slices.Clone(a.arms), a.arm, a.arm+1))
 				plain.add(p.Summary().Estimate-theta, false)
 				stopped.add(alone.Estimate-theta, false)
 				picked.add(both.Estimate-theta, both.Lo <= theta && theta <= both.Hi)
@@ -82,9 +82,9 @@ func TestAClearPickIsLeftAlone(t *testing.T) {
 	for name, rivals := range map[string][]eprocess.Process{
 		"no rival": nil, "a rival with no data": {model.NewProcess()}, "a poor rival": {counted(model, 200, 200, 1000)},
 	} {
-		near(t, name, adjuster.Picked(alone, winner, rivals).Estimate, alone.Estimate, 1e-6)
+		near(t, name, adjuster.Picked(alone, winner, winner, rivals).Estimate, alone.Estimate, 1e-6)
 	}
-	tied := adjuster.Picked(alone, winner, []eprocess.Process{counted(model, 200, 399, 1000)})
+	tied := adjuster.Picked(alone, winner, winner, []eprocess.Process{counted(model, 200, 399, 1000)})
 	if tied.Estimate > alone.Estimate-0.01 || tied.Lo >= alone.Lo || tied.Hi != alone.Hi {
 		t.Errorf("a narrow win made %v of %v", tied, alone)
 	}

@@ -199,11 +199,11 @@ func (d *design) adjustPick(now eprocess.Process, a *engine.Advice) (*Adjusted, 
 			rivals = append(rivals, p)
 		}
 	}
-	alone, err := d.adjustAlone(then, a.Kept[a.Arm].Outcome)
+	alone, err := d.adjustAlone(now, a.Kept[a.Arm].Outcome)
 	if err != nil {
 		return nil, err
 	}
-	return adjusted(d.Adjuster.Later(d.Adjuster.Picked(alone, then, rivals), then, now)), nil
+	return adjusted(d.Adjuster.Picked(alone, now, then, rivals)), nil
 }
 
 func adjusted(a selection.Adjusted) *Adjusted {
