@@ -22,8 +22,8 @@ const (
 	Stray                 // From.Seq is a message in the lane of Source, which no monitor reads; with no Source, none up to it is
 )
 
-// hasSince is added to the stored kind of an entry whose Since follows its Body.
-const hasSince = 0x40
+// These are added to the stored kind of an entry whose Since, or Upload, follows its Body.
+const hasSince, hasUpload = 0x40, 0x20
 
 // Entry is one input of the engine. A publisher's message is one entry; the
 // daemon packs many of its own into a message, which then share one sync.
@@ -37,6 +37,8 @@ type Entry struct {
 	From Position
 	// Since is when the traffic that Body tells of began, in Unix nanoseconds, or 0 if the source doesn't say.
 	Since int64
+	// Upload is set if Body is a part of one, and says which.
+	Upload []byte
 }
 
 // packMagic starts a packed message, and holds the version of its layout.
@@ -56,6 +58,9 @@ func (e *Entry) appendTo(b []byte) []byte {
 	if e.Since != 0 {
 		b[len(b)-1] |= hasSince
 	}
+	if e.Upload != nil {
+		b[len(b)-1] |= hasUpload
+	}
 	for _, s := range []string{e.Source, e.Key, e.From.Stream} {
 		b = append(binary.AppendUvarint(b, uint64(len(s))), s...)
 	}
@@ -65,11 +70,16 @@ func (e *Entry) appendTo(b []byte) []byte {
 	if b = append(b, e.Body...); e.Since != 0 {
 		b = binary.AppendUvarint(b, uint64(e.Since))
 	}
+	if e.Upload != nil {
+		b = append(binary.AppendUvarint(b, uint64(len(e.Upload))), e.Upload...)
+	}
 	return b
 }
 
 // Size is at least the bytes that the entry takes in a message.
-func (e *Entry) Size() int { return len(e.Body) + len(e.Key) + len(e.Source) + len(e.From.Stream) + 64 }
+func (e *Entry) Size() int {
+	return len(e.Body) + len(e.Upload) + len(e.Key) + len(e.Source) + len(e.From.Stream) + 64
+}
 
 // Pack makes the message that holds the entries.
 func Pack(entries ...Entry) Message {
@@ -92,13 +102,16 @@ func (m *Message) AppendEntries(entries []Entry) ([]Entry, error) {
 	u, before := unpacker{rest: rest, ok: ok}, len(entries)
 	for u.ok && len(u.rest) > 0 {
 		kind := u.number()
-		e := Entry{Kind: Kind(kind &^ hasSince), Source: string(u.bytes()), Key: string(u.bytes())}
+		e := Entry{Kind: Kind(kind &^ (hasSince | hasUpload)), Source: string(u.bytes()), Key: string(u.bytes())}
 		e.From = Position{Stream: string(u.bytes()), Epoch: u.number(), Seq: u.number(), Time: int64(u.number()), Hash: u.number()}
 		e.Body = u.bytes()
 		if kind&hasSince != 0 {
 			e.Since = int64(u.number())
 		}
-		u.ok = u.ok && kind&^hasSince <= uint64(Stray)
+		if kind&hasUpload != 0 {
+			e.Upload = u.bytes()
+		}
+		u.ok = u.ok && kind&^(hasSince|hasUpload) <= uint64(Stray)
 		entries = append(entries, e)
 	}
 	if !u.ok {

@@ -39,13 +39,13 @@ func (d *dataFile) Close() error { return errors.Join(d.Reader.Close(), d.conten
 
 // open opens a file, or standard input for "-". Wanted fields pick among its sheets.
 func (f fileFlags) open(ctx context.Context, c *console, path string, wanted ...string) (*dataFile, error) {
-	content, err := openContent(ctx, c, path)
+	content, closer, err := openContent(ctx, c, path)
 	if err != nil {
 		return nil, err
 	}
-	d := &dataFile{content: content, name: nameOfPath(path)}
+	d := &dataFile{content: closer, name: nameOfPath(path)}
 	if d.Reader, err = table.Open(content, f.options(wanted)); err != nil {
-		content.Close()
+		closer.Close()
 		return nil, fmt.Errorf("%s: %w", d.name, err)
 	}
 	return d, nil
@@ -59,57 +59,49 @@ func nameOfPath(path string) string {
 }
 
 // openContent opens a file, or standard input for "-". Reading it shows progress, and stops when ctx ends.
-func openContent(ctx context.Context, c *console, path string) (io.ReadCloser, error) {
-	in := &watchedReader{ctx: ctx, console: c, in: c.in}
+func openContent(ctx context.Context, c *console, path string) (io.Reader, io.Closer, error) {
 	if path == "-" {
-		return io.NopCloser(in), nil
+		return &watchedPipe{ctx: ctx, console: c, in: c.in}, io.NopCloser(nil), nil
 	}
 	file, err := os.Open(path)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	in.in = file
-	if info, err := file.Stat(); err == nil && info.Mode().IsRegular() {
-		in.size = info.Size()
-		return regularFile{in, file, file}, nil
+	if info, err := file.Stat(); err == nil && info.Mode().IsRegular() && info.Size() > 0 {
+		return io.NewSectionReader(watchedFile{ctx, c, file, info.Size()}, 0, info.Size()), file, nil
 	}
-	return struct {
-		io.Reader
-		io.Closer
-	}{in, file}, nil
+	return &watchedPipe{ctx: ctx, console: c, in: file}, file, nil
 }
 
-// regularFile can be read in any order, and more than once.
-type regularFile struct {
-	*watchedReader
-	io.ReaderAt
-	io.Closer
+type watchedFile struct {
+	ctx     context.Context
+	console *console
+	file    *os.File
+	size    int64
 }
 
-func (f regularFile) Size() int64 { return f.size }
-
-type watchedReader struct {
-	ctx        context.Context
-	console    *console
-	in         io.Reader
-	read, size int64
-}
-
-func (r *watchedReader) Read(p []byte) (int, error) {
-	if r.read < r.size {
-		r.console.progressf("read %d%% of %s MB", 100*r.read/r.size, plain.Count(r.size/1e6))
-	} else if r.read > 0 {
-		r.console.progressf("read %s MB", plain.Count(r.read/1e6))
+func (f watchedFile) ReadAt(p []byte, offset int64) (int, error) {
+	if err := f.ctx.Err(); err != nil {
+		return 0, err
 	}
-	n, err := r.readUnlessStopped(p)
-	r.read += int64(n)
-	return n, err
+	f.console.progressf("read %d%% of %s MB", 100*offset/f.size, plain.Count(f.size/1e6))
+	return f.file.ReadAt(p, offset)
 }
 
-// readUnlessStopped gives up on a silent pipe or terminal when ctx ends. Its caller then never looks at p again.
-func (r *watchedReader) readUnlessStopped(p []byte) (int, error) {
+type watchedPipe struct {
+	ctx     context.Context
+	console *console
+	in      io.Reader
+	read    int64
+}
+
+// Read gives up on a silent pipe or terminal when ctx ends. Its caller then never looks at p again.
+func (r *watchedPipe) Read(p []byte) (int, error) {
 	if err := r.ctx.Err(); err != nil {
 		return 0, err
+	}
+	if r.read > 0 {
+		r.console.progressf("read %s MB", plain.Count(r.read/1e6))
 	}
 	var n int
 	done := make(chan error, 1)
@@ -120,6 +112,7 @@ func (r *watchedReader) readUnlessStopped(p []byte) (int, error) {
 	}()
 	select {
 	case err := <-done:
+		r.read += int64(n)
 		return n, err
 	case <-r.ctx.Done():
 		return 0, r.ctx.Err()

@@ -105,7 +105,7 @@ func (d *decideCommand) fromFile(ctx context.Context, c *console, loss config.Lo
 	monitors = slices.DeleteFunc(monitors, func(other config.Monitor) bool {
 		return other.Name != m.Name && !slices.Contains(m.Combine, other.Name)
 	})
-	replayed, err := d.replay(ctx, c, d.Data, replay.Options{Monitors: monitors})
+	replayed, err := d.replay(ctx, c, replay.Options{Monitors: monitors}, d.Data)
 	if err != nil {
 		return err
 	}

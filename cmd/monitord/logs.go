@@ -141,9 +141,9 @@ func (r *refusalsCommand) Run(ctx context.Context, c *console) error {
 	return logView[api.Refusals, intake.Refusal]{
 		path: "/refusals", filter: "source", value: r.Source, blindable: true,
 		open:   func(p api.Refusals) ([]intake.Refusal, api.Position) { return p.Refusals, p.Position },
-		header: []string{"RECEIVED", "SOURCE", "MONITOR", "REASON", "OBSERVATION"},
+		header: []string{"RECEIVED", "SOURCE", "MONITOR", "WHERE", "REASON", "OBSERVATION"},
 		cells: func(r intake.Refusal) []string {
-			return []string{timeCell(r.Received), r.Source, r.Monitor, r.Reason, fmt.Sprintf("%.200s", r.Observation)}
+			return []string{timeCell(r.Received), r.Source, r.Monitor, r.Place(), r.Reason, fmt.Sprintf("%.200s", r.Observation)}
 		},
 	}.print(ctx, c, r.logFlags)
 }

@@ -4,6 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
+	"slices"
+	"strings"
 
 	"github.com/monitord/monitord/config"
 	"github.com/monitord/monitord/internal/base/plain"
@@ -11,39 +14,61 @@ import (
 	"github.com/monitord/monitord/internal/intake"
 	"github.com/monitord/monitord/internal/offline/replay"
 	"github.com/monitord/monitord/internal/result"
+	"github.com/monitord/monitord/internal/upload"
 )
 
 // tableRows is how many hypotheses of a monitor people are shown.
 const tableRows = 40
 
 type replayCommand struct {
-	Data   string `arg:"" predictor:"file" help:"A CSV, TSV, JSON Lines or JSON file, or - for standard input."`
-	Config string `short:"c" required:"" predictor:"file" placeholder:"FILE" help:"The config."`
+	Data   []string `arg:"" predictor:"file" help:"CSV, JSON, .xlsx or Parquet files, in order; - is standard input. SOURCE=FILE gives a file to one source."`
+	Config string   `short:"c" required:"" predictor:"file" placeholder:"FILE" help:"The config."`
 	jsonFlag
 	replayFlags
 }
 
 // replayFlags are for a command that runs monitors over a file.
 type replayFlags struct {
-	Source       string `placeholder:"NAME" help:"Run only the monitors of this source."`
-	CloseWindows bool   `help:"The file holds every event: close the windows that are open at its end."`
+	Source string `placeholder:"NAME" help:"Run only the monitors of this source."`
+	Live   bool   `help:"Take the rows as they come, however they are sorted, and print each decision at once."`
+	uploadFlags
 	fileFlags
 }
 
-// replay runs the monitors over a file. The caller closes the result, and ends with its refusedRows.
-func (f replayFlags) replay(ctx context.Context, c *console, path string, options replay.Options) (*replay.Result, error) {
-	file, err := f.open(ctx, c, path, replay.Columns(options.Monitors)...)
+// replay runs the monitors over files. The caller closes the result, and ends with its refusedRows.
+func (f replayFlags) replay(ctx context.Context, c *console, options replay.Options, paths ...string) (*replay.Result, error) {
+	var inputs []replay.Input
+	for i, argument := range paths {
+		source, path := splitSource(argument)
+		if path == "-" && slices.ContainsFunc(inputs[:i], func(in replay.Input) bool { return in.Name == nameOfPath(path) }) {
+			return nil, usagef("standard input can be read only once")
+		}
+		content, closer, err := openContent(ctx, c, path)
+		if err != nil {
+			return nil, err
+		}
+		defer closer.Close()
+		inputs = append(inputs, replay.Input{Name: nameOfPath(path), Source: source, Content: content})
+	}
+	options.Source, options.Live, options.Reading = f.Source, f.Live, f.options(nil)
+	options.CloseWindows, options.Confirm, options.AsOf = f.CloseWindows, f.Confirm, f.AsOf.Time
+	replayed, err := replay.RunFiles(ctx, options, inputs...)
 	if err != nil {
 		return nil, err
 	}
-	defer file.Close()
-	options.Source, options.CloseWindows = f.Source, f.CloseWindows
-	replayed, err := replay.Run(ctx, options, file)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", file.name, err)
-	}
 	if replayed.Rows == 0 {
-		c.notef("%s has no rows.", file.name)
+		c.notef("%s has no rows%s.", inputs[len(inputs)-1].Name, f.AsOf.upTo())
+	}
+	for _, file := range replayed.Files {
+		noteHandling(c, file.Name, file.Handling)
+		if file.Unsorted && !f.Live {
+			c.notef("%s is out of time order, or sorted by arm or outcome, and was read as it came. Save it to a file, and replay that.", file.Name)
+		}
+		for _, r := range file.Receipts {
+			if r.OfTable() && r.Applied {
+				c.notef("%s: %s: %s.", r.Monitor, file.Name, r.Changes())
+			}
+		}
 	}
 	for _, s := range replayed.Engine.Monitors() {
 		if s.OpenWindows > 0 {
@@ -57,19 +82,38 @@ func (f replayFlags) replay(ctx context.Context, c *console, path string, option
 	return replayed, nil
 }
 
-// refusedRows returns an error that names the first refused rows, if there were any.
-func refusedRows(replayed *replay.Result) error {
-	if replayed.RefusedRows == 0 {
-		return nil
+// splitSource reads SOURCE=FILE. A file that has such a name, as those of a partitioned table do, is just that.
+func splitSource(argument string) (source, path string) {
+	source, path, found := strings.Cut(argument, "=")
+	if _, err := os.Stat(argument); !found || err == nil || !config.ValidName(source) {
+		return "", argument
 	}
-	return listRefusals(fmt.Sprintf("refused %s of %s", plain.Count(replayed.RefusedRows), plain.Counted(replayed.Rows, "row")), replayed.Refusals, replayed.RefusedRows)
+	return source, path
+}
+
+// refusedRows returns an error that names the refused tables and the first refused rows, if there were any.
+func refusedRows(replayed *replay.Result) (err error) {
+	for _, file := range replayed.Files {
+		if refusal := upload.Refusal(file.Receipts, "pass --confirm"); refusal != nil {
+			err = errors.Join(err, fmt.Errorf("%s: %w", file.Name, refusal))
+		}
+	}
+	if replayed.RefusedRows == 0 {
+		return err
+	}
+	first := slices.Clone(replayed.Refusals)
+	for i := 0; i < len(first) && len(replayed.Files) == 1; i++ {
+		first[i].File = ""
+	}
+	summary := fmt.Sprintf("refused %s of %s", plain.Count(replayed.RefusedRows), plain.Counted(replayed.Rows, "row"))
+	return errors.Join(err, listRefusals(summary, first, replayed.RefusedRows))
 }
 
 func listRefusals(summary string, first []intake.Refusal, rows int64) error {
-	lines := map[int]bool{}
+	lines := map[string]bool{}
 	for _, r := range first {
-		lines[r.Line] = true
-		summary += fmt.Sprintf("\n  line %d: %s", r.Line, printable(r.Reason))
+		lines[r.Place()] = true
+		summary += fmt.Sprintf("\n  %s: %s", printable(r.Place()), printable(r.Reason))
 		if r.Monitor != "" {
 			summary += " (" + r.Monitor + ")"
 		}
@@ -86,12 +130,12 @@ func (r *replayCommand) Run(ctx context.Context, c *console) error {
 		return err
 	}
 	designs, decided := byName(monitors), false
-	replayed, err := r.replay(ctx, c, r.Data, replay.Options{Monitors: monitors, OnDecision: func(record result.Record) error {
+	replayed, err := r.replay(ctx, c, replay.Options{Monitors: monitors, OnDecision: func(record result.Record) error {
 		if decided = true; r.JSON {
 			return printJSON(c, record)
 		}
 		return c.printDecision(designs[record.Monitor], record)
-	}})
+	}}, r.Data...)
 	if err != nil {
 		return err
 	}

@@ -3,23 +3,26 @@ package main
 import (
 	"bytes"
 	"context"
+	"fmt"
 	"io"
 	"net/http"
 	"net/url"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/monitord/monitord/config"
 	"github.com/monitord/monitord/internal/api/client"
+	"github.com/monitord/monitord/internal/base/plain"
 	"github.com/monitord/monitord/internal/offline/replay"
 	"github.com/monitord/monitord/internal/present/report"
 	"github.com/monitord/monitord/internal/result"
 )
 
 type reportCommand struct {
-	Data    string   `arg:"" optional:"" predictor:"file" help:"A data file, or - for standard input. With none, the report is on a running daemon."`
+	Data    []string `arg:"" optional:"" predictor:"file" help:"Data files, as for replay. With none, the report is on a running daemon."`
 	Config  string   `short:"c" predictor:"file" placeholder:"FILE" help:"The config, for a data file."`
 	Output  string   `short:"o" predictor:"file" placeholder:"FILE" help:"Where to write the report. Default: standard output."`
 	Monitor []string `short:"m" placeholder:"NAME" help:"The monitors to report on. Default: all that are not archived."`
@@ -34,16 +37,23 @@ type reportCommand struct {
 func (r *reportCommand) Run(ctx context.Context, c *console) error {
 	r.CSV = r.CSV || strings.EqualFold(filepath.Ext(r.Output), ".csv")
 	switch {
-	case (r.Data == "") != (r.Config == ""):
+	case (len(r.Data) == 0) != (r.Config == ""):
 		return usagef("give both -c CONFIG and a data file, or neither to report on a running daemon")
 	case strings.EqualFold(filepath.Ext(r.Output), ".pdf"):
 		return usagef("a report is HTML: write it to a .html file, and print that to PDF from a browser")
-	case sameFile(r.Output, r.Data), sameFile(r.Output, r.Config):
+	case slices.ContainsFunc(r.Data, r.overwrites), sameFile(r.Output, r.Config):
 		return usagef("the report would overwrite %s: give -o another name", r.Output)
-	case r.Data == "":
+	case len(r.Data) == 0 && !r.AsOf.IsZero():
+		return usagef("a daemon reports on the present: for --as-of, give -c CONFIG and the data file")
+	case len(r.Data) == 0:
 		return r.fromDaemon(ctx, c)
 	}
 	return r.fromFile(ctx, c)
+}
+
+func (r *reportCommand) overwrites(argument string) bool {
+	_, path := splitSource(argument)
+	return sameFile(r.Output, path)
 }
 
 func sameFile(a, b string) bool {
@@ -80,17 +90,14 @@ func (r *reportCommand) fromFile(ctx context.Context, c *console) error {
 	if err != nil {
 		return err
 	}
-	replayed, err := r.replay(ctx, c, r.Data, replay.Options{Monitors: monitors, History: r.Closed && !r.CSV})
+	replayed, err := r.replay(ctx, c, replay.Options{Monitors: monitors, History: r.Closed && !r.CSV, Hash: true}, r.Data...)
 	if err != nil {
 		return err
 	}
 	defer replayed.Close()
 	options := report.Options{
 		Monitors: r.Monitor, Closed: r.Closed, Title: r.Title,
-		Data: "the file " + filepath.Base(r.Data), Version: buildVersion(), Now: time.Now(),
-	}
-	if r.Data == "-" {
-		options.Data = "standard input"
+		Data: describeFiles(replayed.Files) + r.AsOf.upTo(), Version: buildVersion(), Now: time.Now(),
 	}
 	made, err := report.New(ctx, result.OfEngine(replayed.Engine), options)
 	if err != nil {
@@ -104,6 +111,18 @@ func (r *reportCommand) fromFile(ctx context.Context, c *console) error {
 		return err
 	}
 	return refusedRows(replayed)
+}
+
+func describeFiles(files []replay.File) string {
+	var names []string
+	for _, file := range files {
+		name := file.Name
+		if name != nameOfPath("-") {
+			name = "the file " + filepath.Base(name)
+		}
+		names = append(names, fmt.Sprintf("%s (SHA-256 %s)", name, file.SHA256))
+	}
+	return plain.List(names, "and")
 }
 
 // write leaves an earlier report as it is unless the new one is whole.

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -16,16 +17,17 @@ import (
 	"github.com/monitord/monitord/internal/api/client"
 	"github.com/monitord/monitord/internal/base/plain"
 	"github.com/monitord/monitord/internal/intake"
-	"github.com/monitord/monitord/internal/offline/replay"
 	"github.com/monitord/monitord/internal/result"
+	"github.com/monitord/monitord/internal/upload"
 )
 
 type sendCommand struct {
-	Data     string        `arg:"" predictor:"file" help:"A CSV, TSV, JSON Lines or JSON file, or - for standard input."`
+	Data     string        `arg:"" predictor:"file" help:"A CSV, JSON, .xlsx or Parquet file, or - for standard input."`
 	Source   string        `required:"" placeholder:"NAME" help:"The source that the monitors read."`
 	Name     string        `placeholder:"TEXT" help:"The same rows under the same name count once. Default: the file's name."`
 	Patience time.Duration `default:"1m" help:"How long to go on trying while the daemon is busy or away."`
 	jsonFlag
+	uploadFlags
 	daemonFlags
 	fileFlags
 }
@@ -36,6 +38,9 @@ type sent struct {
 	Source     string `json:"source"`
 	Rows       int64  `json:"rows"`
 	Unreadable int64  `json:"unreadable"`
+	// Repeated rows came in an earlier file.
+	Repeated int64            `json:"repeated,omitzero"`
+	Uploads  []upload.Receipt `json:"uploads,omitzero"`
 }
 
 func (s *sendCommand) Run(ctx context.Context, c *console) error {
@@ -43,87 +48,104 @@ func (s *sendCommand) Run(ctx context.Context, c *console) error {
 	if err != nil {
 		return err
 	}
-	before, err := s.readers(ctx, daemon, 0)
-	if _, away := errors.AsType[*net.OpError](err); away && s.Patience > 0 {
-		c.notef("%v\nTrying for %s more.", err, s.Patience)
-		before, err = s.readers(ctx, daemon, s.Patience)
-	}
+	source, err := s.describeSource(ctx, c, daemon)
 	if err != nil {
 		return err
 	}
-	upload, err := s.prepare(ctx, c, before)
+	file, err := s.prepare(ctx, c, source)
 	if err != nil {
 		return err
 	}
-	defer upload.Close()
-	err = daemon.Send(ctx, s.Source, upload, s.Patience, func(batches int64) {
-		c.progressf("sent %d%% of %s", 100*batches/upload.Batches, plain.Counted(upload.Rows, "row"))
-	})
-	if err != nil {
-		return fmt.Errorf("%w\nIt is safe to run the same command again: rows that were stored will not count twice", err)
-	}
-	if s.JSON {
-		err = printJSON(c, sent{"sent", s.Source, upload.Rows, upload.UnreadableRows})
-	} else {
-		err = c.sayf("Sent %s to the source %s.", plain.Counted(upload.Rows, "row"), s.Source)
-	}
+	defer file.Close()
+	before := s.readers(ctx, daemon)
+	receipts, parts, err := s.send(ctx, c, daemon, file)
 	if err != nil {
 		return err
 	}
-	err = s.report(ctx, c, daemon, before, upload.Batches)
-	if n := upload.UnreadableRows; n > 0 {
-		return listRefusals(fmt.Sprintf("could not read %s of %s", plain.Count(n), plain.Counted(upload.Rows, "row")), upload.Unreadable, n)
+	if err := s.printSent(c, file, receipts); err != nil {
+		return err
+	}
+	err = s.report(ctx, c, daemon, before, parts)
+	if n := file.UnreadableRows; n > 0 {
+		return listRefusals(fmt.Sprintf("could not read %s of %s", plain.Count(n), plain.Counted(file.Sent.Rows, "row")), file.Unreadable, n)
 	}
 	return err
 }
 
-// readers lists the active monitors of the source. It is empty for a token that may only ingest.
-func (s *sendCommand) readers(ctx context.Context, daemon *client.Client, patience time.Duration) ([]result.Monitor, error) {
-	list, err := client.Insist[api.Monitors](ctx, daemon, client.Request{Method: http.MethodGet, Path: "/monitors"}, patience)
-	if refusal, ok := errors.AsType[*client.Error](err); ok && (refusal.Status == http.StatusForbidden || refusal.Status >= http.StatusTooManyRequests) {
-		return nil, nil
-	} else if err != nil {
-		return nil, err
+func (s *sendCommand) describeSource(ctx context.Context, c *console, daemon *client.Client) (api.Source, error) {
+	request := client.Request{Method: http.MethodGet, Path: client.Path("sources", s.Source)}
+	source, err := client.Do[api.Source](ctx, daemon, request)
+	if _, away := errors.AsType[*net.OpError](err); away && s.Patience > 0 {
+		c.notef("%v\nTrying for %s more.", err, s.Patience)
 	}
-	var active []config.Monitor
-	for _, m := range list.Monitors {
-		if m.ArchivedBy == "" {
-			active = append(active, *m.Config)
-		}
+	if err != nil {
+		return client.Insist[api.Source](ctx, daemon, request, s.Patience)
 	}
-	return slices.DeleteFunc(list.Monitors, func(m result.Monitor) bool { return m.ArchivedBy != "" || m.Config.Source != s.Source }),
-		replay.CheckSource(active, s.Source)
+	return source, nil
 }
 
-func (s *sendCommand) prepare(ctx context.Context, c *console, readers []result.Monitor) (*client.Upload, error) {
-	var designs []config.Monitor
-	for _, m := range readers {
-		designs = append(designs, *m.Config)
-	}
-	file, err := s.open(ctx, c, s.Data, replay.Columns(designs)...)
+// readers lists the active monitors of the source. It is empty for a token that may only ingest.
+func (s *sendCommand) readers(ctx context.Context, daemon *client.Client) []result.Monitor {
+	list, _ := client.Get[api.Monitors](ctx, daemon, "/monitors", nil) // they only add to the notes
+	return slices.DeleteFunc(list.Monitors, func(m result.Monitor) bool {
+		return m.ArchivedBy != "" || !slices.Contains(m.Config.Sources(), s.Source)
+	})
+}
+
+func (s *sendCommand) prepare(ctx context.Context, c *console, source api.Source) (*upload.File, error) {
+	rows, err := s.open(ctx, c, s.Data, source.Needs.Fields()...)
 	if err != nil {
 		return nil, err
 	}
-	defer file.Close()
-	for _, m := range readers {
-		if err := replay.CheckColumns(m.Config, file); err != nil {
-			return nil, fmt.Errorf("%s: %w", file.name, err)
+	defer rows.Close()
+	if err := cmp.Or(source.Needs.Check(rows), rows.SelectAll()); err != nil {
+		return nil, fmt.Errorf("%s: %w", rows.name, err)
+	}
+	file, err := upload.Read(ctx, rows, upload.Options{
+		Needs: source.Needs, Earlier: source.Files, Name: cmp.Or(s.Name, filepath.Base(s.Data)), Renamed: s.Name != "",
+		Confirm: s.Confirm, Complete: s.CloseWindows, AsOf: s.AsOf.Time,
+	})
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w; nothing was sent", rows.name, err)
+	}
+	noteHandling(c, rows.name, file.Handling)
+	return file, nil
+}
+
+// send returns the receipts of the file's last upload, and the number of parts in all.
+func (s *sendCommand) send(ctx context.Context, c *console, daemon *client.Client, file *upload.File) ([]upload.Receipt, int64, error) {
+	var answer api.Stored
+	var parts, bytes int64
+	for part := range file.Parts() {
+		var err error
+		answer, err = daemon.SendPart(ctx, s.Source, part, s.Patience)
+		if refusal, ok := errors.AsType[*client.Error](err); ok && refusal.Status == http.StatusConflict {
+			return nil, 0, err
+		} else if err != nil {
+			return nil, 0, fmt.Errorf("%w\nIt is safe to run the same command again: rows that were stored will not count twice", err)
+		}
+		parts, bytes = parts+1, bytes+int64(len(part.Body))
+		c.progressf("sent %s MB of %s", plain.Count(bytes/1e6), plain.Counted(file.Sent.Rows, "row"))
+	}
+	return answer.Uploads, parts, file.Err()
+}
+
+func (s *sendCommand) printSent(c *console, file *upload.File, receipts []upload.Receipt) error {
+	if s.JSON {
+		return printJSON(c, sent{"sent", s.Source, file.Sent.Rows, file.UnreadableRows, file.Repeated, receipts})
+	}
+	err := c.sayf("Sent %s to the source %s.", plain.Counted(file.Sent.Rows, "row"), s.Source)
+	for _, r := range receipts {
+		if r.OfTable() {
+			err = cmp.Or(err, c.sayf("%s: %s.", r.Monitor, r.Changes()))
 		}
 	}
-	name := s.Name
-	if name == "" {
-		name = filepath.Base(s.Data)
-	}
-	upload, err := client.NewUpload(name, file)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w; nothing was sent", file.name, err)
-	}
-	return upload, nil
+	return err
 }
 
 // report says what the monitors made of the source's rows meanwhile. It fails only if one of them could use none.
-func (s *sendCommand) report(ctx context.Context, c *console, daemon *client.Client, before []result.Monitor, batches int64) (err error) {
-	after, _ := s.readers(ctx, daemon, 0) // the rows are stored, whatever becomes of this
+func (s *sendCommand) report(ctx context.Context, c *console, daemon *client.Client, before []result.Monitor, parts int64) (err error) {
+	after := s.readers(ctx, daemon)
 	var refused int64
 	for _, m := range after {
 		i := slices.IndexFunc(before, func(b result.Monitor) bool { return b.Name == m.Name && b.Run == m.Run })
@@ -131,7 +153,11 @@ func (s *sendCommand) report(ctx context.Context, c *console, daemon *client.Cli
 			continue
 		}
 		counts := countsSince(before[i].Counts, m.Counts)
-		if counts.RepeatedMessages >= batches && counts.Accepted == 0 && batches > 0 {
+		if m.Config.Rows == config.Table {
+			refused = max(refused, total(counts.Refused))
+			continue
+		}
+		if counts.RepeatedMessages >= parts && counts.Accepted == 0 {
 			c.notef("%s: had these rows already, and did not count them again. If they are new observations, give them another --name.", m.Name)
 			continue
 		}
@@ -172,6 +198,6 @@ func (s *sendCommand) showRefusals(ctx context.Context, c *console, daemon *clie
 	query := url.Values{"source": {s.Source}, "newest": {"true"}, "limit": {fmt.Sprint(n)}}
 	page, _ := client.Get[api.Refusals](ctx, daemon, "/refusals", query) // blinding may hide them
 	for _, r := range slices.Backward(page.Refusals) {
-		c.notef("  %s: %.100s", printable(r.Reason), printable(r.Observation))
+		c.notef("  %s: %s: %.100s", printable(r.Place()), printable(r.Reason), printable(r.Observation))
 	}
 }

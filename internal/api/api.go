@@ -8,6 +8,7 @@ import (
 	"github.com/monitord/monitord/internal/catalog"
 	"github.com/monitord/monitord/internal/intake"
 	"github.com/monitord/monitord/internal/result"
+	"github.com/monitord/monitord/internal/upload"
 )
 
 // MaxBodyBytes is the most that a request's body may hold, once decompressed. It fits one NATS message.
@@ -23,7 +24,20 @@ type Stored struct {
 	Stored bool `json:"stored"`
 	// Counted says that the sender asked to wait, and that results now reflect the body.
 	Counted bool `json:"counted"`
+	// Uploads say what each monitor made of an upload, once it is counted.
+	Uploads []upload.Receipt `json:"uploads,omitzero"`
+	// Repeated counts the rows of a file that came in an earlier one.
+	Repeated int64 `json:"repeated,omitzero"`
 }
+
+// Source is what a sender must know to make a file ready for a source.
+type Source struct {
+	Needs upload.Needs   `json:"needs"`
+	Files upload.History `json:"files"`
+}
+
+// FileHeader carries an upload.Sent, as JSON in base64.
+const FileHeader = "Monitord-File"
 
 // Health is how the daemon is doing. It holds nothing that depends on a monitor's results.
 type Health struct {

@@ -17,17 +17,22 @@ var errStarting = errors.New("the daemon is starting: try again")
 
 // Ingest returns once the body is stored. A body with a key that was seen before is not counted again.
 func (d *Daemon) Ingest(ctx context.Context, source, key string, body []byte) error {
+	return d.ingest(ctx, stream.Entry{Source: source, Key: key, Body: body})
+}
+
+func (d *Daemon) ingest(ctx context.Context, e stream.Entry) error {
 	if !d.ready.Load() {
 		return errStarting
 	}
-	if err := d.checkSource(ctx, source); err != nil {
+	if err := d.checkSource(ctx, e.Source); err != nil {
 		return err
 	}
 	store := func(ctx context.Context, e stream.Entry) (uint64, error) { return d.bus.Append(ctx, e) }
-	if _, known := d.checkedSources.Load(source); known && d.partitions() > 1 {
+	// The first partition remembers every source's files, so an upload stays out of the lanes.
+	if _, known := d.checkedSources.Load(e.Source); known && d.partitions() > 1 && e.Upload == nil {
 		store = d.bus.AppendToLane
 	}
-	_, err := store(ctx, stream.Entry{Source: source, Key: key, Body: body})
+	_, err := store(ctx, e)
 	d.noteStored(err)
 	return err
 }

@@ -27,6 +27,7 @@ func (d *Daemon) Change(ctx context.Context, c catalog.Change) error {
 	}
 	if c.Action != catalog.Look {
 		d.checkedSources.Clear()
+		d.tableSources.Store(nil)
 	}
 	return err
 }

@@ -85,6 +85,7 @@ type Daemon struct {
 
 	sources        source.Set
 	checkedSources sync.Map // source → when it was last seen to have a monitor
+	tableSources   atomic.Pointer[tableSources]
 }
 
 var _ web.Backend = (*Daemon)(nil)

@@ -37,6 +37,7 @@ type replica struct {
 	engine *engine.Engine
 	ledger *store.Ledger
 	progress
+	files    sentFiles
 	outcomes []outcome
 	entries  []stream.Entry // reused by take
 
@@ -48,7 +49,7 @@ type replica struct {
 
 func (s site) loadReplica(st *store.Store) (*replica, error) {
 	r := &replica{site: s, ledger: st.Ledger()}
-	if err := loadValue(st, progressValue, &r.progress); err != nil {
+	if err := errors.Join(loadValue(st, progressValue, &r.progress), loadValue(st, filesValue, &r.files.bySource)); err != nil {
 		return nil, err
 	}
 	if s.index >= s.founded && r.At.Stream == "" {
@@ -126,6 +127,9 @@ func (r *replica) count(m *stream.Message, e *stream.Entry, marks *source.Marks)
 	message := intake.Message{Seq: m.Seq, Time: received, Source: e.Source, Key: e.Key, Body: e.Body}
 	switch e.Kind {
 	case stream.Observed:
+		if err := r.files.attach(&message, e.Upload); err != nil {
+			return fmt.Errorf("message %d: %w: %w", m.Seq, stream.ErrNewer, err)
+		}
 		r.engine.Observe(message)
 	case stream.Ticked:
 		r.engine.Tick(received)

@@ -207,6 +207,7 @@ func (w *worker) begin() (*store.Batch, engine.Output, error) {
 	w.committed = w.At
 	batch := w.store.Begin(store.Checkpoint{Sequence: w.At.Seq})
 	batch.SetValue(progressValue, canonical.JSON(w.progress))
+	w.files.save(batch)
 	w.noteOutlook()
 	if w.store.SnapshotDue() || w.rewritten {
 		w.changes, w.rewritten = nil, false

@@ -22,7 +22,8 @@ type Status struct {
 	Answer      decision.Verdict `json:"recommendation,omitzero"`
 	OpenWindows int64            `json:"open_windows"`
 	// LastObservation is when one was last accepted.
-	LastObservation time.Time `json:"last_observation,omitzero"`
+	LastObservation time.Time        `json:"last_observation,omitzero"`
+	Uploads         []intake.Receipt `json:"uploads,omitzero"`
 	// LatestTime is the latest fields.time accepted.
 	LatestTime time.Time `json:"latest_time,omitzero"`
 }

@@ -49,10 +49,22 @@ type Refusal struct {
 	Bytes       []byte    `json:"bytes,omitzero"`
 	Truncated   bool      `json:"truncated,omitzero"`
 	Seq         uint64    `json:"seq,omitzero"`
+	File        string    `json:"file,omitzero"`
 	Line        int       `json:"line,omitzero"`
 	Received    time.Time `json:"received,omitzero"`
 	// Blinded is set when a blinded monitor reads, or has read, the source: the text may show the arm.
 	Blinded bool `json:"blinded,omitzero"`
+}
+
+// Place names the row's line, after its file if it came in one.
+func (r Refusal) Place() string {
+	switch {
+	case r.Line == 0:
+		return r.File
+	case r.File == "":
+		return fmt.Sprint("line ", r.Line)
+	}
+	return fmt.Sprint(r.File, ", line ", r.Line)
 }
 
 // Fault is why a monitor refuses a row.
@@ -72,6 +84,9 @@ func (f *Fault) Refusal(m *Message, raw []byte) Refusal {
 		Type: "rejected", Source: m.Source, Code: f.Code, Reason: strings.ToValidUTF8(f.Text, "\uFFFD"),
 		Observation: strings.ToValidUTF8(string(kept), "\uFFFD"), Truncated: len(kept) < len(raw),
 		Seq: m.Seq, Received: m.Time.UTC(),
+	}
+	if m.Upload != nil {
+		r.File = m.Upload.Name
 	}
 	if !utf8.Valid(kept) {
 		r.Bytes = append(r.Bytes, kept...)

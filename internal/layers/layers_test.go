@@ -19,7 +19,7 @@ var layers = [][]string{
 	{"config", "store", "stream", "internal/offline/adjust"},
 	{"internal/present/describe", "internal/base/outbound"},
 	{"internal/catalog", "internal/intake", "internal/source/poll"},
-	{"internal/source", "internal/engine"},
+	{"internal/source", "internal/engine", "internal/upload"},
 	{"internal/result"},
 	{"internal/api", "internal/notify", "internal/offline/plan", "internal/offline/replay", "internal/offline/demo"},
 	{"internal/api/client"},

@@ -96,9 +96,11 @@ func (d *Decoder) Next() (*Row, bool) {
 	}
 }
 
-// Object reads text that holds one object as one row, whatever its members are.
+// Object reads text that holds one object, or what AppendUnreadable wrote, as one row.
 func (d *Decoder) Object(text []byte) *Row {
-	d.Reset(text)
+	if d.Reset(text); len(text) > 1 && text[0] == marker && text[1] == '"' {
+		return d.readMarker(0)
+	}
 	_, err := d.readObject(0)
 	return d.emit(0, len(d.body), 1, err)
 }

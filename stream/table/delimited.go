@@ -28,8 +28,9 @@ type delimited struct {
 	in         *window
 	layout     layout
 	columns    []column
+	wanted     []string
 	selected   []int
-	members    [][]byte // each selected column's name, as JSON with its colon
+	members    [][]byte // each selected column's name, as JSON with its colon; nil for a repeat
 	totalIsKey bool     // "total" is among the first column's labels
 
 	record   record
@@ -51,7 +52,7 @@ func openDelimited(in *window, sample []byte, l layout, options Options) (*delim
 	rows := splitSample(sample, l.separator, math.MaxInt)
 	in.data = in.data[l.header.end:]
 	return &delimited{
-		in: in, layout: l, columns: newColumns(l, rows, options), nextLine: l.header.nextLine,
+		in: in, layout: l, columns: newColumns(l, rows, options), nextLine: l.header.nextLine, wanted: options.Wanted,
 		totalIsKey: slices.ContainsFunc(rows[:len(rows)-1], func(r sampleRow) bool { return totalLabel.MatchString(r.cells[0]) }),
 	}, nil
 }
@@ -83,7 +84,8 @@ func (d *delimited) ReadAsTimes(field string) error {
 	return d.columns[i].dayNumbers
 }
 
-// SelectAll leaves out the columns that no field could name: those with no name or a shared one.
+// SelectAll leaves out the columns that no field could name: those with no name or a shared one. If some columns
+// are wanted, it also leaves out any other whose numbers could be read in two ways.
 func (d *delimited) SelectAll() error {
 	uses := map[string]int{}
 	for _, c := range d.columns {
@@ -91,7 +93,11 @@ func (d *delimited) SelectAll() error {
 	}
 	d.selected = nil
 	for i, c := range d.columns {
-		if c.name != "" && uses[c.name] == 1 {
+		unwanted := c.ambiguity != nil && len(d.wanted) > 0 && !slices.ContainsFunc(d.wanted, func(field string) bool {
+			found, err := d.find(field)
+			return err == nil && found == i
+		})
+		if c.name != "" && uses[c.name] == 1 && !unwanted {
 			d.selected = append(d.selected, i)
 		}
 	}
@@ -100,12 +106,13 @@ func (d *delimited) SelectAll() error {
 
 func (d *delimited) prepare() error {
 	d.row.Cells, d.members = make([]row.Cell, len(d.selected)), nil
-	for _, i := range d.selected {
+	for at, i := range d.selected {
 		if err := d.columns[i].ambiguity; err != nil {
 			return err
 		}
-		member, _ := jsontext.AppendQuote(nil, d.columns[i].name) // the header is valid UTF-8
-		d.members = append(d.members, append(member, ':'))
+		if d.members = append(d.members, nil); !slices.Contains(d.selected[:at], i) {
+			d.members[at] = memberName(d.columns[i].name)
+		}
 	}
 	return nil
 }
@@ -207,7 +214,9 @@ func isASCII(text []byte) bool {
 func (d *delimited) AppendJSON(dst []byte) []byte {
 	dst = append(dst, '{')
 	for i, cell := range d.row.Cells {
-		if i > 0 {
+		if d.members[i] == nil {
+			continue
+		} else if i > 0 {
 			dst = append(dst, ',')
 		}
 		dst, _ = jsontext.AppendQuote(append(dst, d.members[i]...), cell.Text) // the row is valid UTF-8

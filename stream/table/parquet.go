@@ -34,7 +34,8 @@ type parquetFile struct {
 	failed error
 }
 
-type sizedReaderAt interface {
+// Stored is a file that can be read in any order.
+type Stored interface {
 	io.ReaderAt
 	Size() int64
 }
@@ -48,7 +49,7 @@ func openParquet(file, content io.Reader) (_ Reader, err error) {
 		}
 	}()
 	defer catchDamage("Parquet file", &err)
-	whole, ok := file.(sizedReaderAt)
+	whole, ok := file.(Stored)
 	if !ok {
 		if p.copy, err = tempfile.New(); err != nil {
 			return nil, err
@@ -70,7 +71,7 @@ func openParquet(file, content io.Reader) (_ Reader, err error) {
 }
 
 // checkFooter keeps the library from making room for a footer that the file can't hold.
-func checkFooter(file sizedReaderAt) error {
+func checkFooter(file Stored) error {
 	var end [8]byte
 	if _, err := file.ReadAt(end[:], file.Size()-8); err != nil {
 		return err
@@ -153,7 +154,11 @@ func (p *parquetFile) Select(fields []string) (err error) {
 			return err
 		}
 		if !p.isList(i) {
-			p.flat = append(p.flat, newParquetColumn(p.nodes[i], p.names[i], cell))
+			c := newParquetColumn(p.nodes[i], p.names[i], cell)
+			if slices.ContainsFunc(p.flat, func(other *parquetColumn) bool { return other.name == c.name }) {
+				c.member = nil
+			}
+			p.flat = append(p.flat, c)
 			continue
 		}
 		if p.lists == nil {
@@ -204,7 +209,9 @@ func (p *parquetFile) AppendJSON(dst []byte) []byte {
 	dst = append(dst, '{')
 	start := len(dst)
 	for _, c := range p.flat {
-		dst = append(appendCell(append(dst, c.member...), p.row.Cells[c.cell]), ',')
+		if c.member != nil {
+			dst = append(appendCell(append(dst, c.member...), p.row.Cells[c.cell]), ',')
+		}
 	}
 	if p.lists != nil {
 		dst = append(append(dst, p.lists.members()...), ',')

@@ -47,8 +47,8 @@ func (l *leafValues) close() { l.pages.Close() }
 type parquetColumn struct {
 	leafValues
 	name   string
-	member []byte
-	cell   int // its place in a row
+	member []byte // nil if it was selected before
+	cell   int    // its place in a row
 	format valueFormat
 	cells  []row.Cell
 	text   []byte

@@ -31,6 +31,8 @@ type Options struct {
 	Sheet string
 	// Wanted are fields that the caller will select. With no Sheet, the one that has most of them is read.
 	Wanted []string
+	// OnlyText refuses workbooks and Parquet, which can take much more memory than their size.
+	OnlyText bool
 }
 
 // Reader reads the rows of one file.
@@ -60,7 +62,7 @@ var (
 )
 
 // Open works out the format of a file from its content. Call Select or SelectAll before Next.
-// Parquet is read in place if the file is an io.ReaderAt with a Size, and else from a temporary copy.
+// Parquet is read in place if the file is Stored, and else from a temporary copy.
 func Open(file io.Reader, options Options) (Reader, error) {
 	in := bufio.NewReader(&firstError{in: file})
 	if startsWith(in, gzipStart) {
@@ -72,6 +74,8 @@ func Open(file io.Reader, options Options) (Reader, error) {
 		in = bufio.NewReader(&firstError{in: file})
 	}
 	switch {
+	case options.OnlyText && (startsWith(in, zipStart) || startsWith(in, parquetStart)):
+		return nil, errors.New("this is not CSV or JSON: send a workbook or a Parquet file with `monitord send`")
 	case startsWith(in, zipStart):
 		return openWorkbook(in, options)
 	case startsWith(in, parquetStart):

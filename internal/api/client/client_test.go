@@ -12,35 +12,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/monitord/monitord/stream/table"
+	"github.com/monitord/monitord/internal/upload"
 )
-
-func upload(t *testing.T, name, content string) *Upload {
-	t.Helper()
-	file, err := table.Open(strings.NewReader(content), table.Options{})
-	if err != nil {
-		t.Fatal(err)
-	}
-	u, err := NewUpload(name, file)
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(u.Close)
-	return u
-}
-
-// An upload that got other keys in a later version would count twice.
-func TestKeysNeverChange(t *testing.T) {
-	const rows = "arm,value\na,1.5\n"
-	digest := func(name, content string) string { return fmt.Sprintf("%x", upload(t, name, content).digest[:16]) }
-	want := "f4285d525973f0f759a364b2bd547bfe"
-	if got := digest("a.csv", rows); got != want {
-		t.Errorf("got %s", got)
-	}
-	if digest("a.csv", "arm;value\r\na;1,5\r\n") != want || digest("b.csv", rows) == want || digest("a.csv", rows+"a,1\n") == want {
-		t.Error("keys must follow the name and the rows, and not how they were saved")
-	}
-}
 
 // Whatever else answers at the address must not pass for a daemon that has stored the rows.
 func TestOnlyStoredIsSuccess(t *testing.T) {
@@ -53,7 +26,7 @@ func TestOnlyStoredIsSuccess(t *testing.T) {
 		server := httptest.NewServer(handler)
 		c, err := New(server.URL, "", "")
 		if err == nil {
-			err = c.Send(t.Context(), "s", upload(t, "", "value\n1\n"), 0, func(int64) {})
+			_, err = c.SendPart(t.Context(), "s", upload.Part{}, 0)
 		}
 		if server.Close(); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("want %q, got %v", want, err)

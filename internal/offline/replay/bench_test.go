@@ -19,7 +19,6 @@ import (
 
 	"github.com/monitord/monitord/config"
 	"github.com/monitord/monitord/internal/result"
-	"github.com/monitord/monitord/stream/table"
 )
 
 // workload is a monitor of 1,000 keys and a way to draw its outcomes. One key in a hundred has an effect.
@@ -96,12 +95,8 @@ func (w workload) write(out io.Writer, format string, rows int, seed uint64) {
 
 // replayAll does all that `replay --json` does.
 func replayAll(tb testing.TB, monitors []config.Monitor, data io.Reader, out io.Writer) {
-	file, err := table.Open(data, table.Options{})
-	if err != nil {
-		tb.Fatal(err)
-	}
 	emit := func(r result.Record) error { return json.MarshalWrite(out, r) }
-	replayed, err := Run(context.Background(), Options{Monitors: monitors, OnDecision: emit}, file)
+	replayed, err := RunFiles(context.Background(), Options{Monitors: monitors, OnDecision: emit}, Input{Content: data})
 	if err != nil {
 		tb.Fatal(err)
 	}

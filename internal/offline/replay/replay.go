@@ -1,13 +1,15 @@
-// Package replay runs the engine over a file, with no server, in constant memory.
+// Package replay runs the engine over files, with no server, in bounded memory.
 package replay
 
 import (
 	"context"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"iter"
 	"runtime"
 	"slices"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -16,6 +18,7 @@ import (
 	"github.com/monitord/monitord/internal/engine"
 	"github.com/monitord/monitord/internal/intake"
 	"github.com/monitord/monitord/internal/result"
+	"github.com/monitord/monitord/internal/upload"
 	"github.com/monitord/monitord/store"
 	"github.com/monitord/monitord/stream/table"
 )
@@ -29,6 +32,16 @@ type Options struct {
 	History bool
 	// CloseWindows says that the file holds every event, so that windows close at its end.
 	CloseWindows bool
+	// Reading settles what the files leave ambiguous.
+	Reading table.Options
+	// AsOf, if set, leaves out what was not known then.
+	AsOf time.Time
+	// Confirm is as for upload.Options.
+	Confirm bool
+	// Live takes the rows as they come, however they are sorted.
+	Live bool
+	// Hash asks for each file's SHA-256.
+	Hash bool
 	// OnDecision is given each decision in order, on a goroutine of its own. If it is nil, none is rendered.
 	OnDecision func(result.Record) error
 }
@@ -44,6 +57,8 @@ type Result struct {
 	Rows, RefusedRows int64
 	// Refusals are the first few.
 	Refusals []intake.Refusal
+	// Files has one for each Input.
+	Files []File
 
 	ledger *store.Ledger
 }
@@ -51,71 +66,78 @@ type Result struct {
 // Close removes the ids and units that were kept on disk.
 func (r *Result) Close() error { return r.ledger.Close() }
 
-// Run gives every row of the file to the monitors. It reaches the same decisions, with the same ids,
-// as a daemon that is sent the file.
+// File is what became of an Input.
+type File struct {
+	Name, SHA256 string
+	upload.Handling
+	// Unsorted says that it needed another order, and could be read only once.
+	Unsorted bool
+	Receipts []upload.Receipt
+}
+
+// Run gives the monitors the rows of one file, as they come.
 func Run(ctx context.Context, options Options, file table.Reader) (*Result, error) {
-	monitors, err := choose(options.Monitors, options.Source)
-	if err != nil {
+	options.Live = true
+	return run(ctx, options, []*input{{opened: file}})
+}
+
+// RunFiles gives the monitors the files of each source one after another, and merges those of different sources by
+// time. It reaches the same decisions, with the same ids, as a daemon that is sent the files.
+func RunFiles(ctx context.Context, options Options, files ...Input) (*Result, error) {
+	inputs := make([]*input, len(files))
+	for i, file := range files {
+		inputs[i] = &input{Input: file}
+		if _, stored := file.Content.(table.Stored); stored {
+			continue
+		}
+		p := &pipe{in: file.Content}
+		defer p.close()
+		if p.once.Store(options.Live); options.Hash {
+			p.hash = sha256.New()
+		}
+		inputs[i].pipe = p
+	}
+	return run(ctx, options, inputs)
+}
+
+func run(ctx context.Context, options Options, inputs []*input) (_ *Result, err error) {
+	if options.Monitors, err = choose(options.Monitors, options.Source, inputs); err != nil {
 		return nil, err
 	}
+	// A later file may have the rows of an earlier one.
+	careful := !options.Live && len(cursorsFor(inputs)) < len(inputs)
+	r, err := runPass(ctx, options, inputs, careful)
+	if errors.Is(err, errSorted) {
+		r, err = runPass(ctx, options, inputs, true)
+	}
+	return r, err
+}
+
+func runPass(ctx context.Context, options Options, inputs []*input, careful bool) (*Result, error) {
 	r := &Result{Renderer: result.NewRenderer(), ledger: store.NewTemporaryLedger()}
 	r.Engine = engine.New(engine.Options{Ledger: r.ledger, History: options.History})
-	if err = r.Engine.Apply(catalog.Change{Action: catalog.Reload, Monitors: monitors}); err == nil {
+	p := &pass{Result: r, options: options, inputs: inputs, careful: careful}
+	p.decisions = &publisher{renderer: r.Renderer, deliver: options.OnDecision}
+	for _, in := range inputs {
+		if r.Files = append(r.Files, File{Name: in.Name}); in.pipe != nil {
+			p.decisions.onLive = func() { in.pipe.once.Store(true) }
+		}
+	}
+	err := r.Engine.Apply(catalog.Change{Action: catalog.Reload, Monitors: options.Monitors})
+	if err == nil {
 		r.Engine.Drain()
-		decisions := newPublisher(r.Renderer, options.OnDecision)
-		err = r.read(ctx, options, monitors, file, decisions)
-		err = errors.Join(err, decisions.close())
+		p.decisions.start(!careful && !options.Live)
+		err = p.read(ctx)
+		err = errors.Join(err, p.decisions.close())
+	}
+	for i := 0; i < len(inputs) && err == nil && options.Hash; i++ {
+		r.Files[i].SHA256, err = inputs[i].sha256()
 	}
 	if err != nil {
 		r.Close()
 		return nil, err
 	}
 	return r, nil
-}
-
-func (r *Result) read(ctx context.Context, options Options, monitors []config.Monitor, file table.Reader, decisions *publisher) error {
-	feeds, err := connect(r.Engine, monitors, file)
-	if err != nil {
-		return err
-	}
-	for next, ok := file.Next(); ok; next, ok = file.Next() {
-		for i := range feeds {
-			feeds[i].pass(r.Engine, next)
-		}
-		r.Rows++
-		if r.Engine.Backlog() > 0 || r.Rows%4096 == 0 {
-			if err := r.drain(ctx, decisions); err != nil || decisions.failed() {
-				return err
-			}
-		}
-	}
-	if err := file.Err(); err != nil {
-		return err
-	}
-	if options.CloseWindows {
-		r.Engine.CloseWindows()
-	}
-	return r.drain(ctx, decisions)
-}
-
-// drain takes the output of one row.
-func (r *Result) drain(ctx context.Context, decisions *publisher) error {
-	if err := errors.Join(ctx.Err(), r.ledger.Err()); err != nil {
-		return err
-	}
-	out := r.Engine.Drain()
-	for _, pending := range out.Decisions {
-		decisions.add(pending)
-	}
-	if len(out.Refusals) > 0 {
-		r.RefusedRows++
-	}
-	for i, refusal := range out.Refusals {
-		if len(r.Refusals) < keptRefusals && (i == 0 || refusal.Reason != out.Refusals[i-1].Reason) {
-			r.Refusals = append(r.Refusals, refusal)
-		}
-	}
-	return nil
 }
 
 // States yields the states of a monitor's hypotheses, a page at a time.

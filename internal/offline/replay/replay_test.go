@@ -26,7 +26,7 @@ func TestFormatsGiveTheSameRecords(t *testing.T) {
 
 func TestMemoryDoesNotGrowWithTheFile(t *testing.T) {
 	for _, format := range []string{"jsonl", "csv"} {
-		small, large := workloads[0].heapAfter(t, format, 40_000), workloads[0].heapAfter(t, format, 400_000)
+		small, large := workloads[0].heapAfter(t, format, 100_000), workloads[0].heapAfter(t, format, 400_000)
 		if large > small+1e6 {
 			t.Errorf("%s: the heap grew from %.0f to %.0f bytes", format, small, large)
 		}

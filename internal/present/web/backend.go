@@ -14,6 +14,7 @@ import (
 	"github.com/monitord/monitord/internal/engine"
 	"github.com/monitord/monitord/internal/intake"
 	"github.com/monitord/monitord/internal/result"
+	"github.com/monitord/monitord/internal/upload"
 )
 
 // ErrInvalid is wrapped by a Backend's error for a design or config that is not valid.
@@ -32,6 +33,12 @@ type Backend interface {
 	// Ingest returns once the body is stored, and keeps no reference to it. A body with a key that was
 	// seen before is not counted again. It fails with catalog.ErrNotFound if no active monitor reads the source.
 	Ingest(ctx context.Context, source, key string, body []byte) error
+	// Upload is Ingest for a part of an upload.
+	Upload(ctx context.Context, source string, part upload.Part) error
+	// TakesTables reports whether a monitor is known to read each body of the source as its whole table.
+	TakesTables(ctx context.Context, source string) bool
+	// Files lists those that the source was sent.
+	Files(ctx context.Context, source string) (upload.History, error)
 	// Sync returns once Monitors, Query and the logs reflect everything that was stored before the call.
 	Sync(ctx context.Context) error
 

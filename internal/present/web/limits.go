@@ -78,7 +78,7 @@ func (l *limits) wait(ctx context.Context, token string, bulk bool) (done func()
 		plain.Count(b.perSecond), b.atOnce)
 }
 
-var errTooLarge = refuse(http.StatusRequestEntityTooLarge, "the body is larger than %s bytes: send it in parts, as `monitord send` does",
+var errTooLarge = refuse(http.StatusRequestEntityTooLarge, "the body is larger than %s bytes: send it in parts, or as a file to uploads",
 	plain.Count(api.MaxBodyBytes))
 
 // body reads the request's body, decompressed.

@@ -25,8 +25,11 @@ func (c *call) observe() error {
 		return refuse(http.StatusNotFound, "%.80q is not the name of a source", source)
 	case len(key) > maxIdempotencyKey:
 		return refuse(http.StatusBadRequest, "the idempotency key is longer than %d bytes", maxIdempotencyKey)
+	case c.backend.TakesTables(c.ctx, source):
+		return c.uploadFile()
 	case isTable(c.r.Header.Get("Content-Type")):
-		return refuse(http.StatusUnsupportedMediaType, "the body must be JSON: send a CSV or TSV file with `monitord send`")
+		return refuse(http.StatusUnsupportedMediaType,
+			"the body must be JSON: post a CSV or TSV file to uploads in place of observations, or use `monitord send`")
 	}
 	body, err := c.body()
 	if err != nil {

@@ -83,11 +83,12 @@ paths:
     post:
       operationId: observe
       summary: Store observations
-      description: A bad row doesn't fail the request. It is kept with its reason among the refusals.
+      description: A bad row doesn't fail the request. It is kept with its reason among the refusals. If a monitor of the source has rows set to table, the body is taken as by uploadFile.
       x-roles: [ingest]
       parameters:
         - {name: source, in: path, required: true, schema: {type: string}}
         - {name: wait, in: query, schema: {type: boolean}, description: Answer once the observations are counted too.}
+        - $ref: "#/components/parameters/confirm"
         - {name: Idempotency-Key, in: header, schema: {type: string, maxLength: 1024}, description: A body with a key that was seen before is not counted again.}
       requestBody:
         required: true
@@ -99,6 +100,56 @@ paths:
           application/cloudevents-batch+json: {}
       responses:
         "200": {description: "The body is on disk. One CloudEvent gets an empty answer, unless wait is set.", content: {application/json: {schema: {$ref: "#/components/schemas/Stored"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /api/v1/sources/{source}:
+    get:
+      operationId: describeSource
+      summary: What monitord send must know to make a file ready
+      x-roles: [ingest]
+      parameters: [$ref: "#/components/parameters/source"]
+      responses:
+        "200": {description: "The columns that are read, and hashes of earlier files. Its members may change.", content: {application/json: {schema: {type: object}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /api/v1/sources/{source}/uploads:
+    post:
+      operationId: uploadFile
+      summary: Send a whole file, as monitord send does
+      description: The answer comes once it is counted. 409 means that it was refused, and says why.
+      x-roles: [ingest]
+      parameters:
+        - $ref: "#/components/parameters/source"
+        - $ref: "#/components/parameters/fileName"
+        - $ref: "#/components/parameters/confirm"
+        - $ref: "#/components/parameters/complete"
+        - $ref: "#/components/parameters/asOf"
+      requestBody:
+        required: true
+        description: CSV, TSV, JSON Lines or JSON, gzipped or not. Up to 4 GiB as JSON.
+        content: {"*/*": {}}
+      responses:
+        "200": {$ref: "#/components/responses/Stored"}
+        default: {$ref: "#/components/responses/Error"}
+  /api/v1/sources/{source}/uploads/{upload}:
+    post:
+      operationId: uploadPart
+      summary: Send one part of an upload of any size
+      description: Send the parts in order. A part may be sent again. The answer to the last comes once it is counted.
+      x-roles: [ingest]
+      parameters:
+        - $ref: "#/components/parameters/source"
+        - {name: upload, in: path, required: true, schema: {type: string, maxLength: 255}, description: An id that is new for each upload.}
+        - {name: part, in: query, required: true, schema: {type: integer, minimum: 0}, description: From 0.}
+        - {name: last, in: query, schema: {type: boolean}, description: This part ends the upload. Its body may be empty.}
+        - {name: one_look, in: query, schema: {type: boolean}, description: "On every part: the rows are sorted by arm or outcome, so test only the whole."}
+        - $ref: "#/components/parameters/fileName"
+        - $ref: "#/components/parameters/confirm"
+        - $ref: "#/components/parameters/complete"
+        - $ref: "#/components/parameters/asOf"
+      requestBody:
+        description: As for observations.
+        content: {application/json: {}, application/x-ndjson: {}}
+      responses:
+        "200": {$ref: "#/components/responses/Stored"}
         default: {$ref: "#/components/responses/Error"}
   /api/v1/monitors:
     get:
@@ -356,6 +407,11 @@ components:
     basic: {type: http, scheme: basic, description: "Any user name, with the token as the password."}
 
   parameters:
+    source: {name: source, in: path, required: true, schema: {type: string}}
+    fileName: {name: name, in: query, schema: {type: string, maxLength: 255}, description: "The file's name, for refusals and the audit log."}
+    confirm: {name: confirm, in: query, schema: {type: boolean}, description: "Accept a table that removes many units, or a file that has some rows of an earlier one."}
+    complete: {name: complete, in: query, schema: {type: boolean}, description: "The upload holds every event: close the windows that are open at its end."}
+    asOf: {name: as_of, in: query, schema: {type: string}, description: "A date or a time. What was not known by then is left out."}
     name: {name: name, in: path, required: true, schema: {type: string}}
     note: {name: note, in: query, schema: {type: string, maxLength: 1024}, description: "Why, for the audit log."}
     key: {name: key.FIELD, in: query, schema: {type: string}, description: "Keep keys with this value of a field, as in key.country=fr. Give one for each field."}
@@ -388,6 +444,7 @@ components:
               checksum: {type: string, description: Names the release.}
 
   responses:
+    Stored: {description: The body is on disk., content: {application/json: {schema: {$ref: "#/components/schemas/Stored"}}}}
     Text: {description: Plain text., content: {text/plain: {}}}
     CSV: {description: UTF-8 with a byte-order mark., content: {text/csv: {}}}
     Error: {description: "What is wrong, and the likely fix.", content: {application/json: {schema: {$ref: "#/components/schemas/Error"}}}}
@@ -408,6 +465,29 @@ components:
       properties:
         stored: {type: boolean}
         counted: {type: boolean, description: "The request had wait, and results now reflect it."}
+        uploads: {type: array, items: {$ref: "#/components/schemas/Upload"}, description: What each monitor made of an upload.}
+        repeated: {type: integer, description: "Rows of a file that came in an earlier one, and count once."}
+    Receipt:
+      type: object
+      properties: &receipt
+        upload: {type: string}
+        name: {type: string}
+        actor: {type: string}
+        time: {$ref: "#/components/schemas/Time"}
+        as_of: {$ref: "#/components/schemas/Time"}
+        applied: {type: boolean}
+        reason: {type: string, description: Why it was not applied.}
+        unconfirmed: {type: boolean, description: It would be applied with confirm.}
+        added: {type: integer, description: "Units of a table, and otherwise rows."}
+        changed: {type: integer}
+        removed: {type: integer}
+        unchanged: {type: integer}
+        pending: {type: integer, description: Units with no outcome yet.}
+        refused: {type: integer}
+        hash: {type: string, description: "Identifies a table's data, whatever the order of its rows."}
+    Upload:
+      type: object
+      properties: {<<: *receipt, monitor: {type: string}}
     Health:
       type: object
       required: [version, started, ready, problems, lag]
@@ -488,6 +568,7 @@ components:
         recommendation: {$ref: "#/components/schemas/Verdict"}
         open_windows: {type: integer}
         last_observation: {$ref: "#/components/schemas/Time"}
+        uploads: {type: array, items: {$ref: "#/components/schemas/Receipt"}, description: The latest.}
         latest_time: {$ref: "#/components/schemas/Time"}
     Hypotheses:
       type: object
@@ -693,7 +774,8 @@ components:
         bytes: {type: string, format: byte, description: "The observation, where it is not valid UTF-8."}
         truncated: {type: boolean}
         seq: {type: integer}
-        line: {type: integer}
+        file: {type: string, description: The name of the upload.}
+        line: {type: integer, description: "In the file, or else in the message."}
         received: {$ref: "#/components/schemas/Time"}
         blinded: {type: boolean}
     AuditEntry:

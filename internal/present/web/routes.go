@@ -32,6 +32,8 @@ var (
 	paged    = slices.Concat(filters, []string{"order", "desc", "limit", "cursor"})
 	reported = []string{"monitor", "closed", "title"}
 	noted    = []string{"note"}
+	uploaded = []string{"name", "confirm", "complete", "as_of"}
+	inParts  = slices.Concat(uploaded, []string{"part", "last", "one_look"})
 )
 
 func logOf(name string) []string { return []string{name, "newest", "limit", "cursor"} }
@@ -45,7 +47,10 @@ var routes = []route{
 	{pattern: "POST /api/v1/verify", serve: (*call).verify, roles: admin},
 	{pattern: "POST /api/v1/reload", serve: (*call).reload, roles: admin},
 
-	{pattern: "POST /api/v1/sources/{source}/observations", serve: (*call).observe, roles: ingest, parameters: []string{"wait"}, bulk: true},
+	{pattern: "POST /api/v1/sources/{source}/observations", serve: (*call).observe, roles: ingest, parameters: []string{"wait", "confirm"}, bulk: true},
+	{pattern: "GET /api/v1/sources/{source}", serve: (*call).describeSource, roles: ingest},
+	{pattern: "POST /api/v1/sources/{source}/uploads", serve: (*call).uploadFile, roles: ingest, parameters: uploaded},
+	{pattern: "POST /api/v1/sources/{source}/uploads/{upload}", serve: (*call).uploadPart, roles: ingest, parameters: inParts, bulk: true},
 
 	{pattern: "GET /api/v1/monitors", serve: (*call).listMonitors, roles: read},
 	{pattern: "POST /api/v1/monitors", serve: (*call).createMonitor, roles: admin, parameters: noted},

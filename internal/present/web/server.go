@@ -33,6 +33,8 @@ type server struct {
 	backend  Backend
 	renderer *result.Renderer
 	limits   *limits
+	// reading has a place for each whole file that is being read.
+	reading chan struct{}
 }
 
 // NewServer returns the HTTP server of a daemon, ready to Serve on a listener.
@@ -41,6 +43,7 @@ func NewServer(backend Backend, options Options) *http.Server {
 		options.Log = slog.Default()
 	}
 	s := &server{Options: options, backend: backend, renderer: result.NewRenderer(), limits: newLimits()}
+	s.reading = make(chan struct{}, filesAtOnce)
 	mux := http.NewServeMux()
 	for _, r := range routes {
 		mux.Handle(r.pattern, s.handler(r))
