@@ -19,6 +19,7 @@ const (
 	Invalid                     // a guard found that the data break the model's assumptions
 	Alarm                       // a detector found a change
 	Resolved                    // a detector found that the change is over
+	Withdrawn                   // an earlier decision is taken back
 
 	Continue    // a study has no answer yet
 	Adopt       // a study has found an arm to adopt
@@ -28,7 +29,7 @@ const (
 )
 
 var verdictNames = []string{
-	"undecided", "reject", "equivalent", "futile", "inconclusive", "invalid", "alarm", "resolved",
+	"undecided", "reject", "equivalent", "futile", "inconclusive", "invalid", "alarm", "resolved", "withdrawn",
 	"continue", "adopt", "keep-control", "pass", "fail",
 }
 

@@ -32,6 +32,10 @@ const (
 	Grow Action = "grow"
 	// AcceptGap notes that the rows which Name has missed are known of.
 	AcceptGap Action = "accept-gap"
+
+	// Upload and Revise are no changes of monitors. They name what happened to data, in the audit log.
+	Upload Action = "upload"
+	Revise Action = "revise"
 )
 
 // MaxMonitors is the most monitors that there can be, archived ones included.
@@ -90,6 +94,10 @@ type AuditEntry struct {
 	Fingerprint string          `json:"fingerprint,omitzero"`
 	Config      *config.Monitor `json:"config,omitzero"`
 	Note        string          `json:"note,omitzero"`
+	// Units and Events are the names and ids that were updated, corrected or removed. Hash is that of an uploaded table.
+	Units  []string `json:"units,omitzero"`
+	Events []string `json:"events,omitzero"`
+	Hash   string   `json:"hash,omitzero"`
 }
 
 // Definition is one run of a monitor as every partition knows it. Config is never modified.

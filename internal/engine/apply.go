@@ -3,7 +3,9 @@ package engine
 import (
 	"slices"
 
+	"github.com/monitord/monitord/config"
 	"github.com/monitord/monitord/internal/catalog"
+	"github.com/monitord/monitord/internal/intake"
 )
 
 // Check reports whether Apply would alter anything, or why it would refuse.
@@ -37,8 +39,7 @@ func (e *Engine) Apply(c catalog.Change) error {
 // Enact is Apply, and returns the steps taken. The caller brings a study the state or the earlier rows that
 // its step asks for.
 func (e *Engine) Enact(c catalog.Change) ([]catalog.Step, error) {
-	e.site.Clock.Advance(c.Time)
-	e.keepDeadlines()
+	e.advance(c.Time)
 	steps, designs, err := e.plan(c)
 	if e.options.Partition == 0 {
 		e.output.Audit = append(e.output.Audit, c.Audit(steps, err)...)
@@ -50,14 +51,16 @@ func (e *Engine) Enact(c catalog.Change) ([]catalog.Step, error) {
 		return nil, err
 	}
 	var started []*study
+	shared := map[string]*study{}
 	for i, step := range steps {
 		s := e.byName[step.Config.Name]
 		if step.Fresh {
-			if s != nil {
+			if s != nil && len(s.cohort.members) == 1 {
 				e.options.Ledger.Drop(s.space)
 			}
-			e.spaces++
-			s = e.install(step.Definition, designs[i], e.spaces)
+			space, slot := e.cohortFor(step.Config, shared)
+			s = e.install(step.Definition, designs[i], space, slot)
+			shared[cohortName(step.Config)] = s
 			started = append(started, s)
 		} else if step.From != nil {
 			s = e.vacate(step, designs[i])
@@ -74,10 +77,31 @@ func (e *Engine) Enact(c catalog.Change) ([]catalog.Step, error) {
 	return steps, nil
 }
 
+// cohortName is equal for the metrics of a study that have the same units, and empty for a monitor that shares none.
+func cohortName(c *config.Monitor) string {
+	if signature := intake.Signature(c); c.Member != nil && signature != "" {
+		return c.Member.Study + signature
+	}
+	return ""
+}
+
+// cohortFor places a new run beside one that the same change has started with the same units, or else apart.
+func (e *Engine) cohortFor(c *config.Monitor, started map[string]*study) (space uint32, slot int) {
+	if name := cohortName(c); name != "" && started[name] != nil && started[name].slot+1 < intake.MaxSlots {
+		return started[name].space, started[name].slot + 1
+	}
+	e.spaces++
+	return e.spaces, 0
+}
+
 // install puts an empty run in the place of any study of its name.
-func (e *Engine) install(d catalog.Definition, designs []*Design, space uint32) *study {
-	s := newStudy(e, d, designs, space)
-	if old := e.byName[d.Config.Name]; old != nil {
+func (e *Engine) install(d catalog.Definition, designs []*Design, space uint32, slot int) *study {
+	old := e.byName[d.Config.Name]
+	if old != nil {
+		old.leave()
+	}
+	s := newStudy(e, d, designs, space, slot)
+	if old != nil {
 		e.studies[slices.Index(e.studies, old)] = s
 	} else {
 		e.studies = append(e.studies, s)

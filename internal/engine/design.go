@@ -6,6 +6,7 @@ import (
 	"unsafe"
 
 	"github.com/monitord/monitord/config"
+	"github.com/monitord/monitord/decision"
 	"github.com/monitord/monitord/eprocess"
 	"github.com/monitord/monitord/internal/catalog"
 	"github.com/monitord/monitord/selection"
@@ -22,6 +23,9 @@ type Design struct {
 	width       int                   // hypotheses per key
 	live        bool                  // survival, with a message for each entry and exit
 	fingerprint string
+	rule        *decision.Rule
+	// Rows are running totals, or the counts of a period, or single numbers that may hide a code for "not known".
+	totals, periods, numbers bool
 
 	shards     int
 	alpha      float64
@@ -50,6 +54,8 @@ func Compile(definition catalog.Definition, partitions int) (*Design, error) {
 		alpha: compiled.Test.Alpha, familySize: c.Family.Size, maxKeys: c.MaxKeys,
 		live: c.Live(), Timed: c.Fields.Time != "", fingerprint: c.Fingerprint(),
 	}
+	d.totals, d.periods = c.Rows == config.Totals, c.Rows == config.Events && c.Fields.Count != "" && c.Fields.Unit == ""
+	d.numbers = c.Fields.Count == "" && len(d.Outcomes) == 0 && !d.Binary && c.Detect == nil && c.Window == nil && c.Cap == nil
 	if err := d.chooseEvaluator(definition.Parts); err != nil {
 		return nil, err
 	}
@@ -70,7 +76,8 @@ func Compile(definition catalog.Definition, partitions int) (*Design, error) {
 }
 
 func (d *Design) chooseEvaluator(parts []*config.Monitor) error {
-	test := &sequentialTest{d.Design, d.Test.Rule()}
+	d.rule = d.Test.Rule()
+	test := &sequentialTest{d.Design, d.rule}
 	combined := product{sequentialTest: test}
 	for _, part := range parts {
 		p, err := Compile(catalog.Definition{Config: part}, 1)

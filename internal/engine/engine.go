@@ -35,12 +35,17 @@ type Engine struct {
 	site     intake.Site
 	studies  []*study // every partition's, in order of creation
 	byName   map[string]*study
+	cohorts  map[cohortKey]*cohort
+	reading  []*cohort // those that rows reach in this partition
 	sources  map[string]*source
 	spaces   uint32 // ledger spaces handed out
 	advisers advisers
 	budget   budget
+	now      int64 // the time of the last input, in Unix nanoseconds
 	output   Output
 	scratch  scratch
+
+	format1Clock intake.Clock // only while loading
 }
 
 // scratch holds buffers that the hot path reuses.
@@ -55,25 +60,32 @@ func New(options Options) *Engine {
 	if options.Ledger == nil {
 		options.Ledger = intake.MemoryLedger{}
 	}
-	return &Engine{options: options, site: intake.Site{Ledger: options.Ledger}, byName: map[string]*study{}}
+	return &Engine{options: options, site: intake.Site{Ledger: options.Ledger}, byName: map[string]*study{}, cohorts: map[cohortKey]*cohort{}}
 }
 
-// NeedsTicks reports whether any study, in any partition, has windows, keys that expire or a deadline to come.
+// NeedsTicks reports whether any study, in any partition, has units, keys that expire or a deadline to come.
 func (e *Engine) NeedsTicks() bool {
-	return e.advisers.deadline != 0 || slices.ContainsFunc(e.studies, func(s *study) bool { return s.Active() && (s.Config.Window != nil || s.Config.Expire > 0) })
+	return e.advisers.deadline != 0 ||
+		slices.ContainsFunc(e.studies, func(s *study) bool { return s.Active() && intake.Ages(s.Config) })
 }
 
-// Tick lets time pass without observations: windows close and idle keys expire. Send one at least
-// every few seconds; a longer silence counts as an outage, during which nothing ages.
-func (e *Engine) Tick(now time.Time) {
-	e.site.Clock.Advance(now)
+func (e *Engine) advance(to time.Time) {
+	if !to.IsZero() {
+		e.now = to.UnixNano()
+	}
 	e.keepDeadlines()
+}
+
+// Tick lets time pass without observations: windows close and idle keys expire. Send one at least every few seconds.
+// Time has stood still since the last one for the sources that it names as down.
+func (e *Engine) Tick(now time.Time, down ...string) {
+	e.advance(now)
 	defer e.advise()
-	for _, s := range e.studies {
-		if s.reads() {
-			s.population.Tick()
-			for _, m := range s.metrics {
-				m.expireKeys()
+	for _, c := range e.reading {
+		c.Tick(now, len(down) > 0 && slices.ContainsFunc(c.Sources(), func(s string) bool { return slices.Contains(down, s) }))
+		for _, s := range c.members {
+			if s.reads() {
+				s.metrics[0].expireKeys()
 			}
 		}
 	}
@@ -82,10 +94,8 @@ func (e *Engine) Tick(now time.Time) {
 // CloseWindows counts every open window as it stands, for data that are known to be complete.
 func (e *Engine) CloseWindows() {
 	defer e.adviseAll()
-	for _, s := range e.studies {
-		if s.reads() {
-			s.population.Complete()
-		}
+	for _, c := range e.reading {
+		c.Complete()
 	}
 }
 

@@ -11,7 +11,7 @@ const sweepsPerExpiry = 16
 // expireKeys drops idle keys. One that returns is a new member of the family, with a new and smaller
 // share of alpha: the old share stays spent.
 func (m *Metric) expireKeys() {
-	now, idle := m.study.engine.site.Clock.Elapsed, time.Duration(m.design.Config.Expire)
+	now, idle := m.study.cohort.Watched(), time.Duration(m.design.Config.Expire)
 	if idle == 0 || len(m.design.Config.By) == 0 || now-m.sweptAt < idle/sweepsPerExpiry {
 		return
 	}
@@ -26,7 +26,7 @@ func (m *Metric) expireKeys() {
 		}
 		m.verdicts.add(g, -1)
 		m.study.engine.budget.used -= m.design.keyBytes
-		m.study.population.Counts.ExpiredKeys++
+		m.study.intake.Counts.ExpiredKeys++
 		m.expired = append(m.expired, g.key)
 		m.byKey.remove([]byte(g.key))
 		g.dirty = false

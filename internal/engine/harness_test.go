@@ -158,7 +158,12 @@ func (r *rig) refused(code intake.Reason, hint string) {
 func sameJSON[T any](t testing.TB, got, want T) {
 	t.Helper()
 	if a, b := string(canonical.JSON(got)), string(canonical.JSON(want)); a != b {
-		t.Fatalf("got  %.2000s\nwant %.2000s", a, b)
+		from := 0
+		for from < min(len(a), len(b)) && a[from] == b[from] {
+			from++
+		}
+		from = max(from-200, 0)
+		t.Fatalf("from byte %d:\ngot  %.600s\nwant %.600s", from, a[from:], b[from:])
 	}
 }
 

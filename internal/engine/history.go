@@ -45,6 +45,9 @@ type Point struct {
 func (h Hypothesis) historyKey(slot uint16) []byte {
 	s := &h.metric.study.engine.scratch
 	s.key = binary.BigEndian.AppendUint64(append(s.key[:0], intake.TagHistory), uint64(h.member())<<16|uint64(slot))
+	if metric := h.metric.study.slot; metric > 0 {
+		s.key = append(s.key, byte(metric))
+	}
 	return s.key
 }
 
@@ -57,7 +60,7 @@ func (h Hypothesis) remember() {
 		h.points++
 	}
 	s := &e.scratch
-	s.value = codec.AppendState(codec.AppendInt(codec.AppendInt(s.value[:0], h.n), e.site.Clock.Last), h.state)
+	s.value = codec.AppendState(codec.AppendInt(codec.AppendInt(s.value[:0], h.n), h.metric.study.intake.LastSeen), h.state)
 	e.options.Ledger.Put(h.metric.study.space, h.historyKey(h.points-1), s.value)
 }
 

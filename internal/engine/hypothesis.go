@@ -61,8 +61,13 @@ type Outcome struct {
 	// A rejection keeps its share of alpha and its process, from which the adjustment is made.
 	Alpha  float64 `json:"alpha,omitzero"`
 	Frozen []byte  `json:"frozen,omitzero"`
-	// Ends is the id of the alarm that a resolution ends.
-	Ends string `json:"ends,omitzero"`
+	// Ends is the id of the alarm that a resolution ends, or of the decision that is withdrawn, and Why.
+	Ends string     `json:"ends,omitzero"`
+	Why  Withdrawal `json:"why,omitzero"`
+	// Slack is by how much the evidence exceeded its threshold, less what corrections have taken since.
+	Slack float64 `json:"slack,omitzero"`
+	// Contradicted says that it has been withdrawn because of later data.
+	Contradicted bool `json:"contradicted,omitzero"`
 }
 
 // Verdict is the last that was reached.
@@ -86,15 +91,29 @@ func (c *verdictCounts) add(g *group, sign int64) {
 func (h Hypothesis) settle(o Outcome, at time.Time) {
 	h.retract()
 	m := h.metric
+	if m.design.Detector == nil {
+		o.Slack = max(h.supportFor(&o), 0)
+	}
+	m.verdicts[h.Verdict()]--
+	m.verdicts[o.Verdict]++
+	h.publish(&o, at)
+	h.outcome = &o
+}
+
+// publish completes a decision and queues it.
+func (h Hypothesis) publish(o *Outcome, at time.Time) {
+	m := h.metric
 	o.N = h.n
 	if m.design.Timed {
 		o.Time = at
 	}
 	snapshot := h.Snapshot()
-	o.ID = m.decisionID(&snapshot, o.Verdict)
-	m.verdicts[h.Verdict()]--
-	m.verdicts[o.Verdict]++
-	h.outcome, snapshot.Outcome = &o, &o
+	if snapshot.Outcome = o; o.Why == ByDoubt {
+		snapshot.Doubt = h.suspicion()
+	} else if m.design.Detector == nil {
+		snapshot.Doubt = nil
+	}
+	o.ID = m.decisionID(&snapshot, o.Verdict, h.group.notes)
 	m.markChanged(h.group)
 	m.stir()
 
@@ -107,10 +126,13 @@ func (h Hypothesis) settle(o Outcome, at time.Time) {
 }
 
 // decisionID depends only on the design and the data, so a replay finds the same one.
-func (m *Metric) decisionID(s *Snapshot, verdict decision.Verdict) string {
+func (m *Metric) decisionID(s *Snapshot, verdict decision.Verdict, n *notes) string {
 	b := codec.AppendBytes(codec.AppendBytes(nil, m.design.Config.Name), m.design.fingerprint)
 	b = codec.AppendInt(codec.AppendInt(codec.AppendInt(b, m.study.Run), int64(s.ID)), s.N)
 	b = codec.AppendBytes(codec.AppendBytes(codec.AppendBytes(b, s.Key.String()), verdict.String()), s.State)
+	if n != nil && n.withdrawals > 0 {
+		b = codec.AppendInt(b, n.withdrawals) // a correction that is undone leads to the same data again
+	}
 	sum := sha256.Sum256(b)
 	return hex.EncodeToString(sum[:16])
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"unsafe"
 
+	"github.com/monitord/monitord/internal/intake"
 	"github.com/monitord/monitord/stream/row"
 )
 
@@ -26,21 +27,21 @@ type heldRows struct {
 }
 
 // next returns the following row of the message that the decoder was reset to.
-func (s *source) next(readers []*study) (*row.Row, bool) {
+func (s *source) next(readers []reader) (*row.Row, bool) {
 	held := &s.held
 	if held.next == len(held.rows) {
-		if !slices.ContainsFunc(readers, func(s *study) bool { return s.metrics[0].large() || s.largeLedger() }) {
+		if !slices.ContainsFunc(readers, func(r reader) bool { return r.first.metrics[0].large() || r.LooksUp() }) {
 			return s.decoder.Next()
 		}
 		if held.fill(s.decoder); len(held.rows) == 0 {
 			return nil, false
 		}
 		for _, reader := range readers {
-			if m := reader.metrics[0]; m.large() && len(held.rows) > 1 {
-				m.warmFor(held.rows)
+			if m := reader.first.metrics[0]; m.large() && len(held.rows) > 1 {
+				m.warmFor(reader.Feed, held.rows)
 			}
-			if reader.largeLedger() {
-				reader.population.Prefetch(held.rows)
+			if reader.LooksUp() {
+				reader.Prefetch(held.rows)
 			}
 		}
 	}
@@ -49,10 +50,6 @@ func (s *source) next(readers []*study) (*row.Row, bool) {
 }
 
 func (m *Metric) large() bool { return len(m.groups) > manyKeys }
-
-func (s *study) largeLedger() bool {
-	return s.population.Counts.Accepted > manyKeys && s.population.UsesLedger()
-}
 
 func (h *heldRows) fill(decoder *row.Decoder) {
 	h.rows, h.cells, h.text, h.next = h.rows[:0], h.cells[:0], h.text[:0], 0
@@ -77,12 +74,12 @@ func (h *heldRows) keep(text []byte) []byte {
 	return h.text[len(h.text)-len(text):]
 }
 
-func (m *Metric) warmFor(rows []row.Row) {
+func (m *Metric) warmFor(feed *intake.Feed, rows []row.Row) {
 	var hashes [lookahead]uint64
 	var groups [lookahead]*group
 	s, table := &m.study.engine.scratch, &m.byKey
 	for i := range rows {
-		hashes[i] = table.hash(m.study.population.KeyOf(&rows[i]))
+		hashes[i] = table.hash(feed.KeyOf(&rows[i]))
 	}
 	for _, hash := range hashes[:len(rows)] {
 		s.warmth += table.slots[table.wrap(hash)].hash

@@ -17,14 +17,19 @@ type Metric struct {
 	feeds   []feed
 	adviser *adviser // nil unless it is part of a study, or has a gate
 
-	groups   []*group // in order of arrival
-	byKey    keyTable
-	selected *group // that of the study's selected key, if it has one
-	arrived  int    // groups ever created
-	family   *selection.Family
-	priors   priors
-	verdicts verdictCounts
-	sweptAt  time.Duration // on the watch clock
+	groups []*group // in order of arrival
+	byKey  keyTable
+	// selected is the group of the key that the population is speaking of, if it has one.
+	selected    *group
+	selectedKey []byte
+	held        []*group        // those that await a look, and some that have had it
+	before      map[int]float64 // by member: the support that a verdict had when its evidence was rewound
+	values      valueRange
+	arrived     int // groups ever created
+	family      *selection.Family
+	priors      priors
+	verdicts    verdictCounts
+	sweptAt     time.Duration // on the watch clock
 
 	// What has changed since the last AppendChanges.
 	changed []*group
@@ -39,9 +44,12 @@ type group struct {
 	split      eprocess.Split
 	seenAt     time.Duration // on the watch clock
 	ordinal    int
+	notes      *notes
 	open       int32 // windows not yet closed
 	dirty      bool
-	shortKey   [19]byte // backs key where it fits, for the same reason; it fills the allocator's 160 bytes
+	// held outcomes have not been tested. The key is then listed, and may have been rewound and corrected.
+	held, listed, rewound, corrected bool
+	shortKey                         [15]byte // backs key where it fits, for the same reason; it fills the allocator's 160 bytes
 }
 
 func newMetric(s *study, d *Design) *Metric {
@@ -59,6 +67,11 @@ func (m *Metric) count(g *group, o *intake.Outcome) {
 		}
 		settled = g.split.Fired() || d.ratio.Settled(&g.split)
 	}
+	if m.note(g, o); o.Held {
+		m.hold(g)
+	} else {
+		g.held = false
+	}
 	if o.Group == 0 && len(g.hypotheses) > 1 {
 		// Else a control's row could lift one treatment, and that one carry another whose e-value has yet to see the row.
 		for i := range g.hypotheses {
@@ -72,17 +85,28 @@ func (m *Metric) count(g *group, o *intake.Outcome) {
 			h.n += o.Size
 			h.ranked = false
 			d.observe(h, o)
-			h.remember()
+			if !o.Held {
+				h.remember()
+			}
+		}
+		if o.Held {
+			h.retract()
+			continue
+		}
+		if h.outcome != nil && settled && (d.periods || dueForReview(h.n, o.Size)) {
+			h.review(o.At)
 		}
 		d.judge(h, settled, o.At)
 	}
 	for _, f := range m.feeds {
-		f.pass(m, g, o, settled)
+		if !o.Held && !o.Unknown {
+			f.pass(m, g, o, settled)
+		}
 	}
 }
 
 // observed is false for a row with a count of zero, unless the model has a use for it.
-func (d *Design) observed(o *intake.Outcome) bool { return !o.Empty || d.Unordered }
+func (d *Design) observed(o *intake.Outcome) bool { return !o.Unknown && (!o.Empty || d.Unordered) }
 
 func (m *Metric) roomForKey() *intake.Fault {
 	if size := m.design.familySize; size > 0 && (m.arrived+1)*m.design.width > size {
@@ -109,7 +133,7 @@ func (m *Metric) addGroup(key []byte) *group {
 }
 
 func (m *Metric) touch(g *group) {
-	g.seenAt = m.study.engine.site.Clock.Elapsed
+	g.seenAt = m.study.cohort.Watched()
 	m.markChanged(g)
 }
 

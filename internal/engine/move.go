@@ -53,7 +53,7 @@ func (e *Engine) Seed(partition int) [][]byte {
 	seed := New(Options{Partition: partition, Partitions: e.options.Partitions})
 	seed.spaces = e.spaces
 	for _, s := range e.studies {
-		seed.install(s.Definition, s.designs(), s.space)
+		seed.install(s.Definition, s.designs(), s.space, s.slot)
 	}
 	return seed.Snapshot()
 }
@@ -72,7 +72,7 @@ func (e *Engine) vacate(step catalog.Step, designs []*Design) *study {
 		return s
 	}
 	e.options.Ledger.Drop(s.space)
-	return e.install(step.Definition, designs, s.space)
+	return e.install(step.Definition, designs, s.space, s.slot)
 }
 
 // Sources lists those that an active study reads, in any partition.

@@ -10,39 +10,54 @@ const maxRefusalsPerMessage = 50_000
 
 // Observe counts each observation in the message, or refuses it with a reason.
 func (e *Engine) Observe(m intake.Message) {
-	e.site.Clock.Advance(m.Time)
-	e.keepDeadlines()
+	e.advance(m.Time)
 	from := e.sources[m.Source]
 	if from == nil {
 		e.Refuse(m, intake.NoMonitor.Code, intake.NoMonitor.Text)
 		return
 	}
-	readers := e.admit(from, &m)
-	if len(readers) == 0 {
-		return
+	from.message = m
+	if readers := e.admit(from); len(readers) > 0 {
+		e.observeBody(from, readers)
 	}
+	for i := range from.local {
+		if r := &from.local[i]; !r.skips(&from.message) {
+			r.End(&from.message, r.admitted)
+		}
+	}
+	from.message = intake.Message{}
+	e.advise()
+}
+
+func (e *Engine) observeBody(from *source, readers []reader) {
+	m := &from.message
 	room, unlisted := len(e.output.Refusals)+maxRefusalsPerMessage, 0
 	from.decoder.Reset(m.Body)
 	for r, ok := from.next(readers); ok; r, ok = from.next(readers) {
-		e.observeRow(from, readers, &m, r)
+		e.observeRow(from, readers, m, r)
 		if over := len(e.output.Refusals) - room; over > 0 {
 			e.output.Refusals, unlisted = e.output.Refusals[:room], unlisted+over
 		}
 	}
 	if unlisted > 0 {
-		e.keep(intake.Unlisted(unlisted).Refusal(&m, m.Body))
+		e.keep(intake.Unlisted(unlisted).Refusal(m, m.Body))
 	}
 }
 
 // ObserveRow is Observe for a row that is already decoded. Body and Key of m are not used.
+// The rows of an upload must be followed by Observe with its last part; any other is a message by itself.
 func (e *Engine) ObserveRow(m *intake.Message, r *row.Row) {
 	if from := e.sources[m.Source]; from != nil {
 		e.observeRow(from, from.local, m, r)
+		for i := 0; m.Upload == nil && i < len(from.local); i++ {
+			from.local[i].End(m, true)
+		}
+		e.advise()
 	}
 }
 
-// admit returns the local studies of a source that have not seen the message before.
-func (e *Engine) admit(from *source, m *intake.Message) []*study {
+// admit returns the local readers of a source that are to read its message.
+func (e *Engine) admit(from *source) []reader {
 	if e.options.Partitions > 1 {
 		for _, s := range from.all {
 			if !s.offered {
@@ -50,29 +65,26 @@ func (e *Engine) admit(from *source, m *intake.Message) []*study {
 			}
 		}
 	}
-	if m.Key == "" {
-		return from.local
-	}
 	from.fresh = from.fresh[:0]
-	for _, s := range from.local {
-		if s.dirty = true; s.population.Admit(m) {
-			from.fresh = append(from.fresh, s)
+	for i := range from.local {
+		r := &from.local[i]
+		if r.admitted = !r.skips(&from.message) && r.Begin(&from.message); r.admitted {
+			from.fresh = append(from.fresh, *r)
 		}
 	}
 	return from.fresh
 }
 
-func (e *Engine) observeRow(from *source, readers []*study, m *intake.Message, r *row.Row) {
-	for _, s := range readers {
-		s.dirty = true
-		if r.Err == nil {
-			if f, key := s.population.Observe(m, r); f != nil {
-				e.refuseRow(m, r, f, s.Config.Name, key)
-			}
-		} else if s.shard == 0 {
-			if s.population.Counts.Refused[intake.ReasonMalformed]++; s == from.all[0] {
-				e.refuseRow(m, r, &intake.Fault{Code: intake.ReasonMalformed, Text: r.Err.Error()}, "", nil)
-			}
+// skips keeps from a release the traffic that began before it.
+func (r *reader) skips(m *intake.Message) bool {
+	return r.first.Release != "" && !m.Since.IsZero() && m.Since.Before(r.first.Started)
+}
+
+func (e *Engine) observeRow(from *source, readers []reader, m *intake.Message, r *row.Row) {
+	for i := range readers {
+		readers[i].Observe(m, r)
+		if s := readers[i].first; r.Err != nil && s.shard == 0 && s == from.all[0] {
+			e.refuseRow(m, r, &intake.Fault{Code: intake.ReasonMalformed, Text: r.Err.Error()}, "", nil)
 		}
 	}
 	e.advise()

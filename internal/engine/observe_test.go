@@ -34,7 +34,7 @@ func TestBadRowsAreKeptAndTouchNothing(t *testing.T) {
 	}{
 		{`{"value":`, intake.ReasonMalformed, ""},
 		{`{"value":1,"value":2}`, intake.ReasonMalformed, "value"},
-		{fresh("value", "null"), intake.ReasonMissing, "value is missing"},
+		{fresh("at", "null"), intake.ReasonMissing, "at is missing"},
 		{fresh("value", `"NaN"`), intake.ReasonBadValue, "finite"},
 		{fresh("value", "1e999"), intake.ReasonBadValue, "finite"},
 		{fresh("value", "5.01"), intake.ReasonBadValue, "5"},

@@ -5,20 +5,23 @@ import (
 
 	"github.com/monitord/monitord/internal/base/canonical"
 	"github.com/monitord/monitord/internal/base/codec"
-	"github.com/monitord/monitord/internal/intake"
 )
 
 // A chunk is a run of entries, each a tag and its fields. A later entry replaces an earlier one about
 // the same thing, so a snapshot and the changes after it are read alike. This is the stored format.
 const (
-	entryEngine     = 'E'
+	entryEngine     = 'e'
 	entrySelect     = 'S' // the monitor that the entries after it are about
-	entryDefinition = 'D' // selects too
-	entryProgress   = 'P'
+	entryDefinition = 'd' // selects too
+	entryPopulation = 'u'
+	entryProgress   = 'p'
 	entryPrior      = 'R'
-	entryGroup      = 'G'
+	entryGroup      = 'g'
 	entryExpired    = 'X'
 	entryAdviser    = 'A'
+
+	// Format 1 wrote these four with fewer fields.
+	format1Engine, format1Definition, format1Progress, format1Group = 'E', 'D', 'P', 'G'
 )
 
 // snapshotChunkBytes is about the size of each chunk of a snapshot.
@@ -31,6 +34,9 @@ const usualGroupBytes = 128
 func (e *Engine) AppendChanges(b []byte) []byte {
 	b = e.appendEngine(b)
 	for _, s := range e.studies {
+		s.dirty = s.dirty || s.cohort.Changed
+	}
+	for _, s := range e.studies {
 		switch {
 		case s.redefined:
 			b = s.appendDefinition(b)
@@ -40,7 +46,7 @@ func (e *Engine) AppendChanges(b []byte) []byte {
 			continue
 		}
 		for _, m := range s.metrics {
-			b = m.appendChanges(m.appendProgress(b))
+			b = m.appendChanges(m.appendProgress(s.appendPopulation(b, false), false))
 		}
 		s.markStored()
 	}
@@ -69,7 +75,7 @@ func (e *Engine) snapshotOf(b []byte, studies ...*study) [][]byte {
 	var chunks [][]byte
 	for _, s := range studies {
 		m := s.metrics[0]
-		b = m.appendPrior(m.appendProgress(s.appendDefinition(b)))
+		b = m.appendPrior(m.appendProgress(s.appendPopulation(s.appendDefinition(b), true), true))
 		for _, g := range m.groups {
 			if len(b) >= snapshotChunkBytes {
 				chunks = append(chunks, b)
@@ -88,46 +94,38 @@ func (s *study) markStored() {
 		m.changed, m.expired, m.priors.changed = m.changed[:0], nil, false
 	}
 	s.redefined, s.dirty = false, false
+	if s.storesCohort() {
+		s.cohort.Changed = false
+	}
 }
 
 func (e *Engine) appendEngine(b []byte) []byte {
 	b = codec.AppendInt(codec.AppendInt(append(b, entryEngine), e.options.Partition), e.options.Partitions)
-	return codec.AppendInt(codec.AppendInt(codec.AppendInt(b, e.spaces), e.site.Clock.Last), e.site.Clock.Elapsed)
+	return codec.AppendInt(codec.AppendInt(b, e.spaces), e.now)
 }
 
 func (s *study) appendDefinition(b []byte) []byte {
-	return codec.AppendBytes(codec.AppendInt(append(b, entryDefinition), s.space), canonical.JSON(s.Definition))
+	return codec.AppendBytes(codec.AppendInt(codec.AppendInt(append(b, entryDefinition), s.space), s.slot), canonical.JSON(s.Definition))
 }
 
 func (m *Metric) appendPrior(b []byte) []byte {
 	return codec.AppendBytes(codec.AppendInt(append(b, entryPrior), m.priors.decisionAt), canonical.JSON(m.priors.decision))
 }
 
-// progress lists the monitor's running numbers in their stored order.
-func (m *Metric) progress() []*int64 {
-	p := m.study.population
-	c := &p.Counts
-	windows, _, _ := p.Stored()
-	return append([]*int64{
-		&c.Accepted, &c.Duplicates, &c.Filtered, &c.RepeatedMessages, &c.ExpiredKeys, &p.LastSeen, &p.Latest, (*int64)(&m.sweptAt),
-	}, windows...)
+// storesCohort picks the one member that does.
+func (s *study) storesCohort() bool { return s.cohort.members[len(s.cohort.members)-1] == s }
+
+func (s *study) appendPopulation(b []byte, whole bool) []byte {
+	if !s.storesCohort() || !whole && !s.cohort.Changed {
+		return b
+	}
+	return s.cohort.AppendState(append(b, entryPopulation), whole)
 }
 
-func (m *Metric) appendProgress(b []byte) []byte {
-	b = append(b, entryProgress)
-	for _, number := range m.progress() {
-		b = codec.AppendInt(b, *number)
-	}
+func (m *Metric) appendProgress(b []byte, whole bool) []byte {
+	b = codec.AppendInt(m.values.append(append(b, entryProgress)), m.sweptAt)
 	b = codec.AppendBool(codec.AppendInt(codec.AppendInt(b, m.arrived), m.family.Rejected()), m.study.offered)
-	_, head, tail := m.study.population.Stored()
-	b = codec.AppendBytes(codec.AppendBytes(b, *head), *tail)
-	b = codec.AppendInt(b, len(m.study.population.Counts.Refused))
-	for _, code := range intake.Reasons {
-		if n, ok := m.study.population.Counts.Refused[code]; ok {
-			b = codec.AppendInt(codec.AppendBytes(b, code), n)
-		}
-	}
-	return b
+	return m.study.intake.AppendState(b, whole)
 }
 
 func (m *Metric) appendScattered(b []byte) []byte {
@@ -153,6 +151,7 @@ func (m *Metric) appendGroup(b []byte, g *group) []byte {
 	g.dirty = false
 	b = codec.AppendInt(codec.AppendBytes(append(b, entryGroup), g.key), g.ordinal)
 	b = codec.AppendInt(codec.AppendInt(b, g.seenAt), g.open)
+	b = g.notes.append(codec.AppendBool(b, g.held))
 	if m.design.ratio != nil {
 		b = codec.AppendState(b, &g.split)
 	}
@@ -164,6 +163,7 @@ func (m *Metric) appendGroup(b []byte, g *group) []byte {
 			b = codec.AppendInt(codec.AppendInt(codec.AppendBytes(b, o.ID), int(o.Verdict)), int(o.Direction))
 			b = codec.AppendInt(codec.AppendInt(codec.AppendBytes(b, o.Reason), o.N), codec.Nanos(o.Time))
 			b = codec.AppendBytes(codec.AppendBytes(codec.AppendFloat(b, o.Alpha), o.Frozen), o.Ends)
+			b = codec.AppendBool(codec.AppendFloat(b, o.Slack), o.Contradicted)
 		}
 	}
 	return b

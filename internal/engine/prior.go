@@ -25,15 +25,15 @@ type priors struct {
 // refreshDecisionPrior refits once the data have grown by a quarter, so that a burst of decisions
 // shares one fit.
 func (m *Metric) refreshDecisionPrior() {
-	if p, now := &m.priors, m.study.population.Counts.Accepted; p.decisionAt == 0 || now > p.decisionAt+p.decisionAt/4 {
+	if p, now := &m.priors, m.study.intake.Counts.Accepted; p.decisionAt == 0 || now > p.decisionAt+p.decisionAt/4 {
 		p.decision, p.decisionAt, p.changed = m.fitPrior(), now, true
 	}
 }
 
 // Prior is the family's empirical prior as the data stand, or nil.
 func (m *Metric) Prior() *selection.Prior {
-	if p := &m.priors; p.currentAt != m.study.population.Counts.Accepted {
-		p.current, p.currentAt = m.fitPrior(), m.study.population.Counts.Accepted
+	if p := &m.priors; p.currentAt != m.study.intake.Counts.Accepted {
+		p.current, p.currentAt = m.fitPrior(), m.study.intake.Counts.Accepted
 	}
 	return m.priors.current
 }

@@ -1,6 +1,8 @@
 package engine
 
 import (
+	"time"
+
 	"github.com/monitord/monitord/decision"
 	"github.com/monitord/monitord/eprocess"
 	"github.com/monitord/monitord/internal/base/codec"
@@ -48,7 +50,7 @@ func (f feed) hypothesis(key string) (h Hypothesis, ok bool) {
 	m := f.into
 	g := m.byKey.get([]byte(key))
 	if g == nil && m.roomForKey() != nil {
-		m.study.population.Counts.Refused[intake.ReasonLimit]++
+		m.study.intake.Counts.Refused[intake.ReasonLimit]++
 		m.study.dirty = true
 		return h, false
 	} else if g == nil {
@@ -71,14 +73,46 @@ func (f feed) pass(part *Metric, from *group, o *intake.Outcome, level bool) {
 	h.n += o.Size
 	h.ranked = false
 	s := f.into.study
-	s.population.Counts.Accepted++
-	s.population.LastSeen = s.engine.site.Clock.Last
-	f.into.touch(h.group)
+	s.intake.Counts.Accepted++
+	s.intake.LastSeen = part.study.cohort.Now()
+	f.into.markChanged(h.group)
 	h.remember()
 	if h.outcome == nil && level {
 		f.into.design.Evaluator.(product).test(h, part.design.guard(from), o.At)
 	} else {
 		h.retract()
+	}
+}
+
+// replace follows a look at a key whose evidence was held or counted again.
+func (f feed) replace(part *Metric, from *group, at time.Time) {
+	h, ok := f.hypothesis(from.key)
+	if !ok {
+		return
+	}
+	m, guard := f.into, part.design.guard(from)
+	if part.study.Started.After(m.study.Started) {
+		// The copy has an earlier run's evidence too, which must not be lost and can't be told apart.
+		guard = part.design.Config.Name + " was restarted and has changed its data since; restart the combination with it"
+	} else {
+		var before float64
+		if h.outcome != nil {
+			before = h.support()
+		}
+		source, known := &from.hypotheses[0], f.process(h).Summary().N
+		if err := f.process(h).UnmarshalBinary(codec.MustAppend(nil, source.state)); err != nil {
+			panic(err) // both come from one design
+		}
+		added := f.process(h).Summary().N - known
+		h.n, h.ranked = h.n+added, false
+		if m.study.intake.Counts.Accepted += max(added, 0); h.outcome != nil && from.corrected {
+			h.charge(h.support() - before)
+			h.reconsider(at)
+		}
+	}
+	m.markChanged(h.group)
+	if h.remember(); h.outcome == nil {
+		m.design.Evaluator.(product).test(h, guard, at)
 	}
 }
 
@@ -97,7 +131,7 @@ func (m *Metric) adoptParts() {
 				panic(err) // both come from one design
 			}
 			h.n += source.n
-			m.study.population.Counts.Accepted += source.n
+			m.study.intake.Counts.Accepted += source.n
 			if source.Verdict() == decision.Invalid {
 				guards[h.group] = source.outcome.Reason
 			}

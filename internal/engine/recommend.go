@@ -122,7 +122,7 @@ func (a *adviser) deadline() int64 {
 func (e *Engine) findDeadline() {
 	e.advisers.deadline = 0
 	for _, a := range e.advisers.all {
-		if at := a.deadline(); at > e.site.Clock.Last {
+		if at := a.deadline(); at > e.now {
 			e.advisers.deadline = min(at, cmp.Or(e.advisers.deadline, math.MaxInt64))
 		}
 	}
@@ -130,7 +130,7 @@ func (e *Engine) findDeadline() {
 
 // keepDeadlines follows every move of the clock, so that no row that came after a deadline can pass its release.
 func (e *Engine) keepDeadlines() {
-	if at := e.advisers.deadline; at != 0 && at <= e.site.Clock.Last {
+	if at := e.advisers.deadline; at != 0 && at <= e.now {
 		e.findDeadline()
 		e.adviseAll()
 	}
@@ -204,7 +204,7 @@ func (a *adviser) advise() {
 		return
 	}
 	a.noteBeginnings()
-	now := a.judge(nil, last, a.engine.site.Clock.Last)
+	now := a.judge(nil, last, a.engine.now)
 	news := now.News(a.Last.Answer)
 	if a.changed = true; !news {
 		if a.isStudy() || now.Verdict == decision.Continue {
@@ -260,14 +260,14 @@ func (a *adviser) decisionID(advice *Advice) string {
 func (a *adviser) eventTime() time.Time {
 	var latest int64
 	for _, m := range a.deciding {
-		latest = max(latest, m.study.population.Latest)
+		latest = max(latest, m.study.intake.Latest)
 	}
 	return codec.Time(latest)
 }
 
 // observedAt is when the metric's latest observation was made or, if rows have no times, received.
 func (m *Metric) observedAt() int64 {
-	return cmp.Or(m.study.population.Latest, m.study.population.LastSeen)
+	return cmp.Or(m.study.intake.Latest, m.study.intake.LastSeen)
 }
 
 func (a *adviser) noteBeginnings() {

@@ -90,7 +90,7 @@ func (e *Engine) Advice(name string, chosen func(Hypothesis) bool, now time.Time
 	if chosen != nil && !last.Overdue {
 		last = Advice{Answer: policy.Answer{Passed: last.Passed}}
 	}
-	advice := a.judge(chosen, last.Answer, max(codec.Nanos(now), e.site.Clock.Last))
+	advice := a.judge(chosen, last.Answer, max(codec.Nanos(now), e.now))
 	// The answer is the one in the log, even if the data have since earned a look. Only a deadline needs no look.
 	if chosen == nil && advice.News(last.Answer) && !advice.Overdue {
 		advice.Answer = last.Answer

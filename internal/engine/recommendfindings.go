@@ -103,13 +103,16 @@ func (a *adviser) passAlphaOn() {
 // level is false while some arms' rows of a period are still to come.
 func (h Hypothesis) level() bool {
 	ratio := h.metric.design.ratio
-	return ratio == nil || h.group.split.Fired() || ratio.Settled(&h.group.split)
+	return !h.group.held && (ratio == nil || h.group.split.Fired() || ratio.Settled(&h.group.split))
 }
 
 // doubt says why the hypothesis's data can't be trusted, and whether that reaches back to a verdict it already has.
 func (h Hypothesis) doubt() (reason string, withheld bool) {
 	if h.Verdict() == decision.Invalid {
 		return h.outcome.Reason, false
+	}
+	if d := h.Withheld(); d != nil {
+		return string(d.Cause), true
 	}
 	return cmp.Or(h.metric.design.guard(h.group), h.process().Fault()), false
 }

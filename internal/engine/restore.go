@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"slices"
@@ -52,10 +51,12 @@ func (e *Engine) load(chunk []byte) error {
 	for len(in.Rest) > 0 {
 		var err error
 		switch tag := in.Take(1)[0]; {
-		case tag == entryEngine:
-			err = e.loadEngine(in)
-		case tag == entryDefinition:
-			m, err = e.loadDefinition(in)
+		case tag == entryEngine || tag == format1Engine:
+			if err = e.loadEngine(in); tag == format1Engine {
+				e.loadFormat1Clock(in)
+			}
+		case tag == entryDefinition || tag == format1Definition:
+			m, err = e.loadDefinition(in, tag == entryDefinition)
 		case tag == entrySelect:
 			m, _ = e.Metric(string(in.Bytes()))
 		case tag == entryAdviser:
@@ -63,14 +64,21 @@ func (e *Engine) load(chunk []byte) error {
 		case m == nil:
 			in.Fail()
 		case tag == entryProgress:
+			m.values.load(in)
+			m.sweptAt = in.Duration()
 			m.loadProgress(in)
+			m.study.intake.LoadState(in)
+		case tag == format1Progress:
+			m.study.intake.LoadFormat1(in, e.format1Clock, &m.sweptAt, func() { m.loadProgress(in) })
+		case tag == entryPopulation:
+			m.study.cohort.LoadState(in)
 		case tag == entryPrior:
 			m.priors.decisionAt, m.priors.decision = in.Int64(), nil
 			if json.Unmarshal(in.Bytes(), &m.priors.decision) != nil {
 				in.Fail()
 			}
-		case tag == entryGroup:
-			m.loadGroup(in)
+		case tag == entryGroup || tag == format1Group:
+			m.loadGroup(in, tag == entryGroup)
 		case tag == entryExpired:
 			m.byKey.remove(in.Bytes())
 		default:
@@ -88,8 +96,7 @@ func (e *Engine) load(chunk []byte) error {
 
 func (e *Engine) loadEngine(in *codec.Decoder) error {
 	partition, partitions := in.Int(), in.Int()
-	e.spaces, e.site.Clock.Last = uint32(in.Int64()), in.Int64()
-	e.site.Clock.Elapsed = in.Duration()
+	e.spaces, e.now = uint32(in.Int64()), in.Int64()
 	if o := e.options; partition != o.Partition || partitions < o.Partitions || partitions > catalog.MaxPartitions {
 		return fmt.Errorf("the state is that of partition %d of %d, not %d of %d", partition, partitions, o.Partition, o.Partitions)
 	}
@@ -97,10 +104,23 @@ func (e *Engine) loadEngine(in *codec.Decoder) error {
 	return nil
 }
 
-func (e *Engine) loadDefinition(in *codec.Decoder) (*Metric, error) {
-	space := uint32(in.Int64())
+// loadFormat1Clock reads the clock that format 1 had for all monitors.
+func (e *Engine) loadFormat1Clock(in *codec.Decoder) {
+	e.format1Clock = intake.Clock{Last: e.now, Elapsed: in.Duration()}
+	e.format1Clock.Ticked = e.format1Clock.Elapsed
+	for _, c := range e.cohorts {
+		c.SetFormat1Clock(e.format1Clock)
+	}
+}
+
+func (e *Engine) loadDefinition(in *codec.Decoder, hasSlot bool) (*Metric, error) {
+	space, slot := uint32(in.Int64()), 0
+	if hasSlot {
+		slot = in.Int()
+	}
 	var d catalog.Definition
-	if json.Unmarshal(in.Bytes(), &d) != nil || d.Config == nil || slices.Contains(d.Parts, nil) || len(d.Parts) != len(d.Config.Combine) {
+	if json.Unmarshal(in.Bytes(), &d) != nil || slot < 0 || slot >= intake.MaxSlots ||
+		d.Config == nil || slices.Contains(d.Parts, nil) || len(d.Parts) != len(d.Config.Combine) {
 		return nil, ErrDamaged
 	}
 	designs, err := compileAll(d, e.options.Partitions)
@@ -109,7 +129,7 @@ func (e *Engine) loadDefinition(in *codec.Decoder) (*Metric, error) {
 	}
 	s := e.byName[d.Config.Name]
 	if s == nil || s.space != space {
-		return e.install(d, designs, space).metrics[0], nil
+		return e.install(d, designs, space, slot).metrics[0], nil
 	}
 	if designs[0].fingerprint != s.metrics[0].design.fingerprint {
 		return nil, ErrDamaged
@@ -119,23 +139,12 @@ func (e *Engine) loadDefinition(in *codec.Decoder) (*Metric, error) {
 }
 
 func (m *Metric) loadProgress(in *codec.Decoder) {
-	for _, number := range m.progress() {
-		*number = in.Int64()
-	}
 	m.arrived = in.Int()
 	m.family.Restore(in.Int())
 	m.study.offered = in.Bool()
-	_, head, tail := m.study.population.Stored()
-	*head, *tail = bytes.Clone(in.Bytes()), bytes.Clone(in.Bytes())
-	for kinds := in.Int(); kinds > 0 && !in.Failed; kinds-- {
-		code := intake.Reason(in.Bytes())
-		if m.study.population.Counts.Refused[code] = in.Int64(); !slices.Contains(intake.Reasons, code) {
-			in.Fail()
-		}
-	}
 }
 
-func (m *Metric) loadGroup(in *codec.Decoder) {
+func (m *Metric) loadGroup(in *codec.Decoder, hasNotes bool) {
 	key, ordinal := in.Bytes(), in.Int()
 	g := m.byKey.get(key)
 	if g == nil {
@@ -148,6 +157,9 @@ func (m *Metric) loadGroup(in *codec.Decoder) {
 		m.byKey.add(g)
 	}
 	g.seenAt, g.open = in.Duration(), int32(in.Int())
+	if hasNotes {
+		g.held, g.notes = in.Bool(), m.loadNotes(in)
+	}
 	if m.design.ratio != nil {
 		in.State(&g.split)
 	}
@@ -160,6 +172,9 @@ func (m *Metric) loadGroup(in *codec.Decoder) {
 				ID: string(in.Bytes()), Verdict: decision.Verdict(in.Int()), Direction: eprocess.Side(in.Int()),
 				Reason: string(in.Bytes()), N: in.Int64(), Time: codec.Time(in.Int64()),
 				Alpha: in.Float(), Frozen: append([]byte(nil), in.Bytes()...), Ends: string(in.Bytes()),
+			}
+			if hasNotes {
+				h.outcome.Slack, h.outcome.Contradicted = in.Float(), in.Bool()
 			}
 		}
 		if int(h.Verdict()) >= len(m.verdicts) || int(h.points) >= len(historySlots(h.member())) || h.candidate && m.design.Detector != nil {
@@ -175,6 +190,9 @@ func (m *Metric) resume() error {
 	}
 	for _, g := range m.groups {
 		m.verdicts.add(g, 1)
+		if g.held {
+			m.hold(g)
+		}
 		for i := range g.hypotheses {
 			h := m.at(g, i)
 			// These were offered before and not rejected, so a rejection now means that the state is not that one.

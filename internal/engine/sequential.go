@@ -48,10 +48,16 @@ func (t *sequentialTest) test(h Hypothesis, guard string, at time.Time) {
 		guard = p.Fault()
 	}
 	if guard != "" {
-		h.settle(Outcome{Verdict: decision.Invalid, Reason: guard}, at)
+		if h.retract(); !h.withholds(decision.Invalid) {
+			h.settle(Outcome{Verdict: decision.Invalid, Reason: guard}, at)
+		}
 		return
 	}
 	if t.rule.Crossed(p) && h.hasAlpha() {
+		if h.withholds(decision.Reject) {
+			h.retract()
+			return
+		}
 		h.candidate = true
 		for _, member := range m.family.Offer(h.member(), t.LogE(p)) {
 			t.reject(m.ofMember(member), at)
@@ -70,7 +76,7 @@ func (t *sequentialTest) test(h Hypothesis, guard string, at time.Time) {
 	if horizon := t.design.Test.Horizon; horizon > 0 && n >= horizon {
 		n -= StillAtRisk(p)
 	}
-	if verdict := t.rule.Otherwise(p, n, threshold); verdict != decision.Undecided {
+	if verdict := t.rule.Otherwise(p, n, threshold); verdict != decision.Undecided && !h.withholds(verdict) {
 		h.settle(Outcome{Verdict: verdict}, at)
 	}
 }

@@ -28,6 +28,8 @@ type Snapshot struct {
 	Outcome      *Outcome `json:"outcome,omitzero"`
 	// Guard is why the sample-ratio guard has fired, if it has.
 	Guard string `json:"guard,omitzero"`
+	// Doubt is why a verdict is withheld, if it is.
+	Doubt *Doubt `json:"doubt,omitzero"`
 	// Shard says which of a View's priors is its own.
 	Shard int `json:"shard,omitzero"`
 	// History is filled only for a Query of one hypothesis that asks for it.
@@ -57,7 +59,10 @@ func (h Hypothesis) Snapshot() Snapshot {
 	m, member := h.metric, h.member()
 	s := Snapshot{
 		ID: h.ID(), Key: maps.Collect(h.KeyValues()), N: h.n,
-		State: codec.MustAppend(nil, h.state), Outcome: h.outcome, Shard: m.study.shard, Guard: m.design.guard(h.group),
+		State: codec.MustAppend(nil, h.state), Outcome: h.outcome, Shard: m.study.shard, Doubt: h.Withheld(),
+	}
+	if !h.group.held {
+		s.Guard = m.design.guard(h.group)
 	}
 	if m.design.Detector == nil {
 		s.Alpha, s.LogThreshold = m.family.Level(member), m.family.LogThreshold(member)

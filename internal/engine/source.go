@@ -3,6 +3,7 @@ package engine
 import (
 	"slices"
 
+	"github.com/monitord/monitord/internal/intake"
 	"github.com/monitord/monitord/stream/row"
 )
 
@@ -12,8 +13,16 @@ type source struct {
 	decoder *row.Decoder
 	held    heldRows
 	all     []*study // active, in any partition
-	local   []*study
-	fresh   []*study // reused by admit
+	local   []reader
+	fresh   []reader       // reused by admit
+	message intake.Message // the one being read
+}
+
+// reader is a cohort that reads a source in this partition, and the first of its studies that does.
+type reader struct {
+	*intake.Feed
+	first    *study
+	admitted bool // it reads the present message
 }
 
 // position returns where a field is among the cells of a row, adding it if it is new.
@@ -27,31 +36,43 @@ func (s *source) position(field string) int {
 // wire connects sources to studies, and metrics to those that combine them.
 func (e *Engine) wire() {
 	e.wireAdvisers()
-	e.sources = map[string]*source{}
+	e.sources, e.reading = map[string]*source{}, nil
 	for _, s := range e.studies {
-		s.metrics[0].feeds = nil
+		m := s.metrics[0]
+		if m.feeds = nil; s.reads() {
+			s.intake.Define(m.design.Config, m.design.Design)
+		} else {
+			s.intake.Define(nil, nil)
+		}
 	}
 	for _, s := range e.studies {
-		if !s.Active() {
-			continue
-		}
-		if len(s.Parts) > 0 {
+		switch {
+		case !s.Active():
+		case len(s.Parts) > 0:
 			e.wireCombination(s)
-			continue
-		}
-		from := e.sources[s.Config.Source]
-		if from == nil {
-			from = &source{}
-			e.sources[s.Config.Source] = from
-		}
-		from.all = append(from.all, s)
-		if s.local {
-			from.local = append(from.local, s)
-			s.population.Connect(s.Config, s.metrics[0].design.Design, from.position)
+		default:
+			e.wireSources(s)
 		}
 	}
 	for _, from := range e.sources {
 		from.decoder = row.NewDecoder(from.fields)
+	}
+}
+
+func (e *Engine) wireSources(s *study) {
+	leads := s.local && s.cohort.members[slices.IndexFunc(s.cohort.members, (*study).reads)] == s
+	if leads {
+		e.reading = append(e.reading, s.cohort)
+	}
+	for _, name := range s.Config.Sources() {
+		from := e.sources[name]
+		if from == nil {
+			from = &source{}
+			e.sources[name] = from
+		}
+		if from.all = append(from.all, s); leads {
+			from.local = append(from.local, reader{Feed: s.cohort.Connect(name, from.position), first: s})
+		}
 	}
 }
 
@@ -71,7 +92,7 @@ func (e *Engine) Reads(source string) bool { return e.sources[source] != nil }
 func (e *Engine) SourceBlinded(source string) bool {
 	known, anyBlinded := false, false
 	for _, s := range e.studies {
-		reads := s.Config.Source == source
+		reads := slices.Contains(s.Config.Sources(), source)
 		if reads && s.Config.Blinded {
 			return true
 		}

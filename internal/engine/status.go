@@ -21,9 +21,12 @@ type Status struct {
 	// Answer is the verdict of its study's recommendation. Blinding must hide it.
 	Answer      decision.Verdict `json:"recommendation,omitzero"`
 	OpenWindows int64            `json:"open_windows"`
+	// Pending is how many units have entered and have no outcome in the evidence yet, open windows among them.
+	Pending int64 `json:"pending,omitzero"`
+	// Uploads are the latest files, oldest first.
+	Uploads []intake.Receipt `json:"uploads,omitempty"`
 	// LastObservation is when one was last accepted.
-	LastObservation time.Time        `json:"last_observation,omitzero"`
-	Uploads         []intake.Receipt `json:"uploads,omitzero"`
+	LastObservation time.Time `json:"last_observation,omitzero"`
 	// LatestTime is the latest fields.time accepted.
 	LatestTime time.Time `json:"latest_time,omitzero"`
 }
@@ -38,6 +41,10 @@ func (s *Status) Add(other Status) {
 	s.ExpiredKeys += other.ExpiredKeys
 	s.Hypotheses += other.Hypotheses
 	s.OpenWindows += other.OpenWindows
+	s.Pending += other.Pending
+	s.Corrected += other.Corrected
+	s.Withdrawn += other.Withdrawn
+	s.Uploads = intake.MergeReceipts(s.Uploads, other.Uploads)
 	for code, n := range other.Refused {
 		s.Refused[code] += n
 	}
@@ -72,11 +79,12 @@ func (e *Engine) Monitor(name string) (Status, error) {
 }
 
 func (m *Metric) status() Status {
-	p := m.study.population
+	p := m.study.intake
 	s := Status{
 		Definition: m.Definition(), Fingerprint: m.design.fingerprint, Counts: p.Counts,
 		Hypotheses: int64(len(m.groups) * m.design.width), Verdicts: map[decision.Verdict]int64{},
-		OpenWindows: p.OpenWindows(), LastObservation: codec.Time(p.LastSeen), LatestTime: codec.Time(p.Latest),
+		OpenWindows: m.study.cohort.OpenWindows(), Pending: p.Pending(), Uploads: p.Uploads,
+		LastObservation: codec.Time(p.LastSeen), LatestTime: codec.Time(p.Latest),
 	}
 	s.Refused = maps.Clone(s.Refused)
 	if m.design.Config.Member != nil {

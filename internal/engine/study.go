@@ -1,35 +1,68 @@
 package engine
 
 import (
+	"slices"
+
 	"github.com/monitord/monitord/internal/catalog"
 	"github.com/monitord/monitord/internal/intake"
 )
 
-// study is one run of a population and its metrics: this partition's share of it, which may be nothing.
-// It is the population's intake.Sink.
+// study is one run of a monitor, or of one metric of a study: this partition's share of it, which may be nothing.
 type study struct {
 	catalog.Definition
-	engine     *Engine
-	space      uint32
-	shard      int  // which share of the keys is kept here
-	local      bool // any is
-	population *intake.Population
-	metrics    []*Metric
-	offered    bool   // in a cluster: its source has had a message
-	selected   []byte // the key that the population is speaking of
+	engine  *Engine
+	space   uint32
+	shard   int  // which share of the keys is kept here
+	local   bool // any is
+	offered bool // in a cluster: its source has had a message
+	metrics []*Metric
+
+	// cohort has its units, of which it measures what intake reads. That is the metric in this slot.
+	cohort *cohort
+	slot   int
+	intake *intake.Metric
 
 	// What has changed since the last AppendChanges.
 	redefined, dirty bool
 }
 
-func newStudy(e *Engine, d catalog.Definition, designs []*Design, space uint32) *study {
-	s := &study{Definition: d, engine: e, space: space, dirty: true}
+// cohort is a population, and the metrics of one study that share it.
+type cohort struct {
+	*intake.Population
+	members []*study // by slot
+}
+
+// cohortKey tells the cohorts of an engine apart.
+type cohortKey struct {
+	space uint32
+	shard int
+}
+
+func newStudy(e *Engine, d catalog.Definition, designs []*Design, space uint32, slot int) *study {
+	s := &study{Definition: d, engine: e, space: space, slot: slot, dirty: true}
 	s.shard, s.local = d.Shard(e.options.Partition, e.options.Partitions)
-	s.population = e.site.NewPopulation(space, intake.Share{Index: s.shard, Of: designs[0].shards}, s)
-	for _, design := range designs {
-		s.metrics = append(s.metrics, newMetric(s, design))
+	m := newMetric(s, designs[0])
+	s.metrics = []*Metric{m}
+	key := cohortKey{space, s.shard}
+	if s.cohort = e.cohorts[key]; s.cohort == nil {
+		s.cohort = &cohort{Population: e.site.NewPopulation(space, intake.Share{Index: s.shard, Of: m.design.shards})}
+		e.cohorts[key] = s.cohort
 	}
+	s.cohort.members, s.cohort.Changed = append(s.cohort.members, s), true
+	slices.SortFunc(s.cohort.members, func(a, b *study) int { return a.slot - b.slot })
+	s.intake = s.cohort.Metric(slot, sink{m})
+	s.intake.Define(m.design.Config, m.design.Design)
 	return s
+}
+
+// leave takes the study out of its cohort.
+func (s *study) leave() {
+	c := s.cohort
+	c.Metric(s.slot, nil).Define(nil, nil)
+	c.members, c.Changed = slices.DeleteFunc(c.members, func(other *study) bool { return other == s }), true
+	if len(c.members) == 0 {
+		delete(s.engine.cohorts, cohortKey{s.space, s.shard})
+	}
 }
 
 // redefine takes what may change while a run goes on.
@@ -61,37 +94,5 @@ func (s *study) hasData() bool {
 	if s.engine.options.Partitions > 1 {
 		return s.offered || len(s.Parts) > 0
 	}
-	return s.population.Counts.Accepted > 0
-}
-
-func (s *study) Select(key []byte) *intake.Fault {
-	s.selected = key
-	for _, m := range s.metrics {
-		if m.selected = m.byKey.get(key); m.selected == nil {
-			if f := m.roomForKey(); f != nil {
-				return f
-			}
-		}
-	}
-	return nil
-}
-
-// group returns a metric's group for the selected key, which is made only once there is something to put in it.
-func (s *study) group(m *Metric) *group {
-	if m.selected == nil {
-		m.selected = m.addGroup(s.selected)
-	}
-	m.touch(m.selected)
-	return m.selected
-}
-
-func (s *study) Expect(units int) {
-	for _, m := range s.metrics {
-		s.group(m).open += int32(units)
-	}
-}
-
-func (s *study) Append(o *intake.Outcome) {
-	m := s.metrics[0]
-	m.count(s.group(m), o)
+	return s.intake.Counts.Accepted > 0
 }

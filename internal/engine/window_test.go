@@ -48,22 +48,18 @@ func TestWindowAggregatesByEventTime(t *testing.T) {
 	}
 }
 
-func TestWindowRefusalsNameTheFix(t *testing.T) {
+func TestLateEventsReviseTheirUnits(t *testing.T) {
 	r := windowed(t, "{length: 1d}")
 	r.event("u", "a", 0, 1)
 	r.event("u", "b", time.Hour, 1)
 	r.refused(intake.ReasonTwoArms, "sticky")
-	r.event("u", "a", 2*day, 1)
-	r.refused(intake.ReasonLate, "window.length")
+	r.event("u", "a", 2*day, 100) // after its window
 	r.event("v", "b", 3*day, 1)
-	r.event("u", "a", time.Hour, 1)
-	r.refused(intake.ReasonLate, "window.grace")
-	r.event("w", "a", time.Hour, 1)
-	r.refused(intake.ReasonLate, "window.grace")
-	r.event("x", "a", 9000*day, 1)
-	r.refused(intake.ReasonBadTime, "clock")
-	if s := r.status(); s.Accepted != 2 || s.OpenWindows != 1 {
-		t.Fatalf("%+v", s)
+	r.event("u", "a", time.Hour, 2)
+	r.event("w", "a", time.Hour, 5)
+	r.event("x", "b", 3*day, 1)
+	if s, state := r.status(), r.state(); s.Accepted != 6 || s.OpenWindows != 2 || state.N != 2 || *state.Arms.Control.Mean != 4 {
+		t.Fatalf("%+v\n%s", s, canonical.JSON(state))
 	}
 }
 

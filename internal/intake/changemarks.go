@@ -1,49 +1,58 @@
 package intake
 
-// marksPerEntry is how many consecutive windows share one ledger entry.
+// marksPerEntry is how many consecutive serial numbers share one ledger entry.
 const marksPerEntry = 512
 
-// changeMarks has a bit for each window of an entry, set if its outcome is no longer the one that it opened with.
+// changeMarks has a bit for each serial number of the roster, set if the copy of the record there is out of date.
+// So counting a unit reads from disk only if something has happened to it since its entry.
 type changeMarks struct {
-	end  int64 // the number of the first window after them; 0 until loaded
+	end  int64 // the first serial number after them; 0 until loaded
 	bits [marksPerEntry / 8]byte
 }
 
-func (c *changeMarks) bit(window int64) (*byte, byte) {
-	return &c.bits[window%marksPerEntry/8], 1 << (window % 8)
+func (c *changeMarks) bit(serial int64) (*byte, byte) {
+	return &c.bits[serial%marksPerEntry/8], 1 << (serial % 8)
 }
 
-func (p *Population) marksKey(window int64) []byte {
-	return p.numberedKey(tagChanged, uint64(window/marksPerEntry))
+func (c *changeMarks) holds(serial int64) bool {
+	return serial < c.end && serial >= c.end-marksPerEntry
 }
 
-func (p *Population) loadMarks(window int64, into *changeMarks) {
-	*into = changeMarks{end: window - window%marksPerEntry + marksPerEntry}
-	stored, _ := p.get(p.marksKey(window))
+func (p *Population) marksKey(serial int64) []byte {
+	return p.numberedKey(tagChanged, uint64(serial/marksPerEntry))
+}
+
+func (p *Population) loadMarks(serial int64, into *changeMarks) {
+	*into = changeMarks{end: serial - serial%marksPerEntry + marksPerEntry}
+	stored, _ := p.get(p.marksKey(serial))
 	copy(into.bits[:], stored)
 }
 
-func (p *Population) markChangedWindow(window int64) {
+func (p *Population) markChanged(serial int64) {
 	marks := &p.scratch.marks
-	p.loadMarks(window, marks)
-	if at, bit := marks.bit(window); *at&bit == 0 {
+	p.loadMarks(serial, marks)
+	if at, bit := marks.bit(serial); *at&bit == 0 {
 		*at |= bit
-		p.put(p.marksKey(window), marks.bits[:])
-		if p.windows.closing.end == marks.end {
-			p.windows.closing = *marks
+		p.put(p.marksKey(serial), marks.bits[:])
+		if cached := p.cachedMarks(serial); cached.holds(serial) {
+			*cached = *marks
 		}
 	}
 }
 
-// takeChangeMark is for each window in turn, as it closes.
-func (p *Population) takeChangeMark(window int64) bool {
-	marks := &p.windows.closing
-	if window >= marks.end {
-		p.loadMarks(window, marks)
+// cachedMarks has room for a few entries, since the order of entry is only roughly that of arrival.
+func (p *Population) cachedMarks(serial int64) *changeMarks {
+	if p.marks == nil {
+		p.marks = make([]changeMarks, 8)
 	}
-	if window+1 == marks.end && marks.bits != [len(marks.bits)]byte{} {
-		p.delete(p.marksKey(window))
+	return &p.marks[serial/marksPerEntry%int64(len(p.marks))]
+}
+
+func (p *Population) hasChanged(serial int64) bool {
+	marks := p.cachedMarks(serial)
+	if !marks.holds(serial) {
+		p.loadMarks(serial, marks)
 	}
-	at, bit := marks.bit(window)
+	at, bit := marks.bit(serial)
 	return *at&bit != 0
 }

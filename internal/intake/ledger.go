@@ -21,13 +21,25 @@ type Ledger interface {
 
 // The kinds of ledger entry. They are stored, so they never change.
 const (
-	tagMessage = 'm'
-	tagID      = 'i'
-	tagUnit    = 'u'
-	tagQueue   = 'q'
-	tagChanged = 'c'
+	tagMessage      = 'm'
+	tagID           = 'i'
+	tagAssignmentID = 'a'
+	tagRefused      = 'r'
+	tagRecord       = 'U'
+	tagFacts        = 'F'
+	tagUnitKeys     = 'K'
+	tagRoster       = 'R'
+	tagDirectory    = 'D'
+	tagChanged      = 'C'
+	tagCheckpoint   = 'P'
+	tagRun          = 't'
+	tagTotals       = 'T'
 	// TagHistory is the engine's.
 	TagHistory = 'h'
+
+	tagFormat1Unit  = 'u'
+	tagFormat1Queue = 'q'
+	tagFormat1Marks = 'c'
 )
 
 // ledgerKey is valid until the next call. Ids and units are scoped by key: a user may be in several
@@ -41,6 +53,13 @@ func (p *Population) ledgerKey(tag byte, key, name []byte) []byte {
 func (p *Population) numberedKey(tag byte, number uint64) []byte {
 	s := p.scratch
 	s.ledgerKey = binary.BigEndian.AppendUint64(append(s.ledgerKey[:0], tag), number)
+	return s.ledgerKey
+}
+
+// partKey is that of one part of a numbered thing.
+func (p *Population) partKey(tag byte, number, part int64) []byte {
+	s := p.scratch
+	s.ledgerKey = binary.BigEndian.AppendUint64(p.numberedKey(tag, uint64(number)), uint64(part))
 	return s.ledgerKey
 }
 

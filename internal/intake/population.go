@@ -1,222 +1,233 @@
-// Package intake turns rows into outcomes: it reads them, drops repeats, and follows units through their windows.
+// Package intake turns rows into outcomes. A row is a fact about a unit: it was assigned, something happened to it,
+// a value was wrong, it withdrew. The evidence is a function of the units as they are now known, in order of entry,
+// whatever the order in which the facts came.
 package intake
 
 import (
-	"maps"
-	"math"
-
-	"github.com/cespare/xxhash/v2"
+	"time"
 
 	"github.com/monitord/monitord/config"
+	"github.com/monitord/monitord/internal/base/canonical"
 	"github.com/monitord/monitord/internal/base/codec"
-	"github.com/monitord/monitord/stream/row"
 )
-
-// Sink takes a population's outcomes.
-type Sink interface {
-	// Select names the key that the next calls are about. It fails for a new key that there is no room for.
-	Select(key []byte) *Fault
-	// Expect changes the number of the key's units whose outcomes are still to come.
-	Expect(units int)
-	Append(o *Outcome)
-}
-
-// Counts says what became of the rows that a monitor has read.
-type Counts struct {
-	Accepted int64 `json:"accepted"`
-	// Duplicates repeated an id, and Filtered did not match `where`.
-	Duplicates int64 `json:"duplicates"`
-	Filtered   int64 `json:"filtered"`
-	// RepeatedMessages had an idempotency key that was seen before.
-	RepeatedMessages int64            `json:"repeated_messages"`
-	Refused          map[Reason]int64 `json:"refused"`
-	ExpiredKeys      int64            `json:"expired_keys"`
-}
 
 // Site is what all the populations of one engine share.
 type Site struct {
 	Ledger Ledger
-	Clock  Clock
 	buffers
 }
 
 type buffers struct {
-	marks                 changeMarks
-	key, ledgerKey, value []byte
-	event                 event
+	marks                         changeMarks
+	ledgerKey, value, fact, entry []byte
+	input                         input
+	record, counting              record
+	facts                         factList
+	outcome                       Outcome
 }
 
 // Share says which keys of a population are kept here: those whose hash leaves Index when divided by Of.
 type Share struct{ Index, Of int }
 
-// Population is the units of one run, as far as one partition keeps them.
-type Population struct {
-	Counts   Counts
-	LastSeen int64 // when the last observation was received, in Unix nanoseconds
-	Latest   int64 // the latest fields.time accepted, likewise
+// kind is how a population's rows become outcomes.
+type kind int
 
-	config  *config.Monitor
-	reader  *reader
-	sink    Sink
+const (
+	plain    kind = iota // each row is an outcome, and no record is kept
+	single               // a unit has one outcome, which may come apart from its entry
+	windowed             // a unit's events make one outcome
+	live                 // a unit enters, and later leaves
+	table                // each upload has every unit
+	totals               // a row replaces its arm's last
+)
+
+// Population is the units of one run, as far as one partition keeps them. The metrics of a study may share one.
+type Population struct {
+	// Changed is set by any input. Whoever stores the population clears it.
+	Changed bool
+
+	metrics []*Metric // by slot
+	active  []*Metric // those that have a design
+	// config is that of any metric: what the population reads of it is the same in all.
+	config *config.Monitor
+	kind   kind
+	// waits says that a unit's outcome may be blank for now.
+	waits bool
+	// final says that an outcome can't be taken back, as an alarm or an expired key can't.
+	final bool
+	// timed says that units are in order of their times, and not of their arrival.
+	timed bool
+	// tied says that units of one time are in no order, so that they wait for each other. Where a unit is a single row
+	// and its time is only that of its outcome, they stay in the order in which they came.
+	tied bool
+	// followed says that rows have durations of follow-up, which say what is known now and not what was known when.
+	followed bool
+
 	share   Share
 	ledger  Ledger
 	space   uint32
-	clock   *Clock
+	clock   Clock
 	scratch *buffers
-	windows windowQueue
+
+	// paused is how much of the watch clock passed while a source was down, as of the last tick.
+	paused  time.Duration
+	down    bool
+	strata  strata
+	uploads []*upload // those that have begun and not ended
+	upload  *upload   // that of the row at hand
+	message upload    // stands for a message that is no part of one
+	units
+	tables [2]run // for each source
+	runs   int64  // how many have been numbered
+	// tableDate is the date of the last table, by which its windows are due.
+	tableDate int64
+	old       *format1
 }
 
 // NewPopulation returns one with no units, which keeps its records in a space of the ledger.
-func (s *Site) NewPopulation(space uint32, share Share, sink Sink) *Population {
-	return &Population{
-		Counts: Counts{Refused: map[Reason]int64{}},
-		sink:   sink, share: share, ledger: s.Ledger, space: space, clock: &s.Clock, scratch: &s.buffers,
-	}
+func (s *Site) NewPopulation(space uint32, share Share) *Population {
+	p := &Population{share: share, ledger: s.Ledger, space: space, scratch: &s.buffers}
+	p.roster.population, p.upload = p, &p.message
+	p.units.init()
+	return p
 }
 
-// Connect prepares for rows whose cells lie where position says.
-func (p *Population) Connect(c *config.Monitor, d *config.Design, position func(field string) int) {
-	p.config, p.reader = c, newReader(c, d, position)
+// MaxSlots is the most metrics that can share a population.
+const MaxSlots = 256
+
+// Metric returns the metric in a slot, which sends its outcomes to the sink.
+func (p *Population) Metric(slot int, sink Sink) *Metric {
+	for len(p.metrics) <= slot {
+		p.metrics = append(p.metrics, &Metric{population: p, slot: len(p.metrics), Counts: Counts{Refused: map[Reason]int64{}}})
+		p.message.receipts = append(p.message.receipts, Receipt{})
+	}
+	p.metrics[slot].sink = sink
+	return p.metrics[slot]
+}
+
+func (p *Population) define(c *config.Monitor, d *config.Design) {
+	f := &c.Fields
+	revisable := f.Retract != "" || f.Revision != ""
+	switch p.config = c; {
+	case c.Rows == config.Table:
+		p.kind = table
+	case c.Rows == config.Totals:
+		p.kind = totals
+	case c.Window != nil:
+		p.kind = windowed
+	case c.Live():
+		p.kind = live
+	case f.Unit != "" || revisable:
+		p.kind = single
+	}
+	p.waits = f.Unit != "" && p.kind != live && c.Detect == nil
+	p.final = c.Detect != nil || c.Expire > 0 && len(c.By) > 0
+	p.timed = (f.Time != "" || f.Entered != "") && (!p.final || p.kind == windowed)
+	p.tied = p.timed && (p.kind != single || f.Entered != "" || c.Assignment != nil || revisable)
+	p.followed = d.Survival && !c.Live()
+}
+
+// Signature is equal for monitors that can share a population, and empty for one that can't.
+func Signature(c *config.Monitor) string {
+	f := c.Fields
+	if f.Unit == "" || c.Traits().Survival || c.Detect != nil || c.Expire > 0 || c.Arms == nil {
+		return ""
+	}
+	shared := config.Monitor{
+		Source: c.Source, By: c.By, Rows: c.Rows, Arms: c.Arms, Where: c.Where, Start: c.Start,
+		Partition: c.Partition, Shards: c.Shards, MaxKeys: c.MaxKeys, Family: config.Family{Size: c.Family.Size},
+		Fields: config.Fields{
+			Arm: f.Arm, ID: f.ID, Time: f.Time, Unit: f.Unit, Entered: f.Entered, Stratum: f.Stratum,
+			Probability: f.Probability, Retract: f.Retract, Revision: f.Revision,
+		},
+	}
+	if w := c.Window; w != nil {
+		shared.Window = &config.Window{Length: w.Length, Grace: w.Grace}
+	}
+	if c.Assignment != nil {
+		assignment := *c.Assignment
+		assignment.Fields.Covariate = nil
+		shared.Assignment, shared.Where = &assignment, nil
+	}
+	return string(canonical.JSON(shared))
 }
 
 // first picks the one shard that counts and refuses the rows that belong to no key.
 func (p *Population) first() bool { return p.share.Index == 0 }
 
-// Admit reports whether a message is new.
-func (p *Population) Admit(m *Message) bool {
-	key := p.ledgerKey(tagMessage, nil, []byte(m.Key))
-	_, seen := p.get(key)
-	if !seen {
-		p.put(key, nil)
-	} else if p.first() {
-		p.Counts.RepeatedMessages++
-	}
-	return !seen
+// keepsUnits reports whether units have records and a roster.
+func (p *Population) keepsUnits() bool {
+	return p.kind == single || p.kind == windowed || p.kind == live
 }
 
-// Observe takes in a row, or says why not and for which key.
-func (p *Population) Observe(m *Message, r *row.Row) (*Fault, Key) {
-	if !p.reader.selects(r) {
-		if p.first() {
-			p.Counts.Filtered++
-		}
-		return nil, nil
-	}
-	key, f := p.reader.key(p.scratch.key[:0], r)
-	switch p.scratch.key = key; {
-	case f != nil && p.first():
-		p.Counts.Refused[f.Code]++
-		return f, nil
-	case f != nil, p.share.Of > 1 && xxhash.Sum64(key)%uint64(p.share.Of) != uint64(p.share.Index):
-		return nil, nil
-	}
-	if f := p.accept(m, r, key); f != nil {
-		p.Counts.Refused[f.Code]++
-		return f, maps.Collect(KeyValues(p.config.By, string(key)))
-	}
-	return nil, nil
+// holds reports whether tests must wait for a look.
+func (p *Population) holds() bool {
+	return p.followed || p.recounting || len(p.uploads) > 0 && p.oneLook()
 }
 
-// accept counts a row, unless it is a duplicate or there is a fault. Every check comes before the
-// first change of state.
-func (p *Population) accept(m *Message, r *row.Row, key []byte) *Fault {
-	ev := &p.scratch.event
-	*ev = event{}
-	if f := p.reader.read(ev, r); f != nil {
-		return f
+// Watched is the time for which the population's sources could be heard.
+func (p *Population) Watched() time.Duration {
+	if p.down {
+		return p.clock.Ticked - p.paused
 	}
-	if ev.id != nil {
-		if duplicate, f := p.checkID(key, ev); duplicate || f != nil {
-			return f
-		}
-	}
-	f := p.sink.Select(key)
-	switch {
-	case f != nil:
-	case p.config.Window != nil:
-		f = p.addToWindow(key, ev, m.Time)
-	case p.reader.live:
-		f = p.followUp(key, ev)
-	case ev.unit != nil:
-		f = p.claimUnit(key, ev)
-	}
-	if f != nil {
-		return f
-	}
-
-	if ev.id != nil {
-		p.claimID(key, ev)
-	}
-	p.Counts.Accepted++
-	p.LastSeen = p.clock.Last
-	if at := codec.Nanos(ev.At); p.reader.time != absent && (p.Latest == 0 || at > p.Latest) {
-		p.Latest = at
-	}
-	switch {
-	case p.config.Window == nil:
-		if p.config.Detect != nil && ev.At.IsZero() {
-			ev.At = m.Time
-		}
-		p.emit(ev)
-		return nil
-	case ev.opens:
-		p.sink.Expect(1)
-	default:
-		p.sink.Expect(0)
-	}
-	p.closeWindows(p.windows.watermark)
-	return nil
+	return p.clock.Elapsed - p.paused
 }
 
-func (p *Population) emit(ev *event) {
-	switch {
-	case ev.Empty, p.reader.live && !ev.Entry:
-	case ev.Count == 0 || p.reader.exposure:
-		ev.Size = 1
-	default:
-		ev.Size = int64(ev.Count)
+// Tick lets time pass without rows. It stands still from the tick before one that finds a source down,
+// until the first that doesn't.
+func (p *Population) Tick(now time.Time, down bool) {
+	if !p.ages() {
+		return
 	}
-	p.sink.Append(&ev.Outcome)
+	p.clock.Advance(now)
+	if down || p.down {
+		p.paused += p.clock.Elapsed - p.clock.Ticked
+	}
+	p.Changed, p.down, p.clock.Ticked = true, down, p.clock.Elapsed
+	if down {
+		return
+	}
+	if p.abandonUploads(); p.keepsUnits() {
+		p.migrate()
+		p.tickUnits()
+	}
 }
 
-// Tick lets time pass without rows.
-func (p *Population) Tick() { p.closeIdleWindows() }
+// ages reports whether the passing of time alone can change the population as it stands.
+func (p *Population) ages() bool {
+	return p.config.Expire > 0 || p.kind == windowed || p.down || len(p.uploads) > 0 || p.config.Detect != nil ||
+		p.keepsUnits() && (p.stale != afterAll || p.tied && p.roster.last.after(p.released))
+}
+
+// Now is the time of the last input, in Unix nanoseconds.
+func (p *Population) Now() int64 { return p.clock.Last }
+
+// Ages reports whether a monitor needs ticks.
+func Ages(c *config.Monitor) bool {
+	f := &c.Fields
+	return c.Expire > 0 || c.Rows == config.Events && (f.Unit != "" || f.Retract != "" || f.Revision != "")
+}
 
 // Complete counts every open window as it stands.
-func (p *Population) Complete() { p.closeWindows(math.MaxInt64) }
-
-// OpenWindows is the number of units whose outcome is not yet due.
-func (p *Population) OpenWindows() int64 { return p.windows.opened - p.windows.closed }
-
-// Stored lists the numbers and the two ends of the queue of windows that are stored with the state.
-func (p *Population) Stored() (numbers []*int64, head, tail *[]byte) {
-	q := &p.windows
-	return []*int64{&q.nextChunk, &q.endChunk, &q.opened, &q.closed, &q.watermark, (*int64)(&q.watermarkAt)}, &q.head, &q.tail
-}
-
-// KeyOf returns the key of a row, unchecked. It is valid until the next call.
-func (p *Population) KeyOf(r *row.Row) []byte {
-	s := p.scratch
-	s.key = s.key[:0]
-	for _, cell := range p.reader.by {
-		s.key = codec.AppendBytes(s.key, r.Cells[cell].Text)
+func (p *Population) Complete() {
+	if p.Changed = true; p.keepsUnits() {
+		p.migrate()
+		p.completeUnits()
 	}
-	return s.key
-}
-
-// UsesLedger reports whether rows have ids or units to look up.
-func (p *Population) UsesLedger() bool { return p.reader.id != absent || p.reader.unit != absent }
-
-// Prefetch tells the ledger of the ids and units that are coming.
-func (p *Population) Prefetch(rows []row.Row) {
-	for i := range rows {
-		r := &rows[i]
-		key := p.KeyOf(r)
-		if p.reader.id != absent {
-			p.ledger.Expect(p.space, p.ledgerKey(tagID, key, r.Cells[p.reader.id].Text))
-		}
-		if p.reader.unit != absent {
-			p.ledger.Expect(p.space, p.ledgerKey(tagUnit, key, r.Cells[p.reader.unit].Text))
-		}
+	if p.followed {
+		p.look()
 	}
 }
+
+// look tests what has been held.
+func (p *Population) look() {
+	for _, m := range p.active {
+		if p.followed || p.kind == table {
+			m.sink.EndTable()
+		}
+		m.sink.Look(codec.Time(m.Latest))
+	}
+}
+
+// Strata are the labels of fields.stratum, by number.
+func (p *Population) Strata() []string { return p.strata.labels }

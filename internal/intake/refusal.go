@@ -32,6 +32,11 @@ var Reasons = []Reason{
 	ReasonReusedID, ReasonRepeatedUnit, ReasonTwoArms, ReasonNotAtRisk, ReasonLate, ReasonLimit,
 }
 
+// losesAnOutcome is false of a row that says again, or otherwise, what is already known.
+func (r Reason) losesAnOutcome() bool {
+	return r != ReasonRepeatedUnit && r != ReasonTwoArms && r != ReasonLimit
+}
+
 // maxKeptBytes keeps a refusal, however it is escaped, within one NATS message.
 const maxKeptBytes = 64 << 10
 

@@ -45,7 +45,13 @@ type Record struct {
 type Finding struct {
 	Verdict   decision.Verdict `json:"verdict"`
 	Direction string           `json:"direction,omitzero"` // "above" or "below" the null
-	// Reason says why a verdict is invalid, or that there is no data. Beside an earlier verdict, it
+	// Standing is how a state's verdict stands with the present evidence.
+	Standing engine.Standing `json:"standing,omitzero"`
+	// Withdraws is the id of the decision that this one takes back.
+	Withdraws string `json:"withdraws,omitzero"`
+	// Withheld says that Reason is why there is no verdict, or for a detector why its silence means nothing.
+	Withheld bool `json:"withheld,omitzero"`
+	// Reason says why a verdict is invalid, withheld or withdrawn, or that there is no data. Beside an earlier verdict, it
 	// is a guard that has fired since.
 	Reason string  `json:"reason,omitzero"`
 	LogE   float64 `json:"log_e"`

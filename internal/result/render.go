@@ -74,7 +74,7 @@ func (r *Renderer) Decision(p engine.Pending) (Record, error) {
 	record, err := d.record(p.Definition, &p.Snapshot, p.Prior, d)
 	record.Type = TypeDecision
 	if record.Finding != nil {
-		record.DecidedAt = 0
+		record.DecidedAt, record.Standing = 0, ""
 	}
 	return record, err
 }
@@ -139,9 +139,14 @@ func (d *design) record(definition catalog.Definition, s *engine.Snapshot, prior
 	r := Record{Type: TypeState, Hypothesis: s.ID, Key: s.Key, N: s.N, Finding: f}.placed(definition)
 	if o := s.Outcome; o != nil {
 		r.ID, f.Verdict, f.Direction, f.DecidedAt, f.Time = o.ID, o.Verdict, directionName(o.Direction), o.N, o.Time
-		f.Reason = cmp.Or(o.Reason, f.Reason)
+		if f.Reason = cmp.Or(o.Reason, f.Reason); o.Verdict == decision.Withdrawn {
+			f.Withdraws, f.Reason = o.Ends, withdrawalText(d.Config, s)
+		}
 	} else if s.N == 0 {
 		f.Reason = cmp.Or(f.Reason, NoData)
+	}
+	if s.Doubt != nil && f.Withdraws == "" {
+		f.Reason, f.Withheld = DoubtText(d.Config, s.Key, s.Doubt), true
 	}
 	if detector, ok := state.(*detect.Detector); ok {
 		d.describeDetector(f, detector.Status(), s.Outcome)
@@ -151,6 +156,7 @@ func (d *design) record(definition catalog.Definition, s *engine.Snapshot, prior
 	p := state.(eprocess.Process)
 	f.Reason = cmp.Or(f.Reason, p.Fault())
 	d.describeProcess(f, p)
+	f.Standing = d.Standing(p, s.Outcome, s.Alpha)
 	if d.Unordered {
 		f.Direction = "" // shares differ in no one direction
 		return r, nil

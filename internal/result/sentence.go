@@ -25,6 +25,10 @@ func Sentence(c *config.Monitor, r Record) string {
 			cmp.Or(strings.Replace(wording{c, r}.plausible(), ":", ",", 1), ", there is no estimate"))
 	case r.Reason == NoData:
 		return "Undecided: no data yet."
+	case r.Verdict == decision.Withdrawn:
+		return fmt.Sprintf("Withdrawn: don't act on decision %s, since %s.", r.Withdraws, r.Reason)
+	case r.Withheld && r.Verdict != decision.Alarm:
+		return fmt.Sprintf("No verdict: %s.", r.Reason)
 	case r.Verdict == decision.Invalid:
 		return fmt.Sprintf("Don't act on this monitor: %s.", strings.TrimSuffix(r.Reason, "."))
 	}
