@@ -56,6 +56,7 @@ func (m *Monitor) checkNumbers(p problems) {
 	if m.Window != nil {
 		p.positive("window.length", float64(m.Window.Length))
 	}
+	p.share("test.futility", m.Test.Futility, "0.1 for 10%")
 	p.share("collection.w", m.Collection.W, "0.5")
 	if m.Loss != nil {
 		m.Loss.checkNumbers(p.in("loss"))
@@ -79,7 +80,7 @@ func (m *Monitor) checkApplicable(p problems) {
 	only(m.Arms != nil, "to a monitor with arms", "fields.arm")
 	only(m.Arms != nil || m.Test.Scale == "difference", "to a monitor with arms", "test.scale")
 	only(m.Detect == nil, "to a test, and this monitor has detect",
-		"test.alternative", "test.alpha", "test.effect", "test.margin", "test.horizon", "collection", "family", "selection", "combine", "earlier")
+		"test.alternative", "test.alpha", "test.effect", "test.margin", "test.horizon", "test.futility", "collection", "family", "selection", "combine", "earlier")
 	only(len(m.Combine) == 0, "to a monitor that reads a source, and this one has combine",
 		"source", "fields", "where", "window", "earlier", "expire", "shards", "rows", "missing", "cap", "assignment", "start")
 	if m.Member != nil && !m.HasParameter() {
@@ -89,7 +90,9 @@ func (m *Monitor) checkApplicable(p problems) {
 	only(len(m.By) > 0, "to a monitor with by", "expire", "shards")
 	only(m.HasParameter() || m.Detect != nil, "to a model with a numeric parameter", "test.margin", "selection")
 	only(m.Collection.Type == "savage-dickey", "to collection.type savage-dickey", "collection.prior")
-	only(m.Collection.Type == "two-point" || m.FixedSize(), "to collection.type two-point and to those of a fixed size", "collection.n")
+	only(m.Collection.Type == "two-point" || m.Planned() || m.FixedSize(),
+		"to collection.type planned and two-point, and to those of a fixed size", "collection.n")
+	only(m.Planned(), "to collection.type planned", "collection.events")
 	only(m.Selection.Method == "prior", "to selection.method prior", "selection.prior")
 }
 

@@ -23,6 +23,9 @@ type Design struct {
 	Detector *detect.Model
 	Test     Question
 	Family   selection.ErrorRate
+	// HasOutlook says that a test with a horizon has a conditional power. Futility is the least with which it goes on.
+	HasOutlook bool
+	Futility   float64
 	// Adjuster is nil where there is no numeric θ.
 	Adjuster *selection.Adjuster
 
@@ -76,6 +79,7 @@ func (m *Monitor) compile(p problems, parts []*Monitor) *Design {
 	m.compileLoss(p.in("loss"), d)
 	if m.Detect == nil {
 		m.checkTest(p, d)
+		m.compilePlan(p, d)
 		m.compileSelection(p, d)
 	}
 	return d

@@ -41,7 +41,6 @@ func (m *Monitor) fillDefaults() {
 }
 
 func (m *Monitor) fillTestDefaults() {
-	orDefault(&m.Collection.Type, "mixture")
 	orDefault(&m.Test.Alternative, "two-sided")
 	orDefault(&m.Test.Alpha, DefaultAlpha)
 	if m.FixedSize() {
@@ -49,6 +48,7 @@ func (m *Monitor) fillTestDefaults() {
 		orDefault(&m.Test.Horizon, m.Collection.N)
 	}
 	orDefault(&m.Family.Error, "fdr")
+	m.fillCollectionDefaults()
 	if m.HasParameter() {
 		orDefault(&m.Selection.Method, "auto")
 		orDefault(&m.Selection.Level, 1-m.Test.Alpha)

@@ -21,7 +21,7 @@ type Question struct {
 // Rule prepares the test.
 func (q Question) Rule() *decision.Rule { return q.Test.Rule(q.Design) }
 
-// question leaves out the design's model and collection, which a combination doesn't have.
+// question leaves out the design's model, which a combination doesn't have.
 func (m *Monitor) question() Question {
 	t := m.Test
 	if m.Traits().Pair && t.Alternative != "less" {
@@ -31,6 +31,7 @@ func (m *Monitor) question() Question {
 	q := Question{
 		Design: eprocess.Design{
 			Null: valueOf(t.NullValue), Alternative: sides[t.Alternative], Margin: t.Margin, Effect: math.Abs(t.Effect),
+			Collection: m.collection(),
 		},
 		Test:  decision.Test{Alpha: t.Alpha, Horizon: t.Horizon},
 		Ratio: t.Scale == "ratio",
@@ -46,7 +47,7 @@ func (m *Monitor) question() Question {
 
 func (m *Monitor) modelDesign() eprocess.Design {
 	d := m.question().Design
-	d.Model, d.Collection = m.Kind().Library(), m.collection()
+	d.Model = m.Kind().Library()
 	return d
 }
 
@@ -54,6 +55,8 @@ func (m *Monitor) collection() (spec eprocess.CollectionSpec) {
 	c := m.Collection
 	logE := cmp.Or(c.C, -math.Log(m.Test.Alpha))
 	switch c.Type {
+	case "planned":
+		spec = m.plannedCollection()
 	case "savage-dickey":
 		spec = eprocess.SavageDickey{Prior: m.prior()}
 	case "two-point":
@@ -95,6 +98,7 @@ var configKeys = map[string]string{
 	"Design.Model": "model.type", "Design.Arms": "arms", "Arms.Allocation": "arms.allocation", "Ratio": "test.scale",
 	"Design.Null": "test.null_value", "Design.Alternative": "test.alternative", "Design.Margin": "test.margin",
 	"Design.Effect": "test.effect", "Test.Horizon": "test.horizon", "Study": "earlier",
+	"Planned.Horizon": "test.horizon", "Planned.Events": "collection.events", "Planned.Alpha": "test.alpha",
 	"Model.Counts": "fields.count", "Model.Covariate": "fields.covariate", "Model.Denominator": "fields.denominator",
 	"Design.Collection": "collection.type", "Collection.N": "collection.n", "Collection.C": "collection.c",
 	"SavageDickey.Prior": "collection.prior", "BBW.W": "collection.w", "Starred.Of": "collection.starred",

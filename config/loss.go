@@ -83,6 +83,20 @@ func (m *Monitor) compileLoss(p problems, d *Design) {
 	default:
 		d.Posterior, d.Budget = l.posterior(), l.Budget
 		d.Loss = l.function(p, d)
+		l.fixEstimate(p, d)
+	}
+}
+
+func (l Loss) fixEstimate(p problems, d *Design) {
+	lo, hi := d.thetaRange()
+	switch loss, ofEstimates := d.Loss.(decision.Func); {
+	case l.Estimate == nil:
+	case l.Type == "table":
+		p.add("estimate", "a table's actions have names, and each gets its bound: remove it")
+	case !(*l.Estimate >= lo && *l.Estimate <= hi):
+		p.add("estimate", "is %v, but the parameter lies between %v and %v", *l.Estimate, lo, hi)
+	case ofEstimates:
+		d.Loss = decision.Given{Loss: loss, Estimate: *l.Estimate}
 	}
 }
 

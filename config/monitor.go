@@ -80,12 +80,13 @@ type Model = model.Options
 
 // Collection chooses the e-collection.
 type Collection struct {
-	Type    string  `json:"type,omitzero" enum:"mixture,savage-dickey,two-point,likelihood-ratio,bbw,kiefer,vovk" doc:"Default: mixture."`
+	Type    string  `json:"type,omitzero" enum:"mixture,planned,savage-dickey,two-point,likelihood-ratio,bbw,kiefer,vovk" doc:"Default: mixture; planned for a study's metric with a horizon."`
 	Prior   Prior   `json:"prior,omitzero" doc:"savage-dickey: the prior."`
-	N       int64   `json:"n,omitzero" doc:"two-point: the sample size it is tuned for. bbw, kiefer, vovk and starred: the fixed sample size."`
+	N       int64   `json:"n,omitzero" doc:"planned: the n by which it spends its alpha, if that is not test.horizon. two-point: the sample size it is tuned for. bbw, kiefer, vovk and starred: the fixed sample size."`
 	C       float64 `json:"c,omitzero" doc:"two-point: the log e-value it is tuned to reach."`
 	W       float64 `json:"w,omitzero" doc:"For model.type simple: the prior weight of h1. Default: 0.5."`
 	Starred bool    `json:"starred,omitzero" doc:"Uses S*, which is sharper but holds only at the sample size n."`
+	Events  int64   `json:"events,omitzero" doc:"planned, for survival: the number of events by which it spends its alpha, and ends."`
 }
 
 // Prior is a normal, beta or gamma distribution.
@@ -107,6 +108,7 @@ type Test struct {
 	Effect      float64  `json:"effect,omitzero" doc:"The expected distance from the null. It tunes the default collection."`
 	Margin      float64  `json:"margin,omitzero" doc:"Smaller effects don't matter. Allows the verdicts equivalent and futile."`
 	Horizon     int64    `json:"horizon,omitzero" doc:"The largest n."`
+	Futility    float64  `json:"futility,omitzero" doc:"Ends inconclusive once the chance of rejecting by the horizon is below this."`
 }
 
 // Family says how the hypotheses of one monitor share error.
@@ -136,6 +138,7 @@ type Loss struct {
 	Posterior string               `json:"posterior,omitzero" enum:"capped,dampened,raw" doc:"The form of the e-posterior. Default: capped."`
 	Gamma     float64              `json:"gamma,omitzero" doc:"dampened: the weight on the evidence. Default: 0.5."`
 	Budget    float64              `json:"budget,omitzero" doc:"The expected loss that can be borne. It sets the safe stake."`
+	Estimate  *float64             `json:"estimate,omitzero" doc:"Bounds the risk of this estimate, in place of finding the safest one."`
 }
 
 // Detect turns a monitor into a change detector.

@@ -228,7 +228,7 @@ func (s *Study) compileMetric(p problems, metric *Metric, member Member) {
 	m = s.monitor(metric, member)
 	m.Name += "." + string(Segments)
 	m.Notify, m.Gate, m.Earlier, m.Collection = nil, nil, nil, Collection{}
-	m.Test.Alternative, m.Test.Horizon, m.Test.Margin = "two-sided", 0, 0
+	m.Test.Alternative, m.Test.Horizon, m.Test.Margin, m.Test.Futility = "two-sided", 0, 0, 0
 	orDefault(&m.MaxKeys, MaxSegments)
 	unwritten := newProblems() // so that the keys just cleared don't count as written
 	m.check(unwritten)

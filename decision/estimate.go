@@ -14,15 +14,27 @@ type Func func(theta, action float64) float64
 
 var (
 	// Squared is (θ − action)².
-	Squared Loss = Func(func(theta, action float64) float64 { return (theta - action) * (theta - action) })
+	Squared = Func(func(theta, action float64) float64 { return (theta - action) * (theta - action) })
 	// Absolute is |θ − action|.
-	Absolute Loss = Func(func(theta, action float64) float64 { return math.Abs(theta - action) })
+	Absolute = Func(func(theta, action float64) float64 { return math.Abs(theta - action) })
 )
 
 // KL is twice the divergence D(action ‖ θ), which for a normal mean of unit variance is the squared
 // error. A model's Divergence method supplies the argument.
-func KL(divergence func(action, theta float64) float64) Loss {
+func KL(divergence func(action, theta float64) float64) Func {
 	return Func(func(theta, action float64) float64 { return 2 * divergence(action, theta) })
+}
+
+// Given is a loss whose one action is an estimate that is already chosen, by any rule. Its bound is as valid as that of
+// the minimax estimate: Proposition 1 of "The e-posterior".
+type Given struct {
+	Loss     Func
+	Estimate float64
+}
+
+func (g Given) minimax(s *surface, post Posterior) (Assessment, error) {
+	risk, err := s.assessFunc(post, g.Loss.at(g.Estimate))
+	return Assessment{Risk: risk, Action: g.Estimate}, err
 }
 
 // minimax is the exchange method. The best action against the few worst cases found so far gives a

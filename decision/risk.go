@@ -38,7 +38,7 @@ type Assessment struct {
 	Actions []NamedRisk // every named action, best first
 }
 
-// Loss is a decision problem: [Squared], [Absolute], [KL], a [Table], a [Func] or [Actions].
+// Loss is a decision problem: [Squared], [Absolute], [KL], a [Table], a [Func], [Given] or [Actions].
 type Loss interface {
 	minimax(s *surface, post Posterior) (Assessment, error)
 }

@@ -80,8 +80,8 @@ func gridOver(s eprocess.Summary) (grid []float64) {
 // The slow twin: no point of a dense grid may beat the supremum, and no action the minimax one.
 func TestTheSupremumAgainstAGrid(t *testing.T) {
 	losses := map[string]decision.Func{
-		"squared":  decision.Squared.(decision.Func),
-		"absolute": decision.Absolute.(decision.Func),
+		"squared":  decision.Squared,
+		"absolute": decision.Absolute,
 		"lopsided": func(theta, action float64) float64 { return max(9*(theta-action), action-theta) },
 	}
 	for seed, s := range sources() {

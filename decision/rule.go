@@ -9,7 +9,7 @@ import (
 // Test says when to stop testing a design. Like the design, it is fixed before the data arrive.
 type Test struct {
 	Alpha   float64 // the chance of ever rejecting a true null
-	Horizon int64   // the largest sample size, if there is one
+	Horizon int64   // the largest sample size, if there is one. The default is that of a planned collection
 }
 
 // Rule is a Test made ready to run after every observation. It holds no state,
@@ -19,12 +19,16 @@ type Rule struct {
 	design       eprocess.Design
 	logThreshold float64
 	lo, hi       float64
+	// endsWithPlan is set where the horizon is that of a planned collection alone.
+	endsWithPlan bool
 }
 
 // Rule prepares the test of a design's null, on its side and with its margin.
 func (t Test) Rule(d eprocess.Design) *Rule {
 	lo, hi := d.Margins()
-	return &Rule{test: t, design: d, logThreshold: -math.Log(t.Alpha), lo: lo, hi: hi}
+	plan, planned := d.Collection.(eprocess.Planned)
+	endsWithPlan := planned && (t.Horizon == 0 || plan.Events > 0)
+	return &Rule{test: t, design: d, logThreshold: -math.Log(t.Alpha), lo: lo, hi: hi, endsWithPlan: endsWithPlan}
 }
 
 // LogThreshold returns ln(1/alpha), the log e-value at which a lone hypothesis is rejected.
@@ -55,7 +59,7 @@ func (r *Rule) Otherwise(p eprocess.Process, n int64, logThreshold float64) Verd
 			}
 		}
 	}
-	if r.test.Horizon > 0 && n >= r.test.Horizon {
+	if r.test.Horizon > 0 && n >= r.test.Horizon || r.endsWithPlan && eprocess.PlanEnded(p) {
 		return Inconclusive
 	}
 	return Undecided

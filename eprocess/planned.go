@@ -12,8 +12,11 @@ import (
 type Planned struct {
 	// Horizon is the largest sample size. A live [Logrank] test counts those whose follow-up has ended.
 	Horizon int64
-	// Events, for [Logrank], is a horizon in events. It is for participants whose follow-up is still growing.
+	// Events, for [Logrank], is a horizon in events.
 	Events int64
+	// Growing, for [Logrank] with Durations, says that each look has longer follow-up of the same participants.
+	// Without Events, the plan then spends little before its horizon.
+	Growing bool
 	// Alpha is the level at which the test is sharpest. The default is 0.05.
 	Alpha float64
 }
@@ -46,6 +49,8 @@ type plan struct {
 	size, partsPerSize float64
 	// byEvents and byCounts say what the size counts, where that is not rows.
 	byEvents, byCounts bool
+	// byFollowUp says that the share of the information that has come is known only to be at least events/size.
+	byFollowUp bool
 	// single is for alternatives on one side, and half for each of two.
 	single, half schedule
 	logThreshold float64
@@ -56,6 +61,7 @@ type plan struct {
 // A schedule is a payoff with a table that spares most observations from computing it.
 type schedule struct {
 	payoff
+	logThreshold float64
 	// quiet has, for each part of the way to the horizon, a z below which the plan's threshold is not reached by then.
 	quiet [quietParts]float32
 }
@@ -67,10 +73,11 @@ const (
 )
 
 func newSchedule(logThreshold float64) (s schedule) {
-	s.payoff = newPayoff(logThreshold - logSpent)
+	s.logThreshold = logThreshold - logSpent
+	s.payoff = newPayoff(s.logThreshold)
 	least := math.Inf(1)
 	for part := range s.quiet {
-		least = min(least, s.boundary(float64(part+1)/quietParts, logThreshold-logSpent+math.Log1p(-reserveRoom)))
+		least = min(least, s.boundary(float64(part+1)/quietParts, s.logThreshold+math.Log1p(-reserveRoom)))
 		s.quiet[part] = float32(least - tableSlack)
 	}
 	return s
@@ -79,12 +86,10 @@ func newSchedule(logThreshold float64) (s schedule) {
 // tableSlack covers a boundary's dip between two entries of the table, and rounding.
 const tableSlack = 0.01
 
-// blocksPerRoot sets the size of a block to the root of this many horizons. Each block wastes one observation, and a
-// stop waits half a block for one to close; this makes the sum of the two least.
-const blocksPerRoot = 2
-
-// longestHeldBlock keeps a base rate that drifts from mattering within a block.
-const longestHeldBlock = 128
+// Each block wastes the information of one observation, so a plan holds them open for longestHeldBlock rows. A known
+// standard deviation leaves no room for a drift within a block, so there they have the root of blocksPerRoot horizons.
+// TestTrapsDoNotRaiseFalseRejections and TestPlannedSampleSizes fix both.
+const longestHeldBlock, blocksPerRoot = 128, 2
 
 // newPlanned builds the model with the default collection, untuned, and has a plan watch its score.
 func newPlanned(d Design, layout Layout, c Planned) (*Model, error) {
@@ -115,7 +120,10 @@ func newPlanned(d Design, layout Layout, c Planned) (*Model, error) {
 	_, exposure := d.Model.(Poisson)
 	p.byCounts, p.partsPerSize = layout.Counts && !exposure, quietParts/p.size
 	p.single, p.half = newSchedule(p.logThreshold), newSchedule(p.logThreshold+math.Ln2)
-	p.longestBlock = min(math.Sqrt(blocksPerRoot*p.size), longestHeldBlock)
+	p.byFollowUp = c.Growing && layout.Durations && !p.byEvents
+	if p.longestBlock = longestHeldBlock; base.sd > 0 {
+		p.longestBlock = min(math.Sqrt(blocksPerRoot*p.size), longestHeldBlock)
+	}
 	m := *base
 	m.design.Design, m.design.Collection, m.plan, m.newProcess = d, c, p, p.newProcess
 	return &m, nil

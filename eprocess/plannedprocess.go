@@ -2,7 +2,8 @@ package eprocess
 
 import (
 	"math"
-	"slices"
+
+	stored "github.com/monitord/monitord/internal/base/codec"
 )
 
 // planned is the process of a [Planned] collection. The model's own process keeps the data.
@@ -14,6 +15,10 @@ type planned struct {
 	blocks *blocks
 	// heldUntil is the size before which the open block may not close.
 	heldUntil float64
+	// open is own, if it can score its open block. Rows of counts can't be: the other arm's may be still to come.
+	open openScored
+	// lull spares most rows from being tested.
+	lull lull
 	// inTable is set while the rows of one look come in.
 	inTable bool
 	// atHorizon is own as it was at the horizon, once there are data beyond that.
@@ -24,6 +29,8 @@ type planned struct {
 type planClock struct {
 	// seen counts all the data, and weighed those that the score has taken in.
 	seen, weighed float64
+	// events is counted where follow-up grows.
+	events float64
 	// marks are the last two points at which the score's variance was noted, the older first.
 	marks [2]struct{ weighed, variance float64 }
 }
@@ -42,6 +49,9 @@ func (p *plan) newProcess() Process {
 	process := &planned{plan: p, own: p.base.NewProcess().(scored)}
 	if b, ok := process.own.(blocked); ok {
 		process.blocks = b.ownBlocks()
+	}
+	if open, ok := process.own.(openScored); ok && !p.base.design.Counts {
+		process.open = open
 	}
 	if _, live := process.own.(SurvivalProcess); live {
 		return plannedSurvival{process}
@@ -71,6 +81,12 @@ func (p *plan) sizeOf(o *Observation) float64 {
 	return 1
 }
 
+// PlanEnded reports whether a process has a planned collection that has come to its horizon.
+func PlanEnded(p Process) bool {
+	own := plannedIn(p)
+	return own != nil && own.ended()
+}
+
 func (p *planned) ended() bool { return p.clock.weighed >= p.plan.size }
 
 func (p *planned) Observe(o Observation) {
@@ -79,7 +95,9 @@ func (p *planned) Observe(o Observation) {
 		return
 	}
 	c := &p.clock
-	c.seen += p.plan.sizeOf(&o)
+	if c.seen += p.plan.sizeOf(&o); p.plan.byFollowUp {
+		c.events += o.Value
+	}
 	wait := o.MidRound || p.inTable
 	o.MidRound = o.MidRound || c.seen < min(p.heldUntil, p.plan.size)
 	p.own.Observe(o)
@@ -92,14 +110,16 @@ func (p *planned) Observe(o Observation) {
 	case !o.MidRound && p.blocks.arms[Control].openN+p.blocks.arms[Treatment].openN == 0:
 		p.weigh()
 		p.hold()
+	case p.open != nil:
+		p.weigh()
 	}
 }
 
 // hold keeps the next block of rows open for longer than the default collection would. Early blocks stay short, so
-// that a model soon learns its centre and a gross effect is soon found.
+// that a model soon learns its centre.
 func (p *planned) hold() {
 	if !p.plan.base.design.Counts {
-		p.heldUntil = p.clock.seen + min(p.clock.seen/2, p.plan.longestBlock)
+		p.heldUntil = p.clock.seen + min(p.clock.seen, p.plan.longestBlock)
 	}
 }
 
@@ -112,10 +132,13 @@ func (p *planned) weigh() {
 		c.marks[0] = c.marks[1]
 		c.marks[1].weighed, c.marks[1].variance = c.weighed, p.nullVariance()
 	}
+	if c.weighed >= p.lull.until && !p.ended() {
+		p.listen()
+	}
 }
 
 func (p *planned) nullVariance() float64 {
-	return p.own.scoreAt(p.plan.base.design.Null, Above).variance
+	return p.plannedScore(p.plan.base.design.Null, Above).variance
 }
 
 func (p *planned) observeBeyond(o *Observation) {
@@ -131,7 +154,7 @@ func (p *planned) beginTable() { p.inTable = true }
 
 func (p *planned) flush(whole bool) {
 	flush(p.own, whole)
-	if p.inTable = false; !p.ended() {
+	if p.inTable, p.lull = false, (lull{}); !p.ended() {
 		p.weigh()
 	}
 }
@@ -147,6 +170,9 @@ func (p *planned) time() float64 {
 	if p.ended() {
 		return 1
 	}
+	if p.plan.byFollowUp {
+		return c.events / size
+	}
 	if mark := c.marks[0]; mark.weighed > 0 {
 		variance := p.nullVariance()
 		if rate := (variance - mark.variance) / (c.weighed - mark.weighed); rate*c.weighed > surge*variance {
@@ -156,12 +182,15 @@ func (p *planned) time() float64 {
 	return c.weighed / size
 }
 
-// scorer is the process whose score the payoff watches.
-func (p *planned) scorer() scored {
-	if p.atHorizon != nil {
-		return p.atHorizon
+// plannedScore is the score that the payoff watches.
+func (p *planned) plannedScore(theta float64, side Side) score {
+	switch {
+	case p.atHorizon != nil:
+		return p.atHorizon.scoreAt(theta, side)
+	case p.open != nil:
+		return p.open.scoreWithOpen(theta, side)
 	}
-	return p.own
+	return p.own.scoreAt(theta, side)
 }
 
 func (p *planned) LogE(theta float64) float64 { return p.Evidence(theta, Both) }
@@ -172,50 +201,12 @@ func (p *planned) Evidence(theta float64, side Side) float64 {
 		return reserve
 	}
 	z := func(side Side) float64 {
-		if z := p.scorer().scoreAt(theta, side).z(side); !math.IsNaN(z) {
+		if z := p.plannedScore(theta, side).z(side); !math.IsNaN(z) {
 			return min(max(z, -MaxValue), MaxValue)
 		}
 		return 0 // at an end of θ's range
 	}
 	return p.plan.logE(p.time(), side, z, reserve)
-}
-
-// Reaches goes by the table for the values of θ that are tested after every observation.
-func (p *planned) Reaches(theta float64, side Side, logThreshold float64) bool {
-	plan := p.plan
-	if logThreshold >= plan.logThreshold && !p.ended() && slices.Contains(plan.base.watched, theta) {
-		quiet := float64(plan.scheduleOf(side).quiet[int(p.clock.weighed*plan.partsPerSize)])
-		if loud, calm := p.listen(theta, side, quiet); !loud &&
-			(calm || !p.own.Reaches(theta, side, logThreshold+logReserveRoom)) {
-			return false
-		}
-	}
-	return p.Evidence(theta, side) >= logThreshold
-}
-
-// logReserveRoom is the log e-value, over the threshold, at which the reserve fills its half of the room.
-var logReserveRoom = math.Log(reserveRoom / 2 / reserveShare)
-
-// longWalk is a variance, in squared jumps, from which the reserve's log e-value stays near z²/2 or below.
-const longWalk = 20
-
-// listen reports whether z may be at or above quiet on a side, and whether it is so low that the reserve can't matter.
-func (p *planned) listen(theta float64, side Side, quiet float64) (loud, calm bool) {
-	if slow, ok := p.own.(slowlyScored); ok {
-		return side != Below && slow.scoreMayReach(theta, Above, quiet*quiet/2) ||
-			side != Above && slow.scoreMayReach(theta, Below, quiet*quiet/2), false
-	}
-	towards := side
-	if side == Both {
-		towards = Above
-	}
-	s := p.own.scoreAt(theta, towards)
-	if side == Both && s.sum < 0 {
-		towards = Below
-		s = p.own.scoreAt(theta, towards)
-	}
-	calm = s.sum*s.sum < p.plan.logThreshold*s.variance && s.variance > longWalk*max(s.skew*s.skew, s.jump*s.jump)
-	return !(s.z(towards) < quiet), calm
 }
 
 func (p *planned) scoreAt(theta float64, side Side) score { return p.own.scoreAt(theta, side) }
@@ -230,7 +221,8 @@ func (p *planned) Summary() Summary {
 
 func (p *planned) code(c codec) codec {
 	k := &p.clock
-	c.floats(&k.seen, &k.weighed, &p.heldUntil)
+	c.floats(&k.seen, &k.weighed, &k.events, &p.heldUntil, &p.lull.until)
+	stored.Int(&c.Fields, &p.lull.quiet)
 	for i := range k.marks {
 		c.floats(&k.marks[i].weighed, &k.marks[i].variance)
 	}

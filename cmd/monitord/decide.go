@@ -19,13 +19,14 @@ import (
 )
 
 type decideCommand struct {
-	Monitor string            `arg:"" optional:"" help:"Which monitor. It may be left out if the config has one."`
-	File    string            `arg:"" optional:"" predictor:"file" help:"With -c: the observations, or - for standard input."`
-	Loss    string            `placeholder:"LOSS" default:"squared" predictor:"file" help:"squared, absolute or kl; a YAML or JSON file with a loss; or one inline: '{cuts: [0], actions: {ship: [10, -1], hold: [0, 3]}}'. Default: ${default}"`
-	Budget  float64           `placeholder:"X" help:"The expected loss that can be borne, as fixed before the data. It sets the stake. Default: the monitor's, or 1."`
-	Key     map[string]string `placeholder:"FIELD=VALUE" help:"Only the hypotheses with this value."`
-	Config  string            `short:"c" predictor:"file" placeholder:"FILE" help:"The config, to read a file. Without it, a daemon is asked."`
-	Data    string            `predictor:"file" placeholder:"FILE" help:"Another way to name the observations."`
+	Monitor  string            `arg:"" optional:"" help:"Which monitor. It may be left out if the config has one."`
+	File     string            `arg:"" optional:"" predictor:"file" help:"With -c: the observations, or - for standard input."`
+	Loss     string            `placeholder:"LOSS" default:"squared" predictor:"file" help:"squared, absolute or kl; a YAML or JSON file with a loss; or one inline: '{cuts: [0], actions: {ship: [10, -1], hold: [0, 3]}}'. Default: ${default}"`
+	Budget   float64           `placeholder:"X" help:"The expected loss that can be borne, as fixed before the data. It sets the stake. Default: the monitor's, or 1."`
+	Estimate *signedNumber     `placeholder:"X" help:"Bound the risk of this estimate, in place of finding the safest one."`
+	Key      map[string]string `placeholder:"FIELD=VALUE" help:"Only the hypotheses with this value."`
+	Config   string            `short:"c" predictor:"file" placeholder:"FILE" help:"The config, to read a file. Without it, a daemon is asked."`
+	Data     string            `predictor:"file" placeholder:"FILE" help:"Another way to name the observations."`
 	jsonFlag
 	replayFlags
 	daemonFlags
@@ -74,6 +75,9 @@ func (d *decideCommand) readLoss() (loss *config.Loss, err error) {
 	}
 	if d.Budget > 0 {
 		loss.Budget = d.Budget
+	}
+	if d.Estimate != nil {
+		loss.Estimate = (*float64)(d.Estimate)
 	}
 	return loss, nil
 }
@@ -169,7 +173,7 @@ func (d *decideCommand) print(c *console, monitor string, loss config.Loss, page
 func printRisks(c *console, states []result.Record, loss config.Loss, more bool) error {
 	var rows [][]string
 	for _, r := range states {
-		rows = append(rows, riskRows(r)...)
+		rows = append(rows, riskRows(r, loss)...)
 	}
 	if err := c.printTable([]string{"KEY", "N", "ACTION", "RISK BOUND", "STAKE", "CONDITION ZERO", "NOTE"}, rows); err != nil {
 		return err
@@ -181,7 +185,7 @@ func printRisks(c *console, states []result.Record, loss config.Loss, more bool)
 		"multiplied by for the expected loss to stay within a budget of %s.", plain.Number(loss.Budget))
 }
 
-func riskRows(r result.Record) (rows [][]string) {
+func riskRows(r result.Record, loss config.Loss) (rows [][]string) {
 	key, n := r.Key.String(), plain.Count(r.N)
 	if r.Finding == nil {
 		return [][]string{{key, n, "", "", "", "", "blinded"}}
@@ -212,10 +216,16 @@ func riskRows(r result.Record) (rows [][]string) {
 			key, n = "", ""
 		case r.Reason != "" && r.Reason != result.NoData:
 			note = "don't trust these bounds: " + r.Reason
+		case loss.Estimate != nil:
+			note = "as given"
 		case a.Bound != nil:
 			note = "safest"
 		}
 		rows = append(rows, []string{key, n, action, bound, stake, zero, note})
+	}
+	if a := r.Adjusted; a != nil && a.RiskBound != nil && len(r.Risk.Actions) == 0 {
+		stake := plain.Number(loss.Budget / *a.RiskBound)
+		rows = append(rows, []string{"", "", estimateCell(a.Estimate, r.Interval), plain.Number(*a.RiskBound), stake, "", "adjusted for selection"})
 	}
 	return rows
 }

@@ -65,6 +65,7 @@ type Finding struct {
 	Adjusted *Adjusted    `json:"adjusted,omitzero"`
 	Risk     *Risk        `json:"risk,omitzero"`
 	Change   *Shift       `json:"change,omitzero"`
+	Outlook
 	// DecidedAt is the n at which a state's verdict was reached.
 	DecidedAt int64 `json:"decided_at_n,omitzero"`
 	// Time is that of the observation that settled the verdict, when the monitor has fields.time.
@@ -104,6 +105,8 @@ type Adjusted struct {
 	Estimate *float64 `json:"estimate"`
 	Interval Interval `json:"interval"`
 	Level    float64  `json:"level"`
+	// RiskBound is R for this estimate, with E[loss/R] ≤ 1. The loss is the monitor's, or squared where that is a table.
+	RiskBound *float64 `json:"risk_bound,omitzero"`
 }
 
 // placed fills in where a record of a hypothesis belongs.

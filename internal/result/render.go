@@ -161,6 +161,9 @@ func (d *design) record(definition catalog.Definition, s *engine.Snapshot, prior
 		f.Direction = "" // shares differ in no one direction
 		return r, nil
 	}
+	if f.Outlook, err = d.outlook(p, s); err != nil {
+		return Record{}, err
+	}
 	if f.Verdict == decision.Reject && d.Config.HasParameter() {
 		if f.Adjusted, err = d.adjust(p, s.Outcome, prior); err != nil {
 			return Record{}, err
@@ -169,6 +172,9 @@ func (d *design) record(definition catalog.Definition, s *engine.Snapshot, prior
 	// simple has no estimate, so it has a risk only under a loss that was asked for.
 	if withLoss != nil && (d.Config.HasParameter() || withLoss.Config.Loss != nil) {
 		f.Risk, err = withLoss.risk(d.reconciled(p))
+		if a := f.Adjusted; a != nil && a.Estimate != nil {
+			a.RiskBound = withLoss.riskOfEstimate(d.reconciled(p), *a.Estimate)
+		}
 	}
 	return r, err
 }

@@ -2,6 +2,7 @@ package result
 
 import (
 	"math"
+	"slices"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -61,11 +62,9 @@ func (d *design) risk(p eprocess.Process) (*Risk, error) {
 	loss := d.Config.Loss
 	if loss == nil {
 		loss = &config.Loss{Type: "squared", Posterior: "capped"}
-		// On few events a ratio may be a thousand times what it seems, and squared error heeds little else.
-		// Unless that loss was asked for, such an estimate is no advice.
-		if s := p.Summary(); d.Test.Ratio && s.Known && assessment.Action > 2*max(s.Estimate, d.Test.Null) {
-			assessment = decision.Assessment{Action: s.Estimate, Risk: decision.Risk{Bound: math.Inf(1)}}
-		}
+	}
+	if s := p.Summary(); assessment.Name == "" && loss.Estimate == nil && d.farFetched(assessment.Action, s) {
+		assessment = decision.Assessment{Action: s.Estimate, Risk: decision.Risk{Bound: math.Inf(1)}}
 	}
 	r := &Risk{
 		ActionRisk: d.actionRisk(Choice{assessment.Name, clampFinite(assessment.Action)}, assessment.Risk),
@@ -77,9 +76,40 @@ func (d *design) risk(p eprocess.Process) (*Risk, error) {
 	return r, nil
 }
 
+// farFetched reports whether a minimax estimate is no advice. On a few observations, a ratio or a mean waiting time may
+// be a thousand times what it seems, and a loss that grows with the error heeds little else.
+func (d *design) farFetched(action float64, s eprocess.Summary) bool {
+	const standardErrors = 4
+	if d.Test.Ratio { // it may be asked for, since one arm's lack of events is no rarity
+		return s.Known && d.Config.Loss == nil && action > 2*max(s.Estimate, d.Test.Null)
+	}
+	return s.Known && s.StdErr > 0 && math.IsInf(s.Hi, 1) && action > s.Estimate+standardErrors*s.StdErr
+}
+
+// riskOfEstimate bounds the risk of an estimate that need not be the minimax one: Proposition 1 of "The e-posterior".
+func (d *design) riskOfEstimate(p eprocess.Process, estimate float64) *float64 {
+	loss, ok := d.Loss.(decision.Func)
+	if given, fixed := d.Loss.(decision.Given); fixed {
+		loss = given.Loss
+	} else if !ok {
+		loss = decision.Squared
+	}
+	assessment, err := decision.Minimax(p, d.Posterior, decision.Given{Loss: loss, Estimate: estimate})
+	if err != nil {
+		return nil
+	}
+	return finite(assessment.Bound)
+}
+
+// leastDoubt is the least chance that the data are trusted to leave for any outcome. No model holds further out.
+const leastDoubt = 1e-6
+
 func (d *design) actionRisk(action Choice, risk decision.Risk) ActionRisk {
 	a := ActionRisk{Action: action, Bound: finite(risk.Bound), ConditionZero: risk.ConditionZero}
 	if d.Budget > 0 {
+		if losses := d.Config.Loss.Actions[action.Name]; len(losses) > 0 {
+			risk.Bound = max(risk.Bound, leastDoubt*slices.Max(losses))
+		}
 		a.Stake = finite(risk.Stake(d.Budget))
 	}
 	return a

@@ -96,6 +96,10 @@ func (w wording) finding() string {
 		}
 		return fmt.Sprintf("Not worth going on: an effect beyond the margin of %s was ruled out %s%s.", plain.Number(w.c.Test.Margin), w.after(), w.shortOfMargin())
 	case decision.Inconclusive:
+		if w.r.Hopeless {
+			return fmt.Sprintf("Inconclusive: stopped for futility %s, when the chance of rejecting by the horizon fell below %s%s.",
+				w.after(), plain.Percent(w.c.Test.Futility), w.plausible())
+		}
 		return fmt.Sprintf("Inconclusive: the horizon came %s, before the evidence was enough%s.", w.after(), w.plausible())
 	}
 	return fmt.Sprintf("Undecided %s%s; keep collecting.", w.after(), w.plausible())

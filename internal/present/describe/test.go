@@ -88,7 +88,9 @@ func stops(m *config.Monitor) string {
 		}
 	}
 	t.addIf(m.Test.Horizon > 0, "With inconclusive at %s.", plain.Counted(m.Test.Horizon, "observation"))
-	if m.Test.Horizon == 0 && m.Test.Margin == 0 {
+	t.addIf(m.Collection.Events > 0, "With inconclusive at %s.", plain.Counted(m.Collection.Events, "event"))
+	t.addIf(m.Test.Futility > 0, "With inconclusive once the chance of rejecting by then is below %s.", plain.Percent(m.Test.Futility))
+	if m.Test.Horizon == 0 && m.Test.Margin == 0 && !m.Planned() {
 		keys := map[bool]string{true: "test.margin or test.horizon", false: "test.horizon"}[m.HasParameter()]
 		t.add("If there is no effect it stays undecided; %s would end it.", keys)
 	}

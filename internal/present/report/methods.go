@@ -34,6 +34,11 @@ func (r *Report) Methods() (paragraphs []string) {
 			"If the null is true, the chance that the e-value ever reaches 1/α is at most α (Ville’s inequality). "+
 			"The data may therefore be examined at any time and as often as wished, with no schedule of interim analyses and no further correction. "+
 			"An interval holds the values that the same test has not rejected. It is valid at all times at once, and so is wider than a fixed-sample interval.")
+	addIf((*config.Monitor).Planned, "A planned design spends its α by its horizon. Its e-value is the likelihood ratio given a rejection by then, "+
+		"so it has nearly the power of a single look, and falls to nearly 0 at the horizon unless it has crossed. "+
+		"Like a group sequential design, it rests on the score being normal in large samples.")
+	addIf(func(m *config.Monitor) bool { return m.Test.Futility > 0 },
+		"The rule for futility does not bind: going on in spite of it leaves the chance of a false finding within α.")
 	addIf((*config.Monitor).FixedSize, "A design of fixed size is tested once, at that size. What it shows before then carries no guarantee.")
 	addIf(func(m *config.Monitor) bool { return m.Detect != nil },
 		"Changes are found by an e-detector, which starts a new e-process at every observation. Its promise is a mean number of observations between false alarms.")

@@ -523,6 +523,7 @@ components:
         cuts: {type: array, items: {type: number}, description: The rising values of θ that part a table's regions.}
         actions: {type: object, additionalProperties: {type: array, items: {type: number}}, description: Each action's loss in each region.}
         budget: {type: number, description: The expected loss that can be borne. It sets the safe stake.}
+        estimate: {type: number, description: "Bounds the risk of this estimate, in place of finding the safest one."}
         posterior: {type: string, description: "If given, it must be the monitor's own."}
         gamma: {type: number, description: "If given, it must be the monitor's own."}
     Monitors:
@@ -625,6 +626,10 @@ components:
         adjusted: {$ref: "#/components/schemas/Adjusted"}
         risk: {$ref: "#/components/schemas/Risk"}
         change: {$ref: "#/components/schemas/Change"}
+        conditional_power: {type: number, description: The chance of rejecting by the horizon.}
+        conditional_power_at_design: {type: number, description: That chance under the effect that the horizon is sized for.}
+        conditional_power_at_trend: {type: number, description: That chance if the effect is as estimated.}
+        stopped_for_futility: {type: boolean, description: The verdict inconclusive came from test.futility.}
         decided_at_n: {type: integer}
         time: {$ref: "#/components/schemas/Time"}
         gate: {type: string, enum: [pass, fail], description: "The answer of the gate, once it has one."}
@@ -689,6 +694,7 @@ components:
         estimate: {$ref: "#/components/schemas/Number"}
         interval: {$ref: "#/components/schemas/Interval"}
         level: {type: number}
+        risk_bound: {type: number, description: "The bound on this estimate's loss, which is squared where the monitor's is a table."}
     Arms:
       type: object
       properties:
