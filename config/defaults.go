@@ -65,10 +65,8 @@ func (m *Monitor) naturalNull() *float64 {
 	switch traits := m.Traits(); {
 	case traits.Learns:
 		return nil
-	case m.Test.Scale == "ratio":
-		return new(1.0)
-	case m.Arms != nil, traits.Centred, !traits.Parameter:
-		return new(0.0)
+	case m.Test.Scale == "ratio", m.Arms != nil, traits.Centred, !traits.Parameter:
+		return new(m.NoEffect())
 	}
 	return nil
 }

@@ -31,6 +31,14 @@ func (m *Monitor) Words() model.Words { return m.Kind().Words(m.Outcome()) }
 // HasParameter reports whether the monitor is about a number θ, which can be estimated.
 func (m *Monitor) HasParameter() bool { return m.Traits().Parameter }
 
+// NoEffect is θ when the two arms are alike.
+func (m *Monitor) NoEffect() float64 {
+	if m.Test.Scale == "ratio" {
+		return 1
+	}
+	return m.Traits().NoEffect
+}
+
 // checkModel refuses the keys of other models, and whatever the monitor's own model can't take.
 func (m *Monitor) checkModel(p problems) {
 	seen := m.Kind().Keys()

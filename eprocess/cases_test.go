@@ -264,6 +264,12 @@ func lawCases() []lawCase {
 		{"quantile, arms, ties", difference(Design{Model: Quantile{Q: 0.5}}), 0, randomised(0.5, stars)},
 		{"quantile, ratio, 10:1", ratio(Design{Model: Quantile{Q: 0.75}, Arms: Difference{Allocation: tenToOne}, Margin: 1}), 2, randomised(tenToOne, lognormal(2))},
 
+		{"ordinal", difference(Design{Model: Ordinal{Levels: 7}, Null: 0.5}), 0.5, randomised(0.5, graded(rankin, rankin))},
+		{"ordinal, effect, tuned", difference(Design{Model: Ordinal{Levels: 7}, Null: 0.5, Effect: 0.05}), winProbability(rankin, milder), randomised(0.5, graded(rankin, milder))},
+		{"ordinal, unequal spreads, 10:1", difference(Design{Model: Ordinal{Levels: 3}, Null: 0.5, Arms: Difference{Allocation: tenToOne}}), 0.5, randomised(tenToOne, graded([]float64{0.05, 0.9, 0.05}, []float64{0.45, 0.1, 0.45}))},
+		{"ordinal, rare levels, 1:10", difference(Design{Model: Ordinal{Levels: 3}, Null: 0.5, Arms: Difference{Allocation: 1 - tenToOne}}), 0.5, randomised(1-tenToOne, graded([]float64{0.95, 0.04, 0.01}, []float64{0.95, 0.04, 0.01}))},
+		{"ordinal, large effect", difference(Design{Model: Ordinal{Levels: 3}, Null: 0.5}), 0.875, randomised(0.5, graded([]float64{0.5, 0.5, 0}, []float64{0, 0.5, 0.5}))},
+
 		{"logrank, live", ratio(Design{Model: Logrank{}}), 1, live(0.5, 1, 1, 6)},
 		{"logrank, live, falling hazard", ratio(Design{Model: Logrank{}}), 1, live(0.5, 1, 0.15, 100)},
 		{"logrank, live, rising hazard", ratio(Design{Model: Logrank{}}), 1, live(0.5, 1, 3, 6)},

@@ -36,7 +36,7 @@ type Design struct {
 }
 
 // A ModelSpec is a model with its settings: [Gaussian], [T], [Bernoulli], [Poisson], [Exponential], [Bounded], [Mean],
-// [Quantile], [Logrank], [Multinomial], [Simple] or [Custom]. docs/models.md has their assumptions.
+// [Quantile], [Ordinal], [Logrank], [Multinomial], [Simple] or [Custom]. docs/models.md has their assumptions.
 //
 // Several share these settings, each of which brings a field of [Observation] into use:
 //   - Counts: Value is the sum of Count observations.

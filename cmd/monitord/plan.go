@@ -22,7 +22,7 @@ type planCommand struct {
 	Effect   *signedNumber      `xor:"truth" placeholder:"X" help:"The true distance from the null: -0.2 for a ratio of 0.8. Default: test.effect."`
 	Baseline *signedNumber      `placeholder:"X" help:"Two arms: the control arm's mean or rate. For logrank, its share with an event."`
 	SD       float64            `placeholder:"X" help:"For t, mean, quantile and bounded: the outcome's standard deviation."`
-	Shares   map[string]float64 `mapsep:"," placeholder:"LABEL=SHARE,..." help:"For multinomial: the true shares."`
+	Shares   map[string]float64 `mapsep:"," placeholder:"LABEL=SHARE,..." help:"For multinomial: the true shares. For ordinal: the control arm's."`
 	Power    float64            `default:"0.8" help:"The power to find a horizon for. Default: ${default}"`
 	Runs     int                `placeholder:"N" help:"How many simulations. Default: as many as take about a second."`
 	Seed     uint64             `placeholder:"N" help:"Another seed gives other simulations."`

@@ -50,6 +50,8 @@ type Traits struct {
 	Estimand string
 	// Centred: one sample is compared with 0, unless the monitor names another null.
 	Centred bool
+	// NoEffect is θ when two arms are alike, unless θ is their ratio.
+	NoEffect float64
 	// Pair: θ is 0 or 1, for the two distributions with the means H0 and H1.
 	Pair bool
 	// Learns: there is no null. The model learns a baseline, and only detects changes from it.
@@ -57,6 +59,8 @@ type Traits struct {
 
 	// Binary: each outcome is 0 or 1.
 	Binary bool
+	// Labelled: each outcome is one of several labels, whose shares a plan can be given.
+	Labelled bool
 	// Unordered: outcomes are labels with no order, so a finding has no direction.
 	Unordered bool
 	// Survival: an outcome is an event or a censoring, at some time. Arms are compared by a ratio.

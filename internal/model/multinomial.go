@@ -30,7 +30,7 @@ func (m multinomial) null() (shares []float64) {
 }
 
 func (multinomial) Traits() Traits {
-	return Traits{Estimand: "shares", Unordered: true, Aggregate: "first"}
+	return Traits{Estimand: "shares", Labelled: true, Unordered: true, Aggregate: "first"}
 }
 
 func (multinomial) Keys() []string { return []string{"model.shares"} }
@@ -76,7 +76,7 @@ func (m multinomial) Simulate(t Truth) (World, error) {
 }
 
 // ErrShares refuses a plan that has the shares of labels and no use for them, or needs them and has none.
-var ErrShares = errors.New("model.type multinomial, and no other, needs the true shares, as in --shares a=0.55,b=0.45")
+var ErrShares = errors.New("model.type multinomial needs the true shares, and only it and ordinal take them, as in --shares a=0.55,b=0.45")
 
 func (m multinomial) Library() eprocess.ModelSpec {
 	return eprocess.Multinomial{Shares: m.null(), Counts: m.Counts}

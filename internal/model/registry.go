@@ -10,6 +10,7 @@ type Options struct {
 	quantileOptions
 	multinomialOptions
 	simpleOptions
+	ordinalOptions
 }
 
 // registry lists every model, in the order in which messages name them.
@@ -26,6 +27,7 @@ var registry = []struct {
 	{"mean", func(u usual) Model { return mean{u} }},
 	{"quantile", func(u usual) Model { return quantile{u} }},
 	{"logrank", func(u usual) Model { return logrank{u} }},
+	{"ordinal", func(u usual) Model { return ordinal{u} }},
 	{"multinomial", func(u usual) Model { return multinomial{u} }},
 	{"simple", func(u usual) Model { return simple{u} }},
 	{"rank", func(u usual) Model { return rank{u} }},
@@ -56,5 +58,5 @@ func New(s Setting) Model {
 // Misnomers are what people call a model, each with what to write in its place.
 var Misnomers = map[string]string{
 	"binary": "bernoulli", "binomial": "bernoulli", "proportion": "bernoulli", "continuous": "mean",
-	"survival": "logrank", "cox": "logrank", "normal": "t, or gaussian if the standard deviation is known",
+	"ordered": "ordinal", "survival": "logrank", "cox": "logrank", "normal": "t, or gaussian if the standard deviation is known",
 }

@@ -213,7 +213,7 @@ func adjusted(a selection.Adjusted) *Adjusted {
 // lift is an effect as a share of the control's level. It is nil unless that level is above 0.
 func lift(c *config.Monitor, effect *float64, arms *Arms) *float64 {
 	switch {
-	case effect == nil || arms == nil:
+	case effect == nil || arms == nil || c.Traits().Labelled:
 		return nil
 	case c.Test.Scale == "ratio":
 		return finite(*effect - 1)

@@ -1,6 +1,7 @@
 package result
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"strings"
@@ -65,7 +66,7 @@ func (w studyWords) named(role config.Part) (names []string) {
 // achieved says what an arm that is ready has shown.
 func (w studyWords) achieved(basis string) string {
 	var parts []string
-	if m := w.metrics[basis]; m != nil && *m.Test.NullValue == map[string]float64{"ratio": 1}[m.Test.Scale] {
+	if m := w.metrics[basis]; m != nil && *m.Test.NullValue == m.NoEffect() {
 		parts = append(parts, fmt.Sprintf("better than %s on %s", w.c.Arms.Control, basis))
 	} else if m != nil {
 		parts = append(parts, fmt.Sprintf("%s the bar of %s on %s", m.Better, plain.Exact(*m.Test.NullValue), basis))
@@ -109,7 +110,7 @@ func (w studyWords) answer(basis *Effect) string {
 	case a.Verdict != decision.Adopt:
 		return "Continue: " + w.waiting() + "." + dropped
 	}
-	text := fmt.Sprintf("Adopt %s: it %s.%s", w.c.Arms.Treatment[a.Arm], w.achieved(a.Standing.Metric), planOn(basis, len(a.Arms) > 1))
+	text := fmt.Sprintf("Adopt %s: it %s.%s", w.c.Arms.Treatment[a.Arm], w.achieved(a.Standing.Metric), w.planOn(basis, len(a.Arms) > 1))
 	switch rivals := w.arms(func(s policy.Standing) bool { return !s.Harmful() }); {
 	case basis == nil || rivals == w.arm(a.Arm):
 	case a.Best:
@@ -144,7 +145,7 @@ func heldBack(c *config.Monitor, a *engine.Advice) string {
 	return ""
 }
 
-func planOn(e *Effect, picked bool) string {
+func (w studyWords) planOn(e *Effect, picked bool) string {
 	if e == nil || e.Adjusted == nil || e.Adjusted.Estimate == nil {
 		return ""
 	}
@@ -155,7 +156,7 @@ func planOn(e *Effect, picked bool) string {
 	if picked {
 		allows = "stopping and for the pick"
 	}
-	return fmt.Sprintf(" Plan on a %s of %s%s, which allows for %s (%s interval: %s).", e.Scale,
+	return fmt.Sprintf(" Plan on a %s of %s%s, which allows for %s (%s interval: %s).", cmp.Or(w.metrics[e.Metric].Words().Contrast, e.Scale),
 		plain.Within(*a.Estimate, a.Interval.Width()), relative, allows, plain.Percent(a.Level), plain.Range(a.Interval[0], a.Interval[1]))
 }
 

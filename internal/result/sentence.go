@@ -141,7 +141,7 @@ func (w wording) claim() string {
 		return fmt.Sprintf("%s is %s %s", w.measure(), w.r.Direction, plain.Exact(*null))
 	}
 	treatment, control := w.arms()
-	if noEffect := map[string]float64{"ratio": 1}[w.c.Test.Scale]; *null != noEffect {
+	if *null != w.c.NoEffect() {
 		return fmt.Sprintf("%s, %s against %s, is %s %s", describe.Parameter(w.c), treatment, control, w.r.Direction, plain.Exact(*null))
 	}
 	return fmt.Sprintf("%s is %s with %s than with %s", w.measure(), w.comparative(), treatment, control)

@@ -188,7 +188,7 @@ func (f *feeder) send(arm string, law *model.Law, count float64) {
 	case f.batch > 1:
 		setNumber(f.count, count)
 		setNumber(f.value, value)
-	case f.world.design.Unordered:
+	case f.world.design.Labelled:
 		setText(f.value, f.world.design.Label(value))
 	case f.monitor.Fields.Duration != "":
 		setNumber(f.duration, min(value, 1))

@@ -45,7 +45,7 @@ func newWorld(m *config.Monitor, d *config.Design, o Options) (*world, error) {
 		return nil, errors.New("one sample is compared with test.null_value: leave out --baseline")
 	case o.Effect != nil && !m.HasParameter():
 		return nil, errors.New("--effect needs a numeric parameter: simple is planned for model.h1, and multinomial for --shares")
-	case len(o.Shares) > 0 && !d.Unordered:
+	case len(o.Shares) > 0 && !d.Labelled:
 		return nil, model.ErrShares
 	case d.Unordered:
 		return w, w.simulate()

@@ -31,7 +31,7 @@ func claim(m *config.Monitor, alternative string) string {
 		return fmt.Sprintf("%s %s %s", Measure(m), relation, plain.Exact(null))
 	}
 	treatment, control := arms(m)
-	if noEffect := map[string]float64{"ratio": 1}[m.Test.Scale]; null != noEffect {
+	if null != m.NoEffect() {
 		return fmt.Sprintf("%s, %s against %s, %s %s", Parameter(m), treatment, control, relation, plain.Exact(null))
 	}
 	comparative := map[string]string{"two-sided": "higher or lower", "greater": "higher", "less": "lower"}[alternative]

@@ -61,7 +61,7 @@ func (s scale) axis() chart.Axis {
 	}
 	if s.Arms != nil && s.ratio() {
 		label += ", treatment / control"
-	} else if s.Arms != nil {
+	} else if s.Arms != nil && s.Words().Contrast == "" {
 		label += ", treatment − control"
 	}
 	return chart.Axis{Label: shorten(label, 40), Ratios: s.ratio()}

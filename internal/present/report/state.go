@@ -82,7 +82,7 @@ func (s State) Badge() Badge {
 // relation names a null other than no effect, so that non-inferiority doesn't read as superiority.
 func (s State) relation(toControl, toNull string) string {
 	test := s.Config.Test
-	if noEffect := map[string]float64{"ratio": 1}[test.Scale]; s.Config.Arms != nil && *test.NullValue != noEffect {
+	if s.Config.Arms != nil && *test.NullValue != s.Config.NoEffect() {
 		return toNull + " " + describe.Exact(*test.NullValue)
 	}
 	return toControl
