@@ -104,7 +104,7 @@ func (m *Metric) valueOf(facts []fact, entry *head, quiet bool) (v value, at int
 		events++
 	}
 	// A label that stands for no number, or an exposure, has no value that means "nothing happened".
-	if quiet && !m.design.Survival && !m.design.Unordered && (p.config.Assignment != nil || m.countsEvents()) {
+	if quiet && !m.design.Survival && !m.design.Labelled && (p.config.Assignment != nil || m.countsEvents()) {
 		v.known = true
 	}
 	if covariates != nil {
