@@ -125,7 +125,13 @@ func (m *Monitor) checkRows(p problems) {
 	case m.Rows == Totals && f.Count == "":
 		p.add("rows", "totals needs to know how many observations a total covers: set fields.count")
 	}
-	p.only(m.Rows == Events, "to rows: events", "window", "fields.retract", "fields.revision")
+	p.only(m.Rows == Events, "to rows: events", "fields.retract", "fields.revision")
+	p.only(m.Rows == Events || f.Entered != "", "to rows: events, or to a table with fields.entered", "window")
+	p.only(m.Expire == 0, "without expire, which forgets a key's evidence", "fields.retract", "fields.revision")
+	p.only(m.Rows != Table, "to rows that go on arriving, and a table says which keys there are", "expire")
+	if m.Rows == Table && m.Live() {
+		p.add("rows", "a table of survival needs fields.duration, or fields.entered and fields.ended")
+	}
 	p.only(m.Rows != Totals, "to rows that are about single units, and these are totals",
 		"fields.unit", "fields.probability", "fields.covariate", "fields.entered", "assignment")
 	p.only(f.ID != "" || f.Unit != "", "with fields.id or fields.unit, which say what a row is about",

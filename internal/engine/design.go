@@ -52,7 +52,7 @@ func Compile(definition catalog.Definition, partitions int) (*Design, error) {
 	d := &Design{
 		Design: compiled, Config: c, width: c.HypothesesPerKey(), shards: definition.Shards(partitions),
 		alpha: compiled.Test.Alpha, familySize: c.Family.Size, maxKeys: c.MaxKeys,
-		live: c.Live(), Timed: c.Fields.Time != "", fingerprint: c.Fingerprint(),
+		live: c.Live(), Timed: c.Fields.Time != "" || c.Fields.Entered != "", fingerprint: c.Fingerprint(),
 	}
 	d.totals, d.periods = c.Rows == config.Totals, c.Rows == config.Events && c.Fields.Count != "" && c.Fields.Unit == ""
 	d.numbers = c.Fields.Count == "" && len(d.Outcomes) == 0 && !d.Binary && c.Detect == nil && c.Window == nil && c.Cap == nil

@@ -53,6 +53,8 @@ const (
 	mixtureCost = 2
 	// A doubt about this share of the sample, and this many rows, is said at once.
 	grossShare, grossRows = 0.1, 10
+	// unsettledShare of the units, once they have come again with other values, shows that none is final.
+	unsettledShare = 0.01
 	// totalsRows is how many rising rows of each arm show running totals.
 	totalsRows = 8
 	// leastCodes is how often a value must come to be taken for a code.
@@ -229,36 +231,47 @@ func (h Hypothesis) missing() *Doubt {
 		size = s.kept[0] * s.kept[1] / max(total, 1)
 	}
 	d := &Doubt{bias: (share/max(1-mean, grossShare) + changed) * s.reach * math.Sqrt(size), gross: share+changed >= grossShare}
-	if !(d.bias > leastBias) {
+	if !(d.bias > leastBias) && changed < unsettledShare {
 		return nil
 	}
 	h.blame(d, &s, changed > share, filtered > share/2)
+	if d.Cause == ChangedValues && changed >= unsettledShare && d.Rows[0]+d.Rows[1] >= grossRows {
+		d.bias, d.gross = math.Inf(1), true // the changes seen so far say nothing of those to come
+	}
 	d.gross = d.gross && d.Rows[0]+d.Rows[1]+d.Others >= grossRows
+	if d.bias <= leastBias {
+		return nil
+	}
 	return d
 }
 
-// shortfall is the share of an arm that the planned split says is missing, as far as rows that were filtered,
-// or that had no readable arm, can account for it.
+// shortfall is the share of an arm that was filtered beyond the other's, and that which the planned split says is missing,
+// as far as rows with no readable arm can account for it.
 func (h Hypothesis) shortfall(s *sample, all [2]float64, unplaced float64) (filtered, strangers float64) {
-	const significant, fitting = 2.5, 3
+	const significant = 3
 	d := h.metric.design
-	planned := d.Shares[h.treatment+1] / (d.Shares[0] + d.Shares[h.treatment+1])
-	deviation := func(control, treated float64) float64 {
-		return (treated - planned*(control+treated)) / math.Sqrt((control+treated)*planned*(1-planned))
-	}
-	z := deviation(all[0], all[1])
-	if math.Abs(z) < significant || d.Config.Fields.Count != "" || d.Config.Fields.Probability != "" {
+	if d.Config.Fields.Count != "" || d.Config.Fields.Probability != "" {
 		return 0, 0
 	}
-	short, due := 1, all[0]*planned/(1-planned)
-	if z > 0 {
-		short, due = 0, all[1]*(1-planned)/planned
+	shares := [2]float64{d.Shares[0], d.Shares[h.treatment+1]}
+	// excess is by how many the treatment's rows exceed their planned share.
+	excess := func(control, treated float64) (rows, deviations float64) {
+		planned := shares[1] / (shares[0] + shares[1])
+		rows = treated - planned*(control+treated)
+		return rows, math.Abs(rows) / math.Sqrt(max(control+treated, 1)*planned*(1-planned))
 	}
-	lacking := due - all[short]
-	if math.Abs(deviation(all[0]+s.gaps[0][intake.GapFiltered], all[1]+s.gaps[1][intake.GapFiltered])) < min(fitting, math.Abs(z)) {
-		filtered = min(lacking, s.gaps[short][intake.GapFiltered])
+	// Rows that another experiment has under the same labels would not make up the planned split.
+	left := [2]float64{s.gaps[0][intake.GapFiltered], s.gaps[1][intake.GapFiltered]}
+	_, uneven := excess(left[0], left[1])
+	if _, misfit := excess(all[0]+left[0], all[1]+left[1]); uneven > significant && misfit < significant {
+		filtered = math.Abs(left[0]/(all[0]+left[0]) - left[1]/(all[1]+left[1]))
 	}
-	return filtered / due, min(lacking-filtered, unplaced) / due
+	short := 1
+	if rows, _ := excess(all[0], all[1]); rows > 0 {
+		short = 0
+	}
+	due := all[1-short] * shares[short] / shares[1-short]
+	return filtered, min(due-all[short], unplaced) / due
 }
 
 // blame names the cause that accounts for most.

@@ -24,6 +24,7 @@ type rig struct {
 	now      time.Time
 	chunks   [][]byte
 	renderer *result.Renderer
+	uploads  int
 }
 
 // parse reads monitors written as YAML flow mappings, without their braces.

@@ -90,6 +90,19 @@ func (m sink) unlooked() []*group {
 	return m.held
 }
 
+func (m sink) Flush() {
+	if m.design.Detector != nil || m.design.ratio == nil {
+		return
+	}
+	for _, g := range m.groups {
+		for i := range g.hypotheses {
+			eprocess.Flush(g.hypotheses[i].process())
+			g.hypotheses[i].ranked = false
+		}
+		m.hold(g)
+	}
+}
+
 func (m sink) EndTable() {
 	for _, g := range m.unlooked() {
 		for i := range g.hypotheses {

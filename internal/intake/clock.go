@@ -19,6 +19,8 @@ func (c *Clock) Advance(to time.Time) {
 		return
 	}
 	switch now := to.UnixNano(); {
+	case c.Last == 0:
+		c.Last = now
 	case now > c.Last:
 		c.Elapsed += min(time.Duration(now-c.Last), longestWatchedGap)
 		c.Last = now

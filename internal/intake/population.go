@@ -214,9 +214,17 @@ func (p *Population) Complete() {
 		p.migrate()
 		p.completeUnits()
 	}
-	if p.followed {
-		p.look()
+	if p.kind != table && p.kind != totals {
+		p.finish()
 	}
+}
+
+// finish has the evidence take in the rows that it holds back, since no more will come.
+func (p *Population) finish() {
+	for _, m := range p.active {
+		m.sink.Flush()
+	}
+	p.look()
 }
 
 // look tests what has been held.

@@ -25,6 +25,8 @@ type Sink interface {
 	Rewind(saved []byte)
 	// RewindKey is Rewind to no evidence, for the key alone.
 	RewindKey()
+	// Flush says that no more outcomes come for any key, and holds them all for a look.
+	Flush()
 	// EndTable says that the outcomes that have been held are a whole table, with no more to come for now.
 	EndTable()
 	// Amend says that what has changed since the rewind is due to corrections.

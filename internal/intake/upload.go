@@ -130,9 +130,10 @@ func (p *Population) endRows(u *upload, about *Upload, file bool) {
 			p.replayCalendar()
 			p.looked = true
 		}
-		if p.settle(file); about.Complete {
-			p.completeUnits()
-		}
+		p.settle(file)
+	}
+	if about.Complete {
+		p.Complete()
 	}
 	if (p.followed || u.oneLook) && p.stale == afterAll && !p.oneLook() && (file || len(p.uploads) == 0) {
 		for _, m := range p.active {
