@@ -92,6 +92,9 @@ func (m *Monitor) checkApplicable(p problems) {
 	only(m.Collection.Type == "savage-dickey", "to collection.type savage-dickey", "collection.prior")
 	only(m.Collection.Type == "two-point" || m.Planned() || m.FixedSize(),
 		"to collection.type planned and two-point, and to those of a fixed size", "collection.n")
+	if c := m.Collection; m.Planned() && m.Test.Horizon == 0 && c.Events == 0 {
+		p.add("test.horizon", "is missing: planned spends its alpha by then. To find one, run monitord plan without the collection")
+	}
 	only(m.Planned(), "to collection.type planned", "collection.events")
 	only(m.Selection.Method == "prior", "to selection.method prior", "selection.prior")
 }

@@ -1,6 +1,7 @@
 package eprocess
 
 import (
+	"cmp"
 	"math"
 
 	"github.com/monitord/monitord/internal/base/numeric"
@@ -110,9 +111,7 @@ func newPlanned(d Design, layout Layout, c Planned) (*Model, error) {
 		return nil, refuse("Planned.Events", "applies only to Model eprocess.Logrank")
 	}
 	base.weighByInformation()
-	if c.Alpha == 0 {
-		c.Alpha = defaultAlpha
-	}
+	c.Alpha = cmp.Or(c.Alpha, defaultAlpha)
 	p := &plan{base: base, size: float64(c.Horizon), byEvents: c.Events > 0, logThreshold: -math.Log(c.Alpha)}
 	if p.byEvents {
 		p.size = float64(c.Events)
@@ -152,4 +151,15 @@ func (p *plan) logE(t float64, side Side, z func(Side) float64, reserve float64)
 		spent = p.single.logE(t, z(side))
 	}
 	return max(numeric.LogAddExp(spent+logSpent, reserve+logReserve), logZero)
+}
+
+// Boundary returns the z at which a Gaussian walk rejects, as a function of its share of the horizon.
+// It leaves out the reserve, which lowers it a little.
+func (c Planned) Boundary(side Side) func(share float64) float64 {
+	logThreshold := -math.Log(cmp.Or(c.Alpha, defaultAlpha)) - logSpent
+	if side == Both {
+		logThreshold += math.Ln2
+	}
+	p := newPayoff(logThreshold)
+	return func(share float64) float64 { return p.boundary(min(share, 1), logThreshold) }
 }

@@ -16,16 +16,22 @@ import (
 )
 
 type planCommand struct {
-	Name     string             `arg:"" optional:"" help:"Which monitor of the config, if it has several."`
-	Config   string             `short:"c" required:"" predictor:"file" placeholder:"FILE" help:"The config."`
-	Truth    *signedNumber      `xor:"truth" placeholder:"X" help:"The true difference, ratio or mean itself: 0.8 for a ratio of 0.8, or 0 for equal arms."`
-	Effect   *signedNumber      `xor:"truth" placeholder:"X" help:"The true distance from the null: -0.2 for a ratio of 0.8. Default: test.effect."`
-	Baseline *signedNumber      `placeholder:"X" help:"Two arms: the control arm's mean or rate. For logrank, its share with an event."`
-	SD       float64            `placeholder:"X" help:"For t, mean, quantile and bounded: the outcome's standard deviation."`
-	Shares   map[string]float64 `mapsep:"," placeholder:"LABEL=SHARE,..." help:"For multinomial: the true shares. For ordinal: the control arm's."`
-	Power    float64            `default:"0.8" help:"The power to find a horizon for. Default: ${default}"`
-	Runs     int                `placeholder:"N" help:"How many simulations. Default: as many as take about a second."`
-	Seed     uint64             `placeholder:"N" help:"Another seed gives other simulations."`
+	Name        string             `arg:"" optional:"" help:"Which monitor of the config, if it has several."`
+	Config      string             `short:"c" required:"" predictor:"file" placeholder:"FILE" help:"The config."`
+	Truth       *signedNumber      `xor:"truth" placeholder:"X" help:"The true difference, ratio or mean itself: 0.8 for a ratio of 0.8, or 0 for equal arms."`
+	Effect      *signedNumber      `xor:"truth" placeholder:"X" help:"The true distance from the null: -0.2 for a ratio of 0.8. Default: test.effect."`
+	Baseline    *signedNumber      `placeholder:"X" help:"Two arms: the control arm's mean or rate. For logrank, its share with an event."`
+	SD          float64            `placeholder:"X" help:"For t, mean, quantile and bounded: the outcome's standard deviation."`
+	Shares      map[string]float64 `mapsep:"," placeholder:"LABEL=SHARE,..." help:"For multinomial: the true shares. For ordinal: the control arm's."`
+	Power       float64            `default:"0.8" help:"The power to find a horizon for. Default: ${default}"`
+	Accrual     float64            `placeholder:"N" help:"How many participants enter in a unit of time, such as a month."`
+	Dropout     float64            `placeholder:"SHARE" help:"The share that leave with no outcome. With --median: that do within --dropout-time."`
+	DropoutTime float64            `placeholder:"TIME" help:"With --median: the time that --dropout is for. Default: 12."`
+	Median      float64            `placeholder:"TIME" help:"For survival, in place of --baseline: the control arm's median time to an event."`
+	FollowUp    float64            `placeholder:"TIME" help:"The time from the last entry to the end."`
+	SVG         string             `placeholder:"FILE" help:"Draw the power curve and the boundary."`
+	Runs        int                `placeholder:"N" help:"How many simulations. Default: as many as take about a second."`
+	Seed        uint64             `placeholder:"N" help:"Another seed gives other simulations."`
 	jsonFlag
 }
 
@@ -43,8 +49,12 @@ func (p *planCommand) Run(ctx context.Context, c *console) error {
 	}
 	result, err := plan.Make(ctx, m, plan.Options{
 		Effect: effect, Baseline: (*float64)(p.Baseline), SD: p.SD, Shares: p.Shares, Power: p.Power, Runs: p.Runs, Seed: p.Seed,
+		Timing:   plan.Timing{Accrual: p.Accrual, Dropout: p.Dropout, DropoutTime: p.DropoutTime, Median: p.Median, FollowUp: p.FollowUp},
 		Progress: func(done, runs int) { c.progressf("simulated %s of %s", plain.Count(done), plain.Counted(runs, "run")) },
 	})
+	if err == nil && p.SVG != "" {
+		err = drawPlan(result, p.SVG)
+	}
 	switch {
 	case err != nil:
 		return fmt.Errorf("%s: %w", m.Name, err)
@@ -55,7 +65,10 @@ func (p *planCommand) Run(ctx context.Context, c *console) error {
 		plain.Counted(result.Runs, "simulated run"), result.Assumes); err != nil {
 		return err
 	}
-	return c.printTable([]string{"WHAT", "EXPECT"}, planRows(m, result))
+	if err := c.printTable([]string{"WHAT", "EXPECT"}, planRows(m, result)); err != nil {
+		return err
+	}
+	return printDesigns(c, result)
 }
 
 func planRows(m *config.Monitor, p *plan.Plan) [][]string {

@@ -39,3 +39,6 @@ func (g gaussian) Simulate(t Truth) (World, error) {
 func (g gaussian) Library() eprocess.ModelSpec {
 	return eprocess.Gaussian{SD: g.SD, Counts: g.Counts, Covariate: g.Covariate, Denominator: g.Denominator}
 }
+
+// UnitNormal is a normal outcome with a standard deviation of 1.
+func UnitNormal() Options { return Options{Type: "gaussian", gaussianOptions: gaussianOptions{SD: 1}} }

@@ -31,7 +31,7 @@ func (m mean) Words(outcome string) Words {
 // Simulate is skewed where it can be, as revenue and latency are, since that slows a test down.
 func (m mean) Simulate(t Truth) (World, error) {
 	return m.spreadOut(t, func(level float64) (Law, error) {
-		if level <= 0 {
+		if level <= 0 || valueOf(t.Baseline) <= 0 {
 			return normal(level, t.SD), nil
 		}
 		logVariance := math.Log1p(t.SD * t.SD / (level * level))

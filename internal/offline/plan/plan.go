@@ -12,6 +12,7 @@ import (
 	"github.com/monitord/monitord/config"
 	"github.com/monitord/monitord/decision"
 	"github.com/monitord/monitord/eprocess"
+	"github.com/monitord/monitord/internal/base/plain"
 	"github.com/monitord/monitord/selection"
 )
 
@@ -25,6 +26,7 @@ type Options struct {
 	SD float64
 	// Shares are the true ones, for multinomial.
 	Shares map[string]float64
+	Timing
 	// Power is the one wanted; 0 means DefaultPower.
 	Power float64
 	// Runs is the number of simulations; 0 means as many as take about a second.
@@ -66,6 +68,17 @@ type Plan struct {
 	HorizonForPower int64 `json:"horizon_for_power,omitzero"`
 	// FixedN gives that power to a classical test with one look, by the normal approximation. It is 0 if there is none.
 	FixedN int64 `json:"fixed_n,omitzero"`
+	// Planned and OBrienFleming are nil where the monitor can't be such a design. The second has five looks.
+	Planned       *Planned `json:"planned,omitzero"`
+	OBrienFleming *Sizes   `json:"obrien_fleming,omitzero"`
+	// Calendar is that of Planned, or else of HorizonForPower.
+	Calendar *Calendar `json:"calendar,omitzero"`
+	// InEvents says that every size counts events, and not participants.
+	InEvents bool `json:"in_events,omitzero"`
+
+	// sideAlpha is the level of the side that matters. drawnHorizon is a planned monitor's own.
+	sideAlpha    float64
+	drawnHorizon int64
 }
 
 // Stopping describes the n at which runs end, with any verdict.
@@ -99,6 +112,16 @@ func Make(ctx context.Context, m *config.Monitor, o Options) (*Plan, error) {
 	if err != nil {
 		return nil, err
 	}
+	if err := o.check(m, o.Baseline); err != nil {
+		return nil, err
+	}
+	inEvents := o.Median > 0
+	if inEvents && m.Test.Horizon > 0 && m.Collection.Events == 0 {
+		return nil, errors.New("with --median a plan counts events, and test.horizon counts participants: " +
+			"remove the horizon to find the events needed, or pass --baseline in place of --median")
+	} else if inEvents {
+		o.Baseline = new(1.0) // each row is then an event
+	}
 	w, err := newWorld(m, design, o)
 	if err != nil {
 		return nil, err
@@ -107,6 +130,7 @@ func Make(ctx context.Context, m *config.Monitor, o Options) (*Plan, error) {
 		Monitor: m.Name, Effect: w.effect, Assumes: w.describe(), Alpha: shareOfAlpha(m, design),
 		Horizon: m.Test.Horizon, WantedPower: o.Power, Goal: w.goal(),
 	}
+	m = p.withHorizonToSimulate(*m, w, inEvents)
 	needed := w.fixedSize(p.Alpha, o.Power)
 	if needed < eprocess.MaxCount/limitFactor {
 		p.FixedN = int64(math.Ceil(needed))
@@ -114,7 +138,7 @@ func Make(ctx context.Context, m *config.Monitor, o Options) (*Plan, error) {
 	// Whatever power is wanted, a run lasts about as long as it takes to reach a usual one.
 	typical := max(w.fixedSize(p.Alpha, DefaultPower), 30)
 	switch {
-	case m.FixedSize(), p.FixedN == 0 && p.Horizon > 0:
+	case m.FixedSize(), endsWithHorizon(m), p.FixedN == 0 && p.Horizon > 0:
 		p.Limit, typical = p.Horizon, float64(p.Horizon)/2
 	case p.FixedN == 0:
 		return nil, fmt.Errorf("at this effect the monitor should never stop: give an --effect on the side that it tests, or set test.horizon. "+
@@ -122,19 +146,54 @@ func Make(ctx context.Context, m *config.Monitor, o Options) (*Plan, error) {
 	default:
 		p.Limit = max(p.Horizon, int64(limitFactor*max(needed, typical)))
 	}
-	s, err := newSimulation(m, w, p, typical, o)
-	if err != nil {
+	if err := p.simulate(ctx, m, w, typical, o, mainEffort); err != nil {
 		return nil, err
+	}
+	if err := p.compareDesigns(ctx, m, w, o); err != nil {
+		return nil, err
+	}
+	if m.FixedSize() || endsWithHorizon(m) {
+		if p.HorizonForPower = 0; m.Planned() && p.Planned != nil {
+			p.HorizonForPower, p.drawnHorizon = p.Planned.Largest, p.Horizon
+		}
+	}
+	p.schedule(w, o.Timing)
+	return p, nil
+}
+
+// withHorizonToSimulate states the monitor's horizon in the rows of a simulation, which may each be an event.
+func (p *Plan) withHorizonToSimulate(m config.Monitor, w *world, inEvents bool) *config.Monitor {
+	p.sideAlpha, p.InEvents = w.sideAlpha(p.Alpha), inEvents
+	if events := m.Collection.Events; events > 0 {
+		m.Test.Horizon, m.Collection.Events = int64(math.Ceil(float64(events)/w.eventShare())), 0
+		if inEvents {
+			m.Test.Horizon = events
+		}
+	}
+	if p.Horizon = m.Test.Horizon; inEvents {
+		p.Assumes = fmt.Sprintf("a hazard ratio of %s; every size counts events", plain.Number(w.test.Null+w.effect))
+	}
+	return &m
+}
+
+// endsWithHorizon reports whether a monitor's horizon bears on what it does before then.
+func endsWithHorizon(m *config.Monitor) bool { return m.Planned() || m.Test.Futility > 0 }
+
+// simulate fills in what the runs of a monitor show. They last about twice the typical size.
+func (p *Plan) simulate(ctx context.Context, m *config.Monitor, w *world, typical float64, o Options, e effort) error {
+	if m.Planned() && !w.Treatment.Summable && m.Test.Margin == 0 && len(m.Earlier) == 0 && p.Horizon > longestOwnRun {
+		m, w = normalLimit(m, w)
+		p.Assumes += "; so long a run is simulated by its normal limit"
+	}
+	s, err := newSimulation(m, w, p, typical, o, e)
+	if err != nil {
+		return err
 	}
 	ends, err := s.run(ctx)
-	if err != nil {
-		return nil, err
+	if err == nil {
+		p.summarise(ends, w.side)
 	}
-	p.summarise(ends, w.side)
-	if m.FixedSize() {
-		p.HorizonForPower = 0
-	}
-	return p, nil
+	return err
 }
 
 // shareOfAlpha is that of a family's first member while no other has been rejected.

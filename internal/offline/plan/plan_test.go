@@ -77,7 +77,7 @@ func TestEveryModelCanBePlanned(t *testing.T) {
 	}
 }
 
-// The slow twin: the library alone, one observation at a time. The plan uses rows of counts here.
+// The slow twin: the library alone, one observation at a time.
 func TestAPlanAgreesWithTheLibrary(t *testing.T) {
 	const keys, horizon = arms + "model: {type: bernoulli}, test: {effect: 0.03, horizon: 5000}", 5000
 	runs := testenv.Runs(500, 10_000)
@@ -160,6 +160,9 @@ func TestWhatCannotBePlannedSaysWhy(t *testing.T) {
 		{"0.01 is one point", bernoulli, plan.Options{Effect: new(2.0), Baseline: new(0.1)}},
 		{"for a ratio of 0.8", bernoulli + ", test: {scale: ratio}", plan.Options{Effect: new(-1.0), Baseline: new(0.1)}},
 		{"a share for each of a, b", "model: {type: multinomial, shares: {a: 0.5, b: 0.5}}", plan.Options{Shares: map[string]float64{"a": 1}}},
+		{"--median is for", gaussian, plan.Options{Effect: new(1.0), Timing: plan.Timing{Median: 3}}},
+		{"is a share", gaussian, plan.Options{Effect: new(1.0), Timing: plan.Timing{Dropout: 10}}},
+		{"above 0", gaussian, plan.Options{Effect: new(1.0), Timing: plan.Timing{Accrual: math.NaN()}}},
 		{"a detector", "model: {type: rank}, detect: {}", plan.Options{}},
 	} {
 		if _, err := plan.Make(context.Background(), monitor(t, c.keys), c.options); err == nil || !strings.Contains(err.Error(), c.want) {

@@ -22,14 +22,24 @@ import (
 	"github.com/monitord/monitord/stream/row"
 )
 
-// How much to simulate. The budget is in rows, not seconds, so that a plan can be repeated.
-const (
-	rowBudget            = 2_500_000
-	fewestRuns, mostRuns = 40, 4000
+// An effort is how much to simulate. It is in rows, not seconds, so that a plan can be repeated.
+type effort struct {
+	rows, mostRuns float64
 	// A run that is longer than longRun is made of about so many rounds of counts, where the model allows it.
-	longRun, roundsPerRun = 6000, 500
+	longRun, rounds float64
+}
+
+// A search for a horizon needs only the power, for which a few looks are enough.
+var mainEffort, searchEffort = effort{1_200_000, 4000, 6000, 300}, effort{1_200_000, 8000, 1500, 50}
+
+const (
+	fewestRuns = 40
+	// longestTunedRun is the longest run of two rates that is simulated row by row.
+	longestTunedRun = 100_000
 	// countCost is what a row of counts takes from the budget.
 	countCost = 2
+	// rankCost is what a row takes whose model keeps its values in order.
+	rankCost = 4
 	// mostRows refuses a plan that would take more than a few minutes.
 	mostRows = 1e9
 )
@@ -44,13 +54,15 @@ type simulation struct {
 	batch int64
 }
 
-func newSimulation(m *config.Monitor, w *world, p *Plan, fixedSize float64, o Options) (*simulation, error) {
+func newSimulation(m *config.Monitor, w *world, p *Plan, fixedSize float64, o Options, e effort) (*simulation, error) {
 	s := &simulation{world: w, options: o, limit: p.Limit, batch: 1}
 	length := 2 * fixedSize
 	switch {
 	case !w.Treatment.Summable:
-	case !m.FixedSize() && length > longRun:
-		s.batch = int64(min(length, float64(cmp.Or(p.Horizon, p.Limit))*2) / roundsPerRun)
+	case w.design.Binary && m.Arms != nil && m.Test.Effect != 0 && !m.Planned() && m.Fields.Count == "" && length < longestTunedRun:
+		e.rows *= 2 // only single rows are bet on as test.effect says, and they are cheap
+	case !m.FixedSize() && length > e.longRun:
+		s.batch = int64(min(length, float64(cmp.Or(p.Horizon, p.Limit))*2) / e.rounds)
 	case m.FixedSize() && !w.Treatment.Exposure:
 		s.batch = p.Limit
 	}
@@ -62,7 +74,10 @@ func newSimulation(m *config.Monitor, w *world, p *Plan, fixedSize float64, o Op
 			rows *= 2
 		}
 	}
-	s.options.Runs = cmp.Or(o.Runs, int(min(max(rowBudget/rows, fewestRuns), mostRuns)))
+	if m := w.design.Model; m != nil && (m.Scale().Ranked || m.Scale().ByEvents) {
+		rows *= rankCost
+	}
+	s.options.Runs = cmp.Or(o.Runs, int(min(max(e.rows/rows, fewestRuns), e.mostRuns)))
 	if rows*float64(s.options.Runs) > mostRows {
 		return nil, fmt.Errorf("a fixed-size test would need %s observations, which is too many to simulate %d times: "+
 			"pass fewer --runs, or plan for ten times the effect and multiply the sizes by 100", plain.Count(int64(fixedSize)), s.options.Runs)
@@ -75,7 +90,7 @@ func newSimulation(m *config.Monitor, w *world, p *Plan, fixedSize float64, o Op
 	}
 	s.monitor.Model.Event, s.monitor.Model.Censored = nil, nil
 	s.monitor.Model.Success, s.monitor.Model.Failure, s.monitor.Test.Alpha = nil, nil, p.Alpha
-	if !m.FixedSize() {
+	if !m.FixedSize() && !endsWithHorizon(m) {
 		s.monitor.Test.Horizon = 0 // runs go past it, to find the horizon for the wanted power
 	}
 	if m.Arms != nil {
@@ -84,11 +99,28 @@ func newSimulation(m *config.Monitor, w *world, p *Plan, fixedSize float64, o Op
 	}
 	if s.batch > 1 {
 		s.monitor.Fields.Count = "count"
+		if w.Treatment.Exposure {
+			s.countRounds(m.Arms != nil)
+		}
 	}
 	if w.design.Survival {
 		s.monitor.Fields.Duration = "duration"
 	}
 	return s, nil
+}
+
+// countRounds restates the horizon for rows of exposure, each of which counts as one observation.
+func (s *simulation) countRounds(twoArms bool) {
+	inRows := func(size int64) int64 {
+		rounds := (size + s.batch - 1) / s.batch
+		if twoArms {
+			return 2 * rounds
+		}
+		return rounds
+	}
+	if m := &s.monitor; endsWithHorizon(m) {
+		m.Test.Horizon, m.Collection.N = inRows(m.Test.Horizon), inRows(m.Collection.N)
+	}
 }
 
 // run spreads the runs over the cores. Each has its own seed, so their number changes nothing.
@@ -147,8 +179,10 @@ func newFeeder(s *simulation) (*feeder, error) {
 func (f *feeder) run(ctx context.Context, number int) (end, error) {
 	f.random = rand.New(rand.NewPCG(f.options.Seed, uint64(number)*0x9e3779b97f4a7c15))
 	setNumber(f.key, float64(number))
-	for n, rounds := f.batch, 1; n <= f.limit; n, rounds = n+f.batch, rounds+1 {
-		f.sendRound()
+	for n, rounds := int64(0), 1; n < f.limit; rounds++ {
+		size := min(f.batch, f.limit-n)
+		n += size
+		f.sendRound(float64(size))
 		if f.engine.Backlog() > 0 {
 			out := f.engine.Drain()
 			if len(out.Refusals) > 0 {
@@ -164,9 +198,8 @@ func (f *feeder) run(ctx context.Context, number int) (end, error) {
 	return end{n: f.limit}, ctx.Err()
 }
 
-func (f *feeder) sendRound() {
-	w, size := f.world, float64(f.batch)
-	treated := size
+func (f *feeder) sendRound(size float64) {
+	w, treated := f.world, size
 	if w.allocation < 1 {
 		treated = model.Binomial(f.random, size, w.allocation)
 	}
