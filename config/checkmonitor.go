@@ -131,6 +131,7 @@ func (m *Monitor) checkLabels(p problems) {
 		if n := len(m.Arms.Treatment); n == 0 || n > maxArms {
 			p.add("arms.treatment", "must list from 1 to %d labels", maxArms)
 		}
+		m.Arms.check(p.in("arms"), m)
 		p.distinct("arms.treatment", append([]string{m.Arms.Control}, m.Arms.Treatment...))
 	}
 	p.distinct("combine", append([]string{m.Name}, m.Combine...))

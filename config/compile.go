@@ -3,7 +3,6 @@ package config
 import (
 	"errors"
 	"math"
-	"slices"
 	"time"
 
 	"github.com/monitord/monitord/decision"
@@ -124,8 +123,7 @@ func (m *Monitor) shares() []float64 {
 	if m.Arms == nil {
 		return nil
 	}
-	n := len(m.Arms.Treatment)
-	return append([]float64{1 - m.Arms.Allocation}, slices.Repeat([]float64{m.Arms.Allocation / float64(max(n, 1))}, n)...)
+	return m.Arms.SharesIn(m.Arms.Initial())
 }
 
 var sides = map[string]eprocess.Side{"greater": eprocess.Above, "above": eprocess.Above, "less": eprocess.Below, "below": eprocess.Below}

@@ -17,7 +17,7 @@ func (m *Monitor) fillDefaults() {
 	if len(m.Combine) == 0 {
 		m.fillRowDefaults()
 	}
-	if m.Arms != nil {
+	if m.Arms != nil && m.Arms.Shares == nil {
 		treatments := float64(len(m.Arms.Treatment))
 		orDefault(&m.Arms.Allocation, treatments/(treatments+1))
 	}

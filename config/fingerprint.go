@@ -9,7 +9,7 @@ import (
 )
 
 // Fingerprint identifies the design: all that may not change once there is data. That leaves out the name,
-// the loss (but not the form of the posterior), notify, gate, max_keys, start, owner and tags.
+// the loss (but not the form of the posterior), notify, gate, max_keys, arms.phases, start, owner and tags.
 func (m *Monitor) Fingerprint() string {
 	design := *m
 	design.Name, design.Notify, design.Gate, design.MaxKeys, design.Loss = "", nil, nil, 0, nil
@@ -19,6 +19,10 @@ func (m *Monitor) Fingerprint() string {
 	design.Start, design.Owner, design.Tags, design.Member = "", "", nil, m.Member.design()
 	if m.Member == nil {
 		design.Better = "" // it only sets the wording
+	}
+	if m.Arms != nil {
+		design.Arms = new(*m.Arms)
+		design.Arms.Phases = nil
 	}
 	design.Where, design.Missing = m.Where.canonical(), sorted(m.Missing)
 	if a := m.Assignment; a != nil {

@@ -46,7 +46,7 @@ func structBelow(t reflect.Type) (reflect.Type, bool) {
 	for t.Kind() == reflect.Pointer || t.Kind() == reflect.Slice {
 		t = t.Elem()
 	}
-	return t, t.Kind() == reflect.Struct
+	return t, t.Kind() == reflect.Struct && t != reflect.TypeFor[Instant]()
 }
 
 // pathTo returns the shortest dotted path below t that ends in a key of this name, or "".

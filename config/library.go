@@ -37,7 +37,7 @@ func (m *Monitor) question() Question {
 		Ratio: t.Scale == "ratio",
 	}
 	if shares := m.shares(); len(shares) > 1 {
-		allocation := shares[1] / (shares[0] + shares[1])
+		allocation := pairAllocation(shares)
 		if q.Arms = (eprocess.Difference{Allocation: allocation}); q.Ratio {
 			q.Arms = eprocess.Ratio{Allocation: allocation}
 		}

@@ -70,9 +70,11 @@ type Window struct {
 
 // Arms names the arms of a comparison. Labels compare as text.
 type Arms struct {
-	Control    string   `json:"control" required:"true" doc:"The label of the control arm."`
-	Treatment  []string `json:"treatment" required:"true" doc:"The label of the treatment arm, or a list with a hypothesis for each."`
-	Allocation float64  `json:"allocation,omitzero" doc:"The share of units that get a treatment, split equally among them. Default: all arms equal."`
+	Control    string             `json:"control" required:"true" doc:"The label of the control arm."`
+	Treatment  []string           `json:"treatment" required:"true" doc:"The label of the treatment arm, or a list with a hypothesis for each."`
+	Allocation float64            `json:"allocation,omitzero" doc:"The share of units that get a treatment, split equally among them. Default: all arms equal."`
+	Shares     map[string]float64 `json:"shares,omitempty" doc:"In place of allocation: each arm's share. An arm that is left out gets none until a later phase."`
+	Phases     []Phase            `json:"phases,omitempty" doc:"Changes of allocation, in order of time."`
 }
 
 // Model says what kind of outcome the value is.

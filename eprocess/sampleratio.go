@@ -32,7 +32,7 @@ func (g SampleRatio) Tolerating(tolerance float64) *SampleRatio {
 	return &g
 }
 
-// NewSampleRatio returns the guard for positive shares that sum to 1. With batched, each row counts
+// NewSampleRatio returns the guard for shares that sum to 1. With batched, each row counts
 // many units of one arm, and the arms are compared once each has reported.
 func NewSampleRatio(shares []float64, batched bool) *SampleRatio {
 	return &SampleRatio{shares: slices.Clone(shares), batched: batched}
@@ -42,10 +42,21 @@ func NewSampleRatio(shares []float64, batched bool) *SampleRatio {
 func NewTally(arms int) *SampleRatio { return &SampleRatio{shares: make([]float64, arms), idle: true} }
 
 // NewSplit returns the state for one key.
-func (g *SampleRatio) NewSplit() Split { return newSplit(len(g.shares), g.batched) }
+func (g *SampleRatio) NewSplit() Split {
+	s := newSplit(len(g.shares), g.batched)
+	if !g.idle && slices.Contains(g.shares, 0) {
+		g.Rebase(&s, math.MinInt64, g.shares)
+	}
+	return s
+}
 
 // Add counts units in an arm, numbered as in the shares. A batched row may have a count of 0.
 func (g *SampleRatio) Add(s *Split, arm int, count float64) {
+	if p := s.phase(); p != nil {
+		s.Tally(arm, count)
+		s.fired = s.fired || p.add(s, arm, count)
+		return
+	}
 	var total float64
 	if s.wide == nil {
 		s.pair[arm] += count
@@ -71,6 +82,9 @@ func (g *SampleRatio) Add(s *Split, arm int, count float64) {
 // MidRound is the [Observation.MidRound] of the row last added, for the comparison of an arm with the first.
 // It is false while the arms take turns, a row each.
 func (g *SampleRatio) MidRound(s *Split, arm int) bool {
+	if p := s.phase(); p != nil {
+		return p.opener < 0 && p.place[0] == 0 && p.place[arm] > 0 && p.guard.MidRound(&p.split, p.place[arm])
+	}
 	return g.batched && s.wide.ragged && s.wide.round.awaits(0, arm, g.shares)
 }
 
@@ -122,13 +136,29 @@ func tolerated(counts, shares []float64, tolerance float64, moved []float64) []f
 }
 
 // Settled is false in the middle of a round of batched rows, when some arms' rows are still to come.
-func (g *SampleRatio) Settled(s *Split) bool { return !g.batched || !s.wide.midRound() }
+func (g *SampleRatio) Settled(s *Split) bool {
+	if p := s.phase(); p != nil {
+		return p.guard.Settled(&p.split)
+	}
+	return !g.batched || !s.wide.midRound()
+}
 
 // Counts returns each arm's size. The caller must not change it.
 func (g *SampleRatio) Counts(s *Split) []float64 { return s.counts() }
 
 // Reason explains a guard that has fired, given the arms' names.
 func (g *SampleRatio) Reason(s *Split, arms []string) string {
+	if p := s.phase(); p != nil && p.split.fired {
+		var open []string
+		for arm, label := range arms {
+			if p.place[arm] >= 0 {
+				open = append(open, label)
+			}
+		}
+		return strings.Replace(p.guard.Reason(&p.split, open), ":", " under the latest allocation:", 1)
+	} else if p != nil {
+		return "sample ratio mismatch under an earlier allocation"
+	}
 	sizes, total := make([]string, len(arms)), totalOf(s.counts())
 	for i, count := range s.counts() {
 		sizes[i] = fmt.Sprintf("%s has %.0f where %.0f were expected", arms[i], count, total*g.shares[i])

@@ -27,6 +27,8 @@ type wideSplit struct {
 	largest float64 // the size of the largest round that any row implies
 
 	round round // the guard's, for rows of counts
+
+	phase *phase // once the shares have changed; only counts is in use beside it
 }
 
 // roundsInFlight is how many rounds an arm may be behind when rows of counts come in no fixed order.
@@ -93,6 +95,7 @@ func (s *Split) Fired() bool { return s.fired }
 const (
 	firedBit = 1 << iota
 	raggedBit
+	phasedBit
 )
 
 // AppendBinary appends the state.
@@ -104,9 +107,12 @@ func (s *Split) AppendBinary(b []byte) ([]byte, error) {
 	if s.wide != nil && s.wide.ragged {
 		flags |= raggedBit
 	}
-	b = append(b, flags)
+	b = append(b, flags|bitIf(s.phase() != nil, phasedBit))
 	for _, count := range s.counts() {
 		b = binary.LittleEndian.AppendUint64(b, math.Float64bits(count))
+	}
+	if p := s.phase(); p != nil {
+		return p.append(b)
 	}
 	if w := s.wide; w != nil && w.batched {
 		b = binary.LittleEndian.AppendUint64(b, w.rows)
@@ -128,6 +134,12 @@ var errSplitState = errors.New("eprocess: damaged state of a split")
 
 // UnmarshalBinary restores what AppendBinary wrote, into a Split made by the same guard.
 func (s *Split) UnmarshalBinary(b []byte) error {
+	if len(b) > 0 && b[0]&phasedBit != 0 {
+		s.fired = b[0]&firedBit != 0
+		return s.unmarshalPhased(b[1:])
+	} else if p := s.phase(); p != nil {
+		*s = newSplit(len(p.shares), p.guard.batched)
+	}
 	counts, w := s.counts(), s.wide
 	fixed := 1 + 8*len(counts)
 	batched := w != nil && w.batched

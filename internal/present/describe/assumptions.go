@@ -2,6 +2,7 @@ package describe
 
 import (
 	"slices"
+	"time"
 
 	"github.com/monitord/monitord/config"
 	"github.com/monitord/monitord/internal/base/plain"
@@ -25,9 +26,7 @@ func assumes(m *config.Monitor) string {
 	t.addIf(slices.ContainsFunc(m.Earlier, func(s config.Earlier) bool { return s.StdErr > 0 }), "The estimates of earlier studies are normal.")
 	t.addIf(len(m.Earlier) > 0, "No earlier study is left out because of its result.")
 	if m.Arms != nil {
-		treatment, _ := arms(m)
-		t.add("Arms are assigned at random, %s to %s, and rows are not sorted by arm; a split that strays from this makes the verdict invalid.",
-			plain.Percent(m.Arms.Allocation), treatment)
+		t.addAllocation(m)
 	}
 	if covariates := m.Fields.Covariates(); len(covariates) == 1 {
 		t.add("The covariate, %s, is measured before randomisation.", covariates[0])
@@ -36,6 +35,30 @@ func assumes(m *config.Monitor) string {
 	}
 	t.addIf(len(m.By) > 0 && m.Detect == nil && m.Family.Error == "fdr", "One key's past doesn't predict another's future.")
 	return t.String()
+}
+
+func (t *text) addAllocation(m *config.Monitor) {
+	if m.Fields.Probability != "" {
+		t.add("Arms are assigned at random, with the chances in %s.", m.Fields.Probability)
+		return
+	}
+	t.add("Arms are assigned at random, %s, and rows are not sorted by arm; a split that strays from this makes the verdict invalid.",
+		Allocation(m, m.Arms.Initial()))
+	for _, phase := range m.Arms.Phases {
+		t.add("From %s it is %s.", time.Time(phase.From).Format(time.RFC3339), Allocation(m, phase))
+	}
+}
+
+// Allocation gives "20% to track canary".
+func Allocation(m *config.Monitor, phase config.Phase) string {
+	if treatment, _ := arms(m); phase.Shares == nil {
+		return plain.Percent(phase.Allocation) + " to " + treatment
+	}
+	var parts []string
+	for arm, share := range m.Arms.SharesIn(phase) {
+		parts = append(parts, plain.Percent(share)+" to "+m.Arms.Labels()[arm])
+	}
+	return plain.List(parts, "and")
 }
 
 // addCaveat says where a promise is not exact.
