@@ -14,7 +14,7 @@ const MaxPhases = 1000
 
 // Phase is an allocation from some time on. It has an Allocation or Shares, as Arms has.
 type Phase struct {
-	From       Instant            `json:"from" required:"true" doc:"From when it holds, by the time at which units are assigned."`
+	From       Instant            `json:"from,omitzero" doc:"From when it holds, by the time at which units are assigned."`
 	Allocation float64            `json:"allocation,omitzero" doc:"The share of units that get a treatment, split equally among them."`
 	Shares     map[string]float64 `json:"shares,omitempty" doc:"In place of allocation: each arm's share. An arm that is left out gets none."`
 }
@@ -35,6 +35,9 @@ func (t *Instant) UnmarshalText(text []byte) error {
 
 // MarshalText writes the time in UTC.
 func (t Instant) MarshalText() ([]byte, error) { return time.Time(t).UTC().MarshalText() }
+
+// IsZero reports whether no time was given.
+func (t Instant) IsZero() bool { return time.Time(t).IsZero() }
 
 // Initial is the allocation before any phase.
 func (a *Arms) Initial() Phase {
@@ -72,6 +75,12 @@ func pairAllocation(shares []float64) float64 {
 	slices.Sort(treatments)
 	median := treatments[len(treatments)/2]
 	return median / (shares[0] + median)
+}
+
+// ParsePhase reads a change of allocation, in YAML or JSON, which may leave out its time. [Arms.CheckPhase] checks it.
+func ParsePhase(content []byte) (*Phase, error) {
+	var phase Phase
+	return &phase, new(decoder).parse("", content, &phase, func(problems) {})
 }
 
 // CheckPhase reports what is wrong with a change of these arms' allocation.
@@ -118,7 +127,9 @@ func (a *Arms) check(p problems, m *Monitor) {
 	}
 	for i, phase := range a.Phases {
 		at := p.in("phases").item(i)
-		if a.checkPhase(at, phase); i > 0 && !time.Time(phase.From).After(time.Time(a.Phases[i-1].From)) {
+		if a.checkPhase(at, phase); phase.From.IsZero() {
+			at.add("from", "is missing: say from when it holds, as in 2026-03-02T09:00:00Z")
+		} else if i > 0 && !time.Time(phase.From).After(time.Time(a.Phases[i-1].From)) {
 			at.add("from", "is not after that of the phase before: list them in order of time")
 		}
 	}

@@ -109,6 +109,12 @@ func (g *SampleRatio) Rebase(s *Split, id int64, shares []float64) {
 	s.wide = &wideSplit{counts: slices.Clone(s.counts()), phase: next}
 }
 
+// Idle returns a guard that tests nothing, and is otherwise the same.
+func (g SampleRatio) Idle() *SampleRatio {
+	g.idle = true
+	return &g
+}
+
 // Phase returns the id of the last [SampleRatio.Rebase], and false if there has been none.
 func (s *Split) Phase() (id int64, rebased bool) {
 	if p := s.phase(); p != nil {

@@ -10,8 +10,10 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/monitord/monitord/config"
+	"github.com/monitord/monitord/decision"
 	"github.com/monitord/monitord/internal/api/client"
 	"github.com/monitord/monitord/internal/base/plain"
 	"github.com/monitord/monitord/internal/offline/replay"
@@ -19,7 +21,7 @@ import (
 )
 
 type decideCommand struct {
-	Monitor  string            `arg:"" optional:"" help:"Which monitor. It may be left out if the config has one."`
+	Monitor  string            `arg:"" optional:"" help:"Which monitor or study. It may be left out if the config has one."`
 	File     string            `arg:"" optional:"" predictor:"file" help:"With -c: the observations, or - for standard input."`
 	Loss     string            `placeholder:"LOSS" default:"squared" predictor:"file" help:"squared, absolute or kl; a YAML or JSON file with a loss; or one inline: '{cuts: [0], actions: {ship: [10, -1], hold: [0, 3]}}'. Default: ${default}"`
 	Budget   float64           `placeholder:"X" help:"The expected loss that can be borne, as fixed before the data. It sets the stake. Default: the monitor's, or 1."`
@@ -36,8 +38,10 @@ type decideCommand struct {
 type decidePage func(cursor string, limit int) (states []result.Record, next string, err error)
 
 func (d *decideCommand) Run(ctx context.Context, c *console) error {
-	// No monitor's name has a dot or a slash, so such a lone argument is the file.
-	if d.File == "" && d.Data == "" && (d.Monitor == "-" || strings.ContainsAny(d.Monitor, `./\`)) {
+	// A lone argument with a dot or a slash is the file, unless it can be a metric of a daemon's study.
+	_, statErr := os.Stat(d.Monitor)
+	metric := d.Config == "" && statErr != nil && config.ValidMonitorName(d.Monitor)
+	if d.File == "" && d.Data == "" && !metric && (d.Monitor == "-" || strings.ContainsAny(d.Monitor, `./\`)) {
 		d.Monitor, d.File = "", d.Monitor
 	}
 	if d.File != "" && d.Data != "" {
@@ -94,7 +98,15 @@ func withBudget(loss config.Loss, m *config.Monitor) config.Loss {
 }
 
 func (d *decideCommand) fromFile(ctx context.Context, c *console, loss config.Loss) error {
-	m, err := designFrom(d.Config, d.Monitor)
+	designs, err := config.LoadDesigns(d.Config)
+	if err != nil {
+		return err
+	}
+	name := d.Monitor
+	if study := studyIn(designs, name); study != nil {
+		name = decidingMetric(study.Monitors(), func(m config.Monitor) *config.Monitor { return &m }).Name
+	}
+	m, err := designFrom(d.Config, name)
 	if err != nil {
 		return err
 	}
@@ -102,19 +114,23 @@ func (d *decideCommand) fromFile(ctx context.Context, c *console, loss config.Lo
 	if _, err := m.WithLoss(loss); err != nil {
 		return fmt.Errorf("--loss: %w", err)
 	}
-	monitors, err := config.LoadMonitors(d.Config)
-	if err != nil {
-		return err
-	}
-	monitors = slices.DeleteFunc(monitors, func(other config.Monitor) bool {
-		return other.Name != m.Name && !slices.Contains(m.Combine, other.Name)
+	monitors := slices.DeleteFunc(designs.Monitors, func(other config.Monitor) bool {
+		return other.StudyName() != m.StudyName() && !slices.Contains(m.Combine, other.Name)
 	})
 	replayed, err := d.replay(ctx, c, replay.Options{Monitors: monitors}, d.Data)
 	if err != nil {
 		return err
 	}
 	defer replayed.Close()
-	return errors.Join(d.print(c, m.Name, loss, func(cursor string, limit int) ([]result.Record, string, error) {
+	var study *result.Study
+	if m.Member != nil {
+		found, err := result.OfEngine(replayed.Engine).Study(ctx, m.StudyName(), time.Time{})
+		if err != nil {
+			return err
+		}
+		study = &found
+	}
+	return errors.Join(d.printWith(c, study, m.Name, loss, func(cursor string, limit int) ([]result.Record, string, error) {
 		view, err := result.Query{Monitor: m.Name, Key: d.Key, Order: result.ByKey, Cursor: cursor, Limit: limit}.Run(replayed.Engine)
 		if err = errors.Join(err, ctx.Err()); err != nil {
 			return nil, "", err
@@ -129,12 +145,19 @@ func (d *decideCommand) fromDaemon(ctx context.Context, c *console, loss config.
 	if err != nil {
 		return err
 	}
+	studyName, _, _ := strings.Cut(d.Monitor, ".")
+	study, err := getStudy(ctx, daemon, studyName)
+	if err != nil {
+		return err
+	} else if study != nil && studyName == d.Monitor {
+		d.Monitor = decidingMetric(study.Monitors, func(m result.Monitor) *config.Monitor { return m.Config }).Name
+	}
 	m, err := client.Get[result.Monitor](ctx, daemon, client.Path("monitors", d.Monitor), nil)
 	if err != nil {
 		return err
 	}
 	loss = withBudget(loss, m.Config)
-	return d.print(c, d.Monitor, loss, func(cursor string, limit int) ([]result.Record, string, error) {
+	return d.printWith(c, study, d.Monitor, loss, func(cursor string, limit int) ([]result.Record, string, error) {
 		query := url.Values{"limit": {strconv.Itoa(limit)}, "order": {string(result.ByKey)}}
 		if cursor != "" {
 			query.Set("cursor", cursor)
@@ -145,6 +168,39 @@ func (d *decideCommand) fromDaemon(ctx context.Context, c *console, loss config.
 		page, err := client.Post[result.Hypotheses](ctx, daemon, client.Path("monitors", d.Monitor, "decide"), query, loss)
 		return page.Hypotheses, page.Next, err
 	})
+}
+
+// decidingMetric is the one whose risks stand for a study's: its first primary, or else its first.
+func decidingMetric[M any](metrics []M, design func(M) *config.Monitor) *config.Monitor {
+	return design(metrics[max(0, slices.IndexFunc(metrics, func(m M) bool { return design(m).Role() == config.Primary }))])
+}
+
+// printWith prints the risks and then, for a metric, the answer of its study. One metric's risks say nothing of the
+// others, so an arm that the study has dropped gets none.
+func (d *decideCommand) printWith(c *console, study *result.Study, monitor string, loss config.Loss, page decidePage) error {
+	if study == nil || study.Recommendation.Finding == nil {
+		return d.print(c, monitor, loss, page)
+	}
+	answer := *study.Recommendation
+	dropped := func(r result.Record) bool {
+		return slices.ContainsFunc(answer.Treatments, func(t result.Treatment) bool {
+			return t.Standing == result.Dropped && (len(answer.Treatments) == 1 || t.Arm == r.Key["arm"])
+		})
+	}
+	var err error
+	if answer.Verdict != decision.KeepControl && !dropped(result.Record{Key: d.Key}) {
+		err = d.print(c, monitor, loss, func(cursor string, limit int) ([]result.Record, string, error) {
+			states, next, err := page(cursor, limit)
+			return slices.DeleteFunc(states, dropped), next, err
+		})
+	}
+	switch {
+	case err != nil:
+		return err
+	case d.JSON:
+		return printJSON(c, answer)
+	}
+	return c.printAnswer(answer)
 }
 
 func (d *decideCommand) print(c *console, monitor string, loss config.Loss, page decidePage) error {

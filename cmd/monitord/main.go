@@ -37,6 +37,8 @@ type commands struct {
 	Decisions decisionsCommand `cmd:"" group:"Talk to a daemon" help:"List the decisions."`
 	Refusals  refusalsCommand  `cmd:"" group:"Talk to a daemon" help:"List the refused observations, with their reasons."`
 	Audit     auditCommand     `cmd:"" group:"Talk to a daemon" help:"List the changes to monitors and the looks at blinded results."`
+	Studies   studiesCommand   `cmd:"" group:"Talk to a daemon" help:"List, search, create, update, archive or restart studies."`
+	Allocate  allocateCommand  `cmd:"" group:"Talk to a daemon" help:"Declare a change in the arms' shares: a ramp, or an arm that joins or leaves."`
 	Monitors  monitorsCommand  `cmd:"" group:"Talk to a daemon" help:"List, create, update, archive, restart or reload monitors."`
 
 	// Run a daemon.

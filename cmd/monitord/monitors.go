@@ -4,14 +4,11 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"maps"
 	"net/http"
 	"net/url"
 	"slices"
 	"strconv"
 	"strings"
-
-	"github.com/go-json-experiment/json"
 
 	"github.com/monitord/monitord/config"
 	"github.com/monitord/monitord/internal/api"
@@ -33,21 +30,26 @@ type monitorsCommand struct {
 }
 
 type listMonitors struct {
+	searchFlags
+	listFlags
+}
+
+type listFlags struct {
 	jsonFlag
 	daemonFlags
 }
 
 func (l *listMonitors) Run(ctx context.Context, c *console) error {
-	return l.printList(ctx, c, client.Request{Method: http.MethodGet, Path: "/monitors"})
+	return l.printList(ctx, c, client.Request{Method: http.MethodGet, Path: "/monitors", Query: l.query()})
 }
 
-type reloadMonitors struct{ listMonitors }
+type reloadMonitors struct{ listFlags }
 
 func (r *reloadMonitors) Run(ctx context.Context, c *console) error {
 	return r.printList(ctx, c, client.Request{Method: http.MethodPost, Path: "/reload"})
 }
 
-func (l *listMonitors) printList(ctx context.Context, c *console, request client.Request) error {
+func (l *listFlags) printList(ctx context.Context, c *console, request client.Request) error {
 	daemon, err := l.client()
 	if err != nil {
 		return err
@@ -95,25 +97,18 @@ type changeFlags struct {
 
 // change makes the call, with a design if there is one, and says that it was done.
 func (f changeFlags) change(ctx context.Context, c *console, done, method, path string, design *config.Monitor) error {
-	daemon, err := f.client()
-	if err != nil {
-		return err
+	if design != nil && design.Member != nil {
+		return usagef("%s is a metric of the study %s: use monitord studies", design.Name, design.StudyName())
 	}
-	request := client.Request{Method: method, Path: path, Query: url.Values{}}
-	if maps.Copy(request.Query, f.query); f.Note != "" {
-		request.Query.Set("note", f.Note)
-	}
-	if design != nil {
-		if request.Body, err = json.Marshal(design); err != nil {
-			return err
-		}
-	}
-	m, err := client.Do[result.Monitor](ctx, daemon, request)
+	m, err := ask[result.Monitor](ctx, f, method, path, design)
 	switch {
 	case err != nil:
 		return err
 	case f.JSON:
 		return printJSON(c, m)
+	}
+	if m.Config.Member != nil {
+		return c.sayf("%s the study %s (run %d).", done, m.Config.StudyName(), m.Run)
 	}
 	return c.sayf("%s %s (run %d, design %s).", done, m.Name, m.Run, m.Fingerprint)
 }
@@ -127,6 +122,9 @@ func designFrom(path, name string) (*config.Monitor, error) {
 	var names []string
 	for _, m := range monitors {
 		names = append(names, m.Name)
+	}
+	if study := slices.IndexFunc(monitors, func(m config.Monitor) bool { return m.Member != nil && m.StudyName() == name }); study >= 0 {
+		return nil, usagef("%s is a study: use monitord studies", name)
 	}
 	if name == "" && len(names) > 1 {
 		return nil, usagef("%s has several monitors, so name one: %s", path, suggest.Fix("", names))

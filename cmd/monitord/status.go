@@ -15,9 +15,10 @@ import (
 )
 
 type statusCommand struct {
-	Monitors []string `arg:"" optional:"" name:"monitor" help:"Default: all that are not archived."`
+	Monitors []string `arg:"" optional:"" name:"name" help:"Monitors and studies. Default: all that are not archived."`
 	Search   string   `placeholder:"TEXT" help:"Only hypotheses with this text in their key."`
 	Verdict  []string `placeholder:"VERDICT" help:"Only hypotheses with one of these verdicts."`
+	searchFlags
 	jsonFlag
 	daemonFlags
 }
@@ -39,7 +40,7 @@ func (s *statusCommand) Run(ctx context.Context, c *console) error {
 }
 
 func (s *statusCommand) printMonitors(ctx context.Context, c *console, daemon *client.Client, health api.Health) error {
-	monitors, err := s.choose(ctx, daemon)
+	monitors, studies, err := s.choose(ctx, daemon)
 	if err != nil {
 		return err
 	}
@@ -61,22 +62,44 @@ func (s *statusCommand) printMonitors(ctx context.Context, c *console, daemon *c
 			err = printFirstPage(ctx, c, daemon, m, query)
 		}
 	}
+	for i := 0; i < len(studies) && err == nil; i++ {
+		err = c.showStudy(studies[i], s.JSON, true)
+	}
 	return err
 }
 
-func (s *statusCommand) choose(ctx context.Context, daemon *client.Client) ([]result.Monitor, error) {
-	if len(s.Monitors) == 0 {
-		list, err := client.Get[api.Monitors](ctx, daemon, "/monitors", nil)
-		return slices.DeleteFunc(list.Monitors, func(m result.Monitor) bool { return m.ArchivedBy != "" }), err
+// choose returns the monitors whose states to print, and the studies. A study's table stands for those of its metrics,
+// unless JSON or a filter on hypotheses is asked for.
+func (s *statusCommand) choose(ctx context.Context, daemon *client.Client) (monitors []result.Monitor, studies []result.Study, err error) {
+	names := s.Monitors
+	if len(names) == 0 {
+		list, err := client.Get[api.Monitors](ctx, daemon, "/monitors", s.query())
+		if err != nil {
+			return nil, nil, err
+		}
+		list.Monitors = slices.DeleteFunc(list.Monitors, func(m result.Monitor) bool { return m.ArchivedBy != "" })
+		for _, study := range result.Studies(list.Monitors) {
+			names = append(names, study.Name)
+		}
+		monitors = slices.DeleteFunc(list.Monitors, func(m result.Monitor) bool { return m.Config.Member != nil })
 	}
-	monitors := make([]result.Monitor, len(s.Monitors))
-	for i, name := range s.Monitors {
-		var err error
-		if monitors[i], err = client.Get[result.Monitor](ctx, daemon, client.Path("monitors", name), nil); err != nil {
-			return nil, err
+	for _, name := range names {
+		study, err := getStudy(ctx, daemon, name)
+		if err != nil {
+			return nil, nil, err
+		} else if study == nil {
+			m, err := client.Get[result.Monitor](ctx, daemon, client.Path("monitors", name), nil)
+			if err != nil {
+				return nil, nil, err
+			}
+			monitors = append(monitors, m)
+			continue
+		}
+		if studies = append(studies, *study); s.JSON || s.Search != "" || len(s.Verdict) > 0 {
+			monitors = append(monitors, study.Monitors...)
 		}
 	}
-	return monitors, nil
+	return monitors, studies, nil
 }
 
 func hypotheses(ctx context.Context, daemon *client.Client, m result.Monitor, query url.Values) (result.Hypotheses, error) {
@@ -114,7 +137,7 @@ func printFirstPage(ctx context.Context, c *console, daemon *client.Client, m re
 		return err
 	case m.ArchivedBy != "":
 		return c.sayf("It is archived, and reads no more rows.")
-	case m.Config.Gate != nil:
+	case m.Config.Gate != nil && m.Config.Member == nil:
 		return printGate(ctx, c, daemon, m)
 	}
 	return nil

@@ -58,6 +58,11 @@ type Monitors struct {
 	Monitors []result.Monitor `json:"monitors"`
 }
 
+// Studies lists studies, archived ones too.
+type Studies struct {
+	Studies []result.Study `json:"studies"`
+}
+
 // Position says where a page of a log ends.
 type Position struct {
 	// Next is the cursor of the next page, and empty on the last.

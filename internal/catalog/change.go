@@ -32,6 +32,8 @@ const (
 	Grow Action = "grow"
 	// AcceptGap notes that the rows which Name has missed are known of.
 	AcceptGap Action = "accept-gap"
+	// Allocate declares that the arms of Name have the shares in Phase.
+	Allocate Action = "allocate"
 
 	// Upload and Revise are no changes of monitors. They name what happened to data, in the audit log.
 	Upload Action = "upload"
@@ -47,7 +49,8 @@ var (
 	ErrConflict = errors.New("refused")
 )
 
-// Change alters the set of monitors, wholly or not at all. Only a Reload may leave out a monitor, which it
+// Change alters the set of monitors, wholly or not at all. Its Name may be that of a study, for all of its metrics.
+// Only a Reload may leave out a monitor, which it
 // marks with a Conflict.
 type Change struct {
 	ID       string           `json:"id,omitzero"`
@@ -60,8 +63,9 @@ type Change struct {
 	Release string `json:"release,omitzero"`
 	Note    string `json:"note,omitzero"`
 
-	To         []int `json:"to,omitzero"`
-	Partitions int   `json:"partitions,omitzero"`
+	Phase      *config.Phase `json:"phase,omitzero"`
+	To         []int         `json:"to,omitzero"`
+	Partitions int           `json:"partitions,omitzero"`
 	// Setting is nil where there is no stream, and in the changes that the first release stored. Those are
 	// refused whole at any conflict, place monitors by hash, and make none read earlier rows.
 	Setting *Setting `json:"setting,omitzero"`
@@ -108,6 +112,10 @@ type Definition struct {
 	Run     int               `json:"run"`
 	Started time.Time         `json:"started,omitzero"`
 	Release string            `json:"release,omitzero"`
+	// Phases are the changes of allocation that were declared during the run.
+	Phases []config.Phase `json:"phases,omitempty"`
+	// Written is the allocation in the design as it was last given, if the run began with another.
+	Written *config.Phase `json:"written,omitzero"`
 	// FromFile says that the config file owns the design. Otherwise the API does.
 	FromFile bool `json:"from_file,omitzero"`
 	// Conflict is set while the config file has another design than the one in force.

@@ -8,6 +8,9 @@ import (
 // planMove takes along the monitors that a combination ties to the one named.
 func (k Catalog) planMove(c Change) (steps []Step, err error) {
 	run := k.find(c.Name)
+	if members := k.studies()[c.Name]; members != nil && (run == nil || !run.Active()) {
+		run, c.Name = members[0], members[0].Config.Name
+	}
 	if run == nil {
 		return nil, fmt.Errorf("%w: %q", ErrNotFound, c.Name)
 	}

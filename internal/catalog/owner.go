@@ -2,6 +2,7 @@ package catalog
 
 import (
 	"fmt"
+	"strings"
 
 	"github.com/monitord/monitord/config"
 )
@@ -31,13 +32,20 @@ func hasDataConflict(old, wanted *config.Monitor) *conflictError {
 	}
 	return &conflictError{old.Name, fmt.Sprintf("has data, and changing its design (%s) would void its guarantee; "+
 		"undo the edit, give the new design another name, "+
-		"or begin a new run with it: `monitord monitors restart %s -c FILE`", changed, old.Name)}
+		"or begin a new run with it: %s", changed, restartCommand(old.Name))}
+}
+
+func restartCommand(monitor string) string {
+	if study, _, isMetric := strings.Cut(monitor, "."); isMetric {
+		return "`monitord studies restart " + study + " -c FILE`"
+	}
+	return "`monitord monitors restart " + monitor + " -c FILE`"
 }
 
 func ownedByAPI(name string) *conflictError {
-	return &conflictError{name, fmt.Sprintf("has its design from the API, and the config file has another; "+
-		"put the design in force into the file or take the monitor out of it, and reload; "+
-		"or begin a new run with the file's: `monitord monitors restart %s -c FILE`", name)}
+	return &conflictError{name, "has its design from the API, and the config file has another; " +
+		"put the design in force into the file or take the monitor out of it, and reload; " +
+		"or begin a new run with the file's: " + restartCommand(name)}
 }
 
 func ownedByFile(name string) *conflictError {
@@ -76,7 +84,7 @@ func (d *Definition) inherit(old *Definition) {
 	case old.Conflict != nil:
 		filed = old.Conflict.Fingerprint
 	case old.listed():
-		filed = old.Config.Fingerprint()
+		filed = old.asWritten().Fingerprint()
 	}
 	d.FromFile, d.Conflict = filed == d.Config.Fingerprint(), nil
 	if filed != "" && !d.FromFile {

@@ -20,6 +20,9 @@ func (d Definition) Partitions(partitions int) []int {
 		c = d.Parts[0]
 	}
 	home := int(xxhash.Sum64String(c.Source) % uint64(partitions))
+	if c.Member != nil { // its study's other metrics may have other sources
+		home = int(xxhash.Sum64String(c.StudyName()) % uint64(partitions))
+	}
 	if c.Partition != nil {
 		home = *c.Partition
 	}
@@ -118,8 +121,8 @@ func byName(list []Definition) map[string]Definition {
 	return named
 }
 
-// bundle gives each monitor a label that it shares with those that belong on one partition with it: the parts of
-// a combination and, if asked, the readers of a source that have no `partition` of their own.
+// bundle gives each monitor a label that it shares with those that belong on one partition with it: the metrics of
+// a study, the parts of a combination and, if asked, the readers of a source that have no `partition` of their own.
 func bundle(monitors []Definition, bySource bool) map[string]string {
 	parent := map[string]string{}
 	var root func(string) string
@@ -139,6 +142,9 @@ func bundle(monitors []Definition, bySource bool) map[string]string {
 		c := d.Config
 		if bySource && d.Active() && c.Partition == nil && c.Source != "" {
 			join(c.Name, "source "+c.Source) // no name has a space
+		}
+		if c.Member != nil {
+			join(c.Name, "study "+c.StudyName())
 		}
 		for _, part := range c.Combine {
 			join(c.Name, part)

@@ -82,9 +82,9 @@ func (k Catalog) planAction(c Change) (steps []Step, err error) {
 	case Grow:
 		return k.planGrow(c)
 	case Reload, Put:
-		return k.planPuts(c, map[string]*conflictError{})
-	case Archive, Restart, AcceptGap:
-		if steps, err = k.planNamed(c); err != nil {
+		return k.planDesigns(c)
+	case Archive, Restart, AcceptGap, Allocate:
+		if steps, err = k.planByName(c); err != nil {
 			return nil, err
 		}
 		return k.planCombinations(steps)
@@ -190,6 +190,8 @@ func (k Catalog) planNamed(c Change) ([]Step, error) {
 	switch {
 	case old == nil:
 		return nil, fmt.Errorf("%w: %q", ErrNotFound, c.Name)
+	case c.Action == Allocate:
+		return allocating(c, old)
 	case c.Action == AcceptGap:
 		return acceptingGap(old), nil
 	case c.Action == Archive && old.ArchivedBy == Archive, c.Action == Restart && c.Release != "" && c.Release == old.Release:
@@ -198,7 +200,7 @@ func (k Catalog) planNamed(c Change) ([]Step, error) {
 		return []Step{archiving(c, old, Archive)}, nil
 	}
 	s := Step{Effect: "restarted", Fresh: true, Definition: Definition{
-		Config: old.Config, Run: old.Run + 1, Started: c.Time.UTC(), Release: c.Release,
+		Config: old.asWritten(), Run: old.Run + 1, Started: c.Time.UTC(), Release: c.Release,
 		FromFile: old.FromFile, Conflict: old.Conflict, Placed: old.Placed,
 	}}
 	if len(c.Monitors) > 0 {

@@ -3,6 +3,7 @@ package engine
 import (
 	"fmt"
 	"math"
+	"slices"
 	"unsafe"
 
 	"github.com/monitord/monitord/config"
@@ -20,6 +21,7 @@ type Design struct {
 	Timed  bool // decisions carry a time
 
 	ratio       *eprocess.SampleRatio // nil for one sample
+	phases      []phase               // nil if the shares never change
 	width       int                   // hypotheses per key
 	live        bool                  // survival, with a message for each entry and exit
 	fingerprint string
@@ -61,10 +63,11 @@ func Compile(definition catalog.Definition, partitions int) (*Design, error) {
 	}
 	if c.Arms != nil && len(definition.Parts) == 0 {
 		d.ratio = eprocess.NewSampleRatio(compiled.Shares, c.Fields.Count != "")
-		if !d.rowsFollowShares() {
+		if !d.rowsFollow(d.Shares) {
 			d.ratio = eprocess.NewTally(len(compiled.Shares))
 		}
 	}
+	d.compilePhases(definition)
 	if len(c.By) == 0 {
 		d.familySize = max(d.familySize, d.width)
 	}
@@ -97,11 +100,12 @@ func (d *Design) chooseEvaluator(parts []*config.Monitor) error {
 	return nil
 }
 
-// rowsFollowShares is false where the sample-ratio guard has nothing to test. An exposure is no number of units,
+// rowsFollow is false where the sample-ratio guard has nothing to test. A bandit has no planned shares. An exposure is no number of units,
 // and its row may be a unit or a day of a whole arm, which come to the same only if the shares are equal.
-func (d *Design) rowsFollowShares() bool {
+func (d *Design) rowsFollow(shares []float64) bool {
 	fields := d.Config.Fields
-	return !d.Exposure || fields.Count == "" || fields.Unit != "" || math.Abs(d.Shares[0]/d.Shares[1]-1) < 1e-9
+	equal := slices.Max(shares)-slices.Min(shares) < 1e-9
+	return fields.Probability == "" && (!d.Exposure || fields.Count == "" || fields.Unit != "" || equal)
 }
 
 // splitBudgets gives each shard an equal share of alpha. Keys fall on shards at random, so a shard

@@ -250,7 +250,7 @@ func (h Hypothesis) missing() *Doubt {
 func (h Hypothesis) shortfall(s *sample, all [2]float64, unplaced float64) (filtered, strangers float64) {
 	const significant = 3
 	d := h.metric.design
-	if d.Config.Fields.Count != "" || d.Config.Fields.Probability != "" {
+	if d.Config.Fields.Count != "" || d.Config.Fields.Probability != "" || d.phases != nil {
 		return 0, 0
 	}
 	shares := [2]float64{d.Shares[0], d.Shares[h.treatment+1]}

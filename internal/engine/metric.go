@@ -59,12 +59,9 @@ func newMetric(s *study, d *Design) *Metric {
 // count adds an outcome to the hypotheses of its arm, and tests them.
 func (m *Metric) count(g *group, o *intake.Outcome) {
 	d, settled := m.design, true
+	var assigned allocation
 	if d.ratio != nil {
-		if d.Exposure {
-			d.ratio.Add(&g.split, o.Group, 1) // a unit with no exposure was randomised too
-		} else if !d.live || o.Entry {
-			d.ratio.Add(&g.split, o.Group, float64(o.Size))
-		}
+		assigned = m.allocate(g, o)
 		settled = g.split.Fired() || d.ratio.Settled(&g.split)
 	}
 	if m.note(g, o); o.Held {
@@ -80,7 +77,7 @@ func (m *Metric) count(g *group, o *intake.Outcome) {
 	}
 	for i := range g.hypotheses {
 		h := m.at(g, i)
-		if d.observed(o) && (o.Group == 0 || o.Group == i+1) {
+		if d.observed(o) && assigned.compares(g, o, i+1) {
 			o.MidRound = d.ratio != nil && d.ratio.MidRound(&g.split, i+1)
 			h.n += o.Size
 			h.ranked = false

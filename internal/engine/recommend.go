@@ -83,7 +83,8 @@ func (a *adviser) arrange() {
 	}
 	current := catalog.Current(runs)
 	all := slices.DeleteFunc(a.metrics, func(m *Metric) bool { return !current(m.Definition()) })
-	if all[0].design.Config.Member != nil {
+	if len(all) > 1 { // an archived monitor may have the name of an archived study
+		all = slices.DeleteFunc(all, func(m *Metric) bool { return m.design.Config.Member == nil })
 		slices.SortStableFunc(all, func(x, y *Metric) int { return x.design.Config.Member.Place - y.design.Config.Member.Place })
 	}
 	a.metrics = nil
@@ -102,7 +103,10 @@ func (a *adviser) arrange() {
 
 // fits is false for the answer of another design, which a run may have had before its first data.
 func (a *adviser) fits(last Advice) bool {
-	return !a.isStudy() || len(last.Arms) == a.metrics[0].design.width && last.Arm >= 0 && last.Arm < len(last.Arms)
+	if !a.isStudy() {
+		return len(last.Arms) == 0 && last.Arm >= 0
+	}
+	return len(last.Arms) == a.metrics[0].design.width && last.Arm >= 0 && last.Arm < len(last.Arms)
 }
 
 func (a *adviser) definition() catalog.Definition { return a.metrics[0].Definition() }

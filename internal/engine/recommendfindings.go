@@ -133,7 +133,11 @@ func (h Hypothesis) finding() (f policy.Finding) {
 		f.Shown = policy.Exhausted
 	}
 	switch f.Doubt, f.Withheld = h.doubt(); {
-	case f.Harm && !f.Withheld, h.n == 0, !h.level():
+	case h.outcome != nil && h.outcome.Contradicted && f.Shown == policy.Good:
+		f.Severe = true
+	case h.outcome != nil && h.outcome.Contradicted && d.Config.Gate == nil: // a release that has failed is gone
+		f.Doubt, f.Withheld = string(Contradicted), true
+	case f.Harm, f.Withheld, h.n == 0, !h.level():
 	case f.Doubt != "":
 		f.Severe = h.overwhelmed()
 	default:
@@ -164,7 +168,7 @@ func (a *adviser) study() policy.Study {
 			}
 		}
 	}
-	s.Beats = ranks.beats
+	s.Beats, s.Left = ranks.beats, ranks.left()
 	return s
 }
 

@@ -65,6 +65,8 @@ type Effect struct {
 	N         int64            `json:"n"`
 	Verdict   decision.Verdict `json:"verdict"`
 	Direction string           `json:"direction,omitzero"`
+	// Reason says why the verdict is invalid or withheld, or that a guard has fired since.
+	Reason string `json:"reason,omitzero"`
 	// Harm says that the arm was dropped for this metric. Waits says that a secondary metric has no alpha yet.
 	Harm     bool     `json:"harm,omitzero"`
 	Waits    bool     `json:"waits,omitzero"`
@@ -96,8 +98,8 @@ func (r *Renderer) answer(definition catalog.Definition, a *engine.Advice) (Reco
 		return record, r.explainGate(&record, definition, a)
 	}
 	record.Type, record.Study, record.Verdict, record.Best = TypeRecommendation, c.Member.Study, a.Verdict, a.Best
-	words := studyWords{c, a, map[string]*config.Monitor{}}
-	record.Treatments = make([]Treatment, len(c.Arms.Treatment))
+	words := studyWords{c, a, map[string]*config.Monitor{}, make([]Treatment, len(c.Arms.Treatment))}
+	record.Treatments = words.treatments
 	for _, metric := range a.Metrics {
 		words.metrics[metric.Definition.Config.Member.Metric] = metric.Definition.Config
 		if err := r.addEffects(record.Treatments, metric, a); err != nil {
@@ -155,7 +157,7 @@ func (r *Renderer) addEffects(treatments []Treatment, metric engine.MetricSnapsh
 		lo, hi := eprocess.Interval(d.reconciled(p), eprocess.Both, state.Alpha)
 		e := Effect{
 			Metric: c.Member.Metric, Role: c.Role(), Better: c.Better, Scale: c.Test.Scale, N: s.N,
-			Verdict: state.Verdict, Direction: state.Direction, LogE: state.LogE, Alpha: state.Alpha,
+			Verdict: state.Verdict, Direction: state.Direction, Reason: state.Reason, LogE: state.LogE, Alpha: state.Alpha,
 			Estimate: state.Estimate, Interval: Interval{finite(lo), finite(hi)}, Lift: state.Lift, Adjusted: state.Adjusted, Arms: state.Arms,
 		}
 		e.Harm = a.Arms[arm].Harmful() && a.Arms[arm].Metric == e.Metric

@@ -16,9 +16,23 @@ import (
 
 // studyWords gives the reasons of a recommendation.
 type studyWords struct {
-	c       *config.Monitor // of any metric
-	advice  *engine.Advice
-	metrics map[string]*config.Monitor
+	c          *config.Monitor // of any metric
+	advice     *engine.Advice
+	metrics    map[string]*config.Monitor
+	treatments []Treatment
+}
+
+// doubt says why a metric can't be trusted for a treatment.
+func (w studyWords) doubt(arm int, s policy.Standing) string {
+	if s.Doubt == string(engine.Contradicted) {
+		return "later data contradict its verdict, so restart the study"
+	}
+	for _, e := range w.treatments[arm].Metrics {
+		if e.Metric == s.Metric && e.Reason != "" {
+			return strings.TrimSuffix(e.Reason, ".")
+		}
+	}
+	return strings.TrimSuffix(s.Doubt, ".")
 }
 
 // arm says why a treatment stands where it does, as a clause that starts with its label.
@@ -26,7 +40,7 @@ func (w studyWords) arm(arm int) string {
 	label, control, s := w.c.Arms.Treatment[arm], w.c.Arms.Control, w.advice.Arms[arm]
 	switch s.Cause {
 	case policy.Doubt:
-		return fmt.Sprintf("%s can't be judged on %s: %s", label, s.Metric, strings.TrimSuffix(s.Doubt, "."))
+		return fmt.Sprintf("%s can't be judged on %s: %s", label, s.Metric, w.doubt(arm, s))
 	case policy.Harm:
 		return fmt.Sprintf("%s is worse than %s on %s", label, control, s.Metric)
 	case policy.Broke:
@@ -127,7 +141,7 @@ func (w studyWords) waiting() string {
 		return held
 	}
 	if s := w.advice.Standing; s.Cause == policy.Doubt {
-		return fmt.Sprintf("don't act on %s: %s", s.Metric, strings.TrimSuffix(s.Doubt, "."))
+		return fmt.Sprintf("don't act on %s: %s", s.Metric, w.doubt(w.advice.Arm, s))
 	}
 	return w.arm(w.advice.Arm)
 }
@@ -185,7 +199,7 @@ func (r *Renderer) explainGate(record *Record, definition catalog.Definition, a 
 		case s.Cause == policy.Broke:
 			record.Reason = "it passed at first, but the observations since then show that it is worse"
 		case s.Cause == policy.Doubt:
-			record.Reason = s.Doubt
+			record.Reason = cmp.Or(state.Reason, s.Doubt)
 		case s.Cause == policy.Harm && state.Verdict != decision.Reject:
 			record.Reason = "the evidence of harm beyond the margin is overwhelming, although a guard has fired: " + state.Reason
 		default:

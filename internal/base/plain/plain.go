@@ -21,6 +21,8 @@ func Counted[T ~int | ~int64 | ~uint64](n T, noun string) string {
 	case n == 1:
 	case noun == "hypothesis":
 		noun = "hypotheses"
+	case noun == "study":
+		noun = "studies"
 	default:
 		noun += "s"
 	}

@@ -90,6 +90,9 @@ func stops(m *config.Monitor) string {
 	t.addIf(m.Test.Horizon > 0, "With inconclusive at %s.", plain.Counted(m.Test.Horizon, "observation"))
 	t.addIf(m.Collection.Events > 0, "With inconclusive at %s.", plain.Counted(m.Collection.Events, "event"))
 	t.addIf(m.Test.Futility > 0, "With inconclusive once the chance of rejecting by then is below %s.", plain.Percent(m.Test.Futility))
+	t.addIf(m.Collection.Type == "mixture" && m.Test.Horizon > 0 && m.Role() == "" && m.CouldBePlanned(),
+		"With collection: {type: planned} it would spend all of its alpha by then, and have more power.")
+	t.addRole(m)
 	if m.Test.Horizon == 0 && m.Test.Margin == 0 && !m.Planned() {
 		keys := map[bool]string{true: "test.margin or test.horizon", false: "test.horizon"}[m.HasParameter()]
 		t.add("If there is no effect it stays undecided; %s would end it.", keys)
@@ -118,8 +121,8 @@ func reports(m *config.Monitor) string {
 func (t *text) addAudience(m *config.Monitor) {
 	t.addIf(m.Blinded, "Only the unblinded role sees any of this.")
 	t.addIf(len(m.Notify) > 0, "Decisions go to %s.", plain.List(m.Notify, "and"))
-	if m.Gate != nil {
+	if m.Gate != nil && m.Member == nil {
 		t.add("Its gate fails a release that is shown to be %s the null.", m.Gate.Worse)
-		t.addIf(m.Gate.Deadline > 0, "It also fails one that is still undecided after %s.", m.Gate.Deadline)
+		t.addTiming(m.Gate)
 	}
 }

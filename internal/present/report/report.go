@@ -43,6 +43,8 @@ type Options struct {
 type Report struct {
 	Options
 	Sections []Section
+	// Answers are the recommendations of the studies that the sections belong to. An open report has none.
+	Answers []result.Record
 
 	reader result.Reader
 }
@@ -73,6 +75,10 @@ func New(ctx context.Context, reader result.Reader, options Options) (*Report, e
 				names = append(names, s.Config.Name)
 			}
 		}
+	}
+	names, err := r.addStudies(ctx, names)
+	if err != nil {
+		return nil, err
 	}
 	for i, name := range names {
 		if slices.Contains(names[:i], name) {

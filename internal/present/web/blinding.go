@@ -74,7 +74,8 @@ func (c *call) guardBlind(m *config.Monitor) error {
 	unchanged := false
 	exposed, err := c.blindedMonitors(func(blinded *config.Monitor) bool {
 		unchanged = unchanged || blinded.Name == m.Name && blinded.Fingerprint() == m.Fingerprint()
-		return blinded.Name == m.Name || m.Source != "" && blinded.Source == m.Source || slices.Contains(m.Combine, blinded.Name)
+		shared := slices.ContainsFunc(m.Sources(), func(source string) bool { return slices.Contains(blinded.Sources(), source) })
+		return blinded.StudyName() == m.StudyName() || shared || slices.Contains(m.Combine, blinded.Name)
 	})
 	if err != nil || unchanged || len(exposed) == 0 {
 		return err

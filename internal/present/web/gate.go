@@ -10,7 +10,6 @@ import (
 	"github.com/monitord/monitord/internal/api"
 	"github.com/monitord/monitord/internal/catalog"
 	"github.com/monitord/monitord/internal/intake"
-	"github.com/monitord/monitord/internal/result"
 )
 
 const (
@@ -77,7 +76,7 @@ func (c *call) answerGate(g gateCall) error {
 
 func (c *call) prepareGate(g gateCall) error {
 	name := c.r.PathValue("name")
-	m, err := c.gated(name)
+	m, err := c.monitorOrStudy(name)
 	switch {
 	case err != nil:
 		return err
@@ -93,20 +92,6 @@ func (c *call) prepareGate(g gateCall) error {
 	return c.backend.Change(c.ctx, catalog.Change{
 		Action: catalog.Restart, Actor: c.token.Name, Name: name, Release: g.release, Note: "for the release " + g.release,
 	})
-}
-
-// gated returns the monitor of a name, or the first metric of the study of that name.
-func (c *call) gated(name string) (result.Monitor, error) {
-	monitors, err := c.blindReader().Monitors(c.ctx)
-	if err != nil {
-		return result.Monitor{}, err
-	}
-	for _, study := range result.Studies(monitors) {
-		if study.Name == name {
-			return study.Monitors[0], nil
-		}
-	}
-	return c.blindReader().Monitor(c.ctx, name)
 }
 
 func (c *call) readGate(release string) (api.Gate, error) {

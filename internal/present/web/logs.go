@@ -110,7 +110,7 @@ func readBlindedLog[T any](c *call, q logRequest, read func(context.Context, Log
 		if closed, err = read(c.ctx, query); err != nil {
 			return nil, position, err
 		}
-		seen, err := c.blindedMonitors(func(m *config.Monitor) bool { return q.name == "" || nameOf(m) == q.name })
+		seen, err := c.blindedMonitors(func(m *config.Monitor) bool { return q.name == "" || nameOf(m) == q.name || m.StudyName() == q.name })
 		if err != nil {
 			return nil, position, err
 		}

@@ -14,9 +14,8 @@ import (
 
 const maxNote = 1024
 
-// listMonitors is blinded for everyone: tools list monitors in passing, and that should not count as a look.
 func (c *call) listMonitors() error {
-	monitors, err := c.blindReader().Monitors(c.ctx)
+	monitors, err := c.sought()
 	if err != nil {
 		return err
 	}
@@ -94,17 +93,21 @@ func (c *call) design(required bool) ([]config.Monitor, error) {
 	return []config.Monitor{*m}, c.guardBlind(m)
 }
 
-func (c *call) change(status int, change catalog.Change) error {
+func (c *call) apply(change catalog.Change) error {
 	change.Actor, change.Note = c.token.Name, c.query.Get("note")
 	if !config.ValidMonitorName(change.Name) {
 		return refuse(http.StatusNotFound, "%.80q is not the name of a monitor", change.Name)
 	} else if len(change.Note) > maxNote {
 		return refuse(http.StatusBadRequest, "the note is longer than %d bytes", maxNote)
 	}
-	if err := c.backend.Change(c.ctx, change); err != nil {
+	return c.backend.Change(c.ctx, change)
+}
+
+func (c *call) change(status int, change catalog.Change) error {
+	if err := c.apply(change); err != nil {
 		return err
 	}
-	m, err := c.blindReader().Monitor(c.ctx, change.Name)
+	m, err := c.monitorOrStudy(change.Name)
 	if err != nil {
 		return err
 	}

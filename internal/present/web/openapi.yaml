@@ -157,6 +157,7 @@ paths:
       summary: Every monitor
       description: Blinded monitors are blinded here for every caller.
       x-roles: [read]
+      parameters: [$ref: "#/components/parameters/owner", $ref: "#/components/parameters/tag", $ref: "#/components/parameters/text"]
       responses:
         "200": {$ref: "#/components/responses/Monitors"}
         default: {$ref: "#/components/responses/Error"}
@@ -341,6 +342,132 @@ paths:
         "200": {$ref: "#/components/responses/Gate"}
         "409": {$ref: "#/components/responses/Gate"}
         default: {$ref: "#/components/responses/Error"}
+  /api/v1/studies:
+    get:
+      operationId: listStudies
+      summary: Every study, or those that match
+      x-roles: [read]
+      parameters: [$ref: "#/components/parameters/owner", $ref: "#/components/parameters/tag", $ref: "#/components/parameters/text"]
+      responses:
+        "200": {$ref: "#/components/responses/Studies"}
+        default: {$ref: "#/components/responses/Error"}
+    post:
+      operationId: createStudy
+      summary: Create a study whose name is not taken
+      x-roles: [admin]
+      parameters: [$ref: "#/components/parameters/note"]
+      requestBody: {$ref: "#/components/requestBodies/Design"}
+      responses:
+        "201": {$ref: "#/components/responses/Study"}
+        default: {$ref: "#/components/responses/Error"}
+  /api/v1/studies/{name}:
+    parameters: [$ref: "#/components/parameters/name"]
+    get:
+      operationId: getStudy
+      summary: One study, with its recommendation
+      x-roles: [read]
+      responses:
+        "200": {$ref: "#/components/responses/Study"}
+        default: {$ref: "#/components/responses/Error"}
+    put:
+      operationId: putStudy
+      summary: Create or update a study
+      x-roles: [admin]
+      parameters: [$ref: "#/components/parameters/note"]
+      requestBody: {$ref: "#/components/requestBodies/Design"}
+      responses:
+        "200": {$ref: "#/components/responses/Study"}
+        default: {$ref: "#/components/responses/Error"}
+  /api/v1/studies/{name}/archive:
+    parameters: [$ref: "#/components/parameters/name"]
+    post:
+      operationId: archiveStudy
+      summary: Stop a study from reading, and keep its results
+      x-roles: [admin]
+      parameters: [$ref: "#/components/parameters/note"]
+      responses:
+        "200": {$ref: "#/components/responses/Study"}
+        default: {$ref: "#/components/responses/Error"}
+  /api/v1/studies/{name}/restart:
+    parameters: [$ref: "#/components/parameters/name"]
+    post:
+      operationId: restartStudy
+      summary: Begin a new run with no data, and with the design in the body if there is one
+      x-roles: [admin]
+      parameters: [$ref: "#/components/parameters/note"]
+      responses:
+        "200": {$ref: "#/components/responses/Study"}
+        default: {$ref: "#/components/responses/Error"}
+  /api/v1/studies/{name}/allocation:
+    parameters: [$ref: "#/components/parameters/name"]
+    post:
+      operationId: allocateStudy
+      summary: Declare a change of allocation
+      x-roles: [admin]
+      parameters: [$ref: "#/components/parameters/note"]
+      requestBody: {$ref: "#/components/requestBodies/Phase"}
+      responses:
+        "200": {$ref: "#/components/responses/Study"}
+        default: {$ref: "#/components/responses/Error"}
+  /api/v1/monitors/{name}/allocation:
+    parameters: [$ref: "#/components/parameters/name"]
+    post:
+      operationId: allocateMonitor
+      summary: Declare a change of allocation
+      x-roles: [admin]
+      parameters: [$ref: "#/components/parameters/note"]
+      requestBody: {$ref: "#/components/requestBodies/Phase"}
+      responses:
+        "200": {$ref: "#/components/responses/Monitor"}
+        default: {$ref: "#/components/responses/Error"}
+  /api/v1/studies/{name}/recommendation:
+    parameters: [$ref: "#/components/parameters/name"]
+    get:
+      operationId: getRecommendation
+      summary: The study's answer as it stands
+      x-roles: [read]
+      responses:
+        "200": {$ref: "#/components/responses/Record"}
+        default: {$ref: "#/components/responses/Error"}
+  /api/v1/studies/{name}/gate:
+    parameters: [$ref: "#/components/parameters/name"]
+    get:
+      operationId: lookAtStudyGate
+      summary: What the current run means for its release
+      x-roles: [read]
+      responses:
+        "200": {$ref: "#/components/responses/Gate"}
+        default: {$ref: "#/components/responses/Error"}
+    post:
+      operationId: gateStudyRelease
+      summary: Gate a release, for Argo Rollouts
+      x-roles: [ingest, read]
+      parameters: [{name: release, in: query, required: true, schema: {type: string, maxLength: 256}}]
+      responses:
+        "200": {$ref: "#/components/responses/Gate"}
+        default: {$ref: "#/components/responses/Error"}
+  /api/v1/studies/{name}/gate/promote:
+    parameters: [$ref: "#/components/parameters/name"]
+    post:
+      operationId: flaggerPromoteStudy
+      summary: Flagger's confirm-promotion hook, which answers 200 only on pass
+      x-roles: [ingest, read]
+      requestBody: {$ref: "#/components/requestBodies/FlaggerHook"}
+      responses:
+        "200": {$ref: "#/components/responses/Gate"}
+        "409": {$ref: "#/components/responses/Gate"}
+        default: {$ref: "#/components/responses/Error"}
+  /api/v1/studies/{name}/gate/rollback:
+    parameters: [$ref: "#/components/parameters/name"]
+    post:
+      operationId: flaggerRollbackStudy
+      summary: Flagger's rollback hook, which answers 200 only on fail
+      x-roles: [read]
+      requestBody: {$ref: "#/components/requestBodies/FlaggerHook"}
+      responses:
+        "200": {$ref: "#/components/responses/Gate"}
+        "409": {$ref: "#/components/responses/Gate"}
+        default: {$ref: "#/components/responses/Error"}
   /api/v1/decisions:
     get:
       operationId: listDecisions
@@ -413,6 +540,9 @@ components:
     complete: {name: complete, in: query, schema: {type: boolean}, description: "The upload holds every event: close the windows that are open at its end."}
     asOf: {name: as_of, in: query, schema: {type: string}, description: "A date or a time. What was not known by then is left out."}
     name: {name: name, in: path, required: true, schema: {type: string}}
+    owner: {name: owner, in: query, schema: {type: string}}
+    tag: {name: tag, in: query, schema: {type: array, items: {type: string}}, description: Keep those with every tag given.}
+    text: {name: search, in: query, schema: {type: string}, description: "Keep those with this text in their name, owner or tags."}
     note: {name: note, in: query, schema: {type: string, maxLength: 1024}, description: "Why, for the audit log."}
     key: {name: key.FIELD, in: query, schema: {type: string}, description: "Keep keys with this value of a field, as in key.country=fr. Give one for each field."}
     search: {name: search, in: query, schema: {type: string}, description: "Keep keys with this text in any value, in any case."}
@@ -433,6 +563,10 @@ components:
       content:
         application/json: {schema: {$ref: "#/components/schemas/Design"}}
         application/yaml: {schema: {$ref: "#/components/schemas/Design"}}
+    Phase:
+      required: true
+      content:
+        application/json: {schema: {$ref: "#/components/schemas/Phase"}}
     FlaggerHook:
       required: true
       content:
@@ -450,6 +584,9 @@ components:
     Error: {description: "What is wrong, and the likely fix.", content: {application/json: {schema: {$ref: "#/components/schemas/Error"}}}}
     Monitor: {description: The monitor., content: {application/json: {schema: {$ref: "#/components/schemas/Monitor"}}}}
     Monitors: {description: Every monitor., content: {application/json: {schema: {$ref: "#/components/schemas/Monitors"}}}}
+    Study: {description: The study., content: {application/json: {schema: {$ref: "#/components/schemas/Study"}}}}
+    Studies: {description: The studies., content: {application/json: {schema: {$ref: "#/components/schemas/Studies"}}}}
+    Record: {description: The record., content: {application/json: {schema: {$ref: "#/components/schemas/Record"}}}}
     Hypotheses: {description: The page., content: {application/json: {schema: {$ref: "#/components/schemas/Hypotheses"}}}}
     Gate: {description: The gate's answer., content: {application/json: {schema: {$ref: "#/components/schemas/Gate"}}}}
 
@@ -514,7 +651,7 @@ components:
               problems: {type: array, items: {type: string}}
     Design:
       type: object
-      description: A monitor as in the config file. `monitord schema` prints its JSON Schema.
+      description: A monitor or a study as in the config file. `monitord schema` prints its JSON Schema.
       additionalProperties: true
     Loss:
       type: object
@@ -556,6 +693,8 @@ components:
           type: object
           description: The message of the observation stream that archived it.
           properties: {epoch: {type: integer}, seq: {type: integer}}
+        phases: {type: array, items: {$ref: "#/components/schemas/Phase"}, description: The changes of allocation declared during the run.}
+        written: {$ref: "#/components/schemas/Phase"}
         archived_by: {type: string, enum: [archive, reload]}
         fingerprint: {type: string}
         accepted: {type: integer}
@@ -571,6 +710,33 @@ components:
         last_observation: {$ref: "#/components/schemas/Time"}
         uploads: {type: array, items: {$ref: "#/components/schemas/Receipt"}, description: The latest.}
         latest_time: {$ref: "#/components/schemas/Time"}
+    Phase:
+      type: object
+      description: An allocation, as the treatments' share together or as each arm's.
+      properties:
+        from: {type: string, format: date-time, description: "From when it holds. Default: now."}
+        allocation: {type: number}
+        shares: {type: object, additionalProperties: {type: number}}
+    Studies:
+      type: object
+      required: [studies]
+      properties:
+        studies: {type: array, items: {$ref: "#/components/schemas/Study"}}
+    Study:
+      type: object
+      required: [name, run, monitors]
+      properties:
+        name: {type: string}
+        owner: {type: string}
+        tags: {type: array, items: {type: string}}
+        run: {type: integer}
+        started: {$ref: "#/components/schemas/Time"}
+        release: {type: string}
+        archived: {type: boolean}
+        blinded: {type: boolean}
+        verdict: {$ref: "#/components/schemas/Verdict"}
+        monitors: {type: array, items: {$ref: "#/components/schemas/Monitor"}, description: One for each metric.}
+        recommendation: {$ref: "#/components/schemas/Record"}
     Hypotheses:
       type: object
       required: [hypotheses, next]
@@ -657,6 +823,7 @@ components:
               "n": {type: integer}
               verdict: {$ref: "#/components/schemas/Verdict"}
               direction: {type: string, enum: [above, below]}
+              reason: {type: string}
               harm: {type: boolean, description: The arm was dropped for this metric.}
               waits: {type: boolean, description: A secondary metric has no alpha yet.}
               log_e: {type: number}

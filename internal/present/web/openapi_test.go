@@ -102,7 +102,7 @@ func TestOpenAPIHasEveryMemberOfEveryBody(t *testing.T) {
 	spec, err := loadSpecification()
 	testenv.Check(t, err)
 	for _, body := range []any{
-		api.Error{}, api.Stored{}, api.Health{}, api.Verifications{}, api.Monitors{}, result.Hypotheses{},
+		api.Error{}, api.Stored{}, api.Health{}, api.Verifications{}, api.Monitors{}, api.Studies{}, result.Hypotheses{},
 		api.Decisions{}, api.Refusals{}, api.Audit{}, api.Gate{}, result.Detail{}, config.Loss{},
 	} {
 		name := reflect.TypeOf(body).Name()

@@ -24,6 +24,7 @@ type overview struct {
 	// Monitors are the first of the Matching ones.
 	Monitors    []monitorRow
 	Matching    int64
+	Studies     []result.Study
 	SomeBlinded bool
 	Decisions   []decisionRow
 	Refusals    []intake.Refusal
@@ -53,13 +54,18 @@ func (c *call) overviewPage() error {
 		return err
 	}
 	o.Refusals = items(refusals)
+	for _, s := range result.Studies(monitors) {
+		if !s.Archived && len(o.Studies) < listedMonitors {
+			o.Studies = append(o.Studies, s)
+		}
+	}
 	slices.SortStableFunc(monitors, func(a, b result.Monitor) int { return urgency(b) - urgency(a) })
 	search := strings.ToLower(strings.TrimSpace(c.query.Get("search")))
 	for _, m := range monitors {
 		if m.ArchivedBy == "" {
 			o.Accepted, o.Refused, o.Alarms = o.Accepted+m.Accepted, o.Refused+report.Refused(m.Status), o.Alarms+m.Verdicts[decision.Alarm]
 		}
-		if !strings.Contains(strings.ToLower(m.Name), search) {
+		if !strings.Contains(strings.ToLower(m.Name), search) && !(result.Search{Text: search}).Matches(m.Config) {
 			continue
 		}
 		if o.Matching++; o.Matching <= listedMonitors {

@@ -31,6 +31,7 @@ var (
 	filters  = []string{keyParameter, "search", "verdict"}
 	paged    = slices.Concat(filters, []string{"order", "desc", "limit", "cursor"})
 	reported = []string{"monitor", "closed", "title"}
+	sought   = []string{"owner", "tag", "search"}
 	noted    = []string{"note"}
 	uploaded = []string{"name", "confirm", "complete", "as_of"}
 	inParts  = slices.Concat(uploaded, []string{"part", "last", "one_look"})
@@ -52,7 +53,7 @@ var routes = []route{
 	{pattern: "POST /api/v1/sources/{source}/uploads", serve: (*call).uploadFile, roles: ingest, parameters: uploaded},
 	{pattern: "POST /api/v1/sources/{source}/uploads/{upload}", serve: (*call).uploadPart, roles: ingest, parameters: inParts, bulk: true},
 
-	{pattern: "GET /api/v1/monitors", serve: (*call).listMonitors, roles: read},
+	{pattern: "GET /api/v1/monitors", serve: (*call).listMonitors, roles: read, parameters: sought},
 	{pattern: "POST /api/v1/monitors", serve: (*call).createMonitor, roles: admin, parameters: noted},
 	{pattern: "GET /api/v1/monitors/{name}", serve: (*call).getMonitor, roles: read},
 	{pattern: "PUT /api/v1/monitors/{name}", serve: (*call).putMonitor, roles: admin, parameters: noted},
@@ -70,6 +71,20 @@ var routes = []route{
 	{pattern: "POST /api/v1/monitors/{name}/gate", serve: (*call).gateRelease, roles: release, parameters: []string{"release"}},
 	{pattern: "POST /api/v1/monitors/{name}/gate/promote", serve: (*call).flaggerPromote, roles: release},
 	{pattern: "POST /api/v1/monitors/{name}/gate/rollback", serve: (*call).flaggerRollback, roles: read},
+
+	{pattern: "GET /api/v1/studies", serve: (*call).listStudies, roles: read, parameters: sought},
+	{pattern: "POST /api/v1/studies", serve: (*call).createStudy, roles: admin, parameters: noted},
+	{pattern: "GET /api/v1/studies/{name}", serve: (*call).getStudy, roles: read},
+	{pattern: "PUT /api/v1/studies/{name}", serve: (*call).putStudy, roles: admin, parameters: noted},
+	{pattern: "POST /api/v1/studies/{name}/archive", serve: (*call).archiveStudy, roles: admin, parameters: noted},
+	{pattern: "POST /api/v1/studies/{name}/restart", serve: (*call).restartStudy, roles: admin, parameters: noted},
+	{pattern: "POST /api/v1/studies/{name}/allocation", serve: (*call).allocateStudy, roles: admin, parameters: noted},
+	{pattern: "POST /api/v1/monitors/{name}/allocation", serve: (*call).allocateMonitor, roles: admin, parameters: noted},
+	{pattern: "GET /api/v1/studies/{name}/recommendation", serve: (*call).getRecommendation, roles: read},
+	{pattern: "GET /api/v1/studies/{name}/gate", serve: (*call).lookAtGate, roles: read},
+	{pattern: "POST /api/v1/studies/{name}/gate", serve: (*call).gateRelease, roles: release, parameters: []string{"release"}},
+	{pattern: "POST /api/v1/studies/{name}/gate/promote", serve: (*call).flaggerPromote, roles: release},
+	{pattern: "POST /api/v1/studies/{name}/gate/rollback", serve: (*call).flaggerRollback, roles: read},
 
 	{pattern: "GET /api/v1/decisions", serve: (*call).listDecisions, roles: read, parameters: logOf("monitor")},
 	{pattern: "GET /api/v1/refusals", serve: (*call).listRefusals, roles: read, parameters: logOf("source")},
