@@ -132,6 +132,9 @@ func (b *Boundary) meets(mean float64) float64 {
 // passages is a quadrature rule for the crossings between two log times.
 func (b *Boundary) passages(from, to float64) passages {
 	const cellsPerPanel = 4
+	if len(b.z) < cubicPoints {
+		return nil
+	}
 	last := len(b.logTime) - 1
 	from, to = max(from, b.logTime[0]), min(to, b.logTime[last])
 	i, _ := slices.BinarySearch(b.logTime, from)
