@@ -37,6 +37,10 @@ func DoubtText(c *config.Monitor, key intake.Key, d *engine.Doubt) string {
 		return fmt.Sprintf("`where` filtered outcomes of known units (%s), since those rows lack its field; "+
 			"move the filter to `assignment.where`", rows)
 	case engine.UnknownValues:
+		if c.Window != nil && c.Rows == config.Events {
+			return fmt.Sprintf("windows that closed with no value (%s) could have made the result; "+
+				"if a unit with no event counts as 0, set `assignment`, or send 0 with each assignment", rows)
+		}
 		return fmt.Sprintf("outcomes that are pending or missing (%s) could have made the result; "+
 			"it stands once they are filled in, or the evidence outweighs them", rows)
 	}
