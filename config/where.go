@@ -119,6 +119,9 @@ func (c Condition) Matches(text []byte) bool {
 	return c.labels[string(row.Fold(buffer[:0], text))]
 }
 
+// Compares reports whether any of its values compares numbers.
+func (c Condition) Compares() bool { return len(c.spans) > 0 }
+
 // String gives "age is above 30" or "country is UK or NO".
 func (c Condition) String() string { return c.Field + " is " + plain.List(c.words, "or") }
 

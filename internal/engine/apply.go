@@ -40,6 +40,7 @@ func (e *Engine) Apply(c catalog.Change) error {
 // its step asks for.
 func (e *Engine) Enact(c catalog.Change) ([]catalog.Step, error) {
 	e.advance(c.Time)
+	e.settleFiltered()
 	steps, designs, err := e.plan(c)
 	if e.options.Partition == 0 {
 		e.output.Audit = append(e.output.Audit, c.Audit(steps, err)...)

@@ -37,6 +37,7 @@ type Engine struct {
 	byName   map[string]*study
 	cohorts  map[cohortKey]*cohort
 	reading  []*cohort // those that rows reach in this partition
+	routed   []*source
 	sources  map[string]*source
 	spaces   uint32 // ledger spaces handed out
 	advisers advisers

@@ -27,10 +27,13 @@ type heldRows struct {
 }
 
 // next returns the following row of the message that the decoder was reset to.
-func (s *source) next(readers []reader) (*row.Row, bool) {
-	held := &s.held
+func (s *source) next() (*row.Row, bool) {
+	held, readers := &s.held, s.local
+	if s.router != nil {
+		readers = s.router.others
+	}
 	if held.next == len(held.rows) {
-		if !slices.ContainsFunc(readers, func(r reader) bool { return r.first.metrics[0].large() || r.LooksUp() }) {
+		if !slices.ContainsFunc(readers, func(r *reader) bool { return r.first.metrics[0].large() || r.LooksUp() }) {
 			return s.decoder.Next()
 		}
 		if held.fill(s.decoder); len(held.rows) == 0 {

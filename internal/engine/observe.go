@@ -16,25 +16,37 @@ func (e *Engine) Observe(m intake.Message) {
 		e.Refuse(m, intake.NoMonitor.Code, intake.NoMonitor.Text)
 		return
 	}
-	from.message = m
-	if readers := e.admit(from); len(readers) > 0 {
-		e.observeBody(from, readers)
-	}
-	for i := range from.local {
-		if r := &from.local[i]; !r.skips(&from.message) {
-			r.End(&from.message, r.admitted)
+	if e.options.Partitions > 1 && !from.offered {
+		from.offered = true
+		for _, s := range from.all {
+			s.offered, s.dirty = true, true
 		}
 	}
+	from.message = m
+	// Readers that are routed to hear of a message only with their first row, unless it says something as a whole.
+	readers := from.local
+	if from.router != nil && m.Key == "" && m.Upload == nil && m.Since.IsZero() {
+		readers = from.router.others
+	}
+	admitted := len(readers) < len(from.local)
+	for _, r := range readers {
+		from.begin(r, &from.message)
+		admitted = admitted || r.admitted
+	}
+	if admitted {
+		e.observeBody(from)
+	}
+	from.end(&from.message)
 	from.message = intake.Message{}
 	e.advise()
 }
 
-func (e *Engine) observeBody(from *source, readers []reader) {
+func (e *Engine) observeBody(from *source) {
 	m := &from.message
 	room, unlisted := len(e.output.Refusals)+maxRefusalsPerMessage, 0
 	from.decoder.Reset(m.Body)
-	for r, ok := from.next(readers); ok; r, ok = from.next(readers) {
-		e.observeRow(from, readers, m, r)
+	for r, ok := from.next(); ok; r, ok = from.next() {
+		e.observeRow(from, m, r)
 		if over := len(e.output.Refusals) - room; over > 0 {
 			e.output.Refusals, unlisted = e.output.Refusals[:room], unlisted+over
 		}
@@ -47,47 +59,59 @@ func (e *Engine) observeBody(from *source, readers []reader) {
 // ObserveRow is Observe for a row that is already decoded. Body and Key of m are not used.
 // The rows of an upload must be followed by Observe with its last part; any other is a message by itself.
 func (e *Engine) ObserveRow(m *intake.Message, r *row.Row) {
-	if from := e.sources[m.Source]; from != nil {
-		e.observeRow(from, from.local, m, r)
-		for i := 0; m.Upload == nil && i < len(from.local); i++ {
-			from.local[i].End(m, true)
-		}
-		e.advise()
+	from := e.sources[m.Source]
+	if from == nil {
+		return
 	}
-}
-
-// admit returns the local readers of a source that are to read its message.
-func (e *Engine) admit(from *source) []reader {
-	if e.options.Partitions > 1 {
-		for _, s := range from.all {
-			if !s.offered {
-				s.offered, s.dirty = true, true
-			}
-		}
-	}
-	from.fresh = from.fresh[:0]
-	for i := range from.local {
-		r := &from.local[i]
-		if r.admitted = !r.skips(&from.message) && r.Begin(&from.message); r.admitted {
-			from.fresh = append(from.fresh, *r)
-		}
-	}
-	return from.fresh
-}
-
-// skips keeps from a release the traffic that began before it.
-func (r *reader) skips(m *intake.Message) bool {
-	return r.first.Release != "" && !m.Since.IsZero() && m.Since.Before(r.first.Started)
-}
-
-func (e *Engine) observeRow(from *source, readers []reader, m *intake.Message, r *row.Row) {
-	for i := range readers {
-		readers[i].Observe(m, r)
-		if s := readers[i].first; r.Err != nil && s.shard == 0 && s == from.all[0] {
-			e.refuseRow(m, r, &intake.Fault{Code: intake.ReasonMalformed, Text: r.Err.Error()}, "", nil)
+	if m.Upload == nil {
+		e.observeRow(from, m, r)
+		from.end(m)
+	} else {
+		for _, to := range from.readersOf(r) {
+			e.give(from, to, m, r)
 		}
 	}
 	e.advise()
+}
+
+// begin tells a reader of a message, unless it is of traffic from before the reader's release.
+func (s *source) begin(r *reader, m *intake.Message) {
+	r.skipped = r.first.Release != "" && !m.Since.IsZero() && m.Since.Before(r.first.Started)
+	r.begun, r.admitted, s.begun = true, !r.skipped && r.Begin(m), append(s.begun, r)
+	if s.router != nil {
+		r.rowsBefore = s.router.rows
+	}
+}
+
+func (s *source) end(m *intake.Message) {
+	for _, r := range s.begun {
+		if r.begun = false; !r.skipped {
+			r.End(m, r.admitted)
+		}
+		if s.router != nil && !r.admitted {
+			r.rows += s.router.rows - r.rowsBefore // they were neither read nor filtered
+		}
+	}
+	s.begun = s.begun[:0]
+}
+
+func (e *Engine) observeRow(from *source, m *intake.Message, r *row.Row) {
+	for _, to := range from.readersOf(r) {
+		if !to.begun {
+			from.begin(to, m)
+		}
+		if to.admitted {
+			e.give(from, to, m, r)
+		}
+	}
+	e.advise()
+}
+
+func (e *Engine) give(from *source, to *reader, m *intake.Message, r *row.Row) {
+	to.rows++
+	if to.Observe(m, r); r.Err != nil && to.first.shard == 0 && to.first == from.all[0] {
+		e.refuseRow(m, r, &intake.Fault{Code: intake.ReasonMalformed, Text: r.Err.Error()}, "", nil)
+	}
 }
 
 // Refuse keeps a whole message as a refusal, in the first partition only.

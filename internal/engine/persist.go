@@ -32,6 +32,7 @@ const usualGroupBytes = 128
 
 // AppendChanges appends one chunk: everything that has changed since the last call, or since Snapshot.
 func (e *Engine) AppendChanges(b []byte) []byte {
+	e.settleFiltered()
 	b = e.appendEngine(b)
 	for _, s := range e.studies {
 		s.dirty = s.dirty || s.cohort.Changed
@@ -72,6 +73,7 @@ func (e *Engine) Snapshot() [][]byte { return e.snapshotOf(e.appendEngine(nil), 
 
 // snapshotOf returns the state of these studies as chunks, of which the first begins with b.
 func (e *Engine) snapshotOf(b []byte, studies ...*study) [][]byte {
+	e.settleFiltered()
 	var chunks [][]byte
 	for _, s := range studies {
 		m := s.metrics[0]

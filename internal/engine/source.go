@@ -13,16 +13,22 @@ type source struct {
 	decoder *row.Decoder
 	held    heldRows
 	all     []*study // active, in any partition
-	local   []reader
-	fresh   []reader       // reused by admit
+	local   []*reader
+	router  *router // nil if every reader sees every row
+	offered bool    // all know that it has had a message
+
 	message intake.Message // the one being read
+	begun   []*reader      // those that have been told of it
 }
 
 // reader is a cohort that reads a source in this partition, and the first of its studies that does.
 type reader struct {
 	*intake.Feed
-	first    *study
-	admitted bool // it reads the present message
+	first *study
+	// It has begun the present message, and either reads it or has skipped or seen it.
+	begun, admitted, skipped bool
+	routed                   bool
+	rows, rowsBefore         int64 // of the router's: those accounted for, and those before the present message
 }
 
 // position returns where a field is among the cells of a row, adding it if it is new.
@@ -36,7 +42,8 @@ func (s *source) position(field string) int {
 // wire connects sources to studies, and metrics to those that combine them.
 func (e *Engine) wire() {
 	e.wireAdvisers()
-	e.sources, e.reading = map[string]*source{}, nil
+	e.settleFiltered()
+	e.sources, e.reading, e.routed = map[string]*source{}, nil, nil
 	for _, s := range e.studies {
 		m := s.metrics[0]
 		if m.feeds = nil; s.reads() {
@@ -54,7 +61,10 @@ func (e *Engine) wire() {
 			e.wireSources(s)
 		}
 	}
-	for _, from := range e.sources {
+	for name, from := range e.sources {
+		if from.router = newRouter(name, from); from.router != nil {
+			e.routed = append(e.routed, from)
+		}
 		from.decoder = row.NewDecoder(from.fields)
 	}
 }
@@ -71,7 +81,7 @@ func (e *Engine) wireSources(s *study) {
 			e.sources[name] = from
 		}
 		if from.all = append(from.all, s); leads {
-			from.local = append(from.local, reader{Feed: s.cohort.Connect(name, from.position), first: s})
+			from.local = append(from.local, &reader{Feed: s.cohort.Connect(name, from.position), first: s})
 		}
 	}
 }

@@ -79,6 +79,7 @@ func (e *Engine) Monitor(name string) (Status, error) {
 }
 
 func (m *Metric) status() Status {
+	m.study.engine.settleFiltered()
 	p := m.study.intake
 	s := Status{
 		Definition: m.Definition(), Fingerprint: m.design.fingerprint, Counts: p.Counts,
