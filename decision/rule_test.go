@@ -91,3 +91,26 @@ func TestVerdictsSurviveText(t *testing.T) {
 		t.Error("an unknown verdict was read")
 	}
 }
+
+func TestARuleTakesItsNullFromTheDesign(t *testing.T) {
+	design := eprocess.Design{Model: eprocess.Bernoulli{}, Arms: eprocess.Ratio{}}
+	if _, err := eprocess.New(design); err == nil {
+		t.Fatal("a ratio was given a null of 0")
+	}
+	design.Null = 1
+	p, rule := newModel(t, design).NewProcess(), decision.Test{Alpha: 0.05}.Rule(design)
+	for i := range 2000 {
+		if p.Observe(eprocess.Observation{Arm: eprocess.Arm(i % 2), Value: float64(i / 2 % 2)}); rule.Judge(p) != decision.Undecided {
+			t.Fatalf("equal arms are %v at row %d", rule.Judge(p), i)
+		}
+	}
+}
+
+func TestAPlanIsItsOwnHorizon(t *testing.T) {
+	design := eprocess.Design{Model: eprocess.Gaussian{SD: 1}, Collection: eprocess.Planned{Horizon: 100}}
+	for horizon, want := range map[int64]decision.Verdict{0: decision.Inconclusive, 200: decision.Undecided} {
+		if got := (decision.Test{Alpha: 0.05, Horizon: horizon}).Rule(design).Judge(after(t, design, 100, 1)); got != want {
+			t.Errorf("with a test's horizon of %d, the end of the plan gives %v", horizon, got)
+		}
+	}
+}

@@ -97,6 +97,13 @@ const (
 	promising = 0.2
 	// toothSlack is how far above the supremum the bound on a stepped surface may be.
 	toothSlack = 2e-3
+	// plateau is how many points must share the highest posterior for it to be taken as the highest step.
+	plateau = 4
+	// narrowestStep is the width, in standard errors, below which no higher step is looked for.
+	narrowestStep = 1e-3
+	// A gap may ripple if its far end is rippleWidth times as far from the centre as its near one, both are at
+	// rippleHeight of the best value, and their posteriors differ by the factor rippleSlope.
+	rippleWidth, rippleHeight, rippleSlope = 1.3, 0.6, 1.05
 )
 
 func (o objective) at(p point) sample {
@@ -148,13 +155,11 @@ func (o objective) subdivide(samples []sample, best float64) (added bool) {
 	for i := 1; i < len(samples); i++ {
 		a, b := samples[i-1], samples[i]
 		high, low := max(a.posterior, b.posterior), min(a.posterior, b.posterior)
-		// A mixture's far tail ripples, so a wide gap that is high at both ends may hold several peaks.
-		wide := (a.theta - o.centre) / (b.theta - o.centre)
-		ripples := min(a.value, b.value) > 0.6*best && wide > 0 && max(wide, 1/wide) > 1.3 && min(math.Abs(a.theta-o.centre), math.Abs(b.theta-o.centre)) > o.unit
-		split := (high > coarse*low || ripples && high > 1.05*low) && most(a, b) > best*(1+flat)
+		split := (high > coarse*low || high > rippleSlope*low && o.mayRipple(a, b, best)) && most(a, b) > best*(1+flat)
 		if o.stepped {
 			// The highest step may lie unseen beside the highest so far.
-			hidden := high == summit && (low < high || onSummit < 4) && b.theta-a.theta > 1e-3*o.unit && most(a, b) > best/2
+			hidden := high == summit && (low < high || onSummit < plateau) && b.theta-a.theta > narrowestStep*o.unit &&
+				most(a, b) > best/2
 			split = hidden && o.post != Capped || most(a, b) > best*(1+toothSlack)
 		}
 		if split {
@@ -164,10 +169,18 @@ func (o objective) subdivide(samples []sample, best float64) (added bool) {
 	return added
 }
 
+// mayRipple is true of a wide gap that is high at both ends. In a mixture's far tail, such a gap may hold several peaks.
+func (o objective) mayRipple(a, b sample, best float64) bool {
+	fromA, fromB := a.theta-o.centre, b.theta-o.centre
+	near, far := min(math.Abs(fromA), math.Abs(fromB)), max(math.Abs(fromA), math.Abs(fromB))
+	return min(a.value, b.value) > rippleHeight*best && (fromA > 0) == (fromB > 0) && near > o.unit && far > rippleWidth*near
+}
+
 // between splits a gap in the middle, or, far from the centre, in the middle of its orders of magnitude.
 func (s *surface) between(a, b float64) float64 {
 	da, db := a-s.centre, b-s.centre
-	if ratio := db / da; da != 0 && (ratio > 4 || ratio > 0 && ratio < 0.25) {
+	const farApart = 4.0
+	if ratio := db / da; da != 0 && (ratio > farApart || ratio > 0 && ratio < 1/farApart) {
 		return s.centre + da*math.Sqrt(ratio)
 	}
 	return a + (b-a)/2

@@ -33,7 +33,7 @@ func Interval(p Process, side Side, alpha float64) (lo, hi float64) {
 		if centre = retreat(p, excess, centre, step, s); math.IsInf(centre, 0) {
 			return lo, hi // every θ is rejected, so the model is wrong
 		}
-		inside = min(excess(centre), -1e-6)
+		inside = min(excess(centre), -roundingSlack)
 	}
 	if side != Below {
 		lo = edge(excess, centre, inside, -step, s.Lo)
@@ -55,7 +55,8 @@ func startingPoint(s Summary) (centre, step float64) {
 		centre = min(1, s.Hi/2)
 	}
 	if s.StdErr > 0 {
-		return centre, 3.5 * s.StdErr
+		const usualHalfWidth = 3.5 // in standard errors
+		return centre, usualHalfWidth * s.StdErr
 	}
 	return centre, min(s.Hi-s.Lo, max(1, math.Abs(centre))) / float64(s.N+1)
 }
@@ -69,19 +70,20 @@ func retreat(p Process, excess func(float64) float64, centre, step float64, s Su
 		direction, end = -1, s.Lo
 	}
 	arrived := func(theta float64) float64 { return max(direction*lean(theta), -1-excess(theta)) }
-	return edge(arrived, centre, min(arrived(centre), -1e-6), direction*step, end)
+	return edge(arrived, centre, min(arrived(centre), -roundingSlack), direction*step, end)
 }
 
 // edge walks from a point where f is negative, in growing steps, to where it stops being so or to the end.
 // The result is never on the near side of a jump in f.
 func edge(f func(float64) float64, centre, inside, step, end float64) float64 {
-	const tolerance = 1e-7
+	// The secants may go ten first steps from the centre.
+	const tolerance, secants, furthestSquare = 1e-7, 6, 100
 	from, to, outside := centre, end, math.NaN()
 	// A log e-value is nearly linear in the squared distance, so a few secants in that are mostly enough.
 	square, lastSquare, last := step*step, 0.0, inside
-	for range 6 {
+	for range secants {
 		at := centre + math.Copysign(math.Sqrt(square), step)
-		if !((at-from)*step > 0 && (to-at)*step > 0 && square <= 100*step*step) {
+		if !((at-from)*step > 0 && (to-at)*step > 0 && square <= furthestSquare*step*step) {
 			break
 		}
 		value := f(at)
@@ -107,6 +109,7 @@ func edge(f func(float64) float64, centre, inside, step, end float64) float64 {
 		}
 	}
 	root := numeric.RootFrom(f, from, inside, to, outside, tolerance)
+	// RootFrom leaves a bracket of a few roundings. Going past it lands beyond a jump.
 	root += math.Copysign(1e-15*math.Abs(root)+1e-29*math.Abs(to-from), step)
 	return min(max(root, min(from, to)), max(from, to))
 }

@@ -3,6 +3,7 @@ package eprocess
 import "math"
 
 // A ladder is a prior on how far an alternative lies from the θ under test, in a unit that each model chooses.
+// See "The ladder" in docs/methods/e-processes.md, and docs/glossary.md for the terms.
 type ladder struct {
 	// up and down hold the alternatives above and below, nearest first. The weights of each sum to 1.
 	up, down []rung
@@ -10,6 +11,7 @@ type ladder struct {
 	slack float64
 }
 
+// A rung is one alternative, with its weight in the prior.
 type rung struct {
 	step              float64 // negative on the way down
 	growth            float64 // e^step − 1
@@ -19,25 +21,32 @@ type rung struct {
 const (
 	// tunedShare is the weight that a known effect takes from the ladder around it.
 	tunedShare = 0.75
-	// ladderWidth is the scale of the weights' fall from the centre, in octaves.
+	// ladderWidth is the scale of the weights' fall from the centre, in octaves. TestSamplesToADecision fixes both.
 	ladderWidth = 2.3
 	// longestStep keeps e^step finite.
 	longestStep = 40
-	slackFrom   = 2
+	// slackFrom is the z from which a ladder's slack holds. Every usual threshold lies beyond it.
+	slackFrom = 2
+	// sparseBelow is the octave below which each rung stands for two.
+	sparseBelow = -5
+	// furthestExpected is the share of the way to an end of θ's range beyond which no effect is expected.
+	furthestExpected = 0.95
+	// seriesBelow is the size of a log ratio up to which six terms of its exponential are good to 10⁻¹⁰.
+	seriesBelow = 0.06
 )
 
 // octaves places the rungs around a centre. Far below it they are sparser, as they matter only after
 // a thousand times the expected number of observations.
 var octaves = []float64{-19, -17, -15, -13, -11, -9, -7, -5, -4, -3, -2, -1, 0, 1, 2, 3, 4}
 
-// geometric returns rungs around a centre, with that share of the weight set aside for the centre
-// itself. Those beyond the limit are moved to it.
+// geometric returns rungs around a centre, weighed by (1 + (octave/ladderWidth)²)⁻², with a share set aside for the
+// centre itself. Those beyond the limit are moved to it.
 func geometric(centre, share, limit float64) []rung {
 	var steps, weights []float64
 	total := 0.0
 	for _, octave := range octaves {
 		weight := math.Pow(1+octave*octave/(ladderWidth*ladderWidth), -2)
-		if octave < -5 {
+		if octave < sparseBelow {
 			weight *= 2
 		}
 		steps, weights, total = append(steps, min(centre*math.Exp2(octave), limit)), append(weights, weight), total+weight
@@ -97,7 +106,8 @@ func (m *Model) ladderFor(typical float64, stepTo func(theta float64) float64) *
 		return evenLadder(typical, 0, longestStep)
 	}
 	below, above := m.expected()
-	return newLadder(geometric(math.Abs(stepTo(above)), tunedShare, longestStep), geometric(math.Abs(stepTo(below)), tunedShare, longestStep))
+	towards := func(theta float64) []rung { return geometric(math.Abs(stepTo(theta)), tunedShare, longestStep) }
+	return newLadder(towards(above), towards(below))
 }
 
 // scaledLadder is the default collection of a model that learns what step an effect is, and makes that its unit.
@@ -111,7 +121,7 @@ func (m *Model) scaledLadder(typical float64) *ladder {
 // expected returns the null less and plus the effect, each kept inside the range of θ.
 func (m *Model) expected() (below, above float64) {
 	null, effect := m.design.Null, m.design.Effect
-	return max(null-effect, null-0.95*(null-m.lo)), min(null+effect, null+0.95*(m.hi-null))
+	return max(null-effect, null-furthestExpected*(null-m.lo)), min(null+effect, null+furthestExpected*(m.hi-null))
 }
 
 // mix is the log of the mixture of e^logRatio, which must have one peak along each side's rungs. Terms that
@@ -126,7 +136,7 @@ func (l *ladder) mix(side Side, logRatio func(r *rung) float64) float64 {
 		for k := range rungs {
 			r := &rungs[k]
 			x := logRatio(r)
-			if math.Abs(x) < 0.06 {
+			if math.Abs(x) < seriesBelow {
 				near += r.weight * (1 + x*(1+x*(1./2+x*(1./6+x*(1./24+x/120))))) // never above e^x
 			} else if x < 0 && (x < far.top-negligible || near > 0 && x < -2*negligible) {
 				break
@@ -175,8 +185,10 @@ func mayReach(sum, spread float64, side Side, need float64) bool {
 // oneSided is a log e-value that one side must reach for the evidence to reach the threshold. Of two
 // sides, that against the data has an e-value of at most 1, so the other needs 2e^threshold − 1.
 func oneSided(side Side, logThreshold float64) float64 {
-	if side == Both && logThreshold > 2.3 {
-		return logThreshold + 0.64
+	// From a threshold of ln 10 on, that is over 1.9 times e^threshold.
+	const fromLog10, log19Tenths = 2.3, 0.64
+	if side == Both && logThreshold > fromLog10 {
+		return logThreshold + log19Tenths
 	}
 	return logThreshold - roundingSlack
 }

@@ -2,6 +2,7 @@ package eprocess_test
 
 import (
 	"bytes"
+	"fmt"
 	"math"
 	"math/rand/v2"
 	"slices"
@@ -21,14 +22,20 @@ var allSides = []Side{Below, Both, Above}
 type errorRates struct {
 	rejected [3]float64
 	faulted  float64
+	runs     int
 }
 
+// A quick law holds an error rate to within tolerance of its promise. It takes as many runs as that needs, up to mostRuns.
+const tolerance, mostRuns = 0.015, 4000
+
 // watch looks after every row. Rejecting the truth is a false rejection where it is the null, and a miss
-// of the interval wherever it is.
+// of the interval wherever it is. It makes at least so many runs, and more while the rates are in doubt.
 func (c lawCase) watch(start func() Process, runs, rows int, alpha float64) (rates errorRates) {
 	logThreshold := -math.Log(alpha)
-	for run := range runs {
-		p, next := start(), c.stream(run)
+	var rejections [3]float64
+	faults := 0.0
+	for rates.runs < runs || rates.runs < mostRuns && (rates.runs%100 != 0 || rates.inDoubt(alpha)) {
+		p, next := start(), c.stream(rates.runs)
 		var rejected [3]bool
 		faulted := false
 		for range rows {
@@ -38,12 +45,26 @@ func (c lawCase) watch(start func() Process, runs, rows int, alpha float64) (rat
 			}
 			faulted = faulted || p.Fault() != ""
 		}
+		rates.runs++
 		for i := range rejected {
-			rates.rejected[i] += flag(rejected[i]) / float64(runs)
+			rejections[i] += flag(rejected[i])
+			rates.rejected[i] = rejections[i] / float64(rates.runs)
 		}
-		rates.faulted += flag(faulted) / float64(runs)
+		faults += flag(faulted)
+		rates.faulted = faults / float64(rates.runs)
 	}
 	return rates
+}
+
+// inDoubt is true until the worst rate is two standard errors under alpha plus the tolerance, or four over it.
+func (e errorRates) inDoubt(alpha float64) bool {
+	limit := alpha + tolerance
+	z := (slices.Max(e.rejected[:]) - limit) / math.Sqrt(limit*(1-limit)/float64(e.runs))
+	return z > -2 && z < 4
+}
+
+func (e errorRates) String() string {
+	return fmt.Sprintf("of %d runs, %.4f rejected the truth (below, both, above), and %.4f fired a guard", e.runs, e.rejected, e.faulted)
 }
 
 // exceeds allows a share of so many runs three standard errors, and one run.
@@ -51,8 +72,9 @@ func exceeds(share, limit float64, runs int) bool {
 	return share > limit+3*math.Sqrt(limit*(1-limit)/float64(runs))+1/float64(runs)
 }
 
-func (e errorRates) exceed(alpha float64, runs int) bool {
-	return exceeds(max(e.rejected[0], e.rejected[1], e.rejected[2]), alpha, runs)
+func (e errorRates) exceed(alpha float64, _ int) bool {
+	worst := slices.Max(e.rejected[:])
+	return worst > alpha+tolerance || exceeds(worst, alpha, e.runs)
 }
 
 // TestLawErrorsStayWithinAlpha has a long form.
@@ -62,7 +84,7 @@ func TestLawErrorsStayWithinAlpha(t *testing.T) {
 		rates := c.watch(m.NewProcess, runs, rows, 0.05)
 		t.Logf("below, both, above: %.4f; guard: %.4f", rates.rejected, rates.faulted)
 		if rates.exceed(0.05, runs) || exceeds(rates.faulted, GuardAlpha, runs) {
-			t.Error("too many errors")
+			t.Errorf("too many errors at an alpha of 0.05: %v", rates)
 		}
 	})
 }
@@ -91,7 +113,7 @@ func TestLawLossStaysWithinItsBound(t *testing.T) {
 		mean, stdErr := c.lossOverBound(t, m.NewProcess, testenv.Runs(30, 10_000))
 		t.Logf("E[loss/bound] = %.3f ± %.3f", mean, stdErr)
 		if !(mean <= 1+2*stdErr) {
-			t.Error("the bound is too low")
+			t.Errorf("the bound is too low: E[loss/bound] is %.3f ± %.3f", mean, stdErr)
 		}
 	})
 }

@@ -102,7 +102,7 @@ func TestOrdinaryDataKeepThePromise(t *testing.T) {
 			rates := c.watch(c.model(t).NewProcess, runs, rows, 0.05)
 			t.Logf("below, both, above: %.4f; guard: %.4f", rates.rejected, rates.faulted)
 			if rates.exceed(0.05, runs) || exceeds(rates.faulted, GuardAlpha, runs) {
-				t.Error("too many errors")
+				t.Errorf("too many errors: %v", rates)
 			}
 		})
 	}
@@ -115,7 +115,7 @@ func TestATenfoldHeavyTailIsMissedAtMostTwiceAlpha(t *testing.T) {
 	c := lawCase{design: difference(Design{Model: Mean{}}), truth: 9 * math.Exp(1.125), source: randomised(0.5, lognormal(10))}
 	rates := c.watch(c.model(t).NewProcess, runs, 1000, 0.05)
 	if t.Logf("below, both, above: %.4f", rates.rejected); rates.exceed(0.1, runs) {
-		t.Error("too many errors")
+		t.Errorf("too many errors: %v", rates)
 	}
 }
 

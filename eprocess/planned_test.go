@@ -63,7 +63,7 @@ func TestPlannedKeepsAlpha(t *testing.T) {
 		forEachPlannedCase(t, rows, func(t *testing.T, c lawCase, m *Model) {
 			rates := c.watch(m.NewProcess, runs, rows+rows/10, 0.05)
 			if t.Logf("below, both, above: %.4f", rates.rejected); rates.exceed(0.05, runs) {
-				t.Errorf("%.4f of %d runs rejected the truth, at an alpha of 0.05", rates.rejected, runs)
+				t.Errorf("too many errors at an alpha of 0.05: %v", rates)
 			}
 		})
 	}

@@ -34,7 +34,8 @@ func Reconcile(p Process) Process {
 func descend(c Collection, theta, step float64, s Summary) (at, logE float64) {
 	fit := func(theta float64) float64 { return -c.LogE(theta) }
 	best, lo, hi := fit(theta), theta, theta
-	for range 60 {
+	const mostDoublings = 60
+	for range mostDoublings {
 		lo, hi = max(theta-step, s.Lo), min(theta+step, s.Hi)
 		from := theta
 		for _, end := range []float64{lo, hi} {

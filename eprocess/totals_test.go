@@ -86,7 +86,7 @@ func TestSpecialDesignsKeepAlpha(t *testing.T) {
 		rates := c.watch(c.model(t).NewProcess, runs, rows, 0.05)
 		t.Logf("%s: below, both, above: %.4f", c.name, rates.rejected)
 		if rates.exceed(0.05, runs) {
-			t.Errorf("%s: too many errors", c.name)
+			t.Errorf("%s: too many errors: %v", c.name, rates)
 		}
 	}
 }

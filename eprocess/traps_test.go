@@ -230,7 +230,7 @@ func TestGuardsLetHarmlessDataPass(t *testing.T) {
 		{"daily sums", difference(Design{Model: Gaussian{SD: 0.1, Counts: true}}), 0, daily(func(x float64) outcome { return normal(x, x, 10) })},
 	} {
 		rates := c.watch(c.model(t).NewProcess, runs, 500, 0.05)
-		if t.Logf("%s: %.4f", c.name, rates); rates.exceed(0.05, runs) || exceeds(rates.faulted, 0.01, runs) {
+		if t.Logf("%s: %v", c.name, rates); rates.exceed(0.05, runs) || exceeds(rates.faulted, 0.01, runs) {
 			t.Errorf("%s: too many errors", c.name)
 		}
 	}

@@ -76,7 +76,8 @@ func (b Boundary) unplanned(time, drift float64) float64 {
 	// A Gaussian walk knows no end to θ's range, so from near one its evidence grows as the likelihood ratio does.
 	scale := m.family.scale
 	null := scale.to(d.Null)
-	inside := min(max(drift, 0.8*(scale.to(m.lo)-null)), 0.8*(scale.to(m.hi)-null))
+	const nearEnd = 0.8 // of the way there
+	inside := min(max(drift, nearEnd*(scale.to(m.lo)-null)), nearEnd*(scale.to(m.hi)-null))
 	return m.evidence(time, time*(scale.shift(d.Null, inside)-d.Null), d.Null, d.Alternative) + time*(drift*drift-inside*inside)/2
 }
 
@@ -178,7 +179,7 @@ func eventRatio(s Summary, null, time float64) (drift float64, theta func(drift 
 		deviance := 2 * (math.Log1p(share*math.Expm1(u)) - share*u)
 		return math.Copysign(math.Sqrt(max(deviance, 0)/(share*(1-share))), u) / sd
 	}
-	const furthest = 500
+	const furthest = 500 // keeps e^u finite
 	seen := -distance(math.Log(null / s.Estimate))
 	return seen, func(drift float64) float64 {
 		short := func(x float64) float64 { return distance(math.Sinh(x)) + seen - drift }
