@@ -32,10 +32,20 @@ func (s Scale) Estimate(mean, n float64) Estimate { return Estimate{s.To(mean), 
 // and a prior on ν: the JeffreysPrior or MatchingPrior of limit, which is the same selection made on the scale.
 // From turns its quantiles into those of θ.
 func (s Scale) Posterior(limit Selected, logPrior, logLikelihood func(float64) float64) *Posterior {
-	wide := limit.event.grid(limit.Estimate)
-	margin := 1e-6 * limit.StdErr // a likelihood need not be finite at the very ends
-	lo, hi := max(wide[0], s.Range.Lo+margin), min(wide[len(wide)-1], s.Range.Hi-margin)
-	return newPosterior(sinhGrid(lo, hi, limit.Value, 2*limit.StdErr, 0.01), func(nu float64) float64 {
+	return s.posteriorWithin(limit, math.Inf(1), logPrior, logLikelihood)
+}
+
+func (s Scale) posteriorWithin(limit Selected, stdErrs float64, logPrior, logLikelihood func(float64) float64) *Posterior {
+	const step = 0.02
+	wide, span := limit.event.grid(limit.Estimate), s.span(limit, stdErrs)
+	lo, hi := max(wide[0], span.Lo), min(wide[len(wide)-1], span.Hi)
+	return newPosterior(sinhGrid(lo, hi, limit.Value, 2*limit.StdErr, step), func(nu float64) float64 {
 		return logPrior(nu) + logLikelihood(s.From(nu))
 	})
+}
+
+// span holds the possible ν within so many standard errors of an estimate.
+func (s Scale) span(limit Selected, stdErrs float64) Interval {
+	margin, reach := 1e-6*limit.StdErr, stdErrs*limit.StdErr // a likelihood need not be finite at the very ends
+	return Interval{max(limit.Value-reach, s.Range.Lo+margin), min(limit.Value+reach, s.Range.Hi-margin)}
 }

@@ -35,8 +35,15 @@ func FitTweedieSpline(z []float64, freedom int) (*Tweedie, error) {
 	if len(z) == 0 {
 		return nil, ErrNoFit
 	}
-	median := slices.Sorted(slices.Values(z))[len(z)/2]
-	return lindsey(z, freedom, func(lo, hi float64, term int) func(float64) float64 {
+	return lindsey(z, freedom, naturalSpline(slices.Sorted(slices.Values(z))[len(z)/2], freedom))
+}
+
+// A basis gives the i-th term of ln f, for values from lo to hi.
+type basis func(lo, hi float64, i int) func(float64) float64
+
+// naturalSpline has knots that are even within bulk of the median.
+func naturalSpline(median float64, freedom int) basis {
+	return func(lo, hi float64, term int) func(float64) float64 {
 		if term < 2 {
 			return func(z float64) float64 { return math.Pow((z-lo)/(hi-lo), float64(term)) }
 		}
@@ -48,11 +55,11 @@ func FitTweedieSpline(z []float64, freedom int) (*Tweedie, error) {
 			return (math.Pow(max(z-at, 0), 3) - math.Pow(max(z-hi, 0), 3)) / (hi - at) / ((hi - lo) * (hi - lo))
 		}
 		return func(z float64) float64 { return ramp(z, term-2) - ramp(z, freedom-1) }
-	})
+	}
 }
 
 // lindsey estimates ln f by a Poisson regression of histogram counts on the terms 0 to last.
-func lindsey(z []float64, last int, term func(lo, hi float64, i int) func(float64) float64) (*Tweedie, error) {
+func lindsey(z []float64, last int, term basis) (*Tweedie, error) {
 	const binWidth, widest = 0.1, 200
 	if last < 2 || len(z) <= last || floats.HasNaN(z) {
 		return nil, ErrNoFit
@@ -87,8 +94,9 @@ func poissonRegression(design *mat.Dense, counts []float64) []float64 {
 	logRate := tabulate(counts, func(count float64) float64 { return math.Log(count + 0.5) })
 	var weighted mat.Dense
 	var fit, fitted mat.VecDense
-	for range 100 {
-		roots := tabulate(logRate, func(l float64) float64 { return math.Exp(max(l, -200) / 2) })
+	const mostRounds, settled, leastLogRate = 100, 1e-7, -200
+	for range mostRounds {
+		roots := tabulate(logRate, func(l float64) float64 { return math.Exp(max(l, leastLogRate) / 2) })
 		target := mat.NewVecDense(len(counts), nil)
 		for bin, root := range roots {
 			target.SetVec(bin, root*(logRate[bin]-1)+counts[bin]/root)
@@ -98,7 +106,7 @@ func poissonRegression(design *mat.Dense, counts []float64) []float64 {
 			return nil
 		}
 		fitted.MulVec(design, &fit)
-		if floats.EqualApprox(logRate, fitted.RawVector().Data, 1e-7) {
+		if floats.EqualApprox(logRate, fitted.RawVector().Data, settled) {
 			return fit.RawVector().Data
 		}
 		copy(logRate, fitted.RawVector().Data)

@@ -16,12 +16,12 @@ import (
 type Options struct {
 	Columns Columns
 	Rule    Rule
-	// Null is the value that means no effect. By default it is 0, and for rates the pooled rate.
+	// Null is the value that means no effect. By default it is 0, for ratios 1, and for rates the pooled rate.
 	Null     *float64
 	Method   selection.Method
 	Interval IntervalKind
 	Level    float64
-	// Prior and Regime are for the method prior. It is on the scale of the estimates.
+	// Prior and Regime are for the method prior. It is on the scale of the estimates, or of a ratio's logarithm.
 	Prior  selection.Normal
 	Regime selection.Regime
 	// Incomplete says that rows which were not selected may be missing, so that no prior can be fitted.
@@ -89,7 +89,11 @@ func Table(ctx context.Context, file table.Reader, o Options) (*Result, error) {
 		if err := ctx.Err(); err != nil {
 			return nil, err
 		}
-		result.Winners = append(result.Winners, m.row(w))
+		row, err := m.row(w)
+		if err != nil {
+			return nil, fmt.Errorf("line %d: %w", w.line, err)
+		}
+		result.Winners = append(result.Winners, row)
 	}
 	return result, nil
 }
@@ -97,6 +101,8 @@ func Table(ctx context.Context, file table.Reader, o Options) (*Result, error) {
 func (s *sheet) winners(o Options) (winners []winner, err error) {
 	switch {
 	case len(s.entries) == 0:
+	case s.lopsided():
+		return nil, errors.New("the limits are uneven around the estimates, as those of ratios are: name that column with --ratio")
 	case o.Rule.BestIn == "":
 		if err := s.centre(o.Null); err != nil {
 			return nil, err
@@ -127,7 +133,7 @@ const unbounded = 1000
 
 func (e *entry) interval(i selection.Interval) (ends Interval) {
 	for side, end := range [2]float64{i.Lo, i.Hi} {
-		if e.trials > 0 || math.Abs(end-e.Value) < unbounded*e.StdErr {
+		if e.family != nil && !math.IsInf(e.printed(end), 0) || math.Abs(end-e.Value) < unbounded*e.StdErr {
 			ends[side] = new(e.printed(end))
 		}
 	}

@@ -1,6 +1,7 @@
 package adjust
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"math/rand/v2"
@@ -30,6 +31,7 @@ func try(t testing.TB, text string, o Options) (*Result, error) {
 	if o.Level == 0 {
 		o.Level = 0.9
 	}
+	o.Columns.LimitsLevel = cmp.Or(o.Columns.LimitsLevel, 0.95)
 	return Table(t.Context(), file, o)
 }
 
@@ -161,7 +163,7 @@ func TestIntervalsCoverAndBiasFalls(t *testing.T) {
 	} {
 		rng := rand.New(rand.NewPCG(1, 0))
 		var n, covered, plain, shrunk float64
-		for n < float64(testenv.Runs(1000, 10_000)) {
+		for n < float64(testenv.Runs(2000, 10_000)) {
 			text, truth := simulated(rng, c.form, c.rows)
 			for _, w := range adjusted(t, text, c.options).Winners {
 				if w.Adjusted.Method != c.method || w.Adjusted.IntervalKind != c.kind {
@@ -174,10 +176,9 @@ func TestIntervalsCoverAndBiasFalls(t *testing.T) {
 				}
 			}
 		}
-		noise := 1 / math.Sqrt(n)
 		t.Logf("%s, %d rows, %s, %s: coverage %.3f, %.0f%% of the bias is left", c.form, c.rows, c.method, c.kind, covered/n, 100*shrunk/plain)
-		if covered/n < 0.88-noise || math.Abs(shrunk/plain) > c.biasKept+3*noise {
-			t.Error("that is not good enough")
+		if covered/n < 0.885 || math.Abs(shrunk/plain) > c.biasKept {
+			t.Errorf("want a coverage of 0.9, and at most %v of the bias", c.biasKept)
 		}
 	}
 }

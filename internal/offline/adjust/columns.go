@@ -16,6 +16,10 @@ type Columns struct {
 	Z                               string
 	Successes, Trials               string
 	ControlSuccesses, ControlTrials string
+	Count, Exposure                 string
+	Ratio, Lower, Upper             string
+	// LimitsLevel is the level of the confidence limits Lower and Upper.
+	LimitsLevel float64
 }
 
 // A form is a set of columns from which estimates can be made.
@@ -35,9 +39,13 @@ type role struct {
 func (c Columns) forms() []form {
 	successes := role{"--successes", c.Successes, []string{"successes", "treatment_successes", "conversions", "clicks", "events"}}
 	trials := role{"--trials", c.Trials, []string{"trials", "treatment_trials", "impressions", "visitors", "n"}}
+	count := role{"--count", c.Count, []string{"count", "events", "cases", "errors", "claims"}}
+	estimate := role{"--estimate", c.Estimate, []string{"estimate", "effect", "beta", "coef", "mean"}}
+	lower := role{"--lower", c.Lower, limitNames("lower", "low", "lo", "lcl", "ll")}
+	upper := role{"--upper", c.Upper, limitNames("upper", "high", "hi", "ucl", "ul")}
 	return []form{
 		{"estimate", []role{
-			{"--estimate", c.Estimate, []string{"estimate", "effect", "beta", "coef", "mean"}},
+			estimate,
 			{"--se", c.StdErr, []string{"se", "std_err", "std_error", "stderr", "standard_error"}},
 		}, fromEstimate},
 		{"z-value", []role{{"--z", c.Z, []string{"z", "z_value", "z_score", "zscore"}}}, fromZ},
@@ -47,6 +55,13 @@ func (c Columns) forms() []form {
 			{"--control-trials", c.ControlTrials, []string{"control_trials", "control_impressions", "control_visitors", "control_n"}},
 		}, fromTwoArms},
 		{"rate", []role{successes, trials}, fromCounts},
+		{"ratio", []role{
+			{"--ratio", c.Ratio, []string{"ratio", "hr", "hazard_ratio", "or", "odds_ratio", "rr", "risk_ratio", "relative_risk"}},
+			lower, upper,
+		}, c.fromRatio},
+		{"estimate", []role{estimate, lower, upper}, c.fromLimits},
+		{"rate", []role{count, {"--exposure", c.Exposure, []string{"exposure", "person_time", "person_years"}}}, fromEvents},
+		{"rate", []role{{"--count", c.Count, []string{"count"}}}, fromEvents},
 	}
 }
 
@@ -70,22 +85,25 @@ func find(header []string, names ...string) string {
 // choose returns the first form that takes every column named and has all that it needs, and its columns.
 func (c Columns) choose(header []string) (form, []string, error) {
 	named := 0
-	for _, name := range []string{c.Estimate, c.StdErr, c.Z, c.Successes, c.Trials, c.ControlSuccesses, c.ControlTrials} {
+	for _, name := range []string{
+		c.Estimate, c.StdErr, c.Z, c.Successes, c.Trials, c.ControlSuccesses, c.ControlTrials,
+		c.Count, c.Exposure, c.Ratio, c.Lower, c.Upper,
+	} {
 		if name != "" {
 			named++
 		}
 	}
-	problem := errors.New("the columns named don't go together")
+	problem, explained := errors.New("the columns named don't go together"), false
 	for _, f := range c.forms() {
 		var columns, missing []string
 		taken, found := 0, 0
-		for i, r := range f.roles {
+		for _, r := range f.roles {
 			column := r.given
 			if column != "" {
 				taken++
 			} else if column = find(header, r.usual...); column == "" {
 				missing = append(missing, r.flag)
-			} else if i >= 2 {
+			} else if strings.HasPrefix(r.flag, "--control") {
 				found++
 			}
 			columns = append(columns, column)
@@ -96,10 +114,13 @@ func (c Columns) choose(header []string) (form, []string, error) {
 			return f, columns, nil
 		case found > 0: // half of a control arm must not pass for none
 			return form{}, nil, fmt.Errorf("a column of the control arm is missing: name it with %s", strings.Join(missing, " and "))
+		case named > 0 && explained:
 		case named > 0:
+			explained = true
 			problem = fmt.Errorf("a column is missing: name it with %s", strings.Join(missing, " and "))
 		default:
-			problem = errors.New("no estimates found: name their columns with --estimate and --se, with --z, or with --successes and --trials")
+			problem = errors.New("no estimates found: name their columns with --estimate and --se, with --z, " +
+				"with --successes and --trials, with --ratio, --lower and --upper, or with --count")
 		}
 	}
 	return form{}, nil, fmt.Errorf("%w (the columns are %s)", problem, strings.Join(header, ", "))

@@ -31,7 +31,7 @@ func (s *sheet) leads(rule Rule) (winners []winner) {
 		for i, rest := range others(group) {
 			e := group[i]
 			e.group = group[0].group
-			if e.trials > 0 {
+			if e.family != nil {
 				e.compare(rest.mean(), rest.weight)
 			} else {
 				e.Value, e.StdErr = e.Value-rest.mean(), math.Sqrt(e.StdErr*e.StdErr+1/rest.weight)
@@ -39,7 +39,11 @@ func (s *sheet) leads(rule Rule) (winners []winner) {
 			s.entries = append(s.entries, e)
 			if i == best[0] {
 				lead := &s.entries[len(s.entries)-1]
-				winners = append(winners, winner{lead, rule.past(lead.valueAt(runnerUp - rest.mean())), 1 / float64(len(group))})
+				edge := runnerUp - rest.mean()
+				if e.ratio {
+					edge = runnerUp / math.Exp(rest.mean())
+				}
+				winners = append(winners, winner{entry: lead, region: rule.past(lead.valueAt(edge)), share: 1 / float64(len(group))})
 			}
 		}
 	}
@@ -51,8 +55,8 @@ type pool struct{ sum, weight float64 }
 func (p pool) mean() float64 { return p.sum / p.weight }
 
 func (p pool) with(e *entry) pool {
-	if e.trials > 0 {
-		return pool{p.sum + e.successes, p.weight + e.trials}
+	if e.family != nil {
+		return pool{p.sum + e.count, p.weight + e.size}
 	}
 	precision := 1 / (e.StdErr * e.StdErr)
 	return pool{p.sum + precision*e.Value, p.weight + precision}

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"slices"
 
 	"github.com/monitord/monitord/selection"
 )
@@ -34,12 +33,11 @@ const (
 )
 
 const (
-	splineFreedom = 7
-	// With fewer rows the spline follows the noise.
-	tweedieRows = 200
-	folds       = 5
+	folds = 5
 	// thresholdBound is the bound of BoundedJeffreys under a threshold. Under a ranking it is the Widened interval.
 	thresholdBound = 4
+	// narrowestPrior, in standard errors, keeps a prior that lies outside a rate's range from collapsing.
+	narrowestPrior = 1e-9
 )
 
 // methods holds what has been chosen and fitted for a table.
@@ -48,8 +46,9 @@ type methods struct {
 	method selection.Method
 	kind   IntervalKind
 
-	prior   selection.Mixture
-	tweedie *selection.Tweedie
+	prior selection.Mixture
+	// tweedie gives an entry's estimate on the user's scale.
+	tweedie func(*entry) float64
 	sets    map[*entry]selection.Set
 }
 
@@ -76,23 +75,12 @@ func newMethods(entries []entry, o Options, complete bool) (*methods, error) {
 	return m, err
 }
 
-func fitTweedie(entries []entry, z []float64) (*selection.Tweedie, error) {
-	if slices.ContainsFunc(entries, func(e entry) bool { return math.Abs(e.StdErr/entries[0].StdErr-1) > 0.1 }) {
-		return nil, errors.New("tweedie needs rows of about equal precision: use --method empirical-bayes")
-	}
-	fit, err := selection.FitTweedieSpline(z, splineFreedom)
-	if err != nil || len(z) < tweedieRows {
-		return nil, fmt.Errorf("tweedie needs at least %d z-values, with no wide gap among them: use --method empirical-bayes", tweedieRows)
-	}
-	return fit, nil
-}
-
 func (m *methods) choose(rows int, complete bool) {
 	if m.method == selection.Auto || m.method == selection.EmpiricalBayes && complete {
 		switch region := m.Rule.Region; {
 		case complete && rows >= m.method.FewestMembers():
 			m.method = selection.EmpiricalBayes
-		case region != nil && !math.IsInf(region.Above-region.Below, 0):
+		case region != nil && !math.IsInf(region.Above-region.Below, 0), m.Rule.FirstLook > 0:
 			m.method = selection.Jeffreys
 		default:
 			m.method = BoundedJeffreys
@@ -112,8 +100,8 @@ func (m *methods) choose(rows int, complete bool) {
 func (m *methods) findSets(entries []entry, z []float64, complete bool) error {
 	const highest = 20
 	region := m.Rule.Region
-	if !m.Rule.OnZ || region.Above != -region.Below || region.Above > highest {
-		return fmt.Errorf("optimal intervals need the rule --z-beyond, with a threshold of at most %d", highest)
+	if !m.Rule.OnZ || m.Rule.FirstLook > 0 || region.Above != -region.Below || region.Above > highest {
+		return fmt.Errorf("optimal intervals need the rule --z-beyond, with a threshold of at most %d, and no --first-look", highest)
 	}
 	screen := selection.Screen{Threshold: region.Above, Regime: selection.Random}
 	if !complete {
@@ -139,11 +127,31 @@ func (m *methods) findSets(entries []entry, z []float64, complete bool) error {
 	return nil
 }
 
-func (m *methods) row(w winner) Row {
+func (m *methods) row(w winner) (Row, error) {
 	plain := selection.Normal{Mean: w.Value, SD: w.StdErr}
 	widened := selection.Credible(plain, 1-(1-m.Level)*w.share)
-	estimate, posterior := m.estimate(w, widened)
-	a := Adjusted{Method: m.method, Estimate: w.printed(estimate), IntervalKind: m.kind, Level: m.Level}
+	row := Row{Line: w.line, Group: w.group, Name: w.name, Z: w.z(), Estimate: w.plain()}
+	row.Interval = w.interval(selection.Credible(plain, m.Level))
+	bound := math.Inf(1)
+	if m.method == BoundedJeffreys {
+		if bound = thresholdBound; w.share > 0 {
+			bound = (widened.Hi - w.Value) / w.StdErr
+		}
+	}
+	a := &row.Adjusted
+	*a = Adjusted{Method: m.method, IntervalKind: m.kind, Level: m.Level}
+	if w.firstLook > 0 && w.region == (selection.Region{Below: math.Inf(-1), Above: math.Inf(1)}) {
+		return row, errCannotPass
+	}
+	if m.isExact(w) {
+		return row, m.adjustExactly(a, w, bound, widened)
+	}
+	estimate, posterior := m.estimate(w, bound)
+	a.Estimate = w.printed(estimate)
+	if m.method == Tweedie {
+		a.Estimate = m.tweedie(w.entry)
+		estimate = w.scaled(a.Estimate)
+	}
 
 	var interval selection.Interval
 	switch set := m.sets[w.entry]; {
@@ -163,21 +171,19 @@ func (m *methods) row(w winner) Row {
 		interval = selection.Interval{Lo: min(interval.Lo, estimate), Hi: max(interval.Hi, estimate)}
 	}
 	a.Interval = w.interval(interval)
-	return Row{w.line, w.group, w.name, w.z(), w.plain(), w.interval(selection.Credible(plain, m.Level)), a}
+	return row, nil
 }
 
 type distribution interface{ Quantile(p float64) float64 }
 
 // estimate returns the adjusted estimate, and the posterior behind it where credible intervals can be had.
-func (m *methods) estimate(w winner, widened selection.Interval) (float64, distribution) {
+// The bound is that of BoundedJeffreys, in standard errors.
+func (m *methods) estimate(w winner, bound float64) (float64, distribution) {
 	switch m.method {
-	case selection.EmpiricalBayes:
+	// Tweedie's fitted variance is a second derivative, and too rough for an interval at the extremes.
+	case selection.EmpiricalBayes, Tweedie:
 		posterior := m.prior.Update(w.Estimate)
 		return posterior.Mean(), posterior
-	case Tweedie:
-		// The fitted variance is a second derivative, and too rough for an interval at the extremes.
-		mean, _ := m.tweedie.Posterior(w.z())
-		return mean * w.StdErr, m.prior.Update(w.Estimate)
 	case selection.GivenPrior:
 		posterior := w.selected().Update(w.scaledPrior(m.Prior), m.Regime)
 		return posterior.Mean(), posterior
@@ -185,10 +191,6 @@ func (m *methods) estimate(w winner, widened selection.Interval) (float64, distr
 		return w.withinPlain(w.selected().Matching()), nil
 	case selection.Jeffreys:
 		return w.withinPlain(w.selected().Jeffreys().Quantile(0.5)), nil
-	}
-	bound := float64(thresholdBound)
-	if w.share > 0 {
-		bound = (widened.Hi - w.Value) / w.StdErr
 	}
 	return w.withinPlain(w.selected().JeffreysWithin(bound).Quantile(0.5)), nil
 }
@@ -198,7 +200,7 @@ func (w winner) withinPlain(estimate float64) float64 {
 	switch plain := w.scaled(w.plain()); {
 	case math.IsInf(plain, 0):
 		return estimate
-	case w.region.Above-w.Value < w.Value-w.region.Below:
+	case w.passedAbove():
 		return min(estimate, plain)
 	default:
 		return max(estimate, plain)
@@ -207,8 +209,12 @@ func (w winner) withinPlain(estimate float64) float64 {
 
 // scaledPrior matches a prior at one standard deviation from its mean, or at the end of a rate's range.
 func (e *entry) scaledPrior(prior selection.Normal) selection.Normal {
+	if e.ratio {
+		return selection.Normal{Mean: prior.Mean - math.Log(e.origin), SD: max(prior.SD, narrowestPrior*e.StdErr)}
+	}
+	const rounding = 1e-15
 	lowest, highest := e.printed(math.Inf(-1)), e.printed(math.Inf(1))
-	at := func(x float64) float64 { return e.scaled(min(max(x, lowest), highest-1e-15)) }
+	at := func(x float64) float64 { return e.scaled(min(max(x, lowest), highest-rounding)) }
 	lo, hi := at(prior.Mean-prior.SD), at(prior.Mean+prior.SD)
-	return selection.Normal{Mean: (lo + hi) / 2, SD: max((hi-lo)/2, 1e-9*e.StdErr)}
+	return selection.Normal{Mean: (lo + hi) / 2, SD: max((hi-lo)/2, narrowestPrior*e.StdErr)}
 }

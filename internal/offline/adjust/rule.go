@@ -1,6 +1,7 @@
 package adjust
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
@@ -21,9 +22,15 @@ type Rule struct {
 	BestIn string
 	// Lowest makes Top and BestIn select the smallest estimates.
 	Lowest bool
+	// FirstLook, if set, is the share of each row's data to which Region was applied. Every row then passed it.
+	FirstLook float64
 }
 
 func (r Rule) String() string {
+	if share := r.FirstLook; share > 0 {
+		r.FirstLook = 0
+		return fmt.Sprintf("%s in the first %s of the data", r, plain.Percent(share))
+	}
 	best, subject := "largest", "an estimate"
 	if r.Lowest {
 		best = "smallest"
@@ -50,11 +57,19 @@ type winner struct {
 	region selection.Region
 	// share is the share of its rivals that a ranking selected, and 0 under a threshold.
 	share float64
+	// firstLook is as in Rule.
+	firstLook float64
 }
 
+// passedAbove reports whether the winner is at the upper part of its region.
+func (w winner) passedAbove() bool { return w.region.Above-w.Value < w.Value-w.region.Below }
+
 func (w winner) selected() selection.Selected {
+	if w.firstLook > 0 {
+		return w.region.SelectEarly(w.Estimate, w.firstLook)
+	}
 	// Rounding between the scales must not leave a winner just outside its region.
-	if r := &w.region; !r.Contains(w.Value) && r.Above-w.Value < w.Value-r.Below {
+	if r := &w.region; !r.Contains(w.Value) && w.passedAbove() {
 		r.Above = w.Value
 	} else if !r.Contains(w.Value) {
 		r.Below = w.Value
@@ -62,28 +77,32 @@ func (w winner) selected() selection.Selected {
 	return w.region.Select(w.Estimate)
 }
 
-// centre measures each entry from the null: 0 by default, and for rates their pooled rate.
+// centre measures each entry from the null: 0 by default, 1 for ratios, and for rates their pooled rate.
 func (s *sheet) centre(null *float64) error {
 	if s.describes != "rate" {
 		if null == nil {
 			return nil
 		}
-		if s.entries[0].trials > 0 {
+		switch first := s.entries[0]; {
+		case first.family != nil:
 			return errors.New("--null does not apply to counts with a control arm")
+		case first.ratio && *null <= 0:
+			return fmt.Errorf("--null must be a ratio above 0, not %v", *null)
 		}
 		for i := range s.entries {
-			s.entries[i].origin, s.entries[i].Value = *null, s.entries[i].Value-*null
+			e := &s.entries[i]
+			e.origin, e.Value = *null, e.Value-e.scaled(*null)
 		}
 		return nil
 	}
 	var pooled entry
 	for _, e := range s.entries {
-		pooled.successes, pooled.trials = pooled.successes+e.successes, pooled.trials+e.trials
+		pooled.count, pooled.size = pooled.count+e.count, pooled.size+e.size
 	}
 	rate := pooled.rate()
 	if null != nil {
-		if rate = *null; rate < 0 || rate > 1 {
-			return fmt.Errorf("--null must be a rate from 0 to 1, not %v", rate)
+		if rate = *null; rate < 0 || rate > 1 && s.entries[0].family == selection.Successes {
+			return fmt.Errorf("--null must be a rate from 0 to 1, or for events from 0 up, not %v", rate)
 		}
 	}
 	for i := range s.entries {
@@ -97,18 +116,22 @@ func (s *sheet) centre(null *float64) error {
 func (r Rule) winners(entries []entry) (winners []winner) {
 	if r.Top > 0 {
 		chosen, edge := r.rank(entries, r.Top)
+		share := float64(len(chosen)) / float64(len(entries))
 		for _, i := range chosen {
 			e := &entries[i]
-			winners = append(winners, winner{e, r.past(e.valueAt(edge)), float64(len(chosen)) / float64(len(entries))})
+			winners = append(winners, winner{entry: e, region: r.past(e.valueAt(edge)), share: share})
 		}
 		return winners
 	}
 	for i := range entries {
-		switch e := &entries[i]; {
-		case r.OnZ && r.Region.Contains(e.z()):
-			winners = append(winners, winner{entry: e, region: selection.Region{Below: r.Region.Below * e.StdErr, Above: r.Region.Above * e.StdErr}})
-		case !r.OnZ && r.Region.Contains(e.plain()):
-			winners = append(winners, winner{entry: e, region: selection.Region{Below: e.valueAt(r.Region.Below), Above: e.valueAt(r.Region.Above)}})
+		e := &entries[i]
+		seen, region := e.plain(), selection.Region{Below: e.valueAt(r.Region.Below), Above: e.valueAt(r.Region.Above)}
+		if r.OnZ {
+			stdErr := e.StdErr / math.Sqrt(cmp.Or(r.FirstLook, 1))
+			seen, region = e.z(), selection.Region{Below: r.Region.Below * stdErr, Above: r.Region.Above * stdErr}
+		}
+		if r.FirstLook > 0 || r.Region.Contains(seen) {
+			winners = append(winners, winner{entry: e, region: region, firstLook: r.FirstLook})
 		}
 	}
 	return winners
