@@ -41,8 +41,8 @@ func (c Cell) Float() (float64, error) {
 	if c.Kind == Missing {
 		return 0, errMissing
 	}
-	if len(text) == 1 && isDigit(text[0]) {
-		return float64(text[0] - '0'), nil
+	if x, ok := shortDecimal(text); ok {
+		return x, nil
 	}
 	x, err := strconv.ParseFloat(string(text), 64)
 	switch {
@@ -54,6 +54,33 @@ func (c Cell) Float() (float64, error) {
 		return 0, errNotNumber
 	}
 	return x, nil
+}
+
+// shortDecimal reads up to 15 digits with a point. They and the power of ten are then exact as float64, so their
+// quotient is rounded correctly (Clinger, "How to read floating point numbers accurately", 1990).
+func shortDecimal(text []byte) (float64, bool) {
+	sign := 1.0
+	if len(text) > 1 && text[0] == '-' {
+		sign, text = -1, text[1:]
+	}
+	if len(text) == 0 || len(text) > 15 {
+		return 0, false
+	}
+	digits, point := int64(0), 0
+	for i, b := range text {
+		switch {
+		case isDigit(b):
+			digits = 10*digits + int64(b-'0')
+		case b == '.' && point == 0 && i > 0:
+			point = i
+		default:
+			return 0, false
+		}
+	}
+	if point == 0 {
+		return sign * float64(digits), true
+	}
+	return sign * float64(digits) / math.Pow10(len(text)-1-point), true
 }
 
 // isDecimal rules out what only Go takes for a number: hexadecimal, and digits grouped by underscores.

@@ -2,6 +2,9 @@ package row
 
 import (
 	"errors"
+	"math"
+	"math/rand/v2"
+	"strconv"
 	"testing"
 	"time"
 )
@@ -54,6 +57,20 @@ func TestTimeDoesNotAllocate(t *testing.T) {
 		cell := TextCell([]byte(text))
 		if n := testing.AllocsPerRun(10, func() { _, _ = cell.Time() }); n != 0 {
 			t.Errorf("%s: %v allocations", text, n)
+		}
+	}
+}
+
+func TestShortDecimalsAreReadAsByStrconv(t *testing.T) {
+	r := rand.New(rand.NewPCG(1, 2))
+	for range 200_000 {
+		text := make([]byte, 1+r.IntN(17))
+		for i := range text {
+			text[i] = "00112233445566778899.-"[r.IntN(22)]
+		}
+		want, err := strconv.ParseFloat(string(text), 64)
+		if got, ok := shortDecimal(text); ok && (err != nil || math.Float64bits(got) != math.Float64bits(want)) {
+			t.Fatalf("%s: got %v", text, got)
 		}
 	}
 }

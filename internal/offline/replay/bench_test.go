@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"bytes"
 	"context"
+	"encoding/csv"
 	stdjson "encoding/json"
 	"fmt"
 	"io"
@@ -16,8 +17,10 @@ import (
 	"time"
 
 	"github.com/go-json-experiment/json"
+	"github.com/parquet-go/parquet-go"
 
 	"github.com/monitord/monitord/config"
+	"github.com/monitord/monitord/internal/base/testenv"
 	"github.com/monitord/monitord/internal/result"
 )
 
@@ -93,6 +96,24 @@ func (w workload) write(out io.Writer, format string, rows int, seed uint64) {
 	}
 }
 
+// asParquet saves the rows of a workload as a warehouse would.
+func asParquet(tb testing.TB, text []byte) []byte {
+	type record struct {
+		Key   string  `parquet:"key,dict"`
+		Arm   string  `parquet:"arm,dict"`
+		Value float64 `parquet:"value"`
+		Days  int32   `parquet:"days,dict"`
+	}
+	var records []record
+	for _, cells := range testenv.Must(csv.NewReader(bytes.NewReader(text)).ReadAll())[1:] {
+		value, days := testenv.Must(strconv.ParseFloat(cells[2], 64)), testenv.Must(strconv.Atoi(cells[3]))
+		records = append(records, record{cells[0], cells[1], value, int32(days)})
+	}
+	var file bytes.Buffer
+	testenv.Check(tb, parquet.Write(&file, records, parquet.Compression(&parquet.Snappy)))
+	return file.Bytes()
+}
+
 // replayAll does all that `replay --json` does.
 func replayAll(tb testing.TB, monitors []config.Monitor, data io.Reader, out io.Writer) {
 	emit := func(r result.Record) error { return json.MarshalWrite(out, r) }
@@ -141,15 +162,17 @@ func BenchmarkReplay(b *testing.B) {
 	const rows = 1_000_000
 	for _, w := range workloads {
 		b.Run(w.name, func(b *testing.B) {
-			var lines, csv bytes.Buffer
+			var lines, table bytes.Buffer
 			seed, monitors := rand.Uint64(), w.monitors(b)
 			w.write(&lines, "jsonl", rows, seed)
-			w.write(&csv, "csv", rows, seed)
-			var baseline, ofLines, ofCSV float64
+			w.write(&table, "csv", rows, seed)
+			columns := asParquet(b, table.Bytes())
+			var baseline, ofLines, ofCSV, ofParquet float64
 			for b.Loop() {
 				baseline += timed(func() { decodeOnly(b, lines.Bytes()) })
 				ofLines += timed(func() { replayAll(b, monitors, bytes.NewReader(lines.Bytes()), io.Discard) })
-				ofCSV += timed(func() { replayAll(b, monitors, bytes.NewReader(csv.Bytes()), io.Discard) })
+				ofCSV += timed(func() { replayAll(b, monitors, bytes.NewReader(table.Bytes()), io.Discard) })
+				ofParquet += timed(func() { replayAll(b, monitors, bytes.NewReader(columns), io.Discard) })
 			}
 			b.ReportMetric(0, "ns/op")
 			b.ReportMetric(baseline/float64(b.N*rows), "encoding/json-ns/row")
@@ -157,6 +180,7 @@ func BenchmarkReplay(b *testing.B) {
 			b.ReportMetric(ofCSV/float64(b.N*rows), "csv-ns/row")
 			b.ReportMetric(baseline/ofLines, "jsonl-speedup")
 			b.ReportMetric(baseline/ofCSV, "csv-speedup")
+			b.ReportMetric(baseline/ofParquet, "parquet-speedup")
 		})
 	}
 }

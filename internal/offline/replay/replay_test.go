@@ -13,14 +13,16 @@ import (
 
 func TestFormatsGiveTheSameRecords(t *testing.T) {
 	w := workloads[0]
-	var records [2]bytes.Buffer
-	for i, format := range []string{"jsonl", "csv"} {
-		var file bytes.Buffer
-		w.write(&file, format, 150_000, 1)
-		replayAll(t, w.monitors(t), &file, &records[i])
-	}
-	if !bytes.Contains(records[0].Bytes(), []byte(`"type":"decision"`)) || !bytes.Equal(records[0].Bytes(), records[1].Bytes()) {
-		t.Errorf("JSON Lines gave %.300s, and CSV %.300s", &records[0], &records[1])
+	var lines, text, want bytes.Buffer
+	w.write(&lines, "jsonl", 100_000, 1)
+	w.write(&text, "csv", 100_000, 1)
+	replayAll(t, w.monitors(t), &lines, &want)
+	for format, file := range map[string][]byte{"CSV": text.Bytes(), "Parquet": asParquet(t, text.Bytes())} {
+		var got bytes.Buffer
+		replayAll(t, w.monitors(t), bytes.NewReader(file), &got)
+		if !bytes.Contains(want.Bytes(), []byte(`"type":"decision"`)) || !bytes.Equal(want.Bytes(), got.Bytes()) {
+			t.Errorf("JSON Lines gave %.300s, and %s %.300s", &want, format, &got)
+		}
 	}
 }
 
