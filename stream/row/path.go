@@ -123,17 +123,19 @@ func (p *pathFinder) inPair(pair []byte, steps []step) []byte {
 	return only
 }
 
-// element returns the first in which one of the named members has this text.
-func (p *pathFinder) element(elements []child, text string, names ...string) []byte {
+// element returns the first in which one of the named members has this text: exactly, or else in any letter case.
+func (p *pathFinder) element(elements []child, text string, names ...string) (found []byte) {
 	for _, e := range elements {
 		members := p.split(e.value)
 		for _, name := range names {
-			if value := p.member(members, name); value != nil && string(p.text(value)) == text {
+			if value := bytes.TrimSpace(p.text(p.member(members, name))); string(value) == text && text != "" {
 				return e.value
+			} else if found == nil && len(value) > 0 && strings.EqualFold(string(value), text) {
+				found = e.value
 			}
 		}
 	}
-	return nil
+	return found
 }
 
 // member finds a name exactly, or else in any letter case.

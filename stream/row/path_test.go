@@ -28,7 +28,7 @@ func TestPathsIntoArrays(t *testing.T) {
 		`{"key":"variant","value":{"int_value":null,"string_value":"b"}}]}}`
 	for field, want := range map[string]string{
 		"items.1.price": "2", "items[0].price": "1", "Items[0].PRICE": "1", "items[sku=b.c].price": "2", "items.1.sizes[0][1]": "9",
-		"user.params.page": "/", "user.params.zone": "é", "user.params.variant": "b", "user.params.variant.string_value": "b",
+		"user.params.page": "/", "user.params.PAGE": "/", "user.params.zone": "é", "user.params.variant": "b", "user.params.variant.string_value": "b",
 		"user.params.variant.value.string_value": "b", "user.params[key=page].value": "/", "user.params.both.b": "2",
 		"user.params.both": "", "user.params.absent": "", "items.2.price": "", "items.-1.price": "", "items[0": "", "items.0": "",
 	} {

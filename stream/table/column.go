@@ -3,6 +3,7 @@ package table
 import (
 	"cmp"
 	"fmt"
+	"strings"
 
 	"github.com/monitord/monitord/stream/row"
 )
@@ -11,7 +12,6 @@ import (
 type column struct {
 	name       string
 	decimal    Decimal
-	plainMark  Decimal // a workbook's own numbers have a point, whatever was typed beside them as text
 	dates      DateOrder
 	ambiguity  error // why its numbers can't be read
 	dayNumbers error // why it can't be read as times
@@ -29,9 +29,7 @@ func newColumns(l layout, rows []sampleRow, options Options) []column {
 	for _, r := range rows {
 		for i, cell := range r.cells[:min(len(r.cells), len(names))] {
 			if r.line > l.header.line {
-				if !l.sheet || !isPlain([]byte(cell), Point) {
-					numbers[i].add(cell, r.line)
-				}
+				numbers[i].add(cell, r.line, l.sheet)
 				dates[i].add(cell)
 			}
 		}
@@ -39,14 +37,17 @@ func newColumns(l layout, rows []sampleRow, options Options) []column {
 	var file decimalEvidence
 	for _, e := range numbers {
 		file.points += e.points
-		file.commas += e.commas
+		if !l.sheet {
+			file.commas += e.commas
+		}
 	}
 	columns := make([]column, len(names))
 	for i, name := range names {
 		e := numbers[i]
 		c := column{name: name, decimal: cmp.Or(options.Decimal, e.mark(file, l.separator)), dates: cmp.Or(options.Dates, dates[i].order())}
-		if c.plainMark = c.decimal; l.sheet {
-			c.plainMark = Point
+		// A workbook's own numbers have a point, so among text such as 2,5 a 1.234 could be either.
+		if l.sheet && options.Decimal == 0 && c.decimal == Comma && strings.Contains(e.ambiguous, ".") {
+			c.decimal = 0
 		}
 		if c.decimal == 0 && e.ambiguous != "" {
 			c.ambiguity = fmt.Errorf("line %d: %s in column %q could have a decimal mark or a thousands separator: pass --decimal point or --decimal comma", e.line, e.ambiguous, name)
@@ -67,7 +68,7 @@ func (c *column) cell(text []byte) row.Cell {
 		c.rewritten = append(append(c.rewritten[:0], cell.Text...), "-01-01"...)
 		return row.TextCell(c.rewritten)
 	}
-	if cell.Kind == row.Missing || isPlain(cell.Text, c.plainMark) {
+	if cell.Kind == row.Missing || isPlain(cell.Text, c.decimal) {
 		return cell
 	}
 	var ok bool

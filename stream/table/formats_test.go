@@ -105,9 +105,9 @@ func TestWorkbookCellsGiveTheirValues(t *testing.T) {
 
 func TestWorkbooksAsPeopleKeepThem(t *testing.T) {
 	header := []any{"arm", "value", "note"}
-	data := sheetOf("data", []any{"Trial 7"}, nil, header, []any{"a", 1.234, "x"}, nil, []any{"b", "2,5"},
+	data := sheetOf("data", []any{"Trial 7"}, nil, header, []any{"a", 1.25, "x"}, nil, []any{"b", "2,5"},
 		[]any{"a", nil, "y", nil, "a remark"}, []any{"Total", 3.734})
-	const rows = "1.234\n2.5\n\nrefused line 8: the last row looks like a total, not an observation: delete it\n"
+	const rows = "1.25\n2.5\n\nrefused line 8: the last row looks like a total, not an observation: delete it\n"
 	codes := sheetOf("codes", []any{"name", "meaning"}, []any{"arm", "what was given"})
 	south := sheetOf("south", header, []any{"a", 7, "x"})
 	whole := workbookOf(t, data)
@@ -124,6 +124,9 @@ func TestWorkbooksAsPeopleKeepThem(t *testing.T) {
 		"misspelt sheet":   {workbookOf(t, data, south), Options{Sheet: "suoth"}, `error: the workbook has no sheet "suoth"`},
 		"a Mac's dates": {
 			workbookOf(t, sheetOf("1904", header, []any{"a", shown{number: 43831, builtIn: 14}})), Options{}, "2024-01-02\n",
+		},
+		"thousands, or a number": {
+			workbookOf(t, sheetOf("data", header, []any{"a", "1.234"}, []any{"b", "2,5"})), Options{}, "error: line 2: 1.234 in column",
 		},
 		"cut short": {whole[:len(whole)-30], Options{}, "error: this is a damaged workbook"},
 	} {

@@ -70,11 +70,13 @@ type decimalEvidence struct {
 	line           int    // where that is
 }
 
-func (e *decimalEvidence) add(cell string, line int) {
+// add takes a cell. A point in a sheet says nothing about the numbers that were typed there as text.
+func (e *decimalEvidence) add(cell string, line int, inSheet bool) {
 	var a, b [32]byte
 	asPoint, isPoint := Point.appendPlain(a[:0], []byte(cell))
 	asComma, isComma := Comma.appendPlain(b[:0], []byte(cell))
 	switch {
+	case isPoint && !isComma && inSheet && isPlain([]byte(cell), Point):
 	case isPoint && !isComma:
 		e.points++
 	case isComma && !isPoint:

@@ -57,7 +57,7 @@ type Reader interface {
 
 var (
 	jsonStart    = regexp.MustCompile(`\A\s*(?:\{|(?:.*\n){1,3}\{")`) // the first lines may be damaged
-	wrappedArray = regexp.MustCompile("\\A\\s*(?:```|//|/\\*|#).*\\n\\s*\\[\\s*\\{")
+	wrappedArray = regexp.MustCompile("\\A\\s*(?:```|//|/\\*|#).*\\n\\s*(?:\\[\\s*\\{|\\{\\s*\\n)")
 	arrayStart   = regexp.MustCompile(`\A\s*\[\s*[{\]]`)
 )
 
@@ -144,7 +144,7 @@ func openText(file io.Reader, options Options) (Reader, error) {
 	case arrayStart.Match(sample):
 		return newJSONArray(in, ""), nil
 	case wrappedArray.Match(sample):
-		return nil, errors.New("a comment or a Markdown fence comes before the JSON array: remove it")
+		return nil, errors.New("a comment or a Markdown fence comes before the JSON: remove it")
 	case jsonStart.Match(sample[:min(len(sample), 4096)]):
 		return openObjects(in, options)
 	case bytes.IndexByte(sample[:min(len(sample), 8)], 0) >= 0:
