@@ -127,6 +127,9 @@ func (s *sendCommand) send(ctx context.Context, c *console, daemon *client.Clien
 		parts, bytes = parts+1, bytes+int64(len(part.Body))
 		c.progressf("sent %s MB of %s", plain.Count(bytes/1e6), plain.Counted(file.Sent.Rows, "row"))
 	}
+	if file.Repeated > 0 && file.Repeated == file.Sent.Rows {
+		answer.Uploads = nil // they may be those of the first time
+	}
 	return answer.Uploads, parts, file.Err()
 }
 

@@ -1,6 +1,8 @@
 package engine
 
 import (
+	"cmp"
+
 	"github.com/monitord/monitord/internal/intake"
 	"github.com/monitord/monitord/stream/row"
 )
@@ -29,9 +31,13 @@ func (e *Engine) Observe(m intake.Message) {
 		readers = from.router.others
 	}
 	admitted := len(readers) < len(from.local)
+	var reused *intake.Fault
 	for _, r := range readers {
 		from.begin(r, &from.message)
-		admitted = admitted || r.admitted
+		admitted, reused = admitted || r.admitted, cmp.Or(r.ReusedKey(m.Key), reused)
+	}
+	if reused != nil {
+		e.keep(reused.Refusal(&from.message, m.Body))
 	}
 	if admitted {
 		e.observeBody(from)

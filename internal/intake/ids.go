@@ -1,6 +1,7 @@
 package intake
 
 import (
+	"bytes"
 	"encoding/binary"
 	"math"
 
@@ -19,15 +20,35 @@ func (p *Population) Admit(m *Message) bool {
 		source = []byte(m.Source)
 	}
 	key := p.ledgerKey(tagMessage, source, []byte(m.Key))
-	_, seen := p.get(key)
+	before, seen := p.get(key)
+	// The key of an upload's part is made from its rows, and format 1 stored no digest.
+	var digest []byte
+	if m.Upload == nil {
+		digest = binary.LittleEndian.AppendUint32(p.scratch.value[:0], uint32(xxhash.Sum64(bytes.TrimSpace(m.Body))))
+	}
+	p.keyReused = seen && len(before) > 0 && len(digest) > 0 && !bytes.Equal(before, digest)
 	if p.Changed = true; !seen {
-		p.put(key, nil)
+		p.put(key, digest)
 	} else if p.first() {
 		for _, metric := range p.active {
-			metric.Counts.RepeatedMessages++
+			if p.keyReused {
+				metric.Counts.Refused[ReasonReusedID]++
+			} else {
+				metric.Counts.RepeatedMessages++
+			}
 		}
 	}
 	return !seen
+}
+
+// ReusedKey is the fault of a message that was just not admitted, if its key had come with another body.
+func (p *Population) ReusedKey(key string) *Fault {
+	reused := p.keyReused
+	if p.keyReused = false; !reused || !p.first() {
+		return nil
+	}
+	return faultf(ReasonReusedID, "the idempotency key %.60q was already used for a different body, so nothing in this one counts; "+
+		"send it again with a key of its own", key)
 }
 
 // idRecord is what the ledger knows of an id. Only the digest is stored unless the event can be replaced.

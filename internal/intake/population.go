@@ -43,6 +43,8 @@ const (
 
 // Population is the units of one run, as far as one partition keeps them. The metrics of a study may share one.
 type Population struct {
+	keyReused bool // see ReusedKey
+
 	// Changed is set by any input. Whoever stores the population clears it.
 	Changed bool
 

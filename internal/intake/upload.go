@@ -63,7 +63,8 @@ func (f *Feed) Begin(m *Message) bool {
 		f.upload = &f.message
 		return f.Admit(m)
 	}
-	if f.kind == table && m.Upload.Part > 0 && f.ended(m.Upload.ID) {
+	if f.kind == table && m.Upload.Part > 0 && f.ended(m.Upload.ID) || !f.Admit(m) {
+		f.upload = &f.message
 		return false
 	}
 	f.resume(m)
@@ -73,7 +74,7 @@ func (f *Feed) Begin(m *Message) bool {
 	}
 	u.broken = u.broken || m.Upload.Part > u.parts
 	u.parts, u.heardAt = m.Upload.Part+1, f.Watched()
-	return f.Admit(m)
+	return true
 }
 
 // ended reports whether an upload is over, so that a part of it is a repeat.

@@ -58,7 +58,6 @@ type File struct {
 	Unreadable     []intake.Refusal
 
 	options Options
-	salt    string
 	spool   *spool
 	pieces  []piece // the oldest first
 }
@@ -81,7 +80,7 @@ func Read(ctx context.Context, file table.Reader, options Options) (*File, error
 	if err != nil {
 		return nil, err
 	}
-	f := &File{options: options, salt: cmp.Or(options.Key, rand.Text()), spool: spool}
+	f := &File{options: options, spool: spool}
 	if err = f.fill(ctx, file); err == nil {
 		err = errors.Join(f.divide(), spool.err)
 	}
@@ -125,9 +124,11 @@ func (f *File) fill(ctx context.Context, file table.Reader) error {
 		}
 	}
 	f.Sorted, f.OneLook, f.Sent = order.OutOfTime(), order.OneLook(), summary.sent()
+	f.Sent.Name, f.Sent.ID = f.options.Name, id.sum()
+	secret := sha256.Sum256(fmt.Append(nil, f.Sent.ID, cmp.Or(f.options.Key, rand.Text()), f.options.Confirm, f.options.AsOf))
 	// To send a table again changes nothing, unless another came between: then it must be applied again.
-	if f.Sent.Name, f.Sent.ID = f.options.Name, id.sum(); needs.Table {
-		f.Sent.ID = fmt.Sprintf("table-%.16x", sha256.Sum256(fmt.Append(nil, f.Sent.ID, f.salt, f.options.Confirm, f.options.AsOf)))
+	if f.Sent.Upload = hex.EncodeToString(secret[:8]); needs.Table {
+		f.Sent.ID = "table-" + f.Sent.Upload
 	}
 	return errors.Join(file.Err(), f.spool.err)
 }

@@ -13,6 +13,8 @@ import (
 type Sent struct {
 	ID   string `json:"id"`
 	Name string `json:"name"`
+	// Upload is the id that monitors know it by. It says nothing of its rows, since blinded readers see it.
+	Upload string `json:"upload"`
 	// The daemon fills in who sent it last, and when.
 	Actor string    `json:"actor,omitzero"`
 	At    time.Time `json:"at,omitzero"`

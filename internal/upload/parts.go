@@ -2,8 +2,6 @@ package upload
 
 import (
 	"bytes"
-	"crypto/sha256"
-	"encoding/hex"
 	"iter"
 	"math"
 	"strconv"
@@ -28,15 +26,10 @@ type Part struct {
 	Body []byte
 }
 
-// Header describes the rows that are new in the file.
-func (f *File) Header() Header { return f.headerOf(f.Sent) }
-
-// headerOf gives the upload an id that says nothing of its rows, since blinded readers see it.
 func (f *File) headerOf(s Sent) Header {
 	o := f.options
-	id := sha256.Sum256([]byte(f.salt + s.ID))
 	return Header{Upload: intake.Upload{
-		ID: hex.EncodeToString(id[:8]), Name: s.Name, OneLook: f.OneLook,
+		ID: s.Upload, Name: s.Name, OneLook: f.OneLook,
 		Confirm: o.Confirm, Complete: o.Complete && s.ID == f.Sent.ID, AsOf: o.AsOf,
 	}}
 }

@@ -116,16 +116,25 @@ func (c *call) uploadFile() error {
 		return err
 	}
 	defer file.Close()
+	// A late retry must not undo the table that followed it.
+	earlier, err := c.receipts(file.Sent.Upload)
+	if err == nil && !slices.ContainsFunc(earlier, upload.Receipt.OfTable) {
+		err = c.storeFile(file)
+	}
+	if err != nil {
+		return err
+	}
+	return c.answerUpload(file.Sent.Upload, api.Stored{Stored: true, Repeated: file.Repeated}, fileTimeout)
+}
+
+func (c *call) storeFile(file *upload.File) error {
 	for part := range file.Parts() {
-		part.Actor = header.Actor
+		part.Actor = c.token.Name
 		if err := c.storePatiently(part); err != nil {
 			return err
 		}
 	}
-	if err := file.Err(); err != nil {
-		return err
-	}
-	return c.answerUpload(file.Header().ID, api.Stored{Stored: true, Repeated: file.Repeated}, fileTimeout)
+	return file.Err()
 }
 
 func (c *call) readFile(header upload.Header) (*upload.File, error) {
