@@ -180,16 +180,17 @@ func TestWeeklySurvivalExportsEndAsTheLastAlone(t *testing.T) {
 }
 
 // Both arms end at 20%, but b converts on the first day and a in the second week.
-func TestDailyExportsWithOneArmSoonerDecideNothing(t *testing.T) {
-	for name, c := range map[string]struct{ keys, unknown string }{
-		"blank until settled": {"fields: {unit: user}", ""},
-		"0 so far":            {"fields: {unit: user}", "0"},
-		"0, with a window":    {"fields: {unit: user, entered: day}, window: {length: 14d}", "0"},
+func TestDailyExportsWithOneArmSoonerEndUndecided(t *testing.T) {
+	for name, c := range map[string]struct{ keys, unknown, verdicts string }{
+		"blank until settled": {"fields: {unit: user}", "", "undecided"},
+		"0 within a window":   {"fields: {unit: user, entered: day}, window: {length: 14d}", "0", "undecided"},
+		// Nothing in the first export says that its zeros will change.
+		"0 so far": {"fields: {unit: user}", "0", "reject withdrawn undecided"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			d := newDesk(t, "rows: table, arms: {control: a, treatment: b}, model: {type: bernoulli}, "+c.keys)
 			var files []string
-			for today := 1; today <= 24; today++ {
+			for today := 1; today <= 25; today += 2 {
 				r, text := rand.New(rand.NewPCG(3, 4)), "user,day,arm,value\n"
 				for user := range 300 * min(today, 10) {
 					arm, converts, age := r.IntN(2), r.Float64() < 0.2, today-user/300
@@ -203,8 +204,12 @@ func TestDailyExportsWithOneArmSoonerDecideNothing(t *testing.T) {
 				}
 				files = append(files, d.write(fmt.Sprint("day", today, ".csv"), text))
 			}
-			if records := d.sendAll(files); len(records) != 1 {
-				t.Errorf("got %+v", records)
+			var verdicts []string
+			for _, r := range d.sendAll(files) {
+				verdicts = append(verdicts, r.Verdict.String())
+			}
+			if got := strings.Join(verdicts, " "); got != c.verdicts {
+				t.Errorf("got %s, want %s", got, c.verdicts)
 			}
 		})
 	}
