@@ -1,11 +1,13 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"net/url"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/monitord/monitord/internal/api"
@@ -159,7 +161,17 @@ func (a *auditCommand) Run(ctx context.Context, c *console) error {
 		open:   func(p api.Audit) ([]catalog.AuditEntry, api.Position) { return p.Entries, p.Position },
 		header: []string{"TIME", "WHO", "ASKED", "RESULT", "MONITOR", "DESIGN", "NOTE"},
 		cells: func(e catalog.AuditEntry) []string {
-			return []string{timeCell(e.Time), e.Actor, string(e.Action), e.Effect, e.Monitor, e.Fingerprint, e.Note}
+			note := cmp.Or(e.Note, someOf(e.Units), someOf(e.Events))
+			return []string{timeCell(e.Time), e.Actor, string(e.Action), e.Effect, e.Monitor, e.Fingerprint, note}
 		},
 	}.print(ctx, c, a.logFlags)
+}
+
+// someOf lists the first few names. --json has them all.
+func someOf(names []string) string {
+	const shown = 8
+	if len(names) <= shown {
+		return strings.Join(names, ", ")
+	}
+	return fmt.Sprintf("%s and %d more", strings.Join(names[:shown], ", "), len(names)-shown)
 }
