@@ -154,6 +154,7 @@ func TestTheFirstReleasesData(t *testing.T) {
 				u.remembersWhatItCounted()
 				u.goesOnCounting()
 				u.closesItsWindows()
+				u.ask(statistician, "verify")
 			})
 			if _, err := os.Stat(filepath.Join(dir, "partition-0", "discarded")); err == nil {
 				t.Error("the store was taken for damaged, and rebuilt from the stream")

@@ -258,7 +258,8 @@ func TestRedeliveredMessagesCountOnce(t *testing.T) {
 	w := testenv.Must(d.site(t.TempDir(), 0).open())
 	defer w.close()
 	ctx, cancel := context.WithCancel(t.Context())
-	_ = w.read(ctx, &stream.Reader{Log: rewinding{d.bus.Log(stream.Observations), cancel}})
+	reader := &stream.Reader{Log: rewinding{d.bus.Log(stream.Observations), cancel}}
+	_ = reader.Follow(ctx, w.handler(ctx, reader))
 	testenv.OK(w.commit())
 	made := w.outboxes[0].bounds().Len()
 	testenv.OK(w.outboxes[0].publish(t.Context()))

@@ -23,6 +23,8 @@ type progress struct {
 	At      stream.Position `json:"at"`
 	Relayed source.Marks    `json:"relayed,omitzero"`
 	Parts   stream.Parts    `json:"parts,omitzero"`
+	// Native is the message after which the state was computed by the present format's engine. It is nil in format 1.
+	Native *uint64 `json:"native,omitzero"`
 	// Memory is the bytes that the keys of all partitions may take, or 0 if no change has said.
 	Memory   int64    `json:"memory,omitzero"`
 	Lanes    *lanes   `json:"lanes,omitzero"`
@@ -51,6 +53,9 @@ func (s site) loadReplica(st *store.Store) (*replica, error) {
 	r := &replica{site: s, ledger: st.Ledger()}
 	if err := errors.Join(loadValue(st, progressValue, &r.progress), loadValue(st, filesValue, &r.files.bySource)); err != nil {
 		return nil, err
+	}
+	if r.Native == nil {
+		r.Native = new(r.At.Seq)
 	}
 	if s.index >= s.founded && r.At.Stream == "" {
 		return nil, errUnseeded

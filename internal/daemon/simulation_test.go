@@ -36,7 +36,10 @@ func TestSimulation(t *testing.T) {
 		}
 	}
 	t.Log(happened)
-	for _, event := range []string{"crash", "redelivery", "failed write", "failed sync", "torn write", "rebuild", "lost ack", "takeover", "fenced", "trim"} {
+	for _, event := range []string{
+"crash", "redelivery", "failed write", "failed sync", "torn write", "rebuild", "lost ack", "takeover", "fenced", "trim",
+"growth", "move", "wait for a move", "absence", "lost decisions",
+} {
 		if happened[event] == 0 {
 			t.Errorf("no seed had a %s", event)
 		}
@@ -82,10 +85,14 @@ type simulation struct {
 	calm     bool // no more faults
 
 	logs      map[string]*fakeLog
-	snapshots []fakeSnapshot // newest first
-	// owners[0] has the lease. Any other has lost it, and doesn't know.
-	owners []*owner
+	snapshots []fakeSnapshot // newest first, with parcels
+	// owners has those of each partition. The first has the lease. Any other has lost it, and doesn't know.
+	owners [][]*owner
 	sites  int
+	partitions int
+	needed uint64 // the last change that may make a monitor catch up
+	republished bool
+	absent bool // a monitor is left out of the config, which the oracle doesn't hear of
 
 	sent, relayed int
 	oracle        *engine.Engine
@@ -106,26 +113,30 @@ type owner struct {
 func simulate(t *testing.T, seed int, bug string, happened map[string]int) error {
 	s := &simulation{
 		Rand: rand.New(rand.NewPCG(uint64(seed), 0)), dir: testenv.Must(os.MkdirTemp(t.TempDir(), "")), bug: bug, happened: happened,
-		logs: map[string]*fakeLog{}, oracle: engine.New(engine.Options{History: true}),
+		logs: map[string]*fakeLog{}, oracle: engine.New(engine.Options{History: true}), partitions: 1,
 	}
 	defer os.RemoveAll(s.dir)
 	defer func() {
-		for _, o := range s.owners {
+		for _, o := range slices.Concat(s.owners...) {
 			o.close()
 		}
 	}()
 	for _, name := range append(outputStreams, stream.Observations) {
-		s.logs[name] = &fakeLog{simulation: s, first: 1}
+		s.logs[name] = &fakeLog{simulation: s, first: 1, id: fakeID}
 	}
-	change := catalog.Change{Action: catalog.Reload, Monitors: parse(simulated).Monitors}
-	change.Time = s.store(stream.Pack(stream.Entry{Kind: stream.Changed, Body: canonical.JSON(change)})).Time
-	testenv.OK(s.oracle.Apply(change))
-	err := s.takeOver()
+	testenv.OK(s.oracle.Apply(s.change(catalog.Change{Action: catalog.Reload, Monitors: parse(simulated).Monitors})))
+	err := s.takeOver(0)
 	for range 400 {
 		if err != nil {
 			return err
 		}
-		err = s.step(s.owners[s.IntN(len(s.owners))])
+		owners := slices.Concat(s.owners...)
+		if err = s.step(owners[s.IntN(len(owners))]); err == nil {
+			err = s.takeSeeded()
+		}
+		if seed%2 == 1 {
+			s.operate()
+		}
 	}
 	if err != nil {
 		return err
@@ -150,14 +161,14 @@ func (s *simulation) step(o *owner) (err error) {
 	case roll < 72:
 		err = s.commit(o)
 	case roll < 94:
-		err = o.outboxes[2*s.IntN(3)%4].publish(context.Background()) // decisions twice as often as refusals
+		err = publishSome(o.outboxes[2*s.IntN(3)%4]) // decisions twice as often as refusals
 		if errors.Is(err, errLostAck) {
 			err = nil
 		}
 	case roll < 96:
 		err = s.snapshot(o)
 	case roll < 97:
-		return s.takeOver()
+		return s.takeOver(o.index)
 	default:
 		s.happened["crash"]++
 		return s.restart(o, nil)
@@ -207,12 +218,18 @@ func (s *simulation) read(o *owner) error {
 	ctx, cancel := context.WithCancel(context.Background())
 	defer cancel()
 	log := s.logs[stream.Observations]
-	log.hangUp = cancel
-	reader := &stream.Reader{Log: log, At: o.At}
+	reader := &stream.Reader{Log: hangingUp{log, cancel}, At: o.At}
 	if s.bug == countedAgain && o.At.Seq > log.first && s.chance(10, "bug") {
 		reader.At.Seq, reader.At.Hash = o.At.Seq-1, 0
 	}
-	if err := o.read(ctx, reader); !errors.Is(err, context.Canceled) {
+	if o.begun != nil && s.partitions > 1 { // a real commit holds a lock from one half to the other
+		o.committing.Lock()
+		defer o.committing.Unlock()
+	}
+	err := reader.Follow(ctx, o.handler(context.Background(), reader))
+	if errors.Is(err, errNotYet) {
+		s.happened["wait for a move"]++
+	} else if !errors.Is(err, context.Canceled) && !errors.Is(err, errRewired) {
 		return err
 	}
 	return nil
@@ -241,28 +258,92 @@ func (s *simulation) commit(o *owner) error {
 	return err
 }
 
+func publishSome(o *outbox) error {
+	if o.holdsDecisions() {
+		if err := o.mend(context.Background()); err != nil {
+			return err
+		}
+	}
+	return o.publish(context.Background())
+}
+
+// change stores a change as a daemon would.
+func (s *simulation) change(c catalog.Change) catalog.Change {
+	c.Setting = &catalog.Setting{Retained: s.logs[stream.Observations].first}
+	c.Time = s.store(stream.Pack(stream.Entry{Kind: stream.Changed, Body: canonical.JSON(c)})).Time
+	return c
+}
+
+// operate does what an operator might, none of which may change any result.
+func (s *simulation) operate() {
+	monitors := parse(simulated).Monitors
+	switch {
+	case s.partitions < 3 && s.chance(60, "growth"):
+		s.partitions++
+		s.change(catalog.Change{Action: catalog.Grow, Partitions: s.partitions})
+	case s.partitions > 1 && s.chance(40, "move"):
+		s.change(catalog.Change{Action: catalog.Move, Name: monitors[s.IntN(len(monitors))].Name, To: []int{s.IntN(s.partitions)}})
+	case s.chance(60, "absence"):
+		if s.absent = !s.absent; s.absent {
+			i := s.IntN(len(monitors))
+			monitors = slices.Delete(monitors, i, i+1)
+		}
+		s.change(catalog.Change{Action: catalog.Reload, Monitors: monitors})
+		s.needed = uint64(len(s.logs[stream.Observations].messages))
+	case s.chance(300, "lost decisions"):
+		log := s.logs[stream.Decisions]
+		if s.IntN(2) == 0 {
+			log.messages, log.id = nil, log.id+"'"
+		} else {
+			log.messages = log.messages[:s.IntN(len(log.messages)+1)]
+		}
+		s.republished = true
+	}
+}
+
 func (s *simulation) snapshot(o *owner) error {
 	var content bytes.Buffer
 	checkpoint, err := o.store.Backup(&content)
-	if err != nil {
+	if err != nil || checkpoint.Sequence == 0 {
 		return err
 	}
-	s.snapshots = append(s.snapshots, fakeSnapshot{stream.Snapshot{At: stream.Position{Seq: checkpoint.Sequence}}, content.Bytes()})
-	slices.SortStableFunc(s.snapshots, func(a, b fakeSnapshot) int { return int(b.At.Seq) - int(a.At.Seq) })
+	testenv.OK(s.PutSnapshot(context.Background(), stream.Snapshot{Partition: o.index, At: stream.Position{Seq: checkpoint.Sequence}}, &content))
+	covered := s.newest(0).Seq
+	for partition := range s.partitions {
+		covered = min(covered, s.newest(partition).Seq)
+	}
 	if log := s.logs[stream.Observations]; s.bug == trimmedTooSoon {
 		log.first = max(log.first, o.At.Seq)
-	} else if s.chance(2, "trim") {
-		log.first = max(log.first, s.snapshots[0].At.Seq)
+	} else if !s.absent && covered >= s.needed && s.chance(2, "trim") {
+		log.first = max(log.first, covered)
 	}
 	return nil
 }
 
-func (s *simulation) takeOver() error {
-	s.happened["takeover"] += min(len(s.owners), 1)
+func (s *simulation) newest(partition int) stream.Position {
+	if list := testenv.Must(s.Snapshots(context.Background(), partition)); len(list) > 0 {
+		return list[0].At
+	}
+	return stream.Position{}
+}
+
+// takeSeeded gives the next added partition its first owner, once it can have one.
+func (s *simulation) takeSeeded() error {
+	if s.newest(len(s.owners)).Seq == 0 {
+		return nil
+	}
+	return s.takeOver(len(s.owners))
+}
+
+func (s *simulation) takeOver(partition int) error {
+	if partition == len(s.owners) {
+		s.owners = append(s.owners, nil)
+	}
+	s.happened["takeover"] += min(len(s.owners[partition]), 1)
 	s.sites++
 	o := &owner{}
 	o.site = site{
-		dir: filepath.Join(s.dir, fmt.Sprint(s.sites)), founded: 1, faults: faults{}, broker: s, renderer: &simulatedRenderer, log: slog.New(slog.DiscardHandler),
+		dir: filepath.Join(s.dir, fmt.Sprint(s.sites)), index: partition, founded: 1, faults: faults{}, broker: s, renderer: &simulatedRenderer, log: slog.New(slog.DiscardHandler),
 		options: store.Options{NoSync: true, LedgerMemory: 8 << 10, Fault: func(step store.Step) error {
 			if step != store.StepRun && step == o.failing {
 				return errDisk
@@ -270,13 +351,13 @@ func (s *simulation) takeOver() error {
 			return nil
 		}},
 	}
-	if len(s.owners) == 2 {
-		s.owners[1].close()
-		s.owners = s.owners[:1]
+	if owners := s.owners[partition]; len(owners) == 2 {
+		owners[1].close()
+		s.owners[partition] = owners[:1]
 	}
 	err := s.resume(o, false)
 	if err == nil {
-		s.owners = slices.Insert(s.owners, 0, o)
+		s.owners[partition] = slices.Insert(s.owners[partition], 0, o)
 	}
 	return err
 }
@@ -286,7 +367,7 @@ var errDisk = errors.New("the disk failed")
 // restart fails for any cause but one that the simulation itself gave.
 func (s *simulation) restart(o *owner, cause error) error {
 	_, broken := errors.AsType[*stream.Break](cause)
-	overtaken := broken && len(s.snapshots) > 0 && s.snapshots[0].At.After(o.At)
+	overtaken := broken && s.newest(o.index).After(o.At)
 	if cause != nil && !overtaken && !isDamage(cause) && !errors.Is(cause, errDisk) {
 		return cause
 	}
@@ -339,33 +420,84 @@ func (s *simulation) resume(o *owner, damaged bool) error {
 	return nil
 }
 
-// finish lets the owner catch up, and compares what it then has on disk.
+// finish lets the owners catch up, and compares what they then have on disk.
 func (s *simulation) finish() error {
 	s.calm = true
-	o := s.owners[0]
-	for range 2 {
-		for cause, drained := error(nil), false; !drained; drained = cause == nil {
-			if err := s.restart(o, cause); err != nil {
+	s.change(catalog.Change{Action: catalog.Reload, Monitors: parse(simulated).Monitors})
+	end := uint64(len(s.logs[stream.Observations].messages))
+	for round, behind := 0, true; behind; round++ {
+		if err := s.takeSeeded(); err != nil || round == 200 {
+			return cmp.Or(err, errors.New("the partitions never catch up"))
+		}
+		behind = round < 2 || len(s.owners) < s.partitions
+		for _, owners := range s.owners {
+			o := owners[0]
+			if err := s.restart(o, nil); err != nil {
 				return err
 			}
-			cause = s.drain(o)
+			behind = behind || o.At.Seq < end
+			if cause := s.drain(o); cause != nil {
+				if behind = true; s.restart(o, cause) != nil {
+					return cause
+				}
+			}
 		}
 	}
-	if o.digest() != (&replica{engine: s.oracle}).digest() {
-		return errors.New("the state differs")
+	if err := s.compareStates(); err != nil {
+		return err
 	}
-	want, output := map[string][]string{}, s.oracle.Drain()
+	return s.compareOutput()
+}
+
+func (s *simulation) compareStates() error {
+	for _, d := range s.owners[0][0].engine.Definitions() {
+		name := d.Config.Name
+		state := func(e *engine.Engine) string {
+			status, view := testenv.Must(e.Monitor(name)), testenv.Must(result.Query{Monitor: name}.Run(e))
+			status.Definition = catalog.Definition{}
+			counts := testenv.Must(json.Marshal(status, json.Deterministic(true)))
+			return string(counts) + string(canonical.JSON(view.Snapshots))
+		}
+		if got, want := state(s.owners[d.Partitions(1)[0]][0].engine), state(s.oracle); got != want {
+			return fmt.Errorf("the state of %s differs:\n%.600s\n%.600s", name, got, want)
+		}
+	}
+	return nil
+}
+
+// compareOutput wants each monitor's records in order, but for decisions that were published again.
+func (s *simulation) compareOutput() error {
+	got, want, output := map[string][]string{}, map[string][]string{}, s.oracle.Drain()
+	add := func(to map[string][]string, name string, data []byte) {
+		var record struct {
+			Monitor string `json:"monitor"`
+		}
+		if testenv.OK(json.Unmarshal(data, &record)); record.Monitor != "" { // an absent monitor's source may have had no reader
+			to[name+" of "+record.Monitor] = append(to[name+" of "+record.Monitor], string(data))
+		}
+	}
 	for _, pending := range output.Decisions {
-		want[stream.Decisions] = append(want[stream.Decisions], string(canonical.JSON(testenv.Must(simulatedRenderer.Decision(pending)))))
+		add(want, stream.Decisions, canonical.JSON(testenv.Must(simulatedRenderer.Decision(pending))))
 	}
 	for _, refusal := range output.Refusals {
-		want[stream.Rejected] = append(want[stream.Rejected], string(canonical.JSON(refusal)))
+		add(want, stream.Rejected, canonical.JSON(refusal))
 	}
 	for _, name := range outputStreams {
-		s.happened[name] += len(want[name])
-		got := s.logs[name].messages
-		if !slices.EqualFunc(got, want[name], func(m stream.Message, data string) bool { return string(m.Data) == data }) {
-			return fmt.Errorf("%s differs: it has %d records, and should have %d", name, len(got), len(want[name]))
+		s.happened[name] += len(s.logs[name].messages)
+		for _, m := range s.logs[name].messages {
+			add(got, name, m.Data)
+		}
+	}
+	for _, records := range []map[string][]string{got, want} {
+		for name := range records {
+			if s.republished || s.partitions > 1 && strings.HasPrefix(name, stream.Rejected) {
+				slices.Sort(records[name])
+			}
+		}
+	}
+	for _, name := range slices.Concat(slices.Sorted(maps.Keys(got)), slices.Sorted(maps.Keys(want))) {
+		if !slices.Equal(got[name], want[name]) {
+			return fmt.Errorf("%s differs: it has %d records, and should have %d", name, len(got[name]), len(want[name]))
 		}
 	}
 	return nil
@@ -379,8 +511,8 @@ func (s *simulation) drain(o *owner) error {
 		return err
 	}
 	for _, box := range o.outboxes {
-		for box.bounds().Len() > 0 {
-			if err := box.publish(context.Background()); err != nil {
+		for more := true; more; more = box.bounds().Len() > 0 {
+			if err := publishSome(box); err != nil {
 				return err
 			}
 		}
@@ -390,25 +522,38 @@ func (s *simulation) drain(o *owner) error {
 
 func (s *simulation) Log(name string) stream.Log { return s.logs[name] }
 
-func (s *simulation) Snapshots(context.Context, int) (list []stream.Snapshot, err error) {
+func (s *simulation) Snapshots(_ context.Context, partition int) (list []stream.Snapshot, err error) {
 	for _, snapshot := range s.snapshots {
-		list = append(list, snapshot.Snapshot)
+		if snapshot.Partition == partition && snapshot.To == nil {
+			list = append(list, snapshot.Snapshot)
+		}
 	}
 	return list, nil
 }
 
-func (s *simulation) ReadSnapshot(_ context.Context, wanted stream.Snapshot, w io.Writer) error {
-	i := slices.IndexFunc(s.snapshots, func(have fakeSnapshot) bool { return have.Snapshot == wanted })
-	_, err := w.Write(s.snapshots[i].content)
+func (s *simulation) PutSnapshot(_ context.Context, snapshot stream.Snapshot, content io.Reader) error {
+	data, err := io.ReadAll(content)
+	if err == nil {
+		snapshot.ID = fmt.Sprint(len(s.snapshots))
+		s.snapshots = append(s.snapshots, fakeSnapshot{snapshot, data})
+		slices.SortStableFunc(s.snapshots, func(a, b fakeSnapshot) int { return cmp.Compare(b.At.Seq, a.At.Seq) })
+	}
 	return err
 }
 
-func (s *simulation) PutSnapshot(context.Context, stream.Snapshot, io.Reader) error {
-	return errors.ErrUnsupported
+func (s *simulation) Parcel(_ context.Context, from, to int, at stream.Position) (stream.Snapshot, bool, error) {
+	for _, parcel := range s.snapshots {
+		if parcel.Partition == from && parcel.To != nil && *parcel.To == to && parcel.At.Seq == at.Seq {
+			return parcel.Snapshot, true, nil
+		}
+	}
+	return stream.Snapshot{}, false, nil
 }
 
-func (s *simulation) Parcel(context.Context, int, int, stream.Position) (stream.Snapshot, bool, error) {
-	return stream.Snapshot{}, false, errors.ErrUnsupported
+func (s *simulation) ReadSnapshot(_ context.Context, wanted stream.Snapshot, w io.Writer) error {
+	i := slices.IndexFunc(s.snapshots, func(have fakeSnapshot) bool { return have.ID == wanted.ID })
+	_, err := w.Write(s.snapshots[i].content)
+	return err
 }
 
 const fakeID = "fake"
@@ -420,11 +565,25 @@ type fakeLog struct {
 	*simulation
 	messages []stream.Message
 	first    uint64
-	hangUp   func()
+	id string
+}
+
+// hangingUp ends a reading with its first delivery.
+type hangingUp struct {
+	stream.Log
+	hangUp func()
+}
+
+func (h hangingUp) Deliver(ctx context.Context, seq uint64, check func() error, handle func(*stream.Message) error) error {
+	err := h.Log.Deliver(ctx, seq, check, handle)
+	if err == nil {
+		h.hangUp()
+	}
+	return err
 }
 
 func (l *fakeLog) State(context.Context) (stream.State, error) {
-	return stream.State{ID: fakeID, First: l.first, Last: uint64(len(l.messages))}, nil
+	return stream.State{ID: l.id, First: l.first, Last: uint64(len(l.messages))}, nil
 }
 
 func (l *fakeLog) Next(_ context.Context, seq uint64) (*stream.Message, error) {
@@ -446,7 +605,6 @@ func (l *fakeLog) Deliver(_ context.Context, seq uint64, check func() error, han
 			seq = max(seq-min(seq, 1+l.Uint64N(3)), l.first-1)
 		}
 	}
-	l.hangUp()
 	return nil
 }
 

@@ -111,19 +111,13 @@ func (v *verifier) problemf(format string, args ...any) {
 }
 
 func (v *verifier) run(ctx context.Context, st *store.Store) error {
-	// A copy stands still, and making it reads every byte through its checksum.
-	copied := filepath.Join(v.dir, "stored")
-	err := restoreFrom(copied, func(w io.Writer) error { _, err := st.Backup(w); return err })
-	if err != nil {
-		return cmp.Or(st.Err(), err)
-	}
-	stored, err := v.open(copied)
+	stored, err := v.openCopy(filepath.Join(v.dir, "stored"), st)
 	if err != nil {
 		return err
 	}
 	defer stored.close()
 	v.faults = faultsOf(stored.Halted)
-	again, err := v.rewind(ctx, stored.progress)
+	again, err := v.rewind(ctx, stored.store, stored.progress)
 	if err != nil {
 		return err
 	}
@@ -148,6 +142,14 @@ func (v *verifier) run(ctx context.Context, st *store.Store) error {
 	return nil
 }
 
+// openCopy gives a store that stands still. Making it reads every byte through its checksum.
+func (v *verifier) openCopy(dir string, st *store.Store) (*worker, error) {
+	if err := restoreFrom(dir, func(w io.Writer) error { _, err := st.Backup(w); return err }); err != nil {
+		return nil, cmp.Or(st.Err(), err)
+	}
+	return v.open(dir)
+}
+
 func (v *verifier) open(dir string) (*worker, error) {
 	site := v.site(dir, v.result.Partition)
 	site.options, site.faults = store.Options{NoSync: true}, v.faults
@@ -161,23 +163,27 @@ func (v *verifier) open(dir string) (*worker, error) {
 var errOutpaced = errors.New("retention overtook the verification: run it again, when there is less traffic")
 
 // rewind returns a worker at the earliest point from which the stream leads to a position.
-func (v *verifier) rewind(ctx context.Context, stored progress) (*worker, error) {
+func (v *verifier) rewind(ctx context.Context, st *store.Store, stored progress) (*worker, error) {
 	to := stored.At
 	dir := filepath.Join(v.dir, "again")
 	state, err := v.bus.Log(stream.Observations).State(ctx)
 	if err != nil {
 		return nil, err
 	}
-	if state.First > 1 || to.Epoch > 0 || v.result.Partition >= v.founded {
+	upgraded := *stored.Native > 0 && to.Epoch == 0
+	if state.First > 1 || to.Epoch > 0 || v.result.Partition >= v.founded || upgraded {
 		list, err := v.bus.Snapshots(ctx, v.result.Partition)
 		if err != nil {
 			return nil, err
 		}
 		list = slices.DeleteFunc(list, func(s stream.Snapshot) bool {
-			return s.At.Epoch == to.Epoch && stored.Absences.firstNeeded(s.At.Seq) < state.First
+			// Another release's engine made other states and decisions of the same rows.
+			return upgraded && s.At.Seq <= *stored.Native || s.At.Epoch == to.Epoch && stored.Absences.firstNeeded(s.At.Seq) < state.First
 		})
 		oldest, ok := stream.Oldest(list, state)
-		if !ok {
+		if !ok && upgraded {
+			return v.openCopy(dir, st)
+		} else if !ok {
 			return nil, &stream.Break{Problem: "it has been trimmed, and no snapshot covers what is gone"}
 		}
 		if err := v.site(dir, v.result.Partition).restore(ctx, oldest); err != nil {

@@ -73,12 +73,7 @@ func (w *worker) position() stream.Position {
 
 var errRewired = errors.New("the partition reads other sources now")
 
-// read counts the stream's messages until ctx ends, the stream breaks or the store fails. After errNotYet or
-// errRewired, go on with a reader at the worker's position.
-func (w *worker) read(ctx context.Context, reader *stream.Reader) error {
-	return reader.Follow(ctx, w.handler(ctx, reader))
-}
-
+// handler counts a reader's messages. After errNotYet or errRewired, go on with a reader at the worker's position.
 func (w *worker) handler(ctx context.Context, reader *stream.Reader) func(*stream.Message) error {
 	return func(m *stream.Message) error {
 		w.mu.Lock()

@@ -39,7 +39,11 @@ func (e *Engine) Apply(c catalog.Change) error {
 // Enact is Apply, and returns the steps taken. The caller brings a study the state or the earlier rows that
 // its step asks for.
 func (e *Engine) Enact(c catalog.Change) ([]catalog.Step, error) {
-	e.advance(c.Time)
+	// A study that moves was exported before the change and is imported after it, so nothing may happen to it here.
+	moves := c.Action == catalog.Move || c.Action == catalog.Grow
+	if !moves {
+		e.advance(c.Time)
+	}
 	e.settleFiltered()
 	steps, designs, err := e.plan(c)
 	if e.options.Partition == 0 {
@@ -74,7 +78,9 @@ func (e *Engine) Enact(c catalog.Change) ([]catalog.Step, error) {
 	for _, s := range started {
 		s.begin()
 	}
-	e.adviseAll()
+	if !moves {
+		e.adviseAll()
+	}
 	return steps, nil
 }
 
