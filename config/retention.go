@@ -7,6 +7,8 @@ type Retention struct {
 	KeepAll      bool     `json:"keep_all,omitzero" doc:"Keeps every observation, decision and refusal, for audit."`
 	MaxAge       Duration `json:"max_age,omitzero" doc:"How long counted observations are kept. Default 7d."`
 	MaxMegabytes int64    `json:"max_megabytes,omitzero" doc:"The size at which the observation stream pushes back on publishers. Counted observations are trimmed to a quarter of it. Default 2048."`
+	MaxIDAge     Duration `json:"max_id_age,omitzero" doc:"How long ids and idempotency keys are remembered, at least. A later repeat counts again. Default: for the whole run."`
+	MaxAuditAge  Duration `json:"max_audit_age,omitzero" doc:"How long entries of the audit log are kept. Default: for ever."`
 }
 
 // Age is how long counted observations are kept, or 0 for ever.
@@ -28,6 +30,9 @@ func (r Retention) Bytes() int64 {
 func (r *Retention) check(p problems) {
 	if r.KeepAll && r.MaxAge != 0 {
 		p.add("max_age", "contradicts keep_all: remove one of them")
+	}
+	if r.KeepAll && r.MaxAuditAge != 0 {
+		p.add("max_audit_age", "contradicts keep_all: remove one of them")
 	}
 	if r.KeepAll && r.MaxMegabytes != 0 {
 		p.add("max_megabytes", "contradicts keep_all: remove one of them")

@@ -20,6 +20,7 @@ const (
 	Passed                // only From moves
 	Part                  // Body is a piece of the next Changed entry with the same Key
 	Stray                 // From.Seq is a message in the lane of Source, which no monitor reads; with no Source, none up to it is
+	Audited               // Body is an entry for the audit log, and From.Seq its number in the partition that Source names
 )
 
 // These are added to the stored kind of an entry whose Since, or Upload, follows its Body.
@@ -111,7 +112,7 @@ func (m *Message) AppendEntries(entries []Entry) ([]Entry, error) {
 		if kind&hasUpload != 0 {
 			e.Upload = u.bytes()
 		}
-		u.ok = u.ok && kind&^(hasSince|hasUpload) <= uint64(Stray)
+		u.ok = u.ok && kind&^(hasSince|hasUpload) <= uint64(Audited)
 		entries = append(entries, e)
 	}
 	if !u.ok {

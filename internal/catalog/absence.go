@@ -30,12 +30,17 @@ func (s *Step) catchUp(c Change) {
 	}
 	// A combination reads no rows of its own, and the first release did not note where it archived a monitor.
 	readable := archived.Seq > 0 && archived.Epoch == c.Setting.At.Epoch && len(s.Parts) == 0
+	if !readable || c.Setting.Retained > next {
+		s.Miss(c)
+	}
 	if readable {
 		s.ReadFrom = max(next, c.Setting.Retained)
 	}
-	if !readable || c.Setting.Retained > next {
-		s.Gap, s.Note = &Gap{Until: c.Time.UTC()}, "it may have missed rows while it was archived"
-	}
+}
+
+// Miss makes a run go on from the change, with a gap.
+func (s *Step) Miss(c Change) {
+	s.ReadFrom, s.Gap, s.Note = 0, &Gap{Until: c.Time.UTC()}, "it may have missed rows while it was archived"
 }
 
 // excuseCombinations takes the gap from a combination that left and returns with its parts, which bring it their rows.

@@ -81,8 +81,10 @@ type Setting struct {
 	// own partitions know that.
 	Unused       []string `json:"unused,omitzero"`
 	UnusedBefore uint64   `json:"unused_before,omitzero"`
-	// Memory is the bytes that the keys of all monitors may take. With 0 it stays as it is.
+	// Memory and IDAge come with a Reload. They are the bytes that the keys of all monitors may take, and the
+	// nanoseconds for which ids are remembered, or 0 for ever.
 	Memory int64 `json:"memory,omitzero"`
+	IDAge  int64 `json:"id_age,omitzero"`
 }
 
 // AuditEntry is what one Change did to one monitor, or why it did nothing.

@@ -17,10 +17,11 @@ var errStarting = errors.New("the daemon is starting: try again")
 
 // Ingest returns once the body is stored. A body with a key that was seen before is not counted again.
 func (d *Daemon) Ingest(ctx context.Context, source, key string, body []byte) error {
-	return d.ingest(ctx, stream.Entry{Source: source, Key: key, Body: body})
+	return d.ingest(ctx, stream.Entry{Source: source, Key: key, Body: body}, false)
 }
 
-func (d *Daemon) ingest(ctx context.Context, e stream.Entry) error {
+// ingest keeps an entry out of its source's lane if it is for all partitions.
+func (d *Daemon) ingest(ctx context.Context, e stream.Entry, forAll bool) error {
 	if !d.ready.Load() {
 		return errStarting
 	}
@@ -28,8 +29,7 @@ func (d *Daemon) ingest(ctx context.Context, e stream.Entry) error {
 		return err
 	}
 	store := func(ctx context.Context, e stream.Entry) (uint64, error) { return d.bus.Append(ctx, e) }
-	// The first partition remembers every source's files, so an upload stays out of the lanes.
-	if _, known := d.checkedSources.Load(e.Source); known && d.partitions() > 1 && e.Upload == nil {
+	if _, known := d.checkedSources.Load(e.Source); known && d.partitions() > 1 && !forAll {
 		store = d.bus.AppendToLane
 	}
 	_, err := store(ctx, e)

@@ -101,7 +101,7 @@ func (r *replica) reread(ctx context.Context, from uint64, change stream.Positio
 func (r *replica) recount(m *stream.Message, entries []stream.Entry, marks *source.Marks) error {
 	for i := range entries {
 		if e := &entries[i]; e.Kind == stream.Ticked || e.Kind == stream.Observed && r.engine.ReadsHere(e.Source) {
-			if err := r.count(m, e, marks); err != nil {
+			if err := r.count(m, e, marks, &sentFiles{}); err != nil {
 				return err
 			}
 		}

@@ -54,7 +54,7 @@ func (d *Daemon) storeChange(ctx context.Context, c catalog.Change) (stored stor
 func (d *Daemon) settingOf(ctx context.Context, c catalog.Change) (*catalog.Setting, error) {
 	setting := &catalog.Setting{}
 	if c.Action == catalog.Reload {
-		setting.Memory = c.Setting.Memory
+		*setting = *c.Setting
 	}
 	if len(c.Monitors) > 0 {
 		if d.partitions() > 1 && c.Action != catalog.Restart {
@@ -153,7 +153,10 @@ func (r *replica) change(ctx context.Context, at stream.Position, body []byte) e
 	if c.Setting == nil || refusal != nil {
 		return nil
 	}
-	r.Memory = cmp.Or(c.Setting.Memory, r.Memory)
+	if c.Action == catalog.Reload {
+		r.Memory = c.Setting.Memory
+		r.limitIDs(c.Setting.IDAge, at.Time)
+	}
 	for _, step := range steps {
 		if step.Fresh || r.leaves(step) {
 			delete(r.Halted, step.Config.Name)

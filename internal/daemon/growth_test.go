@@ -66,7 +66,9 @@ func TestAPartitionReadsOnlyItsOwnSourcesAndStraysAreStillRefused(t *testing.T) 
 	options := testOptions(t, plainMonitor+otherMonitor)
 	options.NATSURL, options.Partitions = startOutside(t, "").ClientURL(), 2
 	d, js := start(t, options), natsClient(t, options.NATSURL)
-	publish := func(source string) { testenv.Must(js.Publish(t.Context(), stream.ObservationPrefix+source, []byte(`{"value":1}`))) }
+	publish := func(source string) {
+		testenv.Must(js.Publish(t.Context(), stream.ObservationPrefix+source, []byte(`{"value":1}`)))
+	}
 	settle(t, d)
 	for range 100 {
 		publish("other")

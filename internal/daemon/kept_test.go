@@ -29,9 +29,13 @@ func decisionIDs(t *testing.T, d *Daemon, q web.LogQuery) (ids []string) {
 func TestDecisionsThatTheStreamLosesArePublishedAgain(t *testing.T) {
 	t.Parallel()
 	for name, lose := range map[string]func(jetstream.JetStream, jetstream.Stream) error{
-		"deleted": func(js jetstream.JetStream, _ jetstream.Stream) error { return js.DeleteStream(t.Context(), stream.Decisions) },
-		"purged":  func(_ jetstream.JetStream, s jetstream.Stream) error { return s.Purge(t.Context()) },
-		"cut":     func(_ jetstream.JetStream, s jetstream.Stream) error { return s.Purge(t.Context(), jetstream.WithPurgeKeep(2)) },
+		"deleted": func(js jetstream.JetStream, _ jetstream.Stream) error {
+			return js.DeleteStream(t.Context(), stream.Decisions)
+		},
+		"purged": func(_ jetstream.JetStream, s jetstream.Stream) error { return s.Purge(t.Context()) },
+		"cut": func(_ jetstream.JetStream, s jetstream.Stream) error {
+			return s.Purge(t.Context(), jetstream.WithPurgeKeep(2))
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

@@ -8,7 +8,6 @@ import (
 
 	"github.com/go-json-experiment/json"
 
-	"github.com/monitord/monitord/internal/catalog"
 	"github.com/monitord/monitord/internal/intake"
 	"github.com/monitord/monitord/internal/present/web"
 	"github.com/monitord/monitord/internal/result"
@@ -71,23 +70,6 @@ func decodeLog[T any](messages []*stream.Message) ([]web.Entry[T], error) {
 	}
 	return entries, nil
 }
-
-// Audit returns a page of the audit log, which the first partition keeps.
-func (d *Daemon) Audit(ctx context.Context, q web.LogQuery) ([]web.Entry[catalog.AuditEntry], error) {
-	return askAudit.ask(ctx, d, 0, q)
-}
-
-var askAudit = define("audit", func(s *shift, ctx context.Context, q web.LogQuery) ([]web.Entry[catalog.AuditEntry], error) {
-	span := s.store.Bounds(auditQueue)
-	if !q.Newest {
-		span.First = max(span.First, min(q.From, span.Next)+1)
-	} else if q.From != 0 {
-		span.Next = min(span.Next, q.From)
-	}
-	return readPage(ctx, s.store, auditQueue, span, q, func(ordinal uint64, item catalog.AuditEntry) (web.Entry[catalog.AuditEntry], bool) {
-		return web.Entry[catalog.AuditEntry]{Seq: ordinal, Stored: item.Time, Item: item}, q.Name == "" || item.Monitor == q.Name
-	})
-})
 
 // readPage goes through a span of a queue in the query's direction, until pick has taken the query's limit.
 func readPage[Stored, Picked any](

@@ -1,18 +1,13 @@
 package daemon
 
 import (
-	"archive/tar"
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"maps"
 	"os"
-	"path"
 	"slices"
-
-	"github.com/go-json-experiment/json"
 
 	"github.com/monitord/monitord/internal/base/canonical"
 	"github.com/monitord/monitord/internal/catalog"
@@ -113,14 +108,6 @@ func (r *replica) seed(ctx context.Context, partition int) error {
 	}))
 }
 
-// A parcel is a tar archive. Each file is named for a monitor and one of these, and they come in this order.
-const (
-	parcelHalt   = "halt"
-	parcelLedger = "ledger"
-	parcelState  = "state"
-	parcelEnd    = "end" // of the monitor
-)
-
 func (r *replica) send(ctx context.Context, parcel stream.Snapshot, names []string) error {
 	if _, found, err := r.site.broker.Parcel(ctx, parcel.Partition, *parcel.To, parcel.At); found || err != nil {
 		return notYet(err)
@@ -130,82 +117,4 @@ func (r *replica) send(ctx context.Context, parcel stream.Snapshot, names []stri
 	}
 	r.rewritten = true
 	return notYet(r.site.put(ctx, parcel, func(w io.Writer) error { return r.pack(w, names) }))
-}
-
-func (r *replica) pack(w io.Writer, names []string) (err error) {
-	archive := tar.NewWriter(w)
-	add := func(name, kind string, content []byte) error {
-		if err == nil {
-			err = archive.WriteHeader(&tar.Header{Name: path.Join(name, kind), Size: int64(len(content))})
-		}
-		if err == nil {
-			_, err = archive.Write(content)
-		}
-		return err
-	}
-	for _, name := range names {
-		if h, halted := r.Halted[name]; halted {
-			_ = add(name, parcelHalt, canonical.JSON(h))
-		}
-		if err := r.ledger.Export(r.engine.Space(name), func(b []byte) error { return add(name, parcelLedger, b) }); err != nil {
-			return err
-		}
-		for _, chunk := range r.engine.Export(name) {
-			_ = add(name, parcelState, chunk)
-		}
-		if add(name, parcelEnd, nil) != nil {
-			return err
-		}
-	}
-	return archive.Close()
-}
-
-func (r *replica) unpack(ctx context.Context, parcel stream.Snapshot) error {
-	return pipe(func(w io.Writer) error { return r.site.broker.ReadSnapshot(ctx, parcel, w) }, r.unpackFrom)
-}
-
-func (r *replica) unpackFrom(parcel io.Reader) error {
-	archive := tar.NewReader(parcel)
-	var content bytes.Buffer
-	var name, kind string
-	next := func() error {
-		header, err := archive.Next()
-		if err == nil {
-			name, kind = path.Dir(header.Name), path.Base(header.Name)
-			content.Reset()
-			_, err = content.ReadFrom(archive)
-		}
-		return err
-	}
-	for {
-		err := next()
-		if errors.Is(err, io.EOF) {
-			return nil
-		} else if err != nil {
-			return err
-		}
-		if _, err := r.engine.Monitor(name); err != nil {
-			return fmt.Errorf("a parcel: %w", err)
-		}
-		switch kind {
-		case parcelHalt:
-			var h halt
-			err = json.Unmarshal(content.Bytes(), &h)
-			r.halt(name, h)
-		case parcelLedger:
-			err = r.ledger.Import(r.engine.Space(name), content.Bytes())
-		default:
-			err = r.engine.Import(name, func(load func([]byte) error) (err error) {
-				for kind == parcelState && err == nil {
-					if err = load(content.Bytes()); err == nil {
-						err = next()
-					}
-				}
-				return err
-			})
-		}
-		if err != nil {
-			return err
-		}
-	}
 }

@@ -2,7 +2,6 @@ package daemon
 
 import (
 	"errors"
-	"fmt"
 	"net/http"
 	"strings"
 	"testing"
@@ -72,7 +71,7 @@ func TestAConflictHoldsUpOneMonitor(t *testing.T) {
 	t.Parallel()
 	d := start(t, testOptions(t, plainMonitor))
 	ingestOnes(t, d, 1)
-	if err := reload(t, d, redesigned+otherMonitor); !errors.Is(err, catalog.ErrConflict) || !status(t, d, "other").Active() {
+	if err := reload(t, d, redesigned+otherMonitor); !errors.Is(err, catalog.ErrConflict) || status(t, d, "other").Run != 1 {
 		t.Fatal(err)
 	}
 	d = startAgain(t, d)

@@ -148,6 +148,8 @@ func (p *partition) work(ctx context.Context, w *worker) error {
 	if p.index == 0 {
 		tasks.Go(s.tick)
 		tasks.Go(s.keepSweeping)
+	} else {
+		tasks.Go(s.forwardAudit)
 	}
 	p.shift.Store(s)
 	err := tasks.Wait()

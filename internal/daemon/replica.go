@@ -29,6 +29,9 @@ type progress struct {
 	Memory   int64    `json:"memory,omitzero"`
 	Lanes    *lanes   `json:"lanes,omitzero"`
 	Absences absences `json:"absences,omitzero"`
+	IDs      *idAges  `json:"ids,omitzero"`
+	// Audited is how far the first partition has taken the audit entries of each other one.
+	Audited source.Marks `json:"audited,omitzero"`
 	// Halted has the monitors of this partition that count no more, by name.
 	Halted map[string]halt `json:"halted,omitzero"`
 }
@@ -60,9 +63,9 @@ func (s site) loadReplica(st *store.Store) (*replica, error) {
 	if s.index >= s.founded && r.At.Stream == "" {
 		return nil, errUnseeded
 	}
-	options := engine.Options{Partition: s.index, Partitions: s.founded, Ledger: r.ledger, History: true}
+	options := engine.Options{Partition: s.index, Partitions: s.founded, Ledger: forgetfulLedger{r.ledger, &r.progress}, History: true}
 	if s.wrapLedger != nil {
-		options.Ledger = s.wrapLedger(r.ledger)
+		options.Ledger = s.wrapLedger(options.Ledger)
 	}
 	var err error
 	if r.engine, err = engine.Restore(options, st.LoadState); err != nil {
@@ -108,8 +111,13 @@ func (r *replica) takeEntries(ctx context.Context, at stream.Position, m *stream
 			err = r.change(ctx, at, r.Parts.Join(e, m.Time))
 		case stream.Stray:
 			r.refuseStray(e)
+		case stream.Audited:
+			err = r.takeAudit(m, e)
+		case stream.Ticked:
+			r.ageIDs(m.Time)
+			fallthrough
 		default:
-			err = r.count(m, e, &r.Relayed)
+			err = r.count(m, e, &r.Relayed, &r.files)
 		}
 		if err != nil {
 			return err
@@ -124,7 +132,7 @@ func (r *replica) refuseWhole(m *stream.Message, reason string) {
 }
 
 // count gives the engine an entry of rows or a tick, unless the marks show that it was relayed before.
-func (r *replica) count(m *stream.Message, e *stream.Entry, marks *source.Marks) error {
+func (r *replica) count(m *stream.Message, e *stream.Entry, marks *source.Marks, files *sentFiles) error {
 	if e.From.Stream != "" && !marks.Advance(source.Mark{Source: e.Source, From: e.From, Seen: m.Time}) {
 		return nil
 	}
@@ -132,7 +140,7 @@ func (r *replica) count(m *stream.Message, e *stream.Entry, marks *source.Marks)
 	message := intake.Message{Seq: m.Seq, Time: received, Source: e.Source, Key: e.Key, Body: e.Body}
 	switch e.Kind {
 	case stream.Observed:
-		if err := r.files.attach(&message, e.Upload); err != nil {
+		if err := files.attach(&message, e.Upload); err != nil {
 			return fmt.Errorf("message %d: %w: %w", m.Seq, stream.ErrNewer, err)
 		}
 		r.engine.Observe(message)

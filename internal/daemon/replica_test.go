@@ -26,7 +26,7 @@ func TestAKnownKeyCostsNoAllocation(t *testing.T) {
 
 func TestAMessageFromANewerVersionIsNeverSkipped(t *testing.T) {
 	for _, m := range []stream.Message{
-		stream.Pack(stream.Entry{Kind: stream.Stray + 1}),
+		stream.Pack(stream.Entry{Kind: stream.Audited + 1}),
 		stream.Pack(stream.Entry{Kind: stream.Changed, Body: []byte(`{"action":"put","unheard_of":1}`)}),
 	} {
 		if r := configured(plainMonitor); !errors.Is(r.take(t.Context(), stream.Position{Seq: 1}, &m), stream.ErrNewer) || r.At.Seq != 0 {

@@ -57,6 +57,11 @@ func (s *shift) retain() error {
 	if err != nil {
 		return err
 	}
+	if age := d.Config().Retention.MaxAuditAge; age > 0 && s.index == 0 {
+		if err := s.trimAudit(time.Duration(age)); err != nil {
+			return err
+		}
+	}
 	if s.crowded.Swap(crowded(state)) != crowded(state) && d.partitions() > 1 {
 		select {
 		case s.interrupt <- struct{}{}:

@@ -75,7 +75,8 @@ func (d *Daemon) loadSettings(c *config.Config) (_ *settings, err error) {
 
 // reloading is the change that puts a config's monitors in force.
 func reloading(c *config.Config, actor string) catalog.Change {
-	return catalog.Change{Action: catalog.Reload, Actor: actor, Monitors: c.Monitors, Setting: &catalog.Setting{Memory: keyMemory(c)}}
+	setting := &catalog.Setting{Memory: keyMemory(c), IDAge: int64(c.Retention.MaxIDAge)}
+	return catalog.Change{Action: catalog.Reload, Actor: actor, Monitors: c.Monitors, Setting: setting}
 }
 
 const configPart = "the config file's monitors"

@@ -2,17 +2,22 @@ package daemon
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"log/slog"
+	"maps"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 	"time"
+
+	"github.com/go-json-experiment/json"
 
 	"github.com/monitord/monitord/internal/base/canonical"
 	"github.com/monitord/monitord/internal/base/testenv"
@@ -20,6 +25,7 @@ import (
 	"github.com/monitord/monitord/internal/engine"
 	"github.com/monitord/monitord/internal/intake"
 	"github.com/monitord/monitord/internal/result"
+	"github.com/monitord/monitord/internal/upload"
 	"github.com/monitord/monitord/store"
 	"github.com/monitord/monitord/stream"
 )
@@ -37,9 +43,9 @@ func TestSimulation(t *testing.T) {
 	}
 	t.Log(happened)
 	for _, event := range []string{
-"crash", "redelivery", "failed write", "failed sync", "torn write", "rebuild", "lost ack", "takeover", "fenced", "trim",
-"growth", "move", "wait for a move", "absence", "lost decisions",
-} {
+		"crash", "redelivery", "failed write", "failed sync", "torn write", "rebuild", "lost ack", "takeover", "fenced", "trim",
+		"growth", "move", "wait for a move", "absence", "lost decisions",
+	} {
 		if happened[event] == 0 {
 			t.Errorf("no seed had a %s", event)
 		}
@@ -73,7 +79,7 @@ planted:
 
 const simulated = workload + `
   - {name: windowed, source: s, fields: {unit: key}, window: {length: 20s}, model: {type: gaussian, sd: 20}}
-`
+  - {name: fleeting, source: s, by: [key], expire: 15s, model: {type: t}}` + changingData
 
 var simulatedRenderer result.Renderer
 
@@ -87,14 +93,14 @@ type simulation struct {
 	logs      map[string]*fakeLog
 	snapshots []fakeSnapshot // newest first, with parcels
 	// owners has those of each partition. The first has the lease. Any other has lost it, and doesn't know.
-	owners [][]*owner
-	sites  int
-	partitions int
-	needed uint64 // the last change that may make a monitor catch up
+	owners      [][]*owner
+	sites       int
+	partitions  int
+	needed      uint64 // the last change that may make a monitor catch up
 	republished bool
-	absent bool // a monitor is left out of the config, which the oracle doesn't hear of
+	absent      bool // a monitor is left out of the config, which the oracle doesn't hear of
 
-	sent, relayed int
+	sent, relayed, studied, parts int
 	oracle        *engine.Engine
 }
 
@@ -190,7 +196,17 @@ func (s *simulation) store(m stream.Message) intake.Message {
 // publish stores a message as a publisher, a relay or the clock would. Either of the first two may repeat itself.
 func (s *simulation) publish() {
 	body := batch(s.sent, 4)
-	switch s.IntN(5) {
+	switch s.IntN(7) {
+	case 5:
+		s.upload()
+		return
+	case 6:
+		body = users(s.studied)
+		m := s.store(stream.Message{Subject: stream.ObservationPrefix + "u", Data: body})
+		m.Source, m.Body = "u", body
+		s.oracle.Observe(m)
+		s.studied++
+		return
 	case 0:
 		s.oracle.Tick(s.store(stream.Pack(stream.Entry{Kind: stream.Ticked})).Time)
 		return
@@ -212,6 +228,20 @@ func (s *simulation) publish() {
 		}
 	}
 	s.sent++
+}
+
+// upload stores the next half of a weekly table.
+func (s *simulation) upload() {
+	week, half := s.parts/2, s.parts%2
+	rows := export(week)
+	body := slices.Concat(rows[half*len(rows)/2 : (half+1)*len(rows)/2]...)
+	header := upload.Header{Upload: intake.Upload{ID: fmt.Sprint(week), Part: half, Last: half == 1}}
+	packed := stream.Pack(stream.Entry{Source: "t", Body: body, Upload: canonical.JSON(header)})
+	packed.Subject += ".t"
+	m := s.store(packed)
+	m.Source, m.Body, m.Upload = "t", body, &header.Upload
+	s.oracle.Observe(m)
+	s.parts++
 }
 
 func (s *simulation) read(o *owner) error {
@@ -285,8 +315,8 @@ func (s *simulation) operate() {
 		s.change(catalog.Change{Action: catalog.Move, Name: monitors[s.IntN(len(monitors))].Name, To: []int{s.IntN(s.partitions)}})
 	case s.chance(60, "absence"):
 		if s.absent = !s.absent; s.absent {
-			i := s.IntN(len(monitors))
-			monitors = slices.Delete(monitors, i, i+1)
+			left := monitors[s.IntN(len(monitors))].StudyName()
+			monitors = slices.DeleteFunc(monitors, func(m config.Monitor) bool { return m.StudyName() == left })
 		}
 		s.change(catalog.Change{Action: catalog.Reload, Monitors: monitors})
 		s.needed = uint64(len(s.logs[stream.Observations].messages))
@@ -459,10 +489,18 @@ func (s *simulation) compareStates() error {
 			return string(counts) + string(canonical.JSON(view.Snapshots))
 		}
 		if got, want := state(s.owners[d.Partitions(1)[0]][0].engine), state(s.oracle); got != want {
-			return fmt.Errorf("the state of %s differs:\n%.600s\n%.600s", name, got, want)
+			return fmt.Errorf("the state of %s differs:\n%s", name, firstDifference(got, want))
 		}
 	}
 	return nil
+}
+
+func firstDifference(a, b string) string {
+	i := 0
+	for i < min(len(a), len(b)) && a[i] == b[i] {
+		i++
+	}
+	return fmt.Sprintf("%.200s\n%.200s", a[max(0, i-100):], b[max(0, i-100):])
 }
 
 // compareOutput wants each monitor's records in order, but for decisions that were published again.
@@ -471,9 +509,11 @@ func (s *simulation) compareOutput() error {
 	add := func(to map[string][]string, name string, data []byte) {
 		var record struct {
 			Monitor string `json:"monitor"`
+			Study string `json:"study"`
 		}
-		if testenv.OK(json.Unmarshal(data, &record)); record.Monitor != "" { // an absent monitor's source may have had no reader
-			to[name+" of "+record.Monitor] = append(to[name+" of "+record.Monitor], string(data))
+		testenv.OK(json.Unmarshal(data, &record))
+		if owner := record.Study + record.Monitor; owner != "" { // an absent monitor's source may have had no reader
+			to[name+" of "+owner] = append(to[name+" of "+owner], string(data))
 		}
 	}
 	for _, pending := range output.Decisions {
@@ -497,7 +537,8 @@ func (s *simulation) compareOutput() error {
 	}
 	for _, name := range slices.Concat(slices.Sorted(maps.Keys(got)), slices.Sorted(maps.Keys(want))) {
 		if !slices.Equal(got[name], want[name]) {
-			return fmt.Errorf("%s differs: it has %d records, and should have %d", name, len(got[name]), len(want[name]))
+			return fmt.Errorf("%s differs: it has %d records, and should have %d\n%s",
+name, len(got[name]), len(want[name]), firstDifference(fmt.Sprint(got[name]), fmt.Sprint(want[name])))
 		}
 	}
 	return nil
@@ -565,7 +606,7 @@ type fakeLog struct {
 	*simulation
 	messages []stream.Message
 	first    uint64
-	id string
+	id       string
 }
 
 // hangingUp ends a reading with its first delivery.

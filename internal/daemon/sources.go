@@ -83,7 +83,7 @@ func (s *shift) tick() error {
 			return nil
 		case <-pulse.C:
 		}
-		needed, _ := inspect(s.worker, func(r *replica) (bool, error) { return r.engine.NeedsTicks(), nil })
+		needed, _ := inspect(s.worker, func(r *replica) (bool, error) { return r.engine.NeedsTicks() || r.IDs != nil && r.IDs.Limit > 0, nil })
 		if !needed || !s.reading.Load() || !d.ready.Load() {
 			watching = false
 			continue

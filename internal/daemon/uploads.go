@@ -17,7 +17,8 @@ import (
 
 // Upload returns once the part is stored.
 func (d *Daemon) Upload(ctx context.Context, source string, part upload.Part) error {
-	return d.ingest(ctx, stream.Entry{Source: source, Key: part.Key, Body: part.Body, Upload: canonical.JSON(part.Header)})
+	e := stream.Entry{Source: source, Key: part.Key, Body: part.Body, Upload: canonical.JSON(part.Header)}
+	return d.ingest(ctx, e, part.Header.Sent != nil) // the first partition lists the files of every source
 }
 
 // filesValue names the stored sentFiles.

@@ -257,7 +257,13 @@ func (w *worker) flush(ctx context.Context, f flushing) error {
 			ends[i] = o.bounds().Next
 		}
 	}
+	audited := w.store.Bounds(auditQueue).Next
 	w.committing.Unlock()
+	if err := until(ctx, func() bool {
+		return w.index == 0 || w.store.Err() != nil || w.store.Bounds(auditQueue).First >= audited
+	}); err != nil {
+		return err
+	}
 	for i, o := range w.outboxes {
 		if err := until(ctx, func() bool { return w.store.Err() != nil || o.bounds().First >= ends[i] }); err != nil {
 			return err

@@ -21,6 +21,7 @@ func (e *Engine) plan(c catalog.Change) ([]catalog.Step, [][]*Design, error) {
 		runs[i] = &catalog.Run{Definition: s.Definition, HasData: s.hasData()}
 	}
 	steps, err := catalog.New(runs, e.options.Partitions).Plan(c)
+	e.keepCohortsWhole(c, steps)
 	designs := make([][]*Design, len(steps))
 	for i, step := range steps {
 		if designs[i], err = compileAll(step.Definition, e.options.Partitions); err != nil {

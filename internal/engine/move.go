@@ -31,21 +31,68 @@ func (e *Engine) Definitions() []catalog.Definition {
 // Space is where the ledger has all the entries of a study.
 func (e *Engine) Space(name string) uint32 { return e.byName[name].space }
 
-// Export returns the state of a study, as chunks for Import. The engine's next commit must be a Snapshot.
-func (e *Engine) Export(name string) [][]byte { return e.snapshotOf(nil, e.byName[name]) }
+// Export returns the state of the studies that move together, as chunks for Import.
+// The engine's next commit must be a Snapshot.
+func (e *Engine) Export(names []string) [][]byte {
+	studies, advising := e.named(names), e.advisers.all
+	defer func() { e.advisers.all = advising }()
+	e.advisers.all = slices.DeleteFunc(slices.Clone(advising), func(a *adviser) bool {
+		return !slices.Contains(studies, a.metrics[0].study)
+	})
+	return e.snapshotOf(nil, studies...)
+}
 
-// Import fills a study that a change has just moved here. The engine's next commit must be a Snapshot.
-func (e *Engine) Import(name string, read func(load func(chunk []byte) error) error) error {
-	s := e.byName[name]
-	moved := s.Definition
+// named keeps the order of creation, in which the members of a cohort are stored.
+func (e *Engine) named(names []string) []*study {
+	names = slices.Sorted(slices.Values(names))
+	return slices.DeleteFunc(slices.Clone(e.studies), func(s *study) bool {
+		_, found := slices.BinarySearch(names, s.Config.Name)
+		return !found
+	})
+}
+
+// Import fills the studies that a change has just moved here. The engine's next commit must be a Snapshot.
+func (e *Engine) Import(names []string, read func(load func(chunk []byte) error) error) error {
+	studies := e.named(names)
+	moved := make([]catalog.Definition, len(studies))
+	for i, s := range studies {
+		moved[i] = s.Definition
+	}
 	if err := read(e.load); err != nil {
 		return err
 	}
-	if e.byName[name] != s {
-		return ErrDamaged
+	for i, s := range studies {
+		if e.byName[s.Config.Name] != s {
+			return ErrDamaged
+		}
+		s.Definition = moved[i] // the chunks have its old place
+		if err := s.resume(); err != nil {
+			return err
+		}
 	}
-	s.Definition = moved // the chunks have its old place
-	return s.resume()
+	e.wire()
+	return nil
+}
+
+// Record adds an entry that another partition has made to the output.
+func (e *Engine) Record(entry catalog.AuditEntry) { e.output.Audit = append(e.output.Audit, entry) }
+
+// keepCohortsWhole denies a study the rows that it has missed, if another has counted them in the units that both share.
+func (e *Engine) keepCohortsWhole(c catalog.Change, steps []catalog.Step) {
+	from := map[*study]uint64{}
+	for _, step := range steps {
+		if !step.Fresh && step.ReadFrom != 0 {
+			from[e.byName[step.Config.Name]] = step.ReadFrom
+		}
+	}
+	for i := range steps {
+		s := e.byName[steps[i].Config.Name]
+		if from[s] != 0 && slices.ContainsFunc(s.cohort.members, func(other *study) bool {
+			return other.Active() || other.ArchivedAt.Seq > s.ArchivedAt.Seq || from[other] != 0 && from[other] != from[s]
+		}) {
+			steps[i].Miss(c)
+		}
+	}
 }
 
 // Seed returns the first state of a partition that is about to be added: every study, and none of its data.
@@ -72,6 +119,7 @@ func (e *Engine) vacate(step catalog.Step, designs []*Design) *study {
 		return s
 	}
 	e.options.Ledger.Drop(s.space)
+	delete(e.advisers.byName, s.Config.StudyName())
 	return e.install(step.Definition, designs, s.space, s.slot)
 }
 

@@ -42,6 +42,11 @@ const (
 	tagFormat1Marks = 'c'
 )
 
+// IsID reports whether a key is that of an id or an idempotency key, which a ledger may forget once it is old.
+func IsID(key []byte) bool {
+	return key[0] == tagID || key[0] == tagAssignmentID || key[0] == tagMessage
+}
+
 // ledgerKey is valid until the next call. Ids and units are scoped by key: a user may be in several
 // experiments, and two hospitals may each have a patient 1.
 func (p *Population) ledgerKey(tag byte, key, name []byte) []byte {
