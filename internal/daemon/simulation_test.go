@@ -19,6 +19,7 @@ import (
 
 	"github.com/go-json-experiment/json"
 
+	"github.com/monitord/monitord/config"
 	"github.com/monitord/monitord/internal/base/canonical"
 	"github.com/monitord/monitord/internal/base/testenv"
 	"github.com/monitord/monitord/internal/catalog"
@@ -101,7 +102,7 @@ type simulation struct {
 	absent      bool // a monitor is left out of the config, which the oracle doesn't hear of
 
 	sent, relayed, studied, parts int
-	oracle        *engine.Engine
+	oracle                        *engine.Engine
 }
 
 type fakeSnapshot struct {
@@ -509,7 +510,7 @@ func (s *simulation) compareOutput() error {
 	add := func(to map[string][]string, name string, data []byte) {
 		var record struct {
 			Monitor string `json:"monitor"`
-			Study string `json:"study"`
+			Study   string `json:"study"`
 		}
 		testenv.OK(json.Unmarshal(data, &record))
 		if owner := record.Study + record.Monitor; owner != "" { // an absent monitor's source may have had no reader
@@ -538,7 +539,7 @@ func (s *simulation) compareOutput() error {
 	for _, name := range slices.Concat(slices.Sorted(maps.Keys(got)), slices.Sorted(maps.Keys(want))) {
 		if !slices.Equal(got[name], want[name]) {
 			return fmt.Errorf("%s differs: it has %d records, and should have %d\n%s",
-name, len(got[name]), len(want[name]), firstDifference(fmt.Sprint(got[name]), fmt.Sprint(want[name])))
+				name, len(got[name]), len(want[name]), firstDifference(fmt.Sprint(got[name]), fmt.Sprint(want[name])))
 		}
 	}
 	return nil
