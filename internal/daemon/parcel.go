@@ -55,12 +55,13 @@ func (r *replica) pack(w io.Writer, names []string) error {
 	if err := add(parcelLabel, canonical.JSON(about)); err != nil {
 		return err
 	}
+	state := r.engine.Export(names) // which writes to the ledger what the engine had held back
 	for _, space := range r.spacesOf(names) {
 		if err := r.ledger.Export(space, func(block []byte) error { return add(spaceName(space), block) }); err != nil {
 			return err
 		}
 	}
-	for _, chunk := range r.engine.Export(names) {
+	for _, chunk := range state {
 		if err := add(parcelState, chunk); err != nil {
 			return err
 		}

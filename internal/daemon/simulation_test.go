@@ -397,6 +397,9 @@ var errDisk = errors.New("the disk failed")
 
 // restart fails for any cause but one that the simulation itself gave.
 func (s *simulation) restart(o *owner, cause error) error {
+	if f, panicked := errors.AsType[*fault](cause); panicked {
+		return fmt.Errorf("%w\n%s", f, f.stack)
+	}
 	_, broken := errors.AsType[*stream.Break](cause)
 	overtaken := broken && s.newest(o.index).After(o.At)
 	if cause != nil && !overtaken && !isDamage(cause) && !errors.Is(cause, errDisk) {

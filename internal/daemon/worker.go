@@ -200,15 +200,20 @@ func (w *worker) begin() (*store.Batch, engine.Output, error) {
 		return nil, engine.Output{}, cmp.Or(w.failure, w.store.Err())
 	}
 	w.committed = w.At
+	// Taking the engine's state writes to the ledger what it had held back, so it comes before Begin.
+	var snapshot [][]byte
+	if w.store.SnapshotDue() || w.rewritten {
+		snapshot, w.changes, w.rewritten = w.engine.Snapshot(), nil, false
+	} else {
+		w.changes = w.engine.AppendChanges(w.changes[:0])
+	}
 	batch := w.store.Begin(store.Checkpoint{Sequence: w.At.Seq})
 	batch.SetValue(progressValue, canonical.JSON(w.progress))
 	w.files.save(batch)
 	w.noteOutlook()
-	if w.store.SnapshotDue() || w.rewritten {
-		w.changes, w.rewritten = nil, false
-		batch.ReplaceState(w.engine.Snapshot()...)
+	if snapshot != nil {
+		batch.ReplaceState(snapshot...)
 	} else {
-		w.changes = w.engine.AppendChanges(w.changes[:0])
 		batch.AppendState(w.changes)
 	}
 	return batch, w.engine.Drain(), nil
