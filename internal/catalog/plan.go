@@ -67,7 +67,7 @@ func (k Catalog) Plan(c Change) ([]Step, error) {
 	if total > MaxMonitors {
 		return nil, fmt.Errorf("%w: the limit is %d monitors", ErrConflict, MaxMonitors)
 	}
-	if clustered {
+	if clustered && c.Action != Grow {
 		k.place(steps)
 	}
 	return steps, k.checkPlacement(steps)
