@@ -703,6 +703,9 @@ components:
         repeated_messages: {type: integer}
         refused: {$ref: "#/components/schemas/Counts"}
         expired_keys: {type: integer}
+        corrected: {type: integer, description: "Events and units that were changed after they had arrived."}
+        withdrawn: {type: integer, description: "Events and units that were taken back."}
+        pending: {type: integer, description: "Units that have entered, and have no outcome in the evidence yet."}
         hypotheses: {type: integer}
         verdicts: {$ref: "#/components/schemas/Counts"}
         recommendation: {$ref: "#/components/schemas/Verdict"}
@@ -797,6 +800,9 @@ components:
         conditional_power_at_trend: {type: number, description: That chance if the effect is as estimated.}
         stopped_for_futility: {type: boolean, description: The verdict inconclusive came from test.futility.}
         decided_at_n: {type: integer}
+        standing: {enum: [holds, weakened, contradicted], description: "How a state's verdict stands with the present evidence."}
+        withdraws: {type: string, description: "The id of the decision that this one takes back."}
+        withheld: {type: boolean, description: "The reason says why there is no verdict."}
         time: {$ref: "#/components/schemas/Time"}
         gate: {type: string, enum: [pass, fail], description: "The answer of the gate, once it has one."}
         lift: {type: number, description: "In a study: the effect as a share of the control's level."}
@@ -959,12 +965,15 @@ components:
         change: {type: string}
         actor: {type: string}
         action: {type: string}
-        effect: {type: string, enum: [created, updated, held, archived, restarted, moved, grown, skipped, viewed, refused]}
+        effect: {type: string, enum: [created, updated, held, archived, restarted, moved, grown, skipped, viewed, refused, uploaded, corrected, removed]}
         monitor: {type: string}
         run: {type: integer}
         fingerprint: {type: string}
         config: {$ref: "#/components/schemas/Design"}
         note: {type: string}
+        units: {type: array, items: {type: string}, description: "The units that were updated, corrected or removed."}
+        events: {type: array, items: {type: string}, description: "The ids of such events."}
+        hash: {type: string, description: "That of an uploaded table."}
     Gate:
       type: object
       required: [verdict, reason, "n"]
@@ -974,7 +983,7 @@ components:
         "n": {type: integer}
         release: {type: string}
         id: {type: string, description: That of the answer's decision in the log.}
-    Verdict: {type: string, enum: [undecided, reject, equivalent, futile, inconclusive, invalid, alarm, resolved, continue, adopt, keep-control, pass, fail]}
+    Verdict: {type: string, enum: [undecided, reject, equivalent, futile, inconclusive, invalid, alarm, resolved, withdrawn, continue, adopt, keep-control, pass, fail]}
     Key: {type: object, additionalProperties: {type: string}}
     Counts: {type: object, additionalProperties: {type: integer}}
     Number: {type: number, nullable: true}
