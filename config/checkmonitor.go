@@ -62,7 +62,7 @@ func (m *Monitor) checkNumbers(p problems) {
 		m.Loss.checkNumbers(p.in("loss"))
 	}
 	if m.Detect != nil {
-		p.positive("detect.false_alarm_every", m.Detect.FalseAlarmEvery)
+		m.checkDetect(p)
 	}
 	if m.MaxKeys > mostKeys {
 		p.add("max_keys", "can be at most %d", mostKeys)

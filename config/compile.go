@@ -3,7 +3,6 @@ package config
 import (
 	"errors"
 	"math"
-	"time"
 
 	"github.com/monitord/monitord/decision"
 	"github.com/monitord/monitord/eprocess"
@@ -133,17 +132,6 @@ func valueOf(x *float64) float64 {
 		return 0
 	}
 	return *x
-}
-
-func (m *Monitor) detectorDesign() detect.Design {
-	d := detect.Design{
-		Null: valueOf(m.Test.NullValue), Direction: sides[m.Detect.Direction], FalseAlarmEvery: m.Detect.FalseAlarmEvery,
-		Effect: math.Abs(m.Detect.Effect), Season: time.Duration(m.Detect.Season), Period: m.Detect.Period, AcceptAfter: m.Detect.AcceptAfter,
-	}
-	if !m.Traits().Learns {
-		d.Model = new(m.modelDesign())
-	}
-	return d
 }
 
 func (d *Design) thetaRange() (lo, hi float64) {

@@ -112,7 +112,7 @@ var (
 
 // configKey returns the key that sets a field of the library.
 func configKey(field string) string {
-	if key, ok := configKeys[field]; ok {
+	if key := cmp.Or(configKeys[field], detectKeys[field]); key != "" {
 		return key
 	}
 	if goField.MatchString(field) {

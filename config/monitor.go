@@ -143,16 +143,6 @@ type Loss struct {
 	Estimate  *float64             `json:"estimate,omitzero" doc:"Bounds the risk of this estimate, in place of finding the safest one."`
 }
 
-// Detect turns a monitor into a change detector.
-type Detect struct {
-	FalseAlarmEvery float64  `json:"false_alarm_every,omitzero" doc:"The mean number of observations between false alarms. Default: 10000."`
-	Direction       string   `json:"direction,omitzero" enum:"both,above,below" doc:"Which changes matter. Default: both."`
-	Effect          float64  `json:"effect,omitzero" doc:"The size of change to be quickest at."`
-	Season          Duration `json:"season,omitzero" doc:"rank: the period of a daily or weekly pattern, such as 1d."`
-	Period          int64    `json:"period,omitzero" doc:"rank: the period of a pattern in observations, for a series with no times."`
-	AcceptAfter     int64    `json:"accept_after,omitzero" doc:"rank: after how many observations a lasting change becomes the baseline. Default: 288."`
-}
-
 // Earlier is a finished study: its totals, its totals by arm, or its estimate.
 type Earlier struct {
 	Name      string    `json:"name,omitzero" doc:"What to call it in reports."`

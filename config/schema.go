@@ -46,6 +46,8 @@ func schemaOf(t reflect.Type, choices []string) *schema {
 		return schemaOf(t.Elem(), choices)
 	case t == reflect.TypeFor[Secret]():
 		return &schema{AnyOf: []*schema{ofType("string", "number"), schemaOf(reflect.TypeFor[secretSource](), nil)}}
+	case t == reflect.TypeFor[Change]():
+		return ofType("string", "number")
 	case reflect.PointerTo(t).Implements(reflect.TypeFor[encoding.TextUnmarshaler]()):
 		return &schema{Type: []string{"string"}, Enum: choices}
 	case t.Kind() == reflect.Struct:

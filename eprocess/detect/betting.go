@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"github.com/monitord/monitord/eprocess"
+	"github.com/monitord/monitord/internal/base/codec"
 	"github.com/monitord/monitord/internal/base/numeric"
 )
 
@@ -26,6 +27,7 @@ func (r likelihoodRatio) log(row level) float64 {
 type bet struct {
 	likelihoodRatio
 	family      family
+	baseline    float64 // its null, before that was moved by the least change that matters
 	alternative float64
 	weight      float64
 	label       int // multinomial: the label whose share it is about; otherwise noLabel
@@ -61,10 +63,10 @@ func (m *Model) placeBets() (bets []bet, err error) {
 			return nil, err
 		}
 		f := family(members.Divergence())
-		bets = []bet{{f.ratio(model.H1, model.H0), f, model.H1, 1, noLabel}}
+		bets = []bet{{f.ratio(model.H1, model.H0), f, model.H0, model.H1, 1, noLabel}}
 	case eprocess.Multinomial:
 		if len(model.Shares) > mostLabels {
-			return nil, refuse("model.shares", "a detector takes at most %d labels: pool the rare ones", mostLabels)
+			return nil, refuse("Multinomial.Shares", "a detector takes at most %d labels: pool the rare ones", mostLabels)
 		}
 		members, err := eprocess.New(eprocess.Design{Model: eprocess.Bernoulli{}, Null: 0.5})
 		if err != nil {
@@ -77,7 +79,7 @@ func (m *Model) placeBets() (bets []bet, err error) {
 		return nil, nil
 	}
 	if len(bets) == 0 {
-		return nil, refuse("test.null_value", "leaves no room for a change in that direction: move it inside the parameter's range")
+		return nil, refuse("Design.Null", "leaves no room for a change that matters in that direction: move it inside the parameter's range")
 	}
 	total := 0.0
 	for _, b := range bets {
@@ -91,7 +93,7 @@ func (m *Model) placeBets() (bets []bet, err error) {
 
 // ladder places bets at halving distances from the null, measured as √(2 KL). The smallest is one
 // that takes about as long to show as a false alarm does.
-func (m *Model) ladder(members *eprocess.Model, null float64, label int) (bets []bet) {
+func (m *Model) ladder(members *eprocess.Model, baseline float64, label int) (bets []bet) {
 	f := family(members.Divergence())
 	smallest := 2 / math.Sqrt(m.design.FalseAlarmEvery)
 	d := m.null.Design()
@@ -100,12 +102,16 @@ func (m *Model) ladder(members *eprocess.Model, null float64, label int) (bets [
 		smallest /= 256
 	}
 	lo, hi := members.Range()
+	var null float64
 	place := func(alternative, weight float64) {
 		if r := f.ratio(alternative, null); alternative > lo && alternative < hi && r.cost > 0 && !math.IsInf(r.slope, 0) {
-			bets = append(bets, bet{r, f, alternative, weight, label})
+			bets = append(bets, bet{r, f, baseline, alternative, weight, label})
 		}
 	}
 	for _, side := range sides(m.design.Direction) {
+		if null = m.edge(baseline, side); null != baseline && (null <= lo || null >= hi) {
+			continue
+		}
 		end, rungs := hi, 0.0
 		if side == eprocess.Below {
 			end = lo
@@ -151,9 +157,12 @@ type betting struct {
 
 	leader   int // the bet that raised the alarm
 	recovery recovery
+	// While an alarm is firing, worse is a CUSUM for a change of several times its size, over worseRows.
+	worse     tally
+	worseRows level
 }
 
-func newBetting(m *Model) watcher {
+func newBetting(m *Model) *betting {
 	return &betting{model: m, tallies: make([]tally, len(m.bets)), levels: make([]level, len(m.bets))}
 }
 
@@ -182,42 +191,73 @@ func (w *betting) watch(o eprocess.Observation, now moment) bool {
 // follow bets on the null against the level of the change so far, less two of its standard errors, since
 // it was selected for being high. That level is kept within two standard errors of one row, so that a
 // change that has only shrunk is not taken for a recovery.
-func (w *betting) follow(o eprocess.Observation, _ moment) ending {
+func (w *betting) follow(o eprocess.Observation, now moment) Event {
 	b := &w.model.bets[w.leader]
 	row := b.read(o)
 	reach := b.alternative - b.null
 	twoErrors := func(count float64) float64 { return math.Sqrt(2 / (b.cost * count)) } // as a share of reach
-	share := min(max((w.recovery.mean()-b.null)/reach-twoErrors(w.recovery.changed.count), 0.25), 1, twoErrors(row.count))
+	share := min(max((w.recovery.changed.mean()-b.null)/reach-twoErrors(w.recovery.changed.count), 0.25), 1, twoErrors(row.count))
 	if changed := b.null + share*reach; changed != b.null {
 		w.recovery.add(-b.family.ratio(changed, b.null).log(row), row)
 	}
 	if w.recovery.run >= w.model.logThreshold {
-		return recovered
+		return Resolved
 	}
-	return ongoing
+	return w.worsen(row, now)
+}
+
+// worsen bets on a change of four times the alarm's size, against one of twice that size.
+func (w *betting) worsen(row level, now moment) Event {
+	b := &w.model.bets[w.leader]
+	lo, hi := w.model.null.Range()
+	if b.label != noLabel {
+		lo, hi = 0, 1
+	}
+	change := w.levels[w.leader].mean() - b.baseline
+	twice, worse := b.baseline+2*change, b.baseline+4*change
+	if _, pair := w.model.null.Design().Model.(eprocess.Simple); pair || worse <= lo || worse >= hi || !(change*b.slope > 0) || worse == twice {
+		return None
+	}
+	w.worseRows = w.worseRows.plus(row)
+	// One bad row among many is a burst, so a row counts for at most half of the evidence.
+	if w.worse.add(min(b.family.ratio(worse, twice).log(row), w.model.logThreshold/2), now); w.worse.run == 0 {
+		w.worse, w.worseRows = tally{}, level{}
+	}
+	if w.worse.run < w.model.logThreshold {
+		return None
+	}
+	w.tallies[w.leader].onset, w.levels[w.leader], w.recovery = w.worse.onset, w.worseRows, recovery{changed: w.worseRows}
+	w.worse, w.worseRows = tally{}, level{}
+	return Escalated
 }
 
 func (w *betting) change() Change {
 	b := &w.model.bets[w.leader]
 	c := w.tallies[w.leader].onset.change(sideOf(b.slope))
-	c.Size, c.Sized, c.Label = w.recovery.mean()-b.null, true, max(b.label, 0)
+	c.Size, c.Sized, c.Label = w.recovery.changed.mean()-b.baseline, true, max(b.label, 0)
 	return c
 }
 
-func (w *betting) restart(ending) {
+func (w *betting) restart() {
 	clear(w.tallies)
-	w.recovery = recovery{}
+	w.recovery, w.worse, w.worseRows = recovery{}, tally{}, level{}
 }
 
-func (w *betting) logEvidence() float64 { return logSum(w.tallies, w.weight) }
+func (w *betting) describe(s *Status) {
+	s.LogE, s.Baseline = logSum(w.tallies, w.weight), w.model.bets[w.leader].baseline
+}
 
-func (w *betting) level() (float64, bool) { return w.model.bets[w.leader].null, true }
-
-func (w *betting) code(c *codec, _ bool) {
+func (w *betting) code(f *codec.Fields, _ bool) {
 	for i := range w.tallies {
-		w.tallies[i].code(c)
-		w.levels[i].code(c)
+		w.tallies[i].code(f)
+		w.levels[i].code(f)
 	}
-	c.index(&w.leader, len(w.tallies))
-	w.recovery.code(c)
+	f.Index(&w.leader, len(w.tallies))
+	w.recovery.code(f)
+	// These came later, so they end the state, and only while they hold something.
+	if w.worse.run > 0 || f.Reading && len(f.Bytes) > 0 {
+		w.worse.code(f)
+		w.worseRows.code(f)
+		f.Require(w.worse.run > 0)
+	}
 }

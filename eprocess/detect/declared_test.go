@@ -31,16 +31,17 @@ func coin(r *rand.Rand, p float64) float64 {
 }
 
 func declaredStreams() []stream {
-	type design = eprocess.Design
+	type design = detect.Declared
 	type row = eprocess.Observation
 	one := func(name string, d design, null, size float64, draw func(r *rand.Rand, theta float64) float64) stream {
-		return stream{name, detect.Design{Model: &d, Null: null}, size, func(r *rand.Rand, _ int, change float64) row {
+		d.Null = null
+		return stream{name, detect.Design{Model: d}, size, func(r *rand.Rand, _ int, change float64) row {
 			return row{Value: draw(r, null+change)}
 		}}
 	}
 	two := func(name string, d design, size float64, draw func(r *rand.Rand, lift float64) float64) stream {
 		d.Arms = eprocess.Difference{}
-		return stream{name, detect.Design{Model: &d}, size, func(r *rand.Rand, _ int, change float64) row {
+		return stream{name, detect.Design{Model: d}, size, func(r *rand.Rand, _ int, change float64) row {
 			arm := coin(r, 0.5)
 			return row{Arm: eprocess.Arm(arm), Value: draw(r, arm*change)}
 		}}
@@ -59,13 +60,13 @@ func declaredStreams() []stream {
 		two("gaussian, two arms", design{Model: eprocess.Gaussian{SD: 1}}, 2, normal),
 		two("bernoulli, two arms", design{Model: eprocess.Bernoulli{}}, 0.5, func(r *rand.Rand, lift float64) float64 { return coin(r, 0.1+lift) }),
 		two("mean, two arms", design{Model: eprocess.Mean{}}, 3, func(r *rand.Rand, lift float64) float64 { return lift + r.ExpFloat64() }),
-		{"bernoulli counts", detect.Design{Model: &design{Model: eprocess.Bernoulli{Counts: true}}, Null: 0.01}, 0.01,
+		{"bernoulli counts", detect.Design{Model: detect.Declared{Model: eprocess.Bernoulli{Counts: true}, Null: 0.01}}, 0.01,
 			func(r *rand.Rand, _ int, change float64) row { return row{Value: binomial(r, 0.01+change), Count: 500} }},
-		{"bernoulli counts, two arms", detect.Design{Model: &design{Model: eprocess.Bernoulli{Counts: true}, Arms: eprocess.Difference{}}}, 0.02,
+		{"bernoulli counts, two arms", detect.Design{Model: detect.Declared{Model: eprocess.Bernoulli{Counts: true}, Arms: eprocess.Difference{}}}, 0.02,
 			func(r *rand.Rand, i int, change float64) row {
 				return row{Arm: eprocess.Arm(i % 2), Value: binomial(r, 0.01+float64(i%2)*change), Count: 500}
 			}},
-		{"multinomial", detect.Design{Model: &design{Model: eprocess.Multinomial{Shares: []float64{0.45, 0.45, 0.1}}}}, 0.4,
+		{"multinomial", detect.Design{Model: detect.Declared{Model: eprocess.Multinomial{Shares: []float64{0.45, 0.45, 0.1}}}}, 0.4,
 			func(r *rand.Rand, _ int, change float64) row {
 				return row{Value: max(2*coin(r, 0.1+change), coin(r, 0.5))}
 			}},
@@ -132,8 +133,15 @@ func allStreams() []stream {
 		return eprocess.Observation{Value: r.NormFloat64() + daily(i) + change}
 	}
 	return append(declaredStreams(),
-		stream{"rank", detect.Design{AcceptAfter: 100}, 8, noisyWave},
-		stream{"rank with a season", detect.Design{Season: day, AcceptAfter: 100}, 8, noisyWave})
+		stream{"rank", detect.Design{Model: detect.Rank{AcceptAfter: 100}}, 8, noisyWave},
+		stream{"rank with a season", detect.Design{Model: detect.Rank{Season: day, AcceptAfter: 100}}, 8, noisyWave},
+		stream{"rank with a limit", detect.Design{
+			Model: detect.Rank{Limit: &detect.Limit{Value: 7, Within: day}}, AbsentAfter: day,
+		}, 8, noisyWave},
+		stream{"objective", detect.Design{Model: detect.Objective{Rate: 0.01, Counts: true}, Direction: eprocess.Above}, 0.3,
+			func(r *rand.Rand, _ int, change float64) eprocess.Observation {
+				return eprocess.Observation{Count: 500, Value: distuv.Binomial{N: 500, P: 0.005 + change, Src: r}.Rand()}
+			}})
 }
 
 func stateOf(t *testing.T, d *detect.Detector) []byte {
@@ -203,16 +211,19 @@ func TestWildInputKeepsEveryNumberFinite(t *testing.T) {
 }
 
 func TestDesignsWithNoPromiseAreRefused(t *testing.T) {
-	gaussian := &eprocess.Design{Model: eprocess.Gaussian{SD: 1}}
+	gaussian := detect.Declared{Model: eprocess.Gaussian{SD: 1}}
 	for key, d := range map[string]detect.Design{
-		"detect.false_alarm_every": {FalseAlarmEvery: 0.001},
-		"detect.effect":            {FalseAlarmEvery: 100, Effect: -1},
-		"detect.season":            {FalseAlarmEvery: 100, Model: gaussian, Season: day},
-		"detect.period":            {FalseAlarmEvery: 100, Season: day, Period: 24},
-		"detect.accept_after":      {FalseAlarmEvery: 100, AcceptAfter: 3},
-		"detect":                   {FalseAlarmEvery: 100, Model: &eprocess.Design{Model: eprocess.Logrank{}, Arms: eprocess.Difference{}}, Null: 1},
-		"fields.count":             {FalseAlarmEvery: 100, Model: &eprocess.Design{Model: eprocess.Multinomial{Counts: true}}},
-		"Gaussian.SD":              {FalseAlarmEvery: 100, Model: &eprocess.Design{Model: eprocess.Gaussian{}}},
+		"Design.Model":           {FalseAlarmEvery: 100},
+		"Design.FalseAlarmEvery": {FalseAlarmEvery: 0.001, Model: gaussian},
+		"Design.Effect":          {FalseAlarmEvery: 100, Model: gaussian, Effect: -1},
+		"Design.MinChange":       {FalseAlarmEvery: 100, Model: gaussian, MinChange: detect.MinChange{Share: 0.2}},
+		"Design.Direction":       {FalseAlarmEvery: 100, Model: detect.Objective{Rate: 0.01}},
+		"Rank.Period":            {FalseAlarmEvery: 100, Model: detect.Rank{Season: day, Period: 24}},
+		"Rank.AcceptAfter":       {FalseAlarmEvery: 100, Model: detect.Rank{AcceptAfter: 3}},
+		"Limit.Within":           {FalseAlarmEvery: 100, Model: detect.Rank{Limit: &detect.Limit{Value: 1}}},
+		"Logrank.Durations":      {FalseAlarmEvery: 100, Model: detect.Declared{Model: eprocess.Logrank{}, Arms: eprocess.Difference{}}},
+		"Model.Counts":           {FalseAlarmEvery: 100, Model: detect.Declared{Model: eprocess.Multinomial{Counts: true}}},
+		"Gaussian.SD":            {FalseAlarmEvery: 100, Model: detect.Declared{Model: eprocess.Gaussian{}}},
 	} {
 		_, err := detect.New(d)
 		if refusal, ok := errors.AsType[*eprocess.DesignError](err); !ok || refusal.Field != key {
@@ -251,7 +262,7 @@ func BenchmarkObserve(b *testing.B) {
 // A process that began in mid-round would compare Friday's treatment with Saturday's control.
 func TestAWeeklyPatternInBothArmsRaisesNoAlarm(t *testing.T) {
 	for _, model := range []eprocess.ModelSpec{eprocess.Bernoulli{Counts: true}, eprocess.Poisson{Counts: true}} {
-		m := newModel(t, detect.Design{Model: &eprocess.Design{Model: model, Arms: eprocess.Difference{}}, FalseAlarmEvery: 1e4})
+		m := newModel(t, detect.Design{Model: detect.Declared{Model: model, Arms: eprocess.Difference{}}, FalseAlarmEvery: 1e4})
 		r := seeded(3)
 		reports := watch(m, 2000, func(i int) eprocess.Observation {
 			rate := 0.05 + 0.02*float64(i/2%7/5)
@@ -265,7 +276,7 @@ func TestAWeeklyPatternInBothArmsRaisesNoAlarm(t *testing.T) {
 
 func TestTheUnitOfExposureDoesNotMatter(t *testing.T) {
 	for _, exposure := range []float64{1e-6, 1, 1e12} {
-		m := newModel(t, detect.Design{Model: &eprocess.Design{Model: eprocess.Poisson{Counts: true}}, Null: 10 / exposure, FalseAlarmEvery: 1e4})
+		m := newModel(t, detect.Design{Model: detect.Declared{Model: eprocess.Poisson{Counts: true}, Null: 10 / exposure}, FalseAlarmEvery: 1e4})
 		reports := watch(m, 120, func(i int) eprocess.Observation {
 			return eprocess.Observation{Count: exposure, Value: float64(10 + 10*(i/100))}
 		})

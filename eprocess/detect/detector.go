@@ -4,14 +4,15 @@
 // e-detector). While nothing changes, that sum less the number of observations is a supermartingale,
 // so by optional stopping it takes at least A observations on average to reach A.
 //
-// An alarm lasts until there is evidence of recovery. Only observations move a detector: it has no
-// clock, and silence resolves nothing.
+// An alarm lasts until there is evidence of recovery. A detector has no clock, and silence resolves nothing.
 package detect
 
 import (
+	"math"
 	"time"
 
 	"github.com/monitord/monitord/eprocess"
+	"github.com/monitord/monitord/internal/base/codec"
 )
 
 // Event is what an observation set off.
@@ -22,132 +23,199 @@ const (
 	None Event = iota
 	Alarm
 	Resolved
+	// Escalated is a new alarm that takes the place of the one that was firing.
+	Escalated
 )
+
+// Kind is what sort of change an alarm is about.
+type Kind int8
+
+// The kinds. A declared model finds only the first, and Absent.
+const (
+	Level   Kind = iota // the values are higher or lower
+	Swing               // they swing to both sides, and the size is how far
+	Calm                // they vary much less than they did
+	Flat                // one value repeats
+	Leap                // they moved abruptly, though within their usual range
+	Trend               // they move steadily one way
+	Nearing             // they will soon reach the design's limit, or have
+	Absent              // none has come
+	kinds
+)
+
+func (k Kind) String() string {
+	return [kinds]string{"level", "swing", "calm", "flat", "leap", "trend", "limit", "absent"}[k]
+}
+
+func (k Kind) ofSpread() bool { return k == Swing || k == Calm }
 
 // Change describes what an alarm found.
 type Change struct {
+	Kind      Kind
 	Direction eprocess.Side
 	OnsetN    int64     // the observation with which it probably began, counted from 1
 	Onset     time.Time // that observation's time
-	Size      float64   // the level since then less the baseline, in the units of θ or of the values
+	Size      float64   // the present level less the baseline, in the units of θ or of the values
 	Sized     bool      // false when the data give no estimate yet
-	Spread    bool      // rank: the values swing to both sides, and Size is how far
 	Label     int       // multinomial: the label whose share changed
 	NewLevel  bool      // rank: it resolved by lasting so long that it became the baseline
 }
 
 // Status is a detector's present state.
 type Status struct {
-	Firing       bool
-	N            int64   // observations so far; a row of counts is one
-	LogE         float64 // the log of the evidence for a change, at least 0; while firing, its value at the alarm
+	Firing bool
+	N      int64 // observations so far; a row of counts is one
+	// LogE is the log of the evidence for a change, at least 0. It stands still while an alarm is firing.
+	LogE         float64
 	LogThreshold float64
 	Baseline     float64 // the null, or the level that rank expects
 	Learning     bool    // rank has no baseline yet
 	Alarms       int64
 	Change       // the one that is firing, or else the last; meaningless while Alarms is 0
+
+	// Season is the period of the pattern that rank has found and uses, or 0. With Rank.Period it stays 0.
+	Season time.Duration
+	// Reaches is when the trend will reach Rank.Limit, or zero if it is not heading there.
+	Reaches time.Time
+	// BudgetUsed is the share of an Objective's error budget that the last period has used. It may exceed 1.
+	BudgetUsed float64
+	Budgeted   bool
 }
 
 // A watcher is one way of detecting changes.
 type watcher interface {
-	// watch takes an observation while no alarm is firing, and reports whether it raises one.
-	watch(o eprocess.Observation, now moment) bool
-	// follow takes an observation while an alarm is firing.
-	follow(o eprocess.Observation, now moment) ending
-	// change describes the alarm that is firing.
+	observe(o eprocess.Observation, now moment) Event
+	firing() bool
+	// change describes the alarm that is firing or, straight after Resolved, the one that ended.
 	change() Change
-	// restart goes back to watching.
-	restart(how ending)
-	logEvidence() float64
-	level() (baseline float64, known bool)
+	// describe fills in the evidence, the baseline and what is the watcher's own.
+	describe(s *Status)
+	// recent returns at most so many of the latest points, oldest first. The latest row is the n-th.
+	recent(most int, n int64) []Point
 	// code lists the state, for storing and restoring.
-	code(c *codec, firing bool)
+	code(f *codec.Fields, firing bool)
 }
-
-type ending uint8
-
-const (
-	ongoing ending = iota
-	recovered
-	accepted // as the new normal
-)
 
 // A moment is an observation's number and time.
-type moment struct{ n, micros int64 }
+type moment struct {
+	n, micros int64
+	offset    int  // of its clock from UTC, in seconds; not stored
+	paused    bool // nothing may be learnt from it; not stored
+}
+
+func (m moment) time() time.Time { return time.UnixMicro(m.micros).UTC() }
 
 func (m moment) change(direction eprocess.Side) Change {
-	return Change{Direction: direction, OnsetN: m.n, Onset: time.UnixMicro(m.micros).UTC()}
-}
-
-func (m *moment) code(c *codec) {
-	codeInt(c, &m.n)
-	codeInt(c, &m.micros)
-}
-
-func (ch *Change) code(c *codec) {
-	onset := moment{ch.OnsetN, ch.Onset.UnixMicro()}
-	if onset.code(c); c.reading {
-		*ch = onset.change(eprocess.Both)
-	}
-	codeInt(c, &ch.Direction)
-	codeInt(c, &ch.Label)
-	c.floats(&ch.Size)
-	c.flag(&ch.Sized)
-	c.flag(&ch.Spread)
-	c.flag(&ch.NewLevel)
+	return Change{Direction: direction, OnsetN: m.n, Onset: m.time()}
 }
 
 // Detector watches one stream. Its state is bounded, and a pure function of the observations and their times.
 type Detector struct {
 	model   *Model
 	watcher watcher
-	n       int64
+	outlook *outlook // nil but for rank
+	latest  moment
 	alarms  int64
-	firing  bool
+	absent  bool
 	last    Change // of the last alarm that resolved
 }
 
 // NewDetector returns a detector that has seen nothing.
-func (m *Model) NewDetector() *Detector { return &Detector{model: m, watcher: m.newWatcher(m)} }
+func (m *Model) NewDetector() *Detector {
+	d := &Detector{model: m, watcher: m.newWatcher(m)}
+	if m.rank != nil {
+		d.outlook = newOutlook(m)
+	}
+	return d
+}
 
-// Observe takes the next observation, which must have passed the model's Check. Its time is needed
-// for a season, and otherwise only reported back as the onset.
+// Observe takes the next observation, which must have passed the model's Check. A season follows the clock of
+// its time, unless the design names a location.
 func (d *Detector) Observe(o eprocess.Observation, at time.Time) Event {
-	d.n++
-	now := moment{d.n, at.UnixMicro()}
-	if !d.firing {
-		if d.firing = d.watcher.watch(o, now); d.firing {
-			d.alarms++
-			return Alarm
-		}
+	return d.observe(o, at, false)
+}
+
+// ObservePaused is Observe for a deploy or for maintenance: rank judges the observation, and learns nothing from it.
+func (d *Detector) ObservePaused(o eprocess.Observation, at time.Time) Event {
+	return d.observe(o, at, true)
+}
+
+func (d *Detector) observe(o eprocess.Observation, at time.Time, paused bool) Event {
+	wasFiring := d.Firing()
+	if d.absent {
+		d.last, d.absent = d.change(), false
+	}
+	_, offset := at.Zone()
+	d.latest = moment{d.latest.n + 1, at.UnixMicro(), offset, paused}
+	event := d.watcher.observe(o, d.latest)
+	if event == Resolved {
+		d.last = d.watcher.change()
+	}
+	raised := event == Alarm || event == Escalated
+	if d.outlook != nil {
+		raised = d.outlook.observe(d, o.Value/size(o), event)
+	}
+	switch {
+	case raised && wasFiring:
+		d.alarms++
+		return Escalated
+	case raised, !wasFiring && d.Firing():
+		d.alarms++
+		return Alarm
+	case wasFiring && !d.Firing():
+		return Resolved
+	}
+	return None
+}
+
+// Silent tells the detector for how long no observation has come. It raises an alarm once that is
+// Design.AbsentAfter, unless one is firing. The next observation ends it.
+func (d *Detector) Silent(length time.Duration) Event {
+	if after := d.model.design.AbsentAfter; after == 0 || length < after || d.Firing() {
 		return None
 	}
-	how := d.watcher.follow(o, now)
-	if how == ongoing {
-		return None
-	}
-	d.last = d.watcher.change()
-	d.last.NewLevel, d.firing = how == accepted, false
-	d.watcher.restart(how)
-	return Resolved
+	d.absent = true
+	d.alarms++
+	return Alarm
 }
 
 // Firing reports whether an alarm is on.
-func (d *Detector) Firing() bool { return d.firing }
+func (d *Detector) Firing() bool {
+	return d.absent || d.watcher.firing() || d.outlook != nil && d.outlook.firing()
+}
+
+// Latest is the time of the last observation. A restored detector has it only if its design has AbsentAfter.
+func (d *Detector) Latest() time.Time { return d.latest.time() }
+
+func (d *Detector) change() Change {
+	switch {
+	case d.absent:
+		c := d.latest.change(eprocess.Both)
+		c.Kind = Absent
+		return c
+	case d.outlook != nil && d.outlook.speaks(d.watcher.firing()):
+		return d.outlook.change()
+	case d.watcher.firing():
+		return d.watcher.change()
+	}
+	return d.last
+}
 
 // Status describes the detector. It costs more than Observe.
 func (d *Detector) Status() Status {
-	baseline, known := d.watcher.level()
-	s := Status{
-		Firing: d.firing, N: d.n, Alarms: d.alarms, Change: d.last,
-		LogE: d.watcher.logEvidence(), LogThreshold: d.model.logThreshold,
-		Baseline: baseline, Learning: !known,
+	s := Status{Firing: d.Firing(), N: d.latest.n, Alarms: d.alarms, Change: d.change(), LogThreshold: d.model.logThreshold}
+	if d.watcher.describe(&s); d.outlook != nil {
+		d.outlook.describe(&s)
 	}
-	if d.firing {
-		s.Change = d.watcher.change()
+	if s.Firing && !d.watcher.firing() {
+		s.LogE = math.Max(s.LogE, s.LogThreshold)
 	}
 	return s
 }
+
+// Recent returns at most so many of the latest points of the series, oldest first. Rank keeps 128 observations, an
+// Objective keeps its rate in 72 steps, and a declared model keeps nothing.
+func (d *Detector) Recent(most int) []Point { return d.watcher.recent(most, d.latest.n) }
 
 // size is the count, or the exposure, that an observation stands for.
 func size(o eprocess.Observation) float64 {

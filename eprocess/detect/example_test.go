@@ -13,7 +13,7 @@ import (
 
 // Skewed latencies triple for a hundred observations. The detector is told nothing about them.
 func Example() {
-	model, err := detect.New(detect.Design{FalseAlarmEvery: 100_000})
+	model, err := detect.New(detect.Design{Model: detect.Rank{}, FalseAlarmEvery: 100_000})
 	if err != nil {
 		log.Fatal(err)
 	}

@@ -24,6 +24,9 @@ func seeded(seed uint64) *rand.Rand { return rand.New(rand.NewPCG(seed, 0xde7ec7
 
 func newModel(t testing.TB, d detect.Design) *detect.Model {
 	t.Helper()
+	if d.Model == nil {
+		d.Model = detect.Rank{}
+	}
 	m, err := detect.New(d)
 	if err != nil {
 		t.Fatal(err)
@@ -85,7 +88,14 @@ func values(next func(int) float64) func(int) eprocess.Observation {
 	return func(i int) eprocess.Observation { return eprocess.Observation{Value: next(i)} }
 }
 
-func alarmsIn(reports []report) int { return (len(reports) + 1) / 2 }
+func alarmsIn(reports []report) (alarms int) {
+	for _, r := range reports {
+		if r.Event != detect.Resolved {
+			alarms++
+		}
+	}
+	return alarms
+}
 
 // from drops the alarms raised before an observation, with their ends. It returns false if one was still firing.
 func from(reports []report, first int) ([]report, bool) {

@@ -9,32 +9,6 @@ import (
 	"github.com/monitord/monitord/eprocess"
 )
 
-// Design is all that must be fixed before a detector sees data.
-type Design struct {
-	// Model is what the stream does while nothing has changed. With nil, the detector is the rank
-	// detector, which learns that from the stream.
-	Model *eprocess.Design
-	// Null is the model's θ while nothing has changed.
-	Null float64
-	// Direction says which changes matter.
-	Direction eprocess.Side
-	// FalseAlarmEvery is the least mean number of observations between false alarms.
-	FalseAlarmEvery float64
-	// Effect is the change to be quickest at, or 0: a distance from Null, or for rank a number of
-	// standard deviations.
-	Effect float64
-
-	// Season is the length of a pattern that rank should expect. Period is the same in observations.
-	Season time.Duration
-	Period int64
-	// AcceptAfter is how many observations a change must last for rank to take it as the new
-	// baseline. 0 means DefaultAcceptAfter.
-	AcceptAfter int64
-}
-
-// DefaultAcceptAfter is a day of five-minute values.
-const DefaultAcceptAfter = 288
-
 // Limits of a design.
 const (
 	leastFalseAlarmEvery = 10
@@ -46,64 +20,89 @@ type Model struct {
 	design       Design
 	logThreshold float64
 	newWatcher   func(*Model) watcher
-	null         *eprocess.Model // nil for rank
-	blank        []byte          // the state of a process that has seen nothing
+	format       byte // of its stored states
 
-	inRounds bool // two arms send rows of counts
-
-	rankBets []rankBet
+	// A declared model and an objective have these.
+	null     *eprocess.Model
+	blank    []byte // the state of a process that has seen nothing
+	inRounds bool   // two arms send rows of counts
 	bets     []bet
+
+	objective *Objective
+
+	rank     *Rank
+	rankBets []rankBet
+	folds    float64 // that every limit owes to FalseAlarmEvery
 }
 
 // New checks a design. Its error is a [*eprocess.DesignError].
 func New(d Design) (*Model, error) {
-	if !(d.FalseAlarmEvery >= leastFalseAlarmEvery && d.FalseAlarmEvery <= mostFalseAlarmEvery) {
-		return nil, refuse("detect.false_alarm_every", "is a number of observations, from %v to %g, not %v",
+	distance := func(x float64) bool { return x >= 0 && x <= eprocess.MaxValue }
+	switch {
+	case d.Model == nil:
+		return nil, refuse("Design.Model", "is missing")
+	case !(d.FalseAlarmEvery >= leastFalseAlarmEvery && d.FalseAlarmEvery <= mostFalseAlarmEvery):
+		return nil, refuse("Design.FalseAlarmEvery", "is a number of observations, from %v to %g, not %v",
 			leastFalseAlarmEvery, mostFalseAlarmEvery, d.FalseAlarmEvery)
+	case !distance(d.Effect):
+		return nil, refuse("Design.Effect", "is a distance, so it must be above 0; Design.Direction says which way")
+	case !distance(d.MinChange.Amount) || !distance(d.MinChange.Share):
+		return nil, refuse("Design.MinChange", "is a distance, so it must be above 0; Design.Direction says which way")
+	case d.AbsentAfter < 0:
+		return nil, refuse("Design.AbsentAfter", "must be above 0")
 	}
-	if !(d.Effect >= 0) || math.IsInf(d.Effect, 1) {
-		return nil, refuse("detect.effect", "is a distance, so it must be above 0; detect.direction says which way")
-	}
-	d.AcceptAfter = cmp.Or(d.AcceptAfter, DefaultAcceptAfter)
-	m := &Model{design: d, logThreshold: math.Log(d.FalseAlarmEvery)}
-	build := m.buildRank
-	if d.Model != nil {
-		build = m.buildDeclared
-	}
-	if err := build(); err != nil {
+	m := &Model{design: d, logThreshold: math.Log(d.FalseAlarmEvery), format: firstFormat}
+	if err := d.Model.build(m); err != nil {
 		return nil, err
 	}
 	return m, nil
 }
 
-func (m *Model) buildRank() error {
-	switch d := m.design; {
-	case d.Season != 0 && d.Period != 0:
-		return refuse("detect.period", "says the same as detect.season in other units: keep one")
-	case d.Season != 0 && d.Season < time.Second:
-		return refuse("detect.season", "must be at least 1s")
-	case d.Period != 0 && d.Period < 2:
-		return refuse("detect.period", "must be at least 2 observations")
-	case d.AcceptAfter < warmUp:
-		return refuse("detect.accept_after", "must be at least %d, since a baseline needs that many observations", warmUp)
+func (r Rank) build(m *Model) error {
+	r.AcceptAfter = cmp.Or(r.AcceptAfter, DefaultAcceptAfter)
+	switch {
+	case r.Season != 0 && r.Period != 0:
+		return refuse("Rank.Period", "says the same as Rank.Season in other units: keep one")
+	case r.Season != 0 && r.Season < time.Second:
+		return refuse("Rank.Season", "must be at least 1s")
+	case r.Period != 0 && r.Period < 2:
+		return refuse("Rank.Period", "must be at least 2 observations")
+	case r.AcceptAfter < warmUp:
+		return refuse("Rank.AcceptAfter", "must be at least %d, since a baseline needs that many observations", warmUp)
+	case r.Limit != nil && !(math.Abs(r.Limit.Value) <= eprocess.MaxValue):
+		return refuse("Limit.Value", "must be finite and no larger than %g", eprocess.MaxValue)
+	case r.Limit != nil && r.Limit.Within < time.Second:
+		return refuse("Limit.Within", "must be at least 1s: it is how long before the limit to raise the alarm")
 	}
-	m.rankBets, m.newWatcher = rankBets(m.design.Direction, m.design.Effect), newRank
+	// The constants were tuned at this FalseAlarmEvery. A stricter one adds its e-folds, and a margin for the
+	// error of reaching so far beyond the data.
+	const tunedFor, reachError = 10_000, 1.25
+	m.folds = foldsBase + reachError*math.Log(m.design.FalseAlarmEvery/tunedFor)
+	m.rank, m.rankBets, m.newWatcher, m.format = &r, rankBets(m.design.Direction, m.design.Effect), newRank, secondFormat
 	return nil
 }
 
-func (m *Model) buildDeclared() (err error) {
-	d := *m.design.Model
+func (spec Declared) build(m *Model) (err error) {
+	d := eprocess.Design{
+		Model: spec.Model, Arms: spec.Arms, Null: spec.Null, Collection: spec.Collection,
+		Alternative: m.design.Direction, Effect: m.design.Effect,
+	}
 	_, labels := d.Model.(eprocess.Multinomial)
 	_, pair := d.Model.(eprocess.Simple)
-	switch {
-	case m.design.Season != 0 || m.design.Period != 0:
-		return refuse("detect.season", "needs model.type rank: a declared null has no season")
+	switch least := m.design.MinChange; {
+	case d.Model == nil:
+		return refuse("Declared.Model", "is missing")
 	case d.Model == eprocess.Logrank{}:
-		return refuse("detect", "a detector forgets old rows, so it can't follow who is at risk: give a row per participant with fields.duration, or count events with model.type poisson")
+		return refuse("Logrank.Durations", "is needed: a detector forgets old rows, so it can't follow who is at risk. "+
+			"Give a row per participant, or count events with Model eprocess.Poisson")
 	case labels && d.Layout().Counts:
-		return refuse("fields.count", "a multinomial detector takes one label a row: for counts, watch one label's share with model.type bernoulli")
+		return refuse("Model.Counts", "a multinomial detector takes one label a row: "+
+			"for counts, watch one label's share with Model eprocess.Bernoulli")
+	case pair && least != MinChange{}:
+		return refuse("Design.MinChange", "doesn't apply to Model eprocess.Simple, which has one change to find")
+	case !labels && least.Share > 0 && least.of(d.Null) == 0:
+		return refuse("Design.MinChange", "can't be a share of a null of 0: give an amount")
 	}
-	d.Null, d.Alternative, d.Effect = m.design.Null, m.design.Direction, m.design.Effect
 	if labels || pair {
 		d.Alternative = eprocess.Both // their tests have no sides, though a label's share has
 	}
@@ -111,11 +110,39 @@ func (m *Model) buildDeclared() (err error) {
 		return err
 	}
 	if m.bets, err = m.placeBets(); err != nil || m.bets != nil {
-		m.newWatcher = newBetting
+		m.newWatcher = func(m *Model) watcher { return &alternation{phases: newBetting(m)} }
 		return err
 	}
-	m.newWatcher, m.inRounds = newStaggered, d.Layout().TwoArms && d.Layout().Counts
+	lo, hi := m.null.Range()
+	for _, side := range sides(m.design.Direction) {
+		if edge := m.edge(d.Null, side); edge != d.Null && (edge <= lo || edge >= hi) {
+			return refuse("Design.MinChange", "reaches beyond the parameter's range")
+		}
+	}
+	m.newWatcher = func(m *Model) watcher { return &alternation{phases: &staggered{model: m}} }
+	m.inRounds = d.Layout().TwoArms && d.Layout().Counts
 	m.blank, err = m.null.NewProcess().AppendBinary(nil)
+	return err
+}
+
+// edge is where the changes that matter begin, on one side of a null.
+func (m *Model) edge(null float64, side eprocess.Side) float64 {
+	return null + float64(side)*m.design.MinChange.of(null)
+}
+
+func (o Objective) build(m *Model) error {
+	switch o.Period = cmp.Or(o.Period, DefaultBudgetPeriod); {
+	case m.design.Direction == eprocess.Both:
+		return refuse("Design.Direction", "must say which side of an objective is bad")
+	case !(o.Rate > 0 && o.Rate < 1):
+		return refuse("Design.Null", "must be between 0 and 1, or there is no error budget")
+	case o.Period < time.Minute:
+		return refuse("Objective.Period", "must be at least 1m")
+	case o.RowEvery < 0:
+		return refuse("Objective.RowEvery", "must be above 0")
+	}
+	err := Declared{Model: eprocess.Bernoulli{Counts: o.Counts}, Null: o.Rate}.build(m)
+	m.objective, m.newWatcher, m.format = &o, newBudget, secondFormat
 	return err
 }
 
@@ -132,6 +159,24 @@ func (m *Model) Check(o eprocess.Observation) error {
 	return nil
 }
 
-func refuse(key, format string, args ...any) error {
-	return &eprocess.DesignError{Field: key, Problem: fmt.Sprintf(format, args...)}
+// Design returns the design.
+func (m *Model) Design() Design { return m.design }
+
+// StateBytes is about the most memory that one detector takes. Its stored state is no larger.
+func (m *Model) StateBytes() int {
+	const ofRank, ofBudget, ofBet, fixed = 20_000, 2500, 64, 300
+	switch {
+	case m.rank != nil:
+		return ofRank
+	case m.objective != nil:
+		return ofBudget + ofBet*len(m.bets)
+	case m.bets != nil:
+		return fixed + ofBet*len(m.bets)
+	}
+	const ofLane = 200 // besides what its process stores
+	return fixed + (firstLane+2)*(ofLane+len(m.blank))
+}
+
+func refuse(field, format string, args ...any) error {
+	return &eprocess.DesignError{Field: field, Problem: fmt.Sprintf(format, args...)}
 }

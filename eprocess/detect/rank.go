@@ -2,334 +2,322 @@ package detect
 
 import (
 	"math"
-	"slices"
+	"time"
 
 	"github.com/monitord/monitord/eprocess"
+	"github.com/monitord/monitord/internal/base/codec"
 )
 
-// The rank detector learns what is normal from the series itself. Each value is taken through
+// rank learns what is normal from the series itself. Three things can open an incident:
 //
-//	season:   less what is usual at this time of the day or week
-//	baseline: to a normal score, less its prediction from the values before it, to a rank among such residuals
-//	bets:     on the ranks running high, low, or to both extremes
+//	a gauge beyond its limit, in the plain view of the series or in the view of what its season leaves
+//	a bet on ranks that has won enough, which finds small lasting changes
+//	a flat line
 //
-// Ranks of exchangeable residuals are uniform whatever their distribution, which makes the bets fair.
+// Nothing is learnt during an incident. "rank" in docs/methods/detection.md describes the whole.
 type rank struct {
-	model    *Model
-	season   *season // nil when there is none
-	history  []float64
-	fitted   int // the baseline is a function of history[:fitted]
-	baseline baseline
-	tallies  []tally
-	spikes   pastSpikes
-	leaps    pastSpikes
+	model *Model
+	spec  *Rank
 
-	// While firing, the baseline stands still and readings collect here.
-	leader   int       // the bet that raised the alarm
-	lead     int       // how many of the last values of history came after the onset
-	incident []reading // the latest, at most newBaseline of them
-	recovery recovery
-	leap     float64 // the step that raised the alarm, or 0 if none did
-}
+	origin          float64 // all else is kept as singles, relative to this
+	start, position int64   // of the first row and the latest, in seconds of local time or in rows
+	step            float64 // the usual distance between rows
+	plain, seasonal view
+	season          season
+	tallies         []tally // of the bets
+	flatline        flatline
+	trail           trail
+	busy            float64 // the recent share of rows that were in incidents
+	incident        incident
 
-// A reading is a value less its seasonal level, with the seasonal scale at its time.
-type reading struct{ deviation, scale float64 }
-
-func (r reading) standardised() float64 { return r.deviation / r.scale }
-
-const (
-	// warmUp is the number of values from which the first baseline is made.
-	warmUp = 24
-	// window is the number of values from which a baseline is made, once there are that many.
-	window = 1024
-	// newBaseline is the number of an incident's values that are kept, to become the baseline if it lasts.
-	newBaseline = 256
-	// stirring is the log evidence at which a change may be under way, and must not be fitted as normal.
-	stirring = 3
-	// spikeShare is the part of the allowed false alarms that is spent on single values. The bets use
-	// less than the rest, since they overshoot their threshold.
-	spikeShare = 0.4
-	// leapShare is the same for single steps.
-	leapShare = 0.2
-)
-
-// A rankBet stakes on the normal score of a rank having mean shift.
-type rankBet struct {
-	shift  float64
-	spread bool // the rank is that of the distance from the median
-	weight float64
-	asked  bool // it is the design's Effect
-}
-
-// A stake is a bet as it is played on one baseline: its log gain is caution × (shift × score − price).
-type stake struct{ price, caution float64 }
-
-func (b rankBet) score(s scores) float64 {
-	if b.spread {
-		return s.spread
-	}
-	return s.level
-}
-
-func rankBets(direction eprocess.Side, effect float64) []rankBet {
-	var bets []rankBet
-	for _, side := range sides(direction) {
-		sign := float64(side)
-		bets = append(bets, rankBet{shift: 0.5 * sign, weight: 1}, rankBet{shift: sign, weight: 2}, rankBet{shift: 2 * sign, weight: 1})
-		if effect > 0 {
-			bets = append(bets, rankBet{shift: min(effect, 3) * sign, weight: 5, asked: true})
-		}
-	}
-	if direction == eprocess.Both {
-		bets = append(bets, rankBet{shift: 1, spread: true, weight: 1}, rankBet{shift: 2.5, spread: true, weight: 1})
-	}
-	total := 0.0
-	for _, b := range bets {
-		total += b.weight
-	}
-	for i := range bets {
-		bets[i].weight /= total
-	}
-	return bets
+	// These describe the alarm that the latest row ended, and are not stored.
+	ended       Change
+	endedMoving bool // it lasted, and had not settled
 }
 
 func newRank(m *Model) watcher {
-	return &rank{model: m, season: newSeason(m.design), tallies: make([]tally, len(m.rankBets))}
+	return &rank{model: m, spec: m.rank, season: newSeason(*m.rank), tallies: make([]tally, len(m.rankBets))}
 }
 
-// read returns false while the season is still being learnt. A row of counts is one value: its mean.
-func (r *rank) read(o eprocess.Observation, now moment) (reading, bool) {
+// A row is a value on its way through the detector.
+type row struct {
+	moment
+	value    float64 // less the origin
+	forecast forecast
+	seasonal bool       // it is judged against the forecast
+	swings   [2]float64 // of the two views, before it
+	caution  caution
+}
+
+func (r *rank) view(seasonal bool) *view {
+	if seasonal {
+		return &r.seasonal
+	}
+	return &r.plain
+}
+
+// unit turns a distance in the row's view into the units of the values.
+func (w *row) unit() float64 {
+	if w.seasonal {
+		return w.forecast.scale
+	}
+	return 1
+}
+
+// observe takes a row of counts as one value: its mean.
+func (r *rank) observe(o eprocess.Observation, now moment) Event {
 	value := o.Value / size(o)
-	if r.season == nil {
-		return reading{value, 1}, true
+	if r.plain.seen < firstFit {
+		r.begin(value, now)
+		return None
 	}
-	return r.season.read(value, now)
-}
-
-func (r *rank) watch(o eprocess.Observation, now moment) bool {
-	read, ok := r.read(o, now)
-	if !ok {
-		return false
+	w := r.read(value, now)
+	flat := r.flatline.read(value, w.caution, !now.paused)
+	found := r.departure(&w)
+	if r.incident.open {
+		return r.follow(&w, found)
 	}
-	value := read.standardised()
-	r.history = append(r.history, value)
-	if r.fitted == 0 {
-		if len(r.history) >= warmUp {
-			r.refit()
-		}
-		return false
-	}
-	s := r.baseline.observe(value)
-	total, highest, trust := 0.0, 0.0, 1.0
-	if r.season != nil {
-		trust = r.season.trust()
-	}
-	for i, bet := range r.model.rankBets {
-		t := &r.tallies[i]
-		stake := r.baseline.stakes[i]
-		t.add(trust*stake.caution*(bet.shift*bet.score(s)-stake.price), now)
-		total, highest = total+bet.weight*t.sum, max(highest, t.run)
-	}
-	if side, leap := r.outlier(value, now); side != eprocess.Both && total < r.model.design.FalseAlarmEvery {
-		r.leap = leap
-		// The boldest bet on that side takes the alarm, with the evidence that the spike is worth.
-		r.leader = slices.IndexFunc(r.model.rankBets, func(b rankBet) bool { return b.shift == 2*float64(side) })
-		r.tallies[r.leader] = tally{sum: r.model.design.FalseAlarmEvery / r.weight(r.leader), onset: now}
-		r.lead = 1
-		return true
-	}
-	if total >= r.model.design.FalseAlarmEvery {
-		r.leader = leading(r.tallies)
-		r.lead = int(min(now.n-r.tallies[r.leader].onset.n+1, int64(len(r.history))))
-		return true
-	}
-	if fresh := len(r.history) - r.fitted; fresh >= r.fitted || fresh >= r.fitted/2 && highest < stirring {
-		r.refit()
-	}
-	return false
-}
-
-func (r *rank) weight(i int) float64 { return r.model.rankBets[i].weight }
-
-func (r *rank) refit() {
-	r.history = slices.Delete(r.history, 0, max(0, len(r.history)-window))
-	r.fitted = len(r.history)
-	r.baseline.fit(r.history, r.model)
-}
-
-func (r *rank) follow(o eprocess.Observation, now moment) ending {
-	read, ok := r.read(o, now)
-	if !ok {
-		return ongoing
-	}
-	if len(r.incident) == newBaseline {
-		r.incident = slices.Delete(r.incident, 0, 1)
-	}
-	r.incident = append(r.incident, read)
-
-	// Recovery is judged on the values themselves: their residuals fade under any lasting change.
-	bet := r.model.rankBets[r.leader]
-	score := bet.score(r.baseline.marginal.scores(read.standardised()))
-	sign := math.Copysign(1, bet.shift)
-	if r.leap != 0 {
-		// After a leap the values may well be usual ones. What counts is how much of it is left.
-		score = sign * min(max(1+(read.standardised()-r.history[len(r.history)-1])/r.leap, 0), 1)
-	}
-	bet.shift = sign * min(max(sign*r.recovery.mean(), 0.5), 1)
-	r.recovery.add(-bet.shift*(score-bet.shift/2), level{score, 1})
+	won := r.bet(&w)
 	switch {
-	case r.recovery.run >= r.model.logThreshold:
-		return recovered
-	case r.recovery.rows >= r.model.design.AcceptAfter && r.recovery.run < stirring,
-		r.recovery.rows >= 2*r.model.design.AcceptAfter,
-		r.season != nil && r.season.absorbing(r.tallies[r.leader].onset):
-		return accepted
+	case found.excess > 0:
+		r.openDeparture(&w, found)
+	case won != nil:
+		r.openShift(&w, won)
+	case flat:
+		r.openFlat(&w)
+	default:
+		r.learn(&w)
+		return None
 	}
-	return ongoing
+	return r.report()
 }
 
-// restart keeps the values that led up to a passing alarm in the baseline: an upset that keeps coming
-// back is then met with more caution each time.
-func (r *rank) restart(how ending) {
-	if how == accepted {
-		shift := 0.0
-		if r.season != nil {
-			shift = median(r.incident, func(read reading) float64 { return read.deviation })
-			r.season.move(shift, r.tallies[r.leader].onset)
-		}
-		// A short incident needs the end of the old baseline beside it.
-		r.history = r.history[:len(r.history)-r.lead]
-		r.history = slices.Delete(r.history, 0, max(0, len(r.history)-max(0, warmUp-len(r.incident))))
-		for _, read := range r.incident {
-			r.history = append(r.history, (read.deviation-shift)/read.scale)
-		}
-	} else {
-		// The last values of the recovery give the prediction of the next one a fair start.
-		for _, read := range r.incident[max(0, len(r.incident)-min(r.recovery.since, maxOrder)):] {
-			r.history = append(r.history, read.standardised())
-		}
+// begin collects the first values, whose median is the origin.
+func (r *rank) begin(value float64, now moment) {
+	if r.advance(now); now.paused {
+		return
 	}
-	if r.recovery.rows-int64(r.recovery.since) > briefest {
-		// What began as a spike and lasted was an incident, and the next one must be found as fast.
-		r.spikes, r.leaps = pastSpikes{}, pastSpikes{}
+	r.trail.add(mark{micros: now.micros, value: value, below: -1})
+	if len(r.trail.marks) < firstFit {
+		return
 	}
-	r.refit()
-	clear(r.tallies)
-	r.incident, r.recovery, r.lead, r.leap = r.incident[:0], recovery{}, 0, 0
+	var values [firstFit]float64
+	for i := range values {
+		values[i] = r.trail.back(i).value
+	}
+	r.origin = median(values[:])
+	for i := firstFit - 1; i >= 0; i-- {
+		value := r.trail.back(i).value - r.origin
+		r.season.add(r.position-int64(float64(i)*r.step), value)
+		r.plain.read(narrow(value))
+		r.plain.learn(caution{})
+	}
 }
 
-func (r *rank) logEvidence() float64 { return logSum(r.tallies, r.weight) }
-
-func (r *rank) level() (float64, bool) {
-	if r.fitted == 0 {
-		return 0, false
+// advance finds a row's position in the season, and learns the step between rows. One long gap is not a new step.
+func (r *rank) advance(now moment) {
+	position := now.n
+	if r.spec.Period == 0 {
+		if r.spec.Location != nil {
+			_, now.offset = time.UnixMicro(now.micros).In(r.spec.Location).Zone()
+		}
+		position = now.micros/1e6 + int64(now.offset)
 	}
-	usual := r.baseline.marginal.median
-	if r.season != nil {
-		usual = r.season.expected + usual*r.season.scale
+	switch gap := float64(position - r.position); {
+	case len(r.trail.marks) == 0:
+		r.start = position
+	case gap > 0 && (r.step == 0 || gap < 2*r.step):
+		r.step = gap
+	case gap > 0:
+		r.step = min(gap, 1.5*r.step)
 	}
-	return usual, true
+	r.position = position
 }
 
-func (r *rank) change() Change {
-	bet := r.model.rankBets[r.leader]
-	usual, scaleAtAlarm := r.baseline.marginal.median, 1.0
-	if len(r.incident) > 0 {
-		scaleAtAlarm = r.incident[0].scale
-	} else if r.season != nil {
-		scaleAtAlarm = r.season.scale
+// rowsADay counts rows as at least five minutes apart, so that a fast series has no shorter a memory in rows.
+func (r *rank) rowsADay() float64 {
+	if r.spec.Period > 0 {
+		return dailyBins
 	}
-	var changes []float64 // in the units of the values
-	for _, value := range r.history[len(r.history)-r.lead:] {
-		changes = append(changes, (value-usual)*scaleAtAlarm)
+	return secondsADay / max(r.step, secondsADay/dailyBins)
+}
+
+// rowsToADay is the number of rows in a day, or in the design's period if that is longer.
+func (r *rank) rowsToADay() float64 {
+	if r.step == 0 || r.spec.Period > 0 {
+		return float64(max(dailyBins/max(r.spec.Period, 1), 1) * max(r.spec.Period, 1))
 	}
-	changes = withoutPrelude(changes)
-	for _, read := range r.incident[:max(0, len(r.incident)-r.recovery.since)] {
-		changes = append(changes, read.deviation-usual*read.scale)
+	return math.Round(float64(max(secondsADay, r.season.daily.length)) / r.step)
+}
+
+// read takes a value through the season and both views.
+func (r *rank) read(value float64, now moment) row {
+	r.advance(now)
+	w := row{moment: now, value: value - r.origin, forecast: r.season.forecast(r.position, r.step)}
+	w.swings = [2]float64{r.plain.motion[swingGauge], r.seasonal.motion[swingGauge]}
+	if r.plain.read(narrow(w.value)); w.forecast.ready {
+		r.seasonal.read(narrow(w.forecast.residual(w.value)))
+		if w.seasonal = r.incident.seasonal; !r.incident.open {
+			w.seasonal = r.seasonal.ready(valueGauge) && r.season.helps()
+		}
 	}
-	size, side := typical(changes, func(change float64) float64 { return change }), sideOf(bet.shift)
-	if r.leap != 0 {
-		size = r.leap * scaleAtAlarm
-	} else if bet.spread {
-		side = sideOf(size)
-		size = float64(side) * typical(changes, math.Abs)
+	if !now.paused {
+		// An incident's first rows would count against a season that is sound. Its later ones may be the season.
+		if w.forecast.known && (!r.incident.open || r.incident.rows > warmUp) {
+			r.season.score(&w.forecast, w.value, r.step, &r.plain.sample)
+		}
+		r.season.add(r.position, w.value)
 	}
-	c := r.tallies[r.leader].onset.change(side)
-	c.Size, c.Sized, c.Spread = size, true, bet.spread && !oneSided(changes)
+	v := r.view(w.seasonal)
+	d := &v.dependence[ofLevel]
+	w.caution = caution{uint32(now.n), r.model.folds + foldsShortMemory*d.shortMemory(), d.independent()}
+	const busyMemory = 2000 // rows
+	if r.busy -= r.busy / busyMemory; r.incident.open {
+		r.busy += 1.0 / busyMemory
+	}
+
+	// In the seasonal view, the band reaches from the ends of the forecast.
+	m := mark{micros: now.micros, value: value, deviation: narrow((v.motion[valueGauge] - v.level) * w.unit()), below: -1}
+	if v.ready(valueGauge) {
+		reach, offset := &v.envelopes[valueGauge], v.level-v.centre()
+		m.below = narrow(max(float64(reach[0].limit)+offset, 0) * w.unit())
+		m.above = narrow(max(float64(reach[1].limit)-offset, 0) * w.unit())
+	}
+	r.trail.add(m)
+	return w
+}
+
+// awaitingSeason reports whether the design gives a season that is not known yet: its first period, and two more days or periods.
+func (r *rank) awaitingSeason() bool {
+	length := max(int64(r.spec.Season/time.Second), r.spec.Period)
+	return length > 0 && r.position-r.start < length+2*r.season.daily.length
+}
+
+// A finding is a departure in one of the views.
+type finding struct {
+	departure
+	seasonal bool
+}
+
+func (r *rank) departure(w *row) finding {
+	// Singles can't tell smaller distances apart, and a pattern with no noise is still learnt with some error.
+	const rounding, patternError = 1e-6, 0.02
+	floor := rounding*math.Abs(r.plain.centre()) + 1e-12*math.Abs(r.origin) + math.SmallestNonzeroFloat32
+	found := finding{departure: r.plain.departure(w.caution.row, r.rowsADay(), floor)}
+	if w.seasonal {
+		g := found.gauge
+		left := r.seasonal.readings[g] * w.unit() * float64(found.side)
+		if g != swingGauge && left < explainedShare*math.Abs(r.plain.readings[g]) {
+			found.excess = 0
+		}
+		floor += patternError * r.plain.scale()
+		if other := r.seasonal.departure(w.caution.row, r.rowsADay(), floor); other.excess > found.excess {
+			found = finding{other, true}
+		}
+	}
+	// What looks like an incident may be the first morning, or the first weekend, unless it dwarfs the series.
+	const dwarfs = 4
+	if found.excess > 0 && r.awaitingSeason() {
+		if e, distance := r.plain.facing(valueGauge); distance < dwarfs*max(float64(e.limit), math.Abs(r.origin+r.plain.centre())) {
+			found.excess = 0
+		}
+	}
+	return found
+}
+
+// bet settles the bets on a row, and returns one that has won enough to open an incident.
+func (r *rank) bet(w *row) (won *rankBet) {
+	v := r.view(w.seasonal)
+	s := v.scores(float32(v.motion[valueGauge]))
+	var stirring [2]bool
+	for i := range r.tallies {
+		b, t := &r.model.rankBets[i], &r.tallies[i]
+		stake := v.dependence[b.score].stake
+		if r.awaitingSeason() {
+			stake = 0
+		}
+		const stirringRun = 2
+		t.add(stake*b.logGain(s), w.moment)
+		stirring[b.score] = stirring[b.score] || t.run > stirringRun
+		if t.run > stirringRun && t.sum*stake*b.weight >= r.model.design.FalseAlarmEvery {
+			won = b
+		}
+	}
+	if !w.paused {
+		v.dependence[ofLevel].add(s[ofLevel], stirring[ofLevel])
+		v.dependence[ofSpread].add(s[ofSpread], stirring[ofSpread])
+	}
+	return won
+}
+
+func (r *rank) learn(w *row) {
+	if w.paused {
+		return
+	}
+	if r.plain.learn(w.caution); w.forecast.known {
+		r.season.learnRoughness(&w.forecast, r.position, w.value, r.plain.grain)
+	}
+	if w.forecast.ready {
+		r.seasonal.learn(w.caution.ofSeason())
+	}
+}
+
+func (c caution) ofSeason() caution {
+	c.folds += foldsSeasonal
 	return c
 }
 
-// withoutPrelude drops the changes before the last few, if those dwarf them. Ranks can't tell a great change
-// from a run of luck that came just before it.
-func withoutPrelude(changes []float64) []float64 {
-	const dwarfs, few = 3, 8
-	for from := max(1, len(changes)-few); from < len(changes)-1; from++ {
-		before := dwarfs * max(slices.Max(changes[:from]), -slices.Min(changes[:from]))
-		if slices.Min(changes[from:]) > before || slices.Max(changes[from:]) < -before {
-			return changes[from:]
+func (r *rank) firing() bool { return r.incident.reported }
+
+func (r *rank) describe(s *Status) {
+	// A gauge stakes all on passing its limit, so until then only the bets have any evidence.
+	if s.LogE = r.model.logThreshold; !r.firing() {
+		s.LogE = min(logSum(r.tallies, func(i int) float64 { return r.model.rankBets[i].weight }), s.LogE)
+	}
+	switch {
+	case r.firing():
+		s.Baseline = r.incident.baseline
+	case len(r.trail.marks) == 0 || r.trail.back(0).below < 0:
+		s.Learning = true
+	default:
+		s.Baseline = r.expected()
+	}
+	if r.spec.Period == 0 && r.seasonal.ready(valueGauge) && r.season.helps() {
+		if s.Season = time.Duration(r.season.daily.length) * time.Second; r.season.weeksDiffer() {
+			s.Season = secondsAWeek * time.Second
 		}
 	}
-	return changes
 }
 
-// typical is the median or, where most values are unchanged, the mean.
-func typical(changes []float64, measure func(float64) float64) (size float64) {
-	if size = median(changes, measure); size == 0 {
-		for _, change := range changes {
-			size += measure(change) / float64(len(changes))
-		}
+// expected is the level that was expected of the latest row.
+func (r *rank) expected() float64 {
+	m := r.trail.back(0)
+	if m.deviation == narrow(r.plain.motion[valueGauge]-r.plain.level) {
+		return r.origin + r.plain.level // exactly, which a difference from a far value is not
 	}
-	return size
+	return m.value - float64(m.deviation)
 }
 
-func (r *rank) code(c *codec, _ bool) {
-	if r.season != nil {
-		r.season.code(c)
+func (r *rank) recent(most int, n int64) []Point {
+	points := make([]Point, min(most, len(r.trail.marks)))
+	for i := range points {
+		points[i] = r.trail.point(len(points)-1-i, n)
 	}
-	codeList(c, &r.history, 4*window, func(value *float64) { c.floats(value) })
-	c.index(&r.fitted, len(r.history)+1)
+	return points
+}
+
+func (r *rank) code(f *codec.Fields, _ bool) {
+	f.Floats(&r.origin, &r.step, &r.busy)
+	codec.Int(f, &r.start)
+	codec.Int(f, &r.position)
+	r.plain.code(f)
+	r.seasonal.code(f)
+	r.season.code(f)
 	for i := range r.tallies {
-		r.tallies[i].code(c)
+		r.tallies[i].code(f)
 	}
-	r.spikes.code(c)
-	r.leaps.code(c)
-	c.floats(&r.leap)
-	c.require(r.leap == 0 || len(r.history) > 0)
-	c.index(&r.leader, len(r.tallies))
-	c.index(&r.lead, len(r.history)+1)
-	codeList(c, &r.incident, newBaseline, func(read *reading) { c.floats(&read.deviation, &read.scale) })
-	r.recovery.code(c)
-	if c.reading && !c.failed && r.fitted > 0 {
-		r.baseline.fit(r.history[:r.fitted], r.model)
-		for _, value := range r.history[r.fitted:] {
-			r.baseline.observe(value)
-		}
-	}
-}
-
-// oneSided reports whether nearly all the changes have the same sign.
-func oneSided(changes []float64) bool {
-	var above, below int
-	for _, change := range changes {
-		if change > 0 {
-			above++
-		} else if change < 0 {
-			below++
-		}
-	}
-	return 5*min(above, below) < above+below
-}
-
-func median[T any](items []T, value func(T) float64) float64 {
-	values := make([]float64, len(items))
-	for i, item := range items {
-		values[i] = value(item)
-	}
-	return middle(values)
-}
-
-// middle sorts the values and returns their median.
-func middle(values []float64) float64 {
-	slices.Sort(values)
-	return (values[(len(values)-1)/2] + values[len(values)/2]) / 2
+	r.flatline.code(f)
+	r.trail.code(f)
+	r.incident.code(f)
+	f.Require(!r.incident.open || len(r.trail.marks) > 0)
 }

@@ -44,12 +44,28 @@ func TestRankKeepsItsTimeBetweenFalseAlarms(t *testing.T) {
 		{"daily steps", ar(0).through(func(i int, x float64) float64 { return x + math.Copysign(5, daily(i)+0.01) }), day},
 		{"daily factor", ar(0).through(func(i int, x float64) float64 { return math.Exp(0.3*x + daily(i)) }), day},
 		{"weekly", ar(0).through(func(i int, x float64) float64 { return x + 3*daily(i)*float64(min(1, i/dayOfObs%7/2)) }), 7 * day},
+		{"daily wave, undeclared", ar(0).through(func(i int, x float64) float64 { return x + 3*daily(i) }), 0},
+		{"smooth daily wave", ar(0).through(func(i int, _ float64) float64 { return daily(i) }), day},
+		{"random walk", func(r *rand.Rand) func(int) float64 {
+			x := 0.0
+			return func(int) float64 { x += r.NormFloat64(); return x }
+		}, 0},
+		{"drift of 1 sd in 1,000", ar(0).through(func(i int, x float64) float64 { return x + float64(i)/1000 }), 0},
+		{"drift of 1 sd in 200", ar(0).through(func(i int, x float64) float64 { return x + float64(i)/200 }), 0},
+		{"each value 36 times", func(r *rand.Rand) func(int) float64 {
+			x := r.NormFloat64()
+			return func(i int) float64 {
+				if i%36 == 0 {
+					x = r.NormFloat64()
+				}
+				return x
+			}
+		}, 0},
 	}
-	// The quick form makes a weaker promise, so that it has enough alarms to count.
-	every, streams, length := float64(testenv.Runs(1000, 10_000)), testenv.Runs(3, 100), 20_000
+	every, streams, length := 10_000.0, testenv.Runs(8, 100), 20_000
 	for seed, c := range cases {
 		t.Run(c.name, func(t *testing.T) {
-			m, r, alarms := newModel(t, detect.Design{FalseAlarmEvery: every, Season: c.season}), seeded(uint64(seed)), 0
+			m, r, alarms := newModel(t, detect.Design{FalseAlarmEvery: every, Model: detect.Rank{Season: c.season}}), seeded(uint64(seed)), 0
 			for range streams {
 				alarms += alarmsIn(watch(m, length, values(c.series(r))))
 			}
@@ -110,8 +126,8 @@ func TestRankAcceptsALastingLevel(t *testing.T) {
 		"large":        {ar(0).shifted(-100, 2000, math.MaxInt), detect.Design{}},
 		"dependent":    {ar(0.8).shifted(5, 2000, math.MaxInt), detect.Design{}},
 		"from a const": {ar(0).through(func(i int, _ float64) float64 { return float64(min(1, i/2000)) }), detect.Design{}},
-		"seasonal":     {wave.shifted(4, 2000, math.MaxInt), detect.Design{Season: day}},
-		"short period": {hourly.shifted(4, 2000, math.MaxInt), detect.Design{Period: 24}},
+		"seasonal":     {wave.shifted(4, 2000, math.MaxInt), detect.Design{Model: detect.Rank{Season: day}}},
+		"short period": {hourly.shifted(4, 2000, math.MaxInt), detect.Design{Model: detect.Rank{Period: 24}}},
 	}
 	for name, c := range cases {
 		c.design.FalseAlarmEvery = 1e5
@@ -132,8 +148,8 @@ func TestRankAcceptsALastingLevel(t *testing.T) {
 func TestSilenceIsNotRecovery(t *testing.T) {
 	for name, design := range map[string]detect.Design{
 		"rank":     {},
-		"gaussian": {Model: &eprocess.Design{Model: eprocess.Gaussian{SD: 1}}},
-		"t":        {Model: &eprocess.Design{Model: eprocess.T{}}},
+		"gaussian": {Model: detect.Declared{Model: eprocess.Gaussian{SD: 1}}},
+		"t":        {Model: detect.Declared{Model: eprocess.T{}}},
 	} {
 		design.FalseAlarmEvery = 1e5
 		d, next := newModel(t, design).NewDetector(), values(ar(0).shifted(5, 600, math.MaxInt)(seeded(4)))
@@ -167,7 +183,7 @@ func TestRankAlarmsOnASpikeOnce(t *testing.T) {
 
 func TestRankGetsUsedToANightlySpike(t *testing.T) {
 	const minutes = 24 * 60
-	d, next := newModel(t, detect.Design{FalseAlarmEvery: 1e5, Season: day}).NewDetector(), ar(0)(seeded(9))
+	d, next := newModel(t, detect.Design{FalseAlarmEvery: 1e5, Model: detect.Rank{Season: day}}).NewDetector(), ar(0)(seeded(9))
 	for i := range 12 * minutes {
 		value := next(i)
 		if i%minutes == 182 {
@@ -196,7 +212,7 @@ func TestRankFindsARiseAmongZeros(t *testing.T) {
 func TestRankSizesAChangeInTheValuesUnits(t *testing.T) {
 	skewed := ar(0).through(func(i int, x float64) float64 { return 100 * math.Exp(0.1*x+daily(i)) })
 	onset := 6*dayOfObs + 200 // in the quiet hours, and lasting into the busy ones
-	reports, _ := from(watch(newModel(t, detect.Design{FalseAlarmEvery: 1e5, Season: day}), onset+300, values(skewed.shifted(60, onset, onset+120)(seeded(11)))), onset)
+	reports, _ := from(watch(newModel(t, detect.Design{FalseAlarmEvery: 1e5, Model: detect.Rank{Season: day}}), onset+300, values(skewed.shifted(60, onset, onset+120)(seeded(11)))), onset)
 	if len(reports) < 2 || math.Abs(reports[0].Size-60) > 12 || math.Abs(reports[1].Size-60) > 12 {
 		t.Errorf("got %+v", reports)
 	}
@@ -217,7 +233,7 @@ func TestRankFindsAWiderSpread(t *testing.T) {
 		for i := range 1600 {
 			d.Observe(next(i), timeOf(i))
 		}
-		if s := d.Status(); s.Firing && s.Spread {
+		if s := d.Status(); s.Firing && s.Kind == detect.Swing {
 			spread++
 		}
 	}
@@ -257,7 +273,7 @@ func TestRankOnServerMetrics(t *testing.T) {
 		t.Fatal(err)
 	}
 	for _, season := range []time.Duration{0, day} {
-		m, found, stray := newModel(t, detect.Design{FalseAlarmEvery: 10_000, Season: season}), map[string]bool{}, 0
+		m, found, stray := newModel(t, detect.Design{FalseAlarmEvery: 10_000, Model: detect.Rank{Season: season}}), map[string]bool{}, 0
 		for name, spans := range windows {
 			d := m.NewDetector()
 			for _, row := range readSeries(t, "nab/"+name) {

@@ -5,6 +5,7 @@ import (
 	"math/bits"
 
 	"github.com/monitord/monitord/eprocess"
+	"github.com/monitord/monitord/internal/base/codec"
 )
 
 // staggered detects changes under any model, with the model's own e-process. It starts one at every
@@ -51,7 +52,17 @@ const firstLane = 2 * octaves
 // leastEvidence is the e-value that any alarm or recovery needs, however heavy its start.
 const leastEvidence = 100
 
-func newStaggered(m *Model) watcher { return &staggered{model: m} }
+func (w *staggered) null() float64 { return w.model.null.Design().Null }
+
+// anySide reports whether a test passes at the edge of the changes that matter.
+func (w *staggered) anySide(test func(null float64, side eprocess.Side, logCost float64) bool) bool {
+	m, direction := w.model, w.model.design.Direction
+	if direction != eprocess.Both || m.design.MinChange == (MinChange{}) {
+		return test(m.edge(w.null(), direction), direction, 0)
+	}
+	return test(m.edge(w.null(), eprocess.Above), eprocess.Above, math.Ln2) ||
+		test(m.edge(w.null(), eprocess.Below), eprocess.Below, math.Ln2)
+}
 
 // logWeight: of n rows, at most (n + 2ᵏ)/2ᵏ⁺¹ have k trailing zeros, and none unless 2ᵏ ≤ n. So weights of
 // 2ᵏ⁺¹ sum to less than (octaves + 2)·n, and one more share is left for the first lane.
@@ -106,9 +117,11 @@ func (w *staggered) advance(o eprocess.Observation, now moment, test func(i int,
 }
 
 func (w *staggered) watch(o eprocess.Observation, now moment) bool {
-	null, side := w.model.design.Null, w.model.design.Direction
+	null, side := w.null(), w.model.design.Direction
 	if !w.advance(o, now, func(i int, p eprocess.Process) bool {
-		return p.Reaches(null, side, w.model.logThreshold-w.cappedLogWeight(i))
+		return w.anySide(func(edge float64, side eprocess.Side, logCost float64) bool {
+			return p.Reaches(edge, side, w.model.logThreshold-w.cappedLogWeight(i)+logCost)
+		})
 	}) {
 		return false
 	}
@@ -133,7 +146,7 @@ func (w *staggered) watch(o eprocess.Observation, now moment) bool {
 // findHalfway is half of the way from the null to the change, but within one standard deviation of
 // a row, so that a change that has only shrunk is not taken for a recovery.
 func (w *staggered) findHalfway() float64 {
-	null, sign := w.model.design.Null, float64(w.direction)
+	null, sign := w.null(), float64(w.direction)
 	s := w.changed.process.Summary()
 	distance := sign * (s.Estimate - null) / 2
 	if !s.Known || !(distance > 0) {
@@ -149,18 +162,18 @@ func (w *staggered) findHalfway() float64 {
 	return null + sign*min(max(distance, 0), eprocess.MaxValue)
 }
 
-func (w *staggered) follow(o eprocess.Observation, now moment) ending {
+func (w *staggered) follow(o eprocess.Observation, now moment) Event {
 	w.changed.process.Observe(o)
 	if w.reported == 0 && w.starts&(w.starts-1) == 0 {
 		w.sizes = [2]estimate{w.sizes[1], w.size()}
 	}
 	threshold := max(logLeastEvidence, w.model.logThreshold/2)
 	if w.advance(o, now, func(_ int, p eprocess.Process) bool {
-		return p.Reaches(w.halfway, -w.direction, threshold) && !p.Reaches(w.model.design.Null, w.direction, 0)
+		return p.Reaches(w.halfway, -w.direction, threshold) && !p.Reaches(w.null(), w.direction, 0)
 	}) {
-		return recovered
+		return Resolved
 	}
-	return ongoing
+	return None
 }
 
 func (w *staggered) change() Change {
@@ -171,12 +184,12 @@ func (w *staggered) change() Change {
 
 func (w *staggered) size() estimate {
 	if s := w.changed.process.Summary(); s.Known {
-		return estimate{s.Estimate - w.model.design.Null, true}
+		return estimate{s.Estimate - w.null(), true}
 	}
 	return estimate{}
 }
 
-func (w *staggered) restart(ending) { *w = staggered{model: w.model, reported: w.reported} }
+func (w *staggered) restart() { *w = staggered{model: w.model, reported: w.reported} }
 
 func (w *staggered) logEvidence() (logE float64) {
 	if w.firing {
@@ -184,44 +197,44 @@ func (w *staggered) logEvidence() (logE float64) {
 	}
 	for i, l := range w.lanes {
 		if l.process != nil {
-			logE = max(logE, w.cappedLogWeight(i)+l.process.Evidence(w.model.design.Null, w.model.design.Direction))
+			logE = max(logE, w.cappedLogWeight(i)+l.process.Evidence(w.null(), w.model.design.Direction))
 		}
 	}
 	return min(logE, mostLogGain)
 }
 
-func (w *staggered) level() (float64, bool) { return w.model.design.Null, true }
+func (w *staggered) describe(s *Status) { s.LogE, s.Baseline = w.logEvidence(), w.null() }
 
-func (w *staggered) code(c *codec, firing bool) {
-	codeInt(c, &w.starts)
-	c.index(&w.reported, 4)
+func (w *staggered) code(f *codec.Fields, firing bool) {
+	codec.Int(f, &w.starts)
+	f.Index(&w.reported, 4)
 	for i := range w.lanes {
-		w.codeLane(c, &w.lanes[i])
+		w.codeLane(f, &w.lanes[i])
 	}
 	if !firing {
 		return
 	}
-	if c.reading {
+	if f.Reading {
 		w.firing = true
 	}
-	codeInt(c, &w.direction)
-	c.floats(&w.alarmLogE, &w.halfway)
+	codec.Int(f, &w.direction)
+	f.Floats(&w.alarmLogE, &w.halfway)
 	for i := range w.sizes {
-		c.floats(&w.sizes[i].value)
-		c.flag(&w.sizes[i].known)
+		f.Floats(&w.sizes[i].value)
+		f.Flag(&w.sizes[i].known)
 	}
-	w.codeLane(c, &w.changed)
-	c.require(w.changed.process != nil)
+	w.codeLane(f, &w.changed)
+	f.Require(w.changed.process != nil)
 }
 
-func (w *staggered) codeLane(c *codec, l *lane) {
+func (w *staggered) codeLane(f *codec.Fields, l *lane) {
 	started := l.process != nil
-	if c.flag(&started); !started {
+	if f.Flag(&started); !started {
 		return
 	}
-	if c.reading {
+	if f.Reading {
 		l.process = w.model.null.NewProcess()
 	}
-	l.start.code(c)
-	c.nested(l.process)
+	l.start.code(f)
+	f.Nested(l.process)
 }

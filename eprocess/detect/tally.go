@@ -1,6 +1,10 @@
 package detect
 
-import "math"
+import (
+	"math"
+
+	"github.com/monitord/monitord/internal/base/codec"
+)
 
 // A tally is the account of one bet that is placed afresh at every observation.
 type tally struct {
@@ -9,8 +13,8 @@ type tally struct {
 	onset moment  // that start
 }
 
-// mostLogGain keeps the statistics finite; it is far above any threshold.
-const mostLogGain = 600
+// These keep the statistics finite. They are far above any threshold.
+const mostLogGain, mostSum = 600, 1e300
 
 func (t *tally) add(logGain float64, now moment) {
 	if t.run == 0 {
@@ -22,12 +26,14 @@ func (t *tally) add(logGain float64, now moment) {
 	if logGain > mostLogGain {
 		logGain = mostLogGain
 	}
-	t.sum = (t.sum + 1) * math.Exp(logGain)
+	if t.sum = (t.sum + 1) * math.Exp(logGain); t.sum > mostSum {
+		t.sum = mostSum
+	}
 }
 
-func (t *tally) code(c *codec) {
-	c.floats(&t.sum, &t.run)
-	t.onset.code(c)
+func (t *tally) code(f *codec.Fields) {
+	f.Floats(&t.sum, &t.run)
+	t.onset.code(f)
 }
 
 // leading returns the bet that explains the change best.
@@ -72,20 +78,20 @@ func (r *recovery) add(logGain float64, row level) {
 	}
 }
 
-// mean is the level during the change, or 0 before there is one.
-func (r *recovery) mean() float64 {
-	if r.changed.count == 0 {
+// mean is 0 for no rows.
+func (l level) mean() float64 {
+	if l.count == 0 {
 		return 0
 	}
-	return r.changed.sum / r.changed.count
+	return l.sum / l.count
 }
 
-func (l *level) code(c *codec) { c.floats(&l.sum, &l.count) }
+func (l *level) code(f *codec.Fields) { f.Floats(&l.sum, &l.count) }
 
-func (r *recovery) code(c *codec) {
-	c.floats(&r.run)
-	codeInt(c, &r.rows)
-	c.index(&r.since, math.MaxInt)
-	r.changed.code(c)
-	r.pending.code(c)
+func (r *recovery) code(f *codec.Fields) {
+	f.Floats(&r.run)
+	codec.Int(f, &r.rows)
+	f.Index(&r.since, math.MaxInt)
+	r.changed.code(f)
+	r.pending.code(f)
 }

@@ -21,7 +21,11 @@ func (changeDetector) observe(h Hypothesis, o *intake.Outcome) {
 	change := h.detector().Observe(o.Observation, o.At)
 	switch firing := h.Verdict() == decision.Alarm; {
 	case change == detect.Resolved && firing:
-		h.settle(Outcome{Verdict: decision.Resolved, Direction: h.outcome.Direction, Ends: h.outcome.ID}, o.At)
+		last := h.outcome
+		h.settle(Outcome{Verdict: decision.Resolved, Direction: last.Direction, Ends: last.ID, Escalation: last.Escalation}, o.At)
+	case change == detect.Escalated && firing:
+		last, direction := h.outcome, h.detector().Status().Direction
+		h.settle(Outcome{Verdict: decision.Alarm, Direction: direction, Ends: last.ID, Escalation: last.Escalation + 1}, o.At)
 	case change == detect.Alarm && (firing || !h.group.split.Fired()):
 		h.settle(Outcome{Verdict: decision.Alarm, Direction: h.detector().Status().Direction}, o.At)
 	}

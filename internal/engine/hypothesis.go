@@ -61,13 +61,15 @@ type Outcome struct {
 	// A rejection keeps its share of alpha and its process, from which the adjustment is made.
 	Alpha  float64 `json:"alpha,omitzero"`
 	Frozen []byte  `json:"frozen,omitzero"`
-	// Ends is the id of the alarm that a resolution ends, or of the decision that is withdrawn, and Why.
+	// Ends is the id of the alarm that a resolution or a worse alarm ends, or of the decision that is withdrawn, and Why.
 	Ends string     `json:"ends,omitzero"`
 	Why  Withdrawal `json:"why,omitzero"`
 	// Slack is by how much the evidence exceeded its threshold, less what corrections have taken since.
 	Slack float64 `json:"slack,omitzero"`
 	// Contradicted says that it has been withdrawn because of later data.
 	Contradicted bool `json:"contradicted,omitzero"`
+	// Escalation counts the alarms that came before this one with no resolution between.
+	Escalation int `json:"escalation,omitzero"`
 }
 
 // Verdict is the last that was reached.
@@ -105,7 +107,7 @@ func (h Hypothesis) publish(o *Outcome, at time.Time) {
 	m := h.metric
 	o.N = h.n
 	if m.design.Timed {
-		o.Time = at
+		o.Time = at.UTC()
 	}
 	snapshot := h.Snapshot()
 	if snapshot.Outcome = o; o.Why == ByDoubt {

@@ -64,7 +64,7 @@ func (c column) time(r *row.Row) (time.Time, *Fault) {
 	if cell.Kind == row.Missing {
 		return time.Time{}, c.missing()
 	}
-	at, err := cell.Time()
+	at, err := cell.LocalTime()
 	if err != nil {
 		return at, faultf(ReasonBadTime, "%s %.60q %v", c.name, cell.Text, err)
 	}

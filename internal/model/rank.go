@@ -4,15 +4,17 @@ package model
 type rank struct{ usual }
 
 func (rank) Traits() Traits {
-	return Traits{Estimand: "change", Learns: true, Aggregate: "sum", Tables: 48 << 10}
+	return Traits{Estimand: "change", Learns: true, Aggregate: "sum", Tables: 22 << 10}
 }
 
-func (rank) Keys() []string { return []string{"detect.season", "detect.period", "detect.accept_after"} }
+func (rank) Keys() []string {
+	return []string{"detect.season", "detect.period", "detect.accept_after", "detect.limit", "detect.within", "detect.timezone"}
+}
 
 func (rank) Words(outcome string) Words {
 	return Words{
 		Measure: outcome, Mean: "Mean",
-		Assumes: "Once the season and the pull of recent values are allowed for, the series behaves as in its baseline.",
+		Assumes: "Once its season is allowed for, the series behaves as it did while there was no alarm.",
 		Caveat:  "For rank this rests on simulations, not on a proof.",
 	}
 }

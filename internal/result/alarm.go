@@ -1,87 +1,91 @@
 package result
 
 import (
-	"fmt"
 	"math"
 	"time"
 
-	"github.com/monitord/monitord/decision"
 	"github.com/monitord/monitord/eprocess/detect"
-	"github.com/monitord/monitord/internal/base/plain"
 	"github.com/monitord/monitord/internal/engine"
 )
 
 // Shift is what a detector knows of a change.
 type Shift struct {
 	// LogThreshold is the log_e at which the alarm is raised.
-	LogThreshold float64   `json:"log_threshold"`
-	Baseline     *float64  `json:"baseline"`
-	Size         *float64  `json:"size,omitzero"`
-	OnsetN       int64     `json:"onset_n,omitzero"`
-	Onset        time.Time `json:"onset,omitzero"`
+	LogThreshold float64  `json:"log_threshold"`
+	Baseline     *float64 `json:"baseline"`
+	// Kind is that of the alarm that is firing, or of the last: one of the names of [detect.Kind].
+	Kind   string    `json:"kind,omitzero"`
+	Size   *float64  `json:"size,omitzero"`
+	OnsetN int64     `json:"onset_n,omitzero"`
+	Onset  time.Time `json:"onset,omitzero"`
 	// Label is the one whose share changed, and Spread says that the values swing to both sides.
 	Label  string `json:"label,omitzero"`
 	Spread bool   `json:"spread,omitzero"`
 	// NewLevel says that an alarm resolved by lasting until it was the baseline.
 	NewLevel bool `json:"new_level,omitzero"`
-	// Alarm is the id of the alarm that a resolution ends.
+	// Alarm is the id of the alarm that a resolution ends, or that a worse one replaces.
 	Alarm string `json:"alarm,omitzero"`
+	// Escalation counts the alarms that came before this one with no resolution between.
+	Escalation int `json:"escalation,omitzero"`
+	// Season is the length, in seconds, of the pattern that is allowed for.
+	Season float64 `json:"season_seconds,omitzero"`
+	// Reaches is when the trend will reach detect.limit, if that is in sight.
+	Reaches time.Time `json:"reaches_limit,omitzero"`
+	// BudgetLeft is the share of an objective's error budget that is left. It is below 0 once that is overspent.
+	BudgetLeft *float64 `json:"budget_left,omitzero"`
+}
+
+// SeriesPoint is a value that a detector saw, beside what it expected.
+type SeriesPoint struct {
+	N        int64     `json:"n"`
+	Time     time.Time `json:"time,omitzero"`
+	Value    float64   `json:"value"`
+	Expected *float64  `json:"expected"`
+	// Band holds the single values that raise no alarm.
+	Band Interval `json:"band"`
 }
 
 func (d *design) describeDetector(f *Finding, s detect.Status, o *engine.Outcome) {
-	f.LogE, f.Change = clampFinite(s.LogE), &Shift{LogThreshold: s.LogThreshold}
+	c := &Shift{LogThreshold: s.LogThreshold, Season: s.Season.Seconds(), Reaches: s.Reaches}
+	f.LogE, f.Change = clampFinite(s.LogE), c
 	if !s.Learning {
-		f.Change.Baseline = finite(s.Baseline)
+		c.Baseline = finite(s.Baseline)
+	}
+	if s.Budgeted {
+		c.BudgetLeft = finite(1 - s.BudgetUsed)
 	}
 	if o == nil || s.Alarms == 0 {
 		return
 	}
-	c := f.Change
-	c.OnsetN, c.Spread, c.NewLevel, c.Alarm = s.OnsetN, s.Spread, s.NewLevel, o.Ends
+	c.Kind, c.OnsetN, c.Spread, c.NewLevel = s.Kind.String(), s.OnsetN, s.Kind == detect.Swing, s.NewLevel
+	c.Alarm, c.Escalation = o.Ends, o.Escalation
+	if s.Firing {
+		f.Direction = directionName(s.Direction) // of two alarms, the newer may have ended
+	}
 	if s.Sized {
 		c.Size = finite(s.Size)
 	}
-	if d.Timed {
-		c.Onset = s.Onset
-	}
-	if d.Unordered {
+	c.Onset = clockTime(s.Onset)
+	if d.Unordered && s.Kind != detect.Absent {
 		c.Label = d.Label(float64(s.Label))
 	}
 }
 
-func (w wording) change() string {
-	c := w.r.Change
-	switch {
-	case w.r.Verdict == decision.Resolved && c.NewLevel:
-		return fmt.Sprintf("Resolved %s: the change in %s has lasted so long that it is the new baseline.", w.after(), w.measure())
-	case w.r.Verdict == decision.Resolved:
-		return fmt.Sprintf("Resolved %s: %s is back to normal.", w.after(), w.measure())
-	case w.r.Verdict != decision.Alarm && c.Baseline == nil:
-		return fmt.Sprintf("No alarm %s: the baseline is still being learnt.", w.after())
-	case w.r.Verdict != decision.Alarm:
-		return fmt.Sprintf("No alarm %s.", w.after())
+// clockTime is zero for a row of a file that has no times.
+func clockTime(t time.Time) time.Time {
+	if t.IsZero() || t.Unix() == 0 {
+		return time.Time{}
 	}
-	subject, moved, by := w.measure(), "risen", ""
-	if c.Label != "" {
-		subject = fmt.Sprintf("the share of %s in %s", c.Label, subject)
+	return t
+}
+
+func (d *design) series(state engine.State) (series []SeriesPoint) {
+	detector, ok := state.(*detect.Detector)
+	if !ok {
+		return nil
 	}
-	if c.Spread {
-		moved = "begun to swing"
-	} else if w.r.Direction == "below" {
-		moved = "fallen"
+	for _, p := range detector.Recent(math.MaxInt) {
+		series = append(series, SeriesPoint{p.N, clockTime(p.Time), p.Value, finite(p.Expected), Interval{finite(p.Lo), finite(p.Hi)}})
 	}
-	if c.Size != nil {
-		by = " by about " + plain.Number(math.Abs(*c.Size))
-	}
-	if c.Baseline != nil && c.Label == "" {
-		by += " from a baseline of " + plain.Number(*c.Baseline)
-	}
-	since := "observation " + plain.Count(c.OnsetN)
-	if w.c.Fields.Count != "" { // a detector counts a row of counts as one
-		since = "row " + plain.Count(c.OnsetN)
-	}
-	if !c.Onset.IsZero() {
-		since = c.Onset.UTC().Format(time.DateTime) + " UTC"
-	}
-	return fmt.Sprintf("Alarm: %s has %s%s, probably since %s.", subject, moved, by, since)
+	return series
 }

@@ -24,6 +24,8 @@ type Detail struct {
 	LogThreshold float64 `json:"log_threshold"`
 	// Trail ends with the present. Its intervals are at the record's alpha.
 	Trail []Moment `json:"trail"`
+	// Series is the latest part of what a detector watches, if it keeps that.
+	Series []SeriesPoint `json:"series,omitzero"`
 	// Posterior is the capped e-posterior, over the values that it doesn't all but rule out.
 	Posterior []Density `json:"posterior,omitzero"`
 }
@@ -91,6 +93,7 @@ func (r *Renderer) Detail(v View) (Detail, error) {
 		}
 		detail.Trail = append(detail.Trail, Moment{point.N, point.Received, f.LogE, f.Estimate, f.Interval})
 	}
+	detail.Series = d.series(state)
 	if p, ok := state.(eprocess.Process); ok && d.Config.HasParameter() {
 		detail.Posterior = posteriorCurve(d.reconciled(p), s.Alpha, d.Test.Null)
 	}

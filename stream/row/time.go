@@ -33,6 +33,12 @@ var (
 // Time returns the moment that the cell names, in UTC. It reads dates with the year first or with the
 // month's name, and Unix seconds, milliseconds, microseconds and nanoseconds. A time with no zone is in UTC.
 func (c Cell) Time() (time.Time, error) {
+	t, err := c.LocalTime()
+	return t.UTC(), err
+}
+
+// LocalTime is Time on the clock of the offset that the cell carries.
+func (c Cell) LocalTime() (time.Time, error) {
 	if c.Kind == Missing {
 		return time.Time{}, errMissing
 	}
@@ -51,7 +57,7 @@ func (c Cell) Time() (time.Time, error) {
 	case t.Before(earliest) || !t.Before(latest):
 		return time.Time{}, errTimeRange
 	}
-	return t.UTC(), nil
+	return t, nil
 }
 
 // parseUnix tells the unit by the size: 1e11 is the year 5138 in seconds and 1973 in milliseconds.
@@ -67,11 +73,11 @@ func parseUnix(c Cell) (time.Time, bool) {
 		x *= 1e3
 	case size >= 1e17:
 		if ns, err := strconv.ParseInt(string(c.Text), 10, 64); err == nil {
-			return time.Unix(0, ns), true
+			return time.Unix(0, ns).UTC(), true
 		}
 		x /= 1e3
 	}
-	return time.UnixMicro(int64(math.Round(x))), true
+	return time.UnixMicro(int64(math.Round(x))).UTC(), true
 }
 
 // parseYearFirst reads RFC 3339 and its looser relatives in one pass, since time.Parse allocates for each layout that fails.
@@ -93,38 +99,36 @@ func parseYearFirst(text []byte) (time.Time, bool) {
 	if s.failed || month == 0 || date.Day() != day {
 		return time.Time{}, false
 	}
-	clock, ok := parseClock(s.rest)
-	return date.Add(clock), ok
+	return withClock(date, s.rest)
 }
 
 func parseNamedMonth(text []byte) (time.Time, bool) {
 	for _, layout := range namedMonthLayouts {
-		if t, err := time.Parse(layout, string(text)); err == nil {
+		if t, err := time.ParseInLocation(layout, string(text), time.UTC); err == nil {
 			return t, true
 		}
 	}
 	clockText := trailingClock.Find(text)
-	clock, ok := parseClock(bytes.TrimPrefix(clockText, []byte(",")))
 	for _, layout := range namedMonthDates {
 		if date, err := time.Parse(layout, string(text[:len(text)-len(clockText)])); err == nil {
-			return date.Add(clock), ok
+			return withClock(date, bytes.TrimPrefix(clockText, []byte(",")))
 		}
 	}
 	return time.Time{}, false
 }
 
-// parseClock reads what follows a date, and returns the time since midnight UTC.
-func parseClock(text []byte) (time.Duration, bool) {
+// withClock reads what follows a date, and returns that time of the day.
+func withClock(date time.Time, text []byte) (time.Time, bool) {
 	if len(text) == 0 {
-		return 0, true
+		return date, true
 	}
 	s := scanner{rest: text}
 	if !s.take("T") && !s.take(" ") && !s.take("t") {
-		return 0, false
+		return date, false
 	}
 	hour := s.number(1, 2, 23)
 	if !s.take(":") {
-		return 0, false
+		return date, false
 	}
 	clock := time.Duration(s.number(2, 2, 59)) * time.Minute
 	if s.take(":") {
@@ -138,8 +142,29 @@ func parseClock(text []byte) (time.Duration, bool) {
 		}
 		s.take(" ")
 	}
-	clock += time.Duration(hour)*time.Hour - s.zoneOffset()
-	return clock, !s.failed && len(s.rest) == 0
+	offset := s.zoneOffset()
+	t := date.Add(clock + time.Duration(hour)*time.Hour - offset)
+	if offset != 0 {
+		t = t.In(zone(offset))
+	}
+	return t, !s.failed && len(s.rest) == 0
+}
+
+// zones has every offset that is in use, by quarters of an hour, so that reading one allocates nothing.
+var zones = func() (zones [2*quartersADay + 1]*time.Location) {
+	for i := range zones {
+		zones[i] = time.FixedZone("", (i-quartersADay)*int(quarter/time.Second))
+	}
+	return zones
+}()
+
+const quarter, quartersADay = 15 * time.Minute, 96
+
+func zone(offset time.Duration) *time.Location {
+	if i := int(offset/quarter) + quartersADay; offset%quarter == 0 && i >= 0 && i < len(zones) {
+		return zones[i]
+	}
+	return time.FixedZone("", int(offset/time.Second))
 }
 
 type scanner struct {
