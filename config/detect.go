@@ -99,6 +99,8 @@ func (m *Monitor) checkDetect(p problems) {
 	switch {
 	case d.Limit != nil && d.Within == 0:
 		p.add("detect.within", "is missing: say how long before detect.limit is reached to raise the alarm, such as 3d")
+	case m.Expire > 0 && m.Expire <= d.AbsentAfter:
+		p.add("detect.absent_after", "must be shorter than expire, or a silent key is dropped before its alarm")
 	case d.Limit == nil && d.Within != 0:
 		p.add("detect.limit", "is missing: detect.within is the time until the values reach it")
 	}

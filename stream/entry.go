@@ -26,6 +26,9 @@ const (
 // These are added to the stored kind of an entry whose Since, or Upload, follows its Body.
 const hasSince, hasUpload = 0x40, 0x20
 
+// isBackfill is added to the stored kind too.
+const isBackfill = 0x10
+
 // Entry is one input of the engine. A publisher's message is one entry; the
 // daemon packs many of its own into a message, which then share one sync.
 type Entry struct {
@@ -38,6 +41,8 @@ type Entry struct {
 	From Position
 	// Since is when the traffic that Body tells of began, in Unix nanoseconds, or 0 if the source doesn't say.
 	Since int64
+	// Backfill says that Body is history, and that the source has yet to reach the present.
+	Backfill bool
 	// Upload is set if Body is a part of one, and says which.
 	Upload []byte
 }
@@ -61,6 +66,9 @@ func (e *Entry) appendTo(b []byte) []byte {
 	}
 	if e.Upload != nil {
 		b[len(b)-1] |= hasUpload
+	}
+	if e.Backfill {
+		b[len(b)-1] |= isBackfill
 	}
 	for _, s := range []string{e.Source, e.Key, e.From.Stream} {
 		b = append(binary.AppendUvarint(b, uint64(len(s))), s...)
@@ -103,16 +111,16 @@ func (m *Message) AppendEntries(entries []Entry) ([]Entry, error) {
 	u, before := unpacker{rest: rest, ok: ok}, len(entries)
 	for u.ok && len(u.rest) > 0 {
 		kind := u.number()
-		e := Entry{Kind: Kind(kind &^ (hasSince | hasUpload)), Source: string(u.bytes()), Key: string(u.bytes())}
+		e := Entry{Kind: Kind(kind &^ (hasSince | hasUpload | isBackfill)), Source: string(u.bytes()), Key: string(u.bytes())}
 		e.From = Position{Stream: string(u.bytes()), Epoch: u.number(), Seq: u.number(), Time: int64(u.number()), Hash: u.number()}
-		e.Body = u.bytes()
+		e.Body, e.Backfill = u.bytes(), kind&isBackfill != 0
 		if kind&hasSince != 0 {
 			e.Since = int64(u.number())
 		}
 		if kind&hasUpload != 0 {
 			e.Upload = u.bytes()
 		}
-		u.ok = u.ok && kind&^(hasSince|hasUpload) <= uint64(Audited)
+		u.ok = u.ok && kind&^(hasSince|hasUpload|isBackfill) <= uint64(Audited)
 		entries = append(entries, e)
 	}
 	if !u.ok {

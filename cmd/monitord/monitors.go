@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/monitord/monitord/config"
 	"github.com/monitord/monitord/internal/api"
@@ -24,6 +25,8 @@ type monitorsCommand struct {
 	Update    updateMonitor  `cmd:"" help:"Change a monitor's loss or routes or, while it has no data, its design."`
 	Archive   archiveMonitor `cmd:"" help:"Stop a monitor from reading. Its results stay."`
 	Restart   restartMonitor `cmd:"" help:"Begin a new run of a monitor, with no data."`
+	Pause     pauseMonitor   `cmd:"" help:"Keep a detector from learning, for a deploy or for maintenance."`
+	Resume    resumeMonitor  `cmd:"" help:"End a pause early."`
 	Move      moveMonitor    `cmd:"" help:"Move a monitor, with its state, to another partition of a cluster."`
 	AcceptGap acceptGap      `cmd:"" help:"Note that the rows which a monitor missed while it was archived are known of."`
 	Reload    reloadMonitors `cmd:"" help:"Make the daemon read its config again."`
@@ -68,6 +71,9 @@ func (l *listFlags) printList(ctx context.Context, c *console, request client.Re
 		state, verdicts := "active", tally(m.Verdicts)
 		if m.ArchivedBy != "" {
 			state = "archived"
+		}
+		if m.Pause.Covers(time.Now()) {
+			state += ", not learning"
 		}
 		if len(m.Placed) > 0 {
 			state += " on " + strings.Trim(fmt.Sprint(m.Placed), "[]")

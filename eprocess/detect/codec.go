@@ -49,7 +49,7 @@ func (d *Detector) codeHeader(f *codec.Fields) (firing bool) {
 
 func (d *Detector) code(f *codec.Fields) {
 	firing := d.codeHeader(f)
-	if d.model.design.AbsentAfter > 0 {
+	if d.model.design.AbsentAfter > 0 || d.model.format == secondFormat {
 		f.Flag(&d.absent)
 		codec.Int(f, &d.latest.micros)
 	}

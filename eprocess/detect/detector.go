@@ -184,7 +184,7 @@ func (d *Detector) Firing() bool {
 	return d.absent || d.watcher.firing() || d.outlook != nil && d.outlook.firing()
 }
 
-// Latest is the time of the last observation. A restored detector has it only if its design has AbsentAfter.
+// Latest is the time of the last observation. A restored detector of a declared model has it only with AbsentAfter.
 func (d *Detector) Latest() time.Time { return d.latest.time() }
 
 func (d *Detector) change() Change {

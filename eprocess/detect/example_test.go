@@ -31,6 +31,6 @@ func Example() {
 		}
 	}
 	// Output:
-	// alarm at 1004: it began at about 997
-	// resolved at 1148: it was 199 ms above the baseline
+	// alarm at 1006: it began at about 995
+	// resolved at 1102: it was 204 ms above the baseline
 }

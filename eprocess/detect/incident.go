@@ -92,6 +92,11 @@ func (r *rank) openShift(w *row, won *rankBet) {
 	r.resize()
 }
 
+func (r *rank) openStirred(w *row) {
+	r.open(w, Level, sideOf(r.plain.readings[valueGauge]), int(min(w.n-r.stirrings.tally.onset.n, trailLength-1)))
+	r.resize()
+}
+
 func (r *rank) openFlat(w *row) {
 	side := eprocess.Below
 	if r.trail.back(0).deviation > 0 {
@@ -360,6 +365,7 @@ func (r *rank) close(moving bool) Event {
 	r.ended, r.endedMoving = r.incident.change, moving
 	reported := r.incident.reported
 	r.incident.open, r.incident.reported = false, false
+	r.stirrings.tally = tally{}
 	if clear(r.tallies); reported {
 		return Resolved
 	}

@@ -26,6 +26,7 @@ type rank struct {
 	season          season
 	tallies         []tally // of the bets
 	flatline        flatline
+	stirrings       stirrings
 	trail           trail
 	busy            float64 // the recent share of rows that were in incidents
 	incident        incident
@@ -77,12 +78,14 @@ func (r *rank) observe(o eprocess.Observation, now moment) Event {
 	if r.incident.open {
 		return r.follow(&w, found)
 	}
-	won := r.bet(&w)
+	won, stirred := r.bet(&w), r.stirred(&w)
 	switch {
 	case found.excess > 0:
 		r.openDeparture(&w, found)
 	case won != nil:
 		r.openShift(&w, won)
+	case stirred:
+		r.openStirred(&w)
 	case flat:
 		r.openFlat(&w)
 	default:
@@ -250,6 +253,14 @@ func (r *rank) bet(w *row) (won *rankBet) {
 	return won
 }
 
+func (r *rank) stirred(w *row) bool {
+	idle := r.plain.scale() == 0
+	if !idle && r.stirrings.tally.run == 0 {
+		return false
+	}
+	return r.stirrings.read(r.plain.readings[valueGauge] != 0, w.moment, r.model.design.FalseAlarmEvery)
+}
+
 func (r *rank) learn(w *row) {
 	if w.paused {
 		return
@@ -317,6 +328,7 @@ func (r *rank) code(f *codec.Fields, _ bool) {
 		r.tallies[i].code(f)
 	}
 	r.flatline.code(f)
+	r.stirrings.code(f)
 	r.trail.code(f)
 	r.incident.code(f)
 	f.Require(!r.incident.open || len(r.trail.marks) > 0)

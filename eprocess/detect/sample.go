@@ -15,6 +15,7 @@ type sample struct {
 	knots      [cells - 1]float32 // the quantiles that cut the values into equal cells
 	level      float64            // the median, or the mean where values are tied, as counts are
 	grain      float64            // the smallest gap between two values
+	repeats    float64            // how many times each value comes in a row, as when a series is read faster than it changes
 	wandering  float64            // from 0, if successive values are far apart, to 1 if they hardly differ
 	shapes     [2]float64         // of the lower and the upper tail, averaged over the last fits
 	shapesFrom float64            // how many fits
@@ -57,13 +58,16 @@ func (s *sample) fit() {
 		s.knots[i] = sorted[(i+1)*len(sorted)/cells]
 	}
 	centre, grain := s.centre(), math.Inf(1)
-	sum, steps, distances := float64(sorted[0]), 0.0, 0.0
+	sum, steps, distances, changes := float64(sorted[0]), 0.0, 0.0, 1.0
 	for i := 1; i < len(sorted); i++ {
 		if gap := float64(sorted[i]) - float64(sorted[i-1]); gap > 0 && gap < grain {
 			grain = gap
 		}
 		sum += float64(sorted[i])
 		steps += math.Abs(float64(s.values[i]) - float64(s.values[i-1]))
+		if s.values[i] != s.values[i-1] {
+			changes++
+		}
 		distances += math.Abs(float64(sorted[i]) - centre)
 	}
 	if s.level = centre; s.tied() {
@@ -72,6 +76,10 @@ func (s *sample) fit() {
 	// Among values that are nearly all equal, a lone burst says nothing of the grain.
 	if !math.IsInf(grain, 1) && (s.grain == 0 || grain < s.grain || s.scale() > 0) {
 		s.grain = grain
+	}
+	// Few values that come in any order, as counts do, have long runs too. So do the zeros between bursts.
+	if s.repeats = 1; changes <= 2*float64(len(slices.Compact(sorted))) && s.scale() > 0 {
+		s.repeats = float64(len(s.values)) / changes
 	}
 	if s.wandering = 0; distances > 0 {
 		s.wandering = max(0, 1-2*steps/distances)
@@ -131,7 +139,7 @@ func (s *sample) code(f *codec.Fields) {
 	for i := range s.knots {
 		codeSingles(f, &s.knots[i])
 	}
-	f.Floats(&s.level, &s.grain, &s.wandering, &s.shapes[0], &s.shapes[1], &s.shapesFrom)
+	f.Floats(&s.level, &s.grain, &s.repeats, &s.wandering, &s.shapes[0], &s.shapes[1], &s.shapesFrom)
 }
 
 // narrow rounds to a single, within a range whose differences are finite too.

@@ -6,43 +6,43 @@ package detect
 
 // A limit stands clear of the highest peak by these margins.
 const (
-	peakMargin     = 0.09 // a share of that peak
-	youngMargin    = 45.0 // and this over the number of values seen
-	movementMargin = 2.6  // times the gauge's usual move from one block to the next
-	wanderMargin   = 3.2  // times the standard deviation, for a series that wanders
-	leastTypical   = 2.0  // whatever the peaks, it is so many times the gauge's typical distance from the centre
+	peakMargin     = 0.07 // a share of that peak
+	youngMargin    = 59.0 // and this over the number of values seen
+	movementMargin = 2.1  // times the gauge's usual move from one block to the next
+	wanderMargin   = 3.0  // times the standard deviation, for a series that wanders
+	leastTypical   = 2.4  // whatever the peaks, it is so many times the gauge's typical distance from the centre
 	youngTypical   = 15.0 // and this many more, over the root of the number of blocks seen
 )
 
 // A limit is also this many e-folds of rarity out in the tail that the peaks suggest.
 const (
-	foldsBase        = 1.7
-	foldsYoung       = 1.1  // for each e-fold by which the series is shorter than matureValues
+	foldsBase        = 0.12
+	foldsYoung       = 1.6  // for each e-fold by which the series is shorter than matureValues
 	foldsInfant      = 1.4  // times 100 over the number of values seen
-	foldsOld         = 0.9  // for each e-fold by which it is longer
-	foldsShortMemory = 4.3  // more for a series that soon forgets its past, whose peaks are many separate tries
-	foldsIndependent = 3.1  // more again on all gauges but the value, which then only repeat its spikes
-	foldsMeans       = -2.1 // a mean's tail is lighter than its few peaks suggest
-	foldsLeap        = 4.8
+	foldsOld         = 0.1  // for each e-fold by which it is longer
+	foldsShortMemory = 7.0  // more for a series that soon forgets its past, whose peaks are many separate tries
+	foldsIndependent = 2.0  // more again on all gauges but the value, which then only repeat its spikes
+	foldsMeans       = -0.9 // a mean's tail is lighter than its few peaks suggest
+	foldsLeap        = 6.2
 	foldsSwing       = 3.0
-	foldsSeasonal    = -2.0
+	foldsSeasonal    = 0.55
 	matureValues     = 2900.0
 	matureSpanPower  = 0.3 // a slower gauge matures later, by this power of its block's length
 )
 
 // A tail is heavy only as far as both the body of the distribution and its peaks say so.
 const (
-	shapeGain        = 1.15
-	shapeBodyOffset  = -0.37
+	shapeGain        = 1.2
+	shapeBodyOffset  = -0.52
 	shapePeakOffset  = 0.33
-	shapeIndependent = 0.43
+	shapeIndependent = 0.76
 )
 
 // What is remembered of an incident.
 const (
 	slightExcess      = 1.15 // times its limit, below which any incident joins the baseline
-	clearExcess       = 2.2  // times its limit, at which a short incident is kept out of the baseline
-	precedentHalfLife = 2.9  // days
+	clearExcess       = 2.7  // times its limit, at which a short incident is kept out of the baseline
+	precedentHalfLife = 3.5  // days
 	precedentMargin   = 1.1
 	precedentCap      = 4.0 // times the limit, beyond which a repeat always alarms
 	habitShare        = 0.1 // of the time in incidents, beyond which they are the series' habit
@@ -52,7 +52,8 @@ const (
 const (
 	seasonGain      = 0.8  // a season is trusted once its errors are at most this share of those without it
 	explainedShare  = 0.4  // a departure that the season cuts to less than this share is no incident
-	betsShare       = 0.35 // of the allowed false alarms, spent on the bets on ranks
-	dependencePower = 2.0  // of the excess variance, by which they are scaled down
+	betsShare       = 0.25 // of the allowed false alarms, spent on the bets on ranks
+	stirringsShare  = 0.05 // and on the bet that rare values have become common
+	dependencePower = 1.5  // of the excess variance, by which they are scaled down
 	dependenceSlack = 2.5  // standard errors by which ranks may seem dependent before the bets are scaled down
 )

@@ -158,7 +158,7 @@ func (v *view) closeBlock(g gauge, side int, row uint32) bool {
 
 func (v *view) setLimit(g gauge, side int, c caution) {
 	r := reach{
-		values: min(float64(v.seen), peakMemory), block: float64(blockLength[g]), grain: v.grain / inertia[g],
+		values: max(min(float64(v.seen), peakMemory)/max(v.repeats/shortestBlock, 1), firstFit), block: float64(blockLength[g]), grain: v.grain / inertia[g],
 		room: movementMargin * v.movements[g].usual.mean, shape: v.shapes[side],
 	}
 	if g != swingGauge {

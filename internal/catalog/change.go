@@ -34,6 +34,8 @@ const (
 	AcceptGap Action = "accept-gap"
 	// Allocate declares that the arms of Name have the shares in Phase.
 	Allocate Action = "allocate"
+	// PauseLearning keeps Name from learning for Length, from now.
+	PauseLearning Action = "pause"
 
 	// Upload and Revise are no changes of monitors. They name what happened to data, in the audit log.
 	Upload Action = "upload"
@@ -63,9 +65,10 @@ type Change struct {
 	Release string `json:"release,omitzero"`
 	Note    string `json:"note,omitzero"`
 
-	Phase      *config.Phase `json:"phase,omitzero"`
-	To         []int         `json:"to,omitzero"`
-	Partitions int           `json:"partitions,omitzero"`
+	Length     config.Duration `json:"length,omitzero"`
+	Phase      *config.Phase   `json:"phase,omitzero"`
+	To         []int           `json:"to,omitzero"`
+	Partitions int             `json:"partitions,omitzero"`
 	// Setting is nil where there is no stream, and in the changes that the first release stored. Those are
 	// refused whole at any conflict, place monitors by hash, and make none read earlier rows.
 	Setting *Setting `json:"setting,omitzero"`
@@ -126,6 +129,8 @@ type Definition struct {
 	Placed []int `json:"placed,omitzero"`
 	// ArchivedAt is the change that archived the monitor, by its place in the stream.
 	ArchivedAt Place `json:"archived_at,omitzero"`
+	// Pause is the latest pause in a detector's learning.
+	Pause *Pause `json:"pause,omitzero"`
 	// Gap is set once the run has missed rows.
 	Gap *Gap `json:"gap,omitzero"`
 	// ArchivedBy is empty, Archive, or Reload when the monitor left the config file.

@@ -83,7 +83,7 @@ func (k Catalog) planAction(c Change) (steps []Step, err error) {
 		return k.planGrow(c)
 	case Reload, Put:
 		return k.planDesigns(c)
-	case Archive, Restart, AcceptGap, Allocate:
+	case Archive, Restart, AcceptGap, Allocate, PauseLearning:
 		if steps, err = k.planByName(c); err != nil {
 			return nil, err
 		}
@@ -192,6 +192,8 @@ func (k Catalog) planNamed(c Change) ([]Step, error) {
 		return nil, fmt.Errorf("%w: %q", ErrNotFound, c.Name)
 	case c.Action == Allocate:
 		return allocating(c, old)
+	case c.Action == PauseLearning:
+		return pausing(c, old)
 	case c.Action == AcceptGap:
 		return acceptingGap(old), nil
 	case c.Action == Archive && old.ArchivedBy == Archive, c.Action == Restart && c.Release != "" && c.Release == old.Release:

@@ -137,7 +137,7 @@ func (r *replica) count(m *stream.Message, e *stream.Entry, marks *source.Marks,
 		return nil
 	}
 	received := time.Unix(0, m.Time)
-	message := intake.Message{Seq: m.Seq, Time: received, Source: e.Source, Key: e.Key, Body: e.Body}
+	message := intake.Message{Seq: m.Seq, Time: received, Source: e.Source, Key: e.Key, Body: e.Body, Backfill: e.Backfill}
 	switch e.Kind {
 	case stream.Observed:
 		if err := files.attach(&message, e.Upload); err != nil {

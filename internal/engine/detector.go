@@ -5,6 +5,7 @@ import (
 
 	"github.com/monitord/monitord/decision"
 	"github.com/monitord/monitord/eprocess/detect"
+	"github.com/monitord/monitord/internal/base/codec"
 	"github.com/monitord/monitord/internal/intake"
 )
 
@@ -18,17 +19,30 @@ func (d changeDetector) NewState() State { return d.model.NewDetector() }
 func (changeDetector) LogE(s State) float64 { return s.(*detect.Detector).Status().LogE }
 
 func (changeDetector) observe(h Hypothesis, o *intake.Outcome) {
-	change := h.detector().Observe(o.Observation, o.At)
-	switch firing := h.Verdict() == decision.Alarm; {
-	case change == detect.Resolved && firing:
-		last := h.outcome
-		h.settle(Outcome{Verdict: decision.Resolved, Direction: last.Direction, Ends: last.ID, Escalation: last.Escalation}, o.At)
-	case change == detect.Escalated && firing:
-		last, direction := h.outcome, h.detector().Status().Direction
-		h.settle(Outcome{Verdict: decision.Alarm, Direction: direction, Ends: last.ID, Escalation: last.Escalation + 1}, o.At)
-	case change == detect.Alarm && (firing || !h.group.split.Fired()):
-		h.settle(Outcome{Verdict: decision.Alarm, Direction: h.detector().Status().Direction}, o.At)
+	s, detector := h.metric.study, h.detector()
+	event := detect.None
+	if s.Pause.Covers(o.At) || s.Pause.Covers(codec.Time(s.engine.now)) {
+		event = detector.ObservePaused(o.Observation, o.At)
+	} else {
+		event = detector.Observe(o.Observation, o.At)
 	}
+	switch firing := h.Verdict() == decision.Alarm; {
+	case event == detect.Resolved && firing:
+		h.resolve("", o.At)
+	case event == detect.Escalated && firing:
+		last, direction := h.outcome, detector.Status().Direction
+		h.settle(Outcome{Verdict: decision.Alarm, Direction: direction, Ends: last.ID, Escalation: last.Escalation + 1}, o.At)
+	case !firing && detector.Firing() && !s.engine.backfilling && !h.group.split.Fired():
+		// An alarm that began in a backfill is raised by the first row of the present, if it is still firing.
+		h.settle(Outcome{Verdict: decision.Alarm, Direction: detector.Status().Direction}, o.At)
+	}
+}
+
+func (h Hypothesis) resolve(reason string, at time.Time) {
+	last := h.outcome
+	h.settle(Outcome{
+		Verdict: decision.Resolved, Direction: last.Direction, Ends: last.ID, Escalation: last.Escalation, Reason: reason,
+	}, at)
 }
 
 // judge lets an alarm run its course before a guard ends the watch.

@@ -46,6 +46,7 @@ type Engine struct {
 	output   Output
 	scratch  scratch
 
+	backfilling  bool         // the message being read is history
 	format1Clock intake.Clock // only while loading
 }
 
@@ -86,6 +87,7 @@ func (e *Engine) Tick(now time.Time, down ...string) {
 		c.Tick(now, len(down) > 0 && slices.ContainsFunc(c.Sources(), func(s string) bool { return slices.Contains(down, s) }))
 		for _, s := range c.members {
 			if s.reads() {
+				s.metrics[0].watchSilence()
 				s.metrics[0].expireKeys()
 			}
 		}

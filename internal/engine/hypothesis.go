@@ -110,6 +110,7 @@ func (h Hypothesis) publish(o *Outcome, at time.Time) {
 		o.Time = at.UTC()
 	}
 	snapshot := h.Snapshot()
+	snapshot.Now, snapshot.Live = time.Time{}, false // a decision reads the same whenever it is rendered
 	if snapshot.Outcome = o; o.Why == ByDoubt {
 		snapshot.Doubt = h.suspicion()
 	} else if m.design.Detector == nil {

@@ -20,16 +20,17 @@ type Metric struct {
 	groups []*group // in order of arrival
 	byKey  keyTable
 	// selected is the group of the key that the population is speaking of, if it has one.
-	selected    *group
-	selectedKey []byte
-	held        []*group        // those that await a look, and some that have had it
-	before      map[int]float64 // by member: the support that a verdict had when its evidence was rewound
-	values      valueRange
-	arrived     int // groups ever created
-	family      *selection.Family
-	priors      priors
-	verdicts    verdictCounts
-	sweptAt     time.Duration // on the watch clock
+	selected       *group
+	selectedKey    []byte
+	held           []*group        // those that await a look, and some that have had it
+	before         map[int]float64 // by member: the support that a verdict had when its evidence was rewound
+	values         valueRange
+	arrived        int // groups ever created
+	family         *selection.Family
+	priors         priors
+	verdicts       verdictCounts
+	sweptAt        time.Duration // on the watch clock
+	silenceSweptAt time.Duration // not stored
 
 	// What has changed since the last AppendChanges.
 	changed []*group
@@ -58,6 +59,7 @@ func newMetric(s *study, d *Design) *Metric {
 
 // count adds an outcome to the hypotheses of its arm, and tests them.
 func (m *Metric) count(g *group, o *intake.Outcome) {
+	m.watchSilenceInFile(o.At)
 	d, settled := m.design, true
 	var assigned allocation
 	if d.ratio != nil {

@@ -24,7 +24,7 @@ func (e *Engine) Observe(m intake.Message) {
 			s.offered, s.dirty = true, true
 		}
 	}
-	from.message = m
+	from.message, e.backfilling = m, m.Backfill
 	// Readers that are routed to hear of a message only with their first row, unless it says something as a whole.
 	readers := from.local
 	if from.router != nil && m.Key == "" && m.Upload == nil && m.Since.IsZero() {
@@ -43,7 +43,7 @@ func (e *Engine) Observe(m intake.Message) {
 		e.observeBody(from)
 	}
 	from.end(&from.message)
-	from.message = intake.Message{}
+	from.message, e.backfilling = intake.Message{}, false
 	e.advise()
 }
 

@@ -3,6 +3,7 @@ package engine
 import (
 	"maps"
 	"math"
+	"time"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -30,6 +31,9 @@ type Snapshot struct {
 	Guard string `json:"guard,omitzero"`
 	// Doubt is why a verdict is withheld, if it is.
 	Doubt *Doubt `json:"doubt,omitzero"`
+	// Now is the present, for a detector. Live says that it is a daemon's, and so may be later by the time it is read.
+	Now  time.Time `json:"now,omitzero"`
+	Live bool      `json:"live,omitzero"`
 	// Shard says which of a View's priors is its own.
 	Shard int `json:"shard,omitzero"`
 	// History is filled only for a Query of one hypothesis that asks for it.
@@ -66,6 +70,8 @@ func (h Hypothesis) Snapshot() Snapshot {
 	}
 	if m.design.Detector == nil {
 		s.Alpha, s.LogThreshold = m.family.Level(member), m.family.LogThreshold(member)
+	} else {
+		s.Now, s.Live = h.now()
 	}
 	if h.Verdict() == decision.Reject {
 		s.LogThreshold = -math.Log(h.outcome.Alpha)

@@ -15,6 +15,8 @@ type Message struct {
 	Body   []byte
 	// Since is when the traffic in the body began, if that is known.
 	Since time.Time
+	// Backfill says that the body is history, with more to come at once. It raises no alarm until the present.
+	Backfill bool
 	// Upload is set on each part of a file. A message without it is complete in itself.
 	Upload *Upload
 }

@@ -207,7 +207,7 @@ func (p *Population) Now() int64 { return p.clock.Last }
 // Ages reports whether a monitor needs ticks.
 func Ages(c *config.Monitor) bool {
 	f := &c.Fields
-	return c.Expire > 0 || c.Rows == config.Events && (f.Unit != "" || f.Retract != "" || f.Revision != "")
+	return c.Expire > 0 || c.Detect != nil && c.Detect.AbsentAfter > 0 || c.Rows == config.Events && (f.Unit != "" || f.Retract != "" || f.Revision != "")
 }
 
 // Complete counts every open window as it stands.

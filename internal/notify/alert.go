@@ -5,6 +5,7 @@ import (
 	"net/url"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -111,6 +112,10 @@ func describe(c *config.Alertmanager, name string, r result.Record, summary stri
 	}
 	for _, field := range slices.Sorted(maps.Keys(r.Key)) {
 		p.Labels[freeLabel(p.Labels, field)] = r.Key[field]
+	}
+	if name == alarmAlert && r.Change != nil && r.Change.Escalation > 0 {
+		// Alertmanager sends a notification only for an alert that is new to it.
+		p.Labels[freeLabel(p.Labels, "escalation")] = strconv.Itoa(r.Change.Escalation)
 	}
 	if c.Dashboard != "" {
 		p.GeneratorURL, _ = url.JoinPath(c.Dashboard, "monitors", r.Monitor)

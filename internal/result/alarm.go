@@ -31,6 +31,8 @@ type Shift struct {
 	Season float64 `json:"season_seconds,omitzero"`
 	// Reaches is when the trend will reach detect.limit, if that is in sight.
 	Reaches time.Time `json:"reaches_limit,omitzero"`
+	// SilentSince is the time of the last value, once the next is long overdue.
+	SilentSince time.Time `json:"silent_since,omitzero"`
 	// BudgetLeft is the share of an objective's error budget that is left. It is below 0 once that is overspent.
 	BudgetLeft *float64 `json:"budget_left,omitzero"`
 }
@@ -88,4 +90,21 @@ func (d *design) series(state engine.State) (series []SeriesPoint) {
 		series = append(series, SeriesPoint{p.N, clockTime(p.Time), p.Value, finite(p.Expected), Interval{finite(p.Lo), finite(p.Hi)}})
 	}
 	return series
+}
+
+// silentSince returns when the last value came, if that is many of the series' usual steps ago.
+func silentSince(d *detect.Detector, s *engine.Snapshot) time.Time {
+	const recentPoints, overdueSteps, leastSilence = 16, 10, 15 * time.Minute
+	points, last, now := d.Recent(recentPoints), clockTime(d.Latest()), s.Now
+	if len(points) < 2 || last.IsZero() || now.IsZero() {
+		return time.Time{}
+	}
+	if s.Live {
+		now = time.Now()
+	}
+	step := points[len(points)-1].Time.Sub(points[0].Time) / time.Duration(len(points)-1)
+	if now.Sub(last) < max(overdueSteps*step, leastSilence) {
+		return time.Time{}
+	}
+	return last
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/monitord/monitord/decision"
 	"github.com/monitord/monitord/eprocess/detect"
 	"github.com/monitord/monitord/internal/base/plain"
+	"github.com/monitord/monitord/internal/engine"
 )
 
 // ClockTime writes a time on the clock of a detector's time zone, or in UTC.
@@ -25,6 +26,8 @@ func (w wording) change() string {
 		text = fmt.Sprintf("Alarm, worse%s: %s.", w.at(), w.alarm())
 	case w.r.Verdict == decision.Alarm:
 		text = fmt.Sprintf("Alarm%s: %s.", w.at(), w.alarm())
+	case !c.SilentSince.IsZero():
+		return fmt.Sprintf("No data: %s has had no value since %s.", w.measure(), ClockTime(w.c, c.SilentSince))
 	case w.r.Verdict == decision.Resolved:
 		text = fmt.Sprintf("Resolved%s: %s.", cmp.Or(w.at(), " "+w.after()), w.resolution())
 	case c.Baseline == nil:
@@ -44,6 +47,8 @@ func (w wording) at() string {
 
 func (w wording) resolution() string {
 	switch c := w.r.Change; {
+	case w.r.Reason == engine.KeyExpired:
+		return w.measure() + " has not come back, and " + engine.KeyExpired
 	case c.Kind == detect.Absent.String():
 		return w.measure() + " has values again"
 	case c.Kind == detect.Nearing.String():
@@ -71,6 +76,9 @@ func (w wording) alarm() string {
 	}
 	switch c.Kind {
 	case detect.Absent.String():
+		if c.OnsetN == 0 {
+			return subject + " has had no value at all"
+		}
 		return fmt.Sprintf("%s has had no value since %s", subject, w.onset())
 	case detect.Nearing.String():
 		return subject + " is at or near its limit"

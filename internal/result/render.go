@@ -150,6 +150,7 @@ func (d *design) record(definition catalog.Definition, s *engine.Snapshot, prior
 	}
 	if detector, ok := state.(*detect.Detector); ok {
 		d.describeDetector(f, detector.Status(), s.Outcome)
+		f.Change.SilentSince = silentSince(detector, s)
 		return r, nil
 	}
 

@@ -8,6 +8,7 @@ import (
 	"github.com/monitord/monitord/config"
 	"github.com/monitord/monitord/decision"
 	"github.com/monitord/monitord/internal/base/plain"
+	"github.com/monitord/monitord/internal/engine"
 	"github.com/monitord/monitord/internal/present/describe"
 )
 
@@ -37,7 +38,7 @@ func Sentence(c *config.Monitor, r Record) string {
 	if r.Change != nil {
 		text = w.change()
 	}
-	if r.Reason != "" {
+	if r.Reason != "" && r.Reason != engine.KeyExpired {
 		text += fmt.Sprintf(" Since then a guard has fired: %s.", strings.TrimSuffix(r.Reason, "."))
 	}
 	if r.Risk != nil && r.Risk.Action.Name != "" && r.Risk.Bound != nil {

@@ -37,7 +37,7 @@ func (p *prometheus) Read(ctx context.Context, after stream.Position, to Sink) e
 		if step.LeftOut != nil {
 			to.Lost(1, step.LeftOut.Error())
 		}
-		e := stream.Entry{Body: step.Body}
+		e := stream.Entry{Body: step.Body, Backfill: step.Backfill}
 		e.From = stream.Position{Stream: polledOrigin, Seq: uint64(step.Time.UnixMilli()), Time: step.Time.UnixNano()}
 		if len(step.Body) > 0 {
 			e.Since = step.Since.UnixNano()

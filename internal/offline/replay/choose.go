@@ -49,7 +49,7 @@ func choose(all []config.Monitor, only string, inputs []*input) ([]config.Monito
 }
 
 func goesByTime(m *config.Monitor) bool {
-	return m.Window != nil && m.Fields.Entered == "" || m.Detect != nil && m.Detect.Season > 0
+	return m.Window != nil && m.Fields.Entered == "" || m.Detect.NeedsTimes()
 }
 
 // assign gives a file that names no source those that no other names, or only one.

@@ -210,6 +210,18 @@ paths:
       responses:
         "200": {$ref: "#/components/responses/Monitor"}
         default: {$ref: "#/components/responses/Error"}
+  /api/v1/monitors/{name}/pause:
+    post:
+      operationId: pauseMonitor
+      summary: Keep a detector from learning, for a deploy or for maintenance
+      x-roles: [admin]
+      parameters:
+        - $ref: "#/components/parameters/name"
+        - {name: for, in: query, required: true, schema: {type: string}, description: "For how long, such as 2h. 0s ends a pause."}
+        - $ref: "#/components/parameters/note"
+      responses:
+        "200": {$ref: "#/components/responses/Monitor"}
+        default: {$ref: "#/components/responses/Error"}
   /api/v1/monitors/{name}/accept-gap:
     post:
       operationId: acceptGap
@@ -695,6 +707,10 @@ components:
           properties: {epoch: {type: integer}, seq: {type: integer}}
         phases: {type: array, items: {$ref: "#/components/schemas/Phase"}, description: The changes of allocation declared during the run.}
         written: {$ref: "#/components/schemas/Phase"}
+        pause:
+          type: object
+          description: The latest pause in a detector's learning.
+          properties: {from: {$ref: "#/components/schemas/Time"}, until: {$ref: "#/components/schemas/Time"}}
         archived_by: {type: string, enum: [archive, reload]}
         fingerprint: {type: string}
         accepted: {type: integer}
@@ -913,7 +929,13 @@ components:
         label: {type: string}
         spread: {type: boolean}
         new_level: {type: boolean}
-        alarm: {type: string, description: The id of the alarm that a resolution ends.}
+        alarm: {type: string, description: "The id of the alarm that a resolution ends, or that a worse one replaces."}
+        kind: {type: string, enum: [level, swing, calm, flat, leap, trend, limit, absent]}
+        escalation: {type: integer, description: How many alarms came before this one with no resolution between.}
+        season_seconds: {type: number}
+        reaches_limit: {$ref: "#/components/schemas/Time"}
+        budget_left: {type: number, description: The share of an objective's error budget that is left.}
+        silent_since: {$ref: "#/components/schemas/Time"}
     Detail:
       type: object
       required: [record]
@@ -931,6 +953,17 @@ components:
               log_e: {type: number}
               estimate: {$ref: "#/components/schemas/Number"}
               interval: {$ref: "#/components/schemas/Interval"}
+        series:
+          type: array
+          description: The latest part of what a detector watches.
+          items:
+            type: object
+            properties:
+              "n": {type: integer}
+              time: {$ref: "#/components/schemas/Time"}
+              value: {type: number}
+              expected: {$ref: "#/components/schemas/Number"}
+              band: {$ref: "#/components/schemas/Interval"}
         posterior:
           type: array
           description: The capped e-posterior.

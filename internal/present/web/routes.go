@@ -60,6 +60,7 @@ var routes = []route{
 	{pattern: "POST /api/v1/monitors/{name}/archive", serve: (*call).archiveMonitor, roles: admin, parameters: noted},
 	{pattern: "POST /api/v1/monitors/{name}/restart", serve: (*call).restartMonitor, roles: admin, parameters: noted},
 	{pattern: "POST /api/v1/monitors/{name}/move", serve: (*call).moveMonitor, roles: admin, parameters: []string{"to", "note"}},
+	{pattern: "POST /api/v1/monitors/{name}/pause", serve: (*call).pauseMonitor, roles: admin, parameters: []string{"for", "note"}},
 	{pattern: "POST /api/v1/monitors/{name}/accept-gap", serve: (*call).acceptGap, roles: admin, parameters: noted},
 
 	{pattern: "GET /api/v1/monitors/{name}/hypotheses", serve: (*call).listHypotheses, roles: read, parameters: paged},

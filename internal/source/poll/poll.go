@@ -28,6 +28,8 @@ const (
 	// attempts is how often a step is tried that Prometheus answers with a refusal, before it may be left out.
 	attempts     = 5
 	longestPause = 30 * time.Second
+	// longestCatchUp is the most that a source can be behind, and still raise the alarms that it has missed.
+	longestCatchUp = 24 * time.Hour
 	// barrenSteps is how many steps a source may begin with that have no rows, before that is reported.
 	barrenSteps = 5
 )
@@ -41,6 +43,8 @@ type Step struct {
 	Body []byte
 	// Since is when the earliest traffic in Body may have been, which can be before the step before ended.
 	Since time.Time
+	// Backfill says that the step is history: the source has just begun, or is over a day behind, and has more to read.
+	Backfill bool
 	// LeftOut says why the step has no rows, if it was given up.
 	LeftOut error
 }
@@ -95,7 +99,8 @@ func (p *poller) untilReady(after time.Time) time.Duration {
 }
 
 func (p *poller) run(ctx context.Context, after time.Time, emit func(Step) error) error {
-	if after.IsZero() {
+	beginning := after.IsZero()
+	if beginning {
 		// An empty step marks the start, so that a restart before the first real one leaves no gap.
 		after = onGrid(p.Prometheus, time.Now().Add(-time.Duration(p.Delay+p.Backfill)))
 		if err := emit(Step{Time: after}); err != nil {
@@ -107,6 +112,9 @@ func (p *poller) run(ctx context.Context, after time.Time, emit func(Step) error
 		if ctx.Err() != nil {
 			break
 		}
+		behind := -p.untilReady(step.Time)
+		beginning = beginning && behind >= 0
+		step.Backfill = beginning || behind > longestCatchUp
 		// A backfill may reach further back than the series does.
 		if hadRows = hadRows || len(step.Body) > 0; !hadRows && steps >= barrenSteps && p.untilReady(step.Time) > 0 {
 			p.status(cmp.Or(step.LeftOut, errNoRows))
