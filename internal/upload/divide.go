@@ -30,15 +30,16 @@ func (f *File) divide() error {
 	}
 	hashes, overlap := f.scan()
 	best, atTop, sameAgain := Sent{}, false, false
-	for _, s := range earlier {
-		added := f.Sent.Rows - s.Rows
+	for i, s := range earlier {
+		added, sameName := f.Sent.Rows-s.Rows, s.Name == f.Sent.Name
 		starts := added >= 0 && hashes[s.Rows] == s.Hash
 		ends := added >= 0 && stretch(hashes[added], f.Sent.Hash, s.Rows) == s.Hash
-		switch sameName := s.Name == f.Sent.Name; {
+		switch {
 		case !starts && !ends, needs.Whole:
 		case !sameName && added == 0 && f.options.Renamed:
 			sameAgain = true
-		case (sameName || s.Varied) && (s.Rows > best.Rows || s.Rows == best.Rows && sameName):
+		case !s.Varied && !(sameName && (added == 0 || starts && f.appendsTo(i))):
+		case s.Rows > best.Rows || s.Rows == best.Rows && sameName:
 			best, atTop = s, !starts
 		}
 	}
@@ -56,6 +57,14 @@ func (f *File) divide() error {
 		return &OverlapError{overlap, needs.Unguarded}
 	}
 	return nil
+}
+
+// appendsTo reports whether a file that starts as an earlier one did, which chance could explain, is taken to be that
+// one grown: only if that was the latest under a name of its own.
+func (f *File) appendsTo(earlier int) bool {
+	name := f.Sent.Name
+	return name != "" && name != "-" && !f.options.Confirm &&
+		!slices.ContainsFunc(f.options.Earlier[earlier+1:], func(s Sent) bool { return s.Name == name })
 }
 
 // scan returns the running hash after as many rows as an earlier file had, and before as many from the end.

@@ -58,6 +58,7 @@ type File struct {
 	Unreadable     []intake.Refusal
 
 	options Options
+	grouped bool
 	spool   *spool
 	pieces  []piece // the oldest first
 }
@@ -123,7 +124,8 @@ func (f *File) fill(ctx context.Context, file table.Reader) error {
 			return ctx.Err()
 		}
 	}
-	f.Sorted, f.OneLook, f.Sent = order.OutOfTime(), order.OneLook(), summary.sent()
+	f.Sorted, f.grouped, f.Sent = order.OutOfTime(), order.Grouped(), summary.sent()
+	f.OneLook = f.grouped && !f.Sorted // the times undo a grouping, apart from their ties
 	f.Sent.Name, f.Sent.ID = f.options.Name, id.sum()
 	secret := sha256.Sum256(fmt.Append(nil, f.Sent.ID, cmp.Or(f.options.Key, rand.Text()), f.options.Confirm, f.options.AsOf))
 	// To send a table again changes nothing, unless another came between: then it must be applied again.

@@ -22,8 +22,8 @@ type Needs struct {
 	Time string `json:"time,omitzero"`
 	// Tests are the ways in which a sorted file could mislead.
 	Tests []Test `json:"tests,omitzero"`
-	// Series is set if a detector reads the rows, so that they must never be mixed.
-	Series bool `json:"series,omitzero"`
+	// KeepOrder is set if a monitor takes meaning from the order of the rows, so that they must not be shuffled.
+	KeepOrder bool `json:"keep_order,omitzero"`
 	// Whole is set if a monitor takes each file for its whole table, or for its totals so far.
 	Whole bool `json:"whole,omitzero"`
 	// Table is set if a monitor takes it for its whole table.
@@ -73,7 +73,8 @@ func NeedsOf(monitors []catalog.Definition, sources ...string) (n Needs) {
 				}
 			}
 			n.Time, entered = cmp.Or(n.Time, columns["fields.time"]), cmp.Or(entered, columns["fields.entered"])
-			if n.Series = n.Series || m.Detect != nil; m.Detect == nil && m.Rows == config.Events {
+			n.KeepOrder = n.KeepOrder || m.Detect != nil || m.Fields.Time == "" && (m.Live() || m.Window != nil)
+			if m.Detect == nil && m.Rows == config.Events {
 				n.addTest(m, columns)
 			}
 		}

@@ -15,18 +15,18 @@ import (
 
 // Order finds out, row by row, how a file was sorted.
 type Order struct {
-	time           int // the cell, or -1
-	last           int64
-	outOfOrder     bool
-	arms           []*armRuns
-	outcomes       []*outcomeTrend
-	rows           uint64
-	counts, series bool // see Needs
+	time         int // the cell, or -1
+	last         int64
+	outOfOrder   bool
+	arms         []*armRuns
+	outcomes     []*outcomeTrend
+	rows         uint64
+	counts, keep bool // see Needs
 }
 
 // NewOrder is for rows that have a cell for each of the fields, which include those of the needs.
 func NewOrder(n Needs, fields []string) *Order {
-	o := &Order{time: slices.Index(fields, n.Time), last: math.MinInt64, series: n.Series}
+	o := &Order{time: slices.Index(fields, n.Time), last: math.MinInt64, keep: n.KeepOrder}
 	for _, t := range n.Tests {
 		if t.Arm != "" {
 			o.arms = append(o.arms, &armRuns{cell: slices.Index(fields, t.Arm), usual: t.Counts || t.Windows})
@@ -36,9 +36,16 @@ func NewOrder(n Needs, fields []string) *Order {
 		for _, field := range t.By {
 			by = append(by, slices.Index(fields, field))
 		}
+		// A file may be sorted by outcome as a whole, for each key, or for each day.
+		groupings := [][]int{nil}
+		if by != nil {
+			groupings = append(groupings, by)
+		}
+		if o.time >= 0 {
+			groupings = append(groupings, append(slices.Clone(by), o.time))
+		}
 		for _, field := range t.Outcomes {
-			o.outcomes = append(o.outcomes, &outcomeTrend{cell: slices.Index(fields, field)})
-			if by != nil {
+			for _, by := range groupings {
 				o.outcomes = append(o.outcomes, &outcomeTrend{cell: slices.Index(fields, field), by: by})
 			}
 		}
@@ -70,11 +77,11 @@ func (o *Order) Add(r *row.Row, asOf time.Time) (at int64, wanted bool) {
 	return o.last, true
 }
 
-// mix returns where the last row goes among those of its time, if the file is for one look. Rows of counts take
+// mix returns where the last row goes among those of its time, if the file is Grouped. Rows of counts take
 // turns by arm, so that each period's stay together. Others are shuffled, in a way that depends on their places alone.
 func (o *Order) mix() uint64 {
 	switch {
-	case o.series, o.counts && (len(o.arms) == 0 || len(o.arms[0].rows) == 0):
+	case o.keep, o.counts && (len(o.arms) == 0 || len(o.arms[0].rows) == 0):
 		return 0
 	case o.counts:
 		return uint64(o.arms[0].rows[o.arms[0].current])
@@ -87,11 +94,10 @@ func (o *Order) mix() uint64 {
 // OutOfTime reports whether any row so far is earlier than the one before it.
 func (o *Order) OutOfTime() bool { return o.outOfOrder }
 
-// OneLook reports whether the rows so far are sorted by arm or by outcome, with no times to undo that. Their
-// beginning then says nothing about the whole, so only the whole may be tested.
-func (o *Order) OneLook() bool {
-	return !o.outOfOrder &&
-		(slices.ContainsFunc(o.arms, (*armRuns).sorted) || slices.ContainsFunc(o.outcomes, (*outcomeTrend).sorted))
+// Grouped reports whether the rows so far are sorted by arm or by outcome. Their beginning then says nothing
+// about the whole.
+func (o *Order) Grouped() bool {
+	return slices.ContainsFunc(o.arms, (*armRuns).sorted) || slices.ContainsFunc(o.outcomes, (*outcomeTrend).sorted)
 }
 
 const (

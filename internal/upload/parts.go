@@ -48,9 +48,9 @@ func (f *File) inOrder(p piece) iter.Seq[Row] {
 		sorter := spill.NewSorter(&shelf{spool: f.spool, places: map[uint64][2]int64{}})
 		var record []byte
 		for r := range f.spool.rows(p.from, p.to) {
-			if f.Sorted || f.OneLook {
+			if f.Sorted || f.grouped {
 				key := spill.Key{Major: r.At}
-				if f.OneLook {
+				if f.grouped {
 					key.Minor = r.mix
 				}
 				record = r.appendTo(record[:0])

@@ -106,6 +106,8 @@ func TestOnlyNewRowsCount(t *testing.T) {
 		"equal, renamed":   {{a, all[:100], 100}, {a, all, 300}, {Options{Name: "new", Renamed: true}, all, 400}},
 		"overwritten":      {{a, all, 400}, {a, other, 100}},
 		"alike by chance":  {{a, same[:100], 100}, {b, same, 300}},
+		"small batches":    {{a, all[:1], 1}, {a, []string{"c,1"}, 1}, {a, all[:2], 2}, {Options{Name: "-"}, all[:1], 1}, {Options{Name: "-"}, all[:2], 2}},
+		"said to be new":   {{a, same[:100], 100}, {Options{Name: "a.csv", Confirm: true}, same, 300}},
 		"a row put in": {
 			{a, all[:200], 200}, {a, slices.Concat(all[:100], other[:1], all[100:]), refused},
 			{Options{Confirm: true}, slices.Concat(all[:100], other[:1], all[100:]), 401},
@@ -232,7 +234,7 @@ func TestRandomOrderIsRarelyTakenForSorted(t *testing.T) {
 			arm, value := []byte{'a' + byte(r.Float64()+share)}, []byte{'0' + byte(r.Float64()+rate)}
 			order.Add(&row.Row{Cells: []row.Cell{row.TextCell(arm), row.TextCell(value)}}, time.Time{})
 		}
-		if order.OneLook() {
+		if order.Grouped() {
 			flagged++
 		}
 	}
@@ -247,5 +249,32 @@ func TestCountsSortedByArmTakeTurns(t *testing.T) {
 	daemon.take(testenv.Must(read(t, Options{Needs: needsOf("fields: {count: n}, " + twoRates)}, "arm,value,n", rows)), allParts)
 	if want := []int{2, 12, 3, 13, 4, 14}; !slices.Equal(daemon.lines[:6], want) {
 		t.Errorf("got lines %v", daemon.lines)
+	}
+}
+
+func TestOutcomesAreNotLeftSortedWithinADay(t *testing.T) {
+	const days, perDay = 3, 200
+	for name, dayAndValue := range map[string]func(i int) (int, int){
+		"by outcome":         func(i int) (int, int) { return i % days, i / (days * perDay / 2) },
+		"by day and outcome": func(i int) (int, int) { return i / perDay, i % perDay / (perDay / 2) },
+	} {
+		var rows []string
+		for i := range days * perDay {
+			day, value := dayAndValue(i)
+			rows = append(rows, fmt.Sprintf("2026-02-0%d,%d", day+1, value))
+		}
+		needs := needsOf("fields: {time: day}, model: {type: bernoulli}, test: {null_value: 0.5}")
+		var daemon receiver
+		daemon.take(testenv.Must(read(t, Options{Needs: needs}, "day,value", rows)), allParts)
+		ones := 0
+		for _, line := range daemon.lines[:perDay/2] {
+			day, value := dayAndValue(line - 2)
+			if ones += value; day != 0 {
+				t.Fatalf("%s: line %d is not of the first day", name, line)
+			}
+		}
+		if ones < 35 || ones > 65 {
+			t.Errorf("%s: %d ones in the first 100 rows", name, ones)
+		}
 	}
 }

@@ -68,3 +68,18 @@ func TestBodyKeepsTheLinesAndFaultsOfAFile(t *testing.T) {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }
+
+// FuzzPaths checks that a row gives the same cells whatever came before it, and that no body makes the decoder panic.
+func FuzzPaths(f *testing.F) {
+	f.Add(`{"p":[{"key":"a","value":{"x":1}},[2]]}`, `{"p":[{"key":"b","value":"c"}]}`, "p.a")
+	f.Add(`{"rows":[{"p":[1]}]}`, "\x1e7 {\"p\":[[3]]}\n\x1e\"why\"\t\"x\"", "p[0][0]")
+	f.Fuzz(func(t *testing.T, before, text, field string) {
+		listed(before+"\n"+text, field)
+		used, fresh := NewDecoder([]string{field}), NewDecoder([]string{field})
+		used.Object([]byte(before))
+		got, want := used.Object([]byte(text)), fresh.Object([]byte(text))
+		if (got.Err == nil) != (want.Err == nil) || string(got.Cells[0].Text) != string(want.Cells[0].Text) {
+			t.Errorf("got %+v, want %+v", got, want)
+		}
+	})
+}

@@ -16,7 +16,7 @@ type batch struct {
 	cells []row.Cell
 	text  []byte
 	// What is known of the file up to the batch's end.
-	outOfTime, oneLook bool
+	outOfTime, grouped bool
 }
 
 func (b *batch) add(r *row.Row, at int64) {

@@ -22,11 +22,16 @@ func choose(all []config.Monitor, only string, inputs []*input) ([]config.Monito
 	for _, m := range all {
 		kept[m.Name] = slices.ContainsFunc(m.Sources(), hasFile)
 	}
+	// A study's answer needs all its metrics.
+	studies := map[string]bool{}
+	for _, m := range all {
+		studies[m.StudyName()] = studies[m.StudyName()] || kept[m.Name]
+	}
 	chosen := slices.DeleteFunc(slices.Clone(all), func(m config.Monitor) bool {
 		if len(m.Combine) > 0 {
 			return slices.ContainsFunc(m.Combine, func(part string) bool { return !kept[part] })
 		}
-		return !kept[m.Name]
+		return !studies[m.StudyName()]
 	})
 	var definitions []catalog.Definition
 	for i, m := range chosen {
@@ -35,7 +40,7 @@ func choose(all []config.Monitor, only string, inputs []*input) ([]config.Monito
 		}
 		for _, source := range m.Sources() {
 			if !hasFile(source) {
-				return nil, fmt.Errorf("monitor %q also reads the source %q: give it a file, as %s=FILE", m.Name, source, source)
+				return nil, fmt.Errorf("monitor %q reads the source %q: give it a file, as %s=FILE", m.Name, source, source)
 			}
 		}
 	}

@@ -78,7 +78,7 @@ func (c *cursor) prepare(ctx context.Context, p *pass, in *input) (fill func() e
 }
 
 func (c *cursor) asItIs(order *upload.Order, o Options) func() error {
-	c.ahead.seal = func(b *batch) { b.outOfTime, b.oneLook = order.OutOfTime(), order.OneLook() }
+	c.ahead.seal = func(b *batch) { b.outOfTime, b.grouped = order.OutOfTime(), order.Grouped() }
 	return func() error {
 		for r, ok := c.file.Next(); ok; r, ok = c.file.Next() {
 			if at, wanted := order.Add(r, o.AsOf); wanted && !c.ahead.add(r, at) {

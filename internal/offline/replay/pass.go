@@ -96,15 +96,15 @@ func (p *pass) advance(ctx context.Context, c *cursor) error {
 				return c.blame(err)
 			}
 		}
-		oneLook := c.batch != nil && c.batch.oneLook
+		grouped := c.batch != nil && c.batch.grouped
 		if c.batch, c.next = c.ahead.next(c.batch), 0; c.batch != nil {
-			p.decisions.doubt(c.batch.oneLook)
+			p.decisions.doubt(c.batch.grouped)
 			return errors.Join(p.checkOrder(c, c.batch.outOfTime), ctx.Err(), p.ledger.Err())
 		}
 		if err := c.close(); err != nil {
 			return c.blame(err)
 		}
-		if err := errors.Join(p.checkOrder(c, oneLook), p.finish(ctx, c)); err != nil {
+		if err := errors.Join(p.checkOrder(c, grouped), p.finish(ctx, c)); err != nil {
 			return err
 		}
 	}

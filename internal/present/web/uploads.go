@@ -149,7 +149,7 @@ func (c *call) readFile(header upload.Header) (*upload.File, error) {
 	var file *upload.File
 	if err == nil {
 		file, err = upload.Read(c.ctx, rows, upload.Options{
-			Needs: source.Needs, Earlier: source.Files, Name: header.Name, Renamed: header.Name != "", Key: stream.Key(c.r.Header),
+			Needs: source.Needs, Earlier: source.Files, Name: header.Name, Renamed: header.Confirm, Key: stream.Key(c.r.Header),
 			Confirm: header.Confirm, Complete: header.Complete, AsOf: header.AsOf, MaxBytes: maxFileBytes,
 		})
 	}
