@@ -138,6 +138,9 @@ func (r *replica) count(m *stream.Message, e *stream.Entry, marks *source.Marks,
 	}
 	received := time.Unix(0, m.Time)
 	message := intake.Message{Seq: m.Seq, Time: received, Source: e.Source, Key: e.Key, Body: e.Body, Backfill: e.Backfill}
+	if e.Since != 0 {
+		message.Since = time.Unix(0, e.Since)
+	}
 	switch e.Kind {
 	case stream.Observed:
 		if err := files.attach(&message, e.Upload); err != nil {
@@ -145,7 +148,13 @@ func (r *replica) count(m *stream.Message, e *stream.Entry, marks *source.Marks,
 		}
 		r.engine.Observe(message)
 	case stream.Ticked:
-		r.engine.Tick(received)
+		tick, err := e.Tick()
+		if err != nil {
+			return fmt.Errorf("message %d: %w", m.Seq, err)
+		} else if tick.Resumed {
+			tick.Down = r.engine.Sources()
+		}
+		r.engine.Tick(received, tick.Down...)
 	case stream.Oversized:
 		r.engine.Refuse(message, intake.ReasonLimit, "the message is too large to store: send smaller ones")
 	}

@@ -71,13 +71,17 @@ func (h sourceHost) Pass(name string, broken *stream.Break) error {
 	return nil
 }
 
-const tickEvery = time.Second
+const (
+	tickEvery = time.Second
+	// longestTickGap is the silence after which the daemon takes itself to have been down.
+	longestTickGap = 3 * tickEvery
+)
 
 // tick puts the passing of time in the stream, while any monitor needs it.
 func (s *shift) tick() error {
 	d, pulse := s.partition.Daemon, time.NewTicker(tickEvery)
 	defer pulse.Stop()
-	for watching := false; ; {
+	for last := (time.Time{}); ; { // of the last tick that was stored
 		select {
 		case <-s.ctx.Done():
 			return nil
@@ -85,13 +89,15 @@ func (s *shift) tick() error {
 		}
 		needed, _ := inspect(s.worker, func(r *replica) (bool, error) { return r.engine.NeedsTicks() || r.IDs != nil && r.IDs.Limit > 0, nil })
 		if !needed || !s.reading.Load() || !d.ready.Load() {
-			watching = false
+			last = time.Time{}
 			continue
 		}
+		now := time.Now().Round(0) // the wall clock, which goes on while a machine sleeps
 		probing, cancel := context.WithTimeout(s.ctx, tickEvery)
-		tick := stream.Tick{Down: d.sources.Down(probing, d.Config().Sources), Resumed: !watching}
+		tick := stream.Tick{Down: d.sources.Down(probing, d.Config().Sources), Resumed: now.Sub(last) > longestTickGap}
 		cancel()
-		_, err := d.bus.Append(s.ctx, tick.Entry())
-		watching = err == nil
+		if _, err := d.bus.Append(s.ctx, tick.Entry()); err == nil {
+			last = now
+		}
 	}
 }

@@ -78,6 +78,38 @@ func TestPlainSubjectsAndCloudEventsAreRead(t *testing.T) {
 	wantCounted(t, d, 3)
 }
 
+func TestACloudEventCountsOnceInEveryModeAndGetsAnEmptyAnswer(t *testing.T) {
+	t.Parallel()
+	d := start(t, testOptions(t, plainMonitor))
+	post := func(body string, header http.Header) {
+		r := testenv.Must(http.NewRequest(http.MethodPost, d.URL()+"/api/v1/sources/s/observations", strings.NewReader(body)))
+		r.Header = header
+		answer := testenv.Must(http.DefaultClient.Do(r))
+		defer answer.Body.Close()
+		if content := testenv.Must(io.ReadAll(answer.Body)); answer.StatusCode != http.StatusOK || len(content) > 0 {
+			t.Errorf("%s: %s", answer.Status, content)
+		}
+	}
+	structured := func(data string) func(string) {
+		return func(id string) {
+			post(`{"specversion":"1.0","source":"shop","id":"`+id+`",`+data+`}`, http.Header{"Content-Type": {"application/cloudevents+json"}})
+		}
+	}
+	modes := []func(id string){
+		func(id string) {
+			post(`{"value":1}`, http.Header{"Ce-Specversion": {"1.0"}, "Ce-Source": {"shop"}, "Ce-Id": {id}})
+		},
+		structured(`"data":{"value":1}`), structured(`"data_base64":"eyJ2YWx1ZSI6MX0="`),
+	}
+	for i, first := range modes {
+		for j, second := range modes {
+			first(fmt.Sprint(i, j))
+			second(fmt.Sprint(i, j))
+		}
+	}
+	wantCounted(t, d, 9)
+}
+
 func TestAPollResumesAfterItsLastStep(t *testing.T) {
 	t.Parallel()
 	prometheus := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {

@@ -51,7 +51,11 @@ func (e *Engine) observeBody(from *source) {
 	m := &from.message
 	room, unlisted := len(e.output.Refusals)+maxRefusalsPerMessage, 0
 	from.decoder.Reset(m.Body)
+	event := row.BinaryEventID(m.Key) // so that the same event in structured mode is a repeat
 	for r, ok := from.next(); ok; r, ok = from.next() {
+		if event != nil && r.EventID == nil {
+			r.EventID, event = event, nil
+		}
 		e.observeRow(from, m, r)
 		if over := len(e.output.Refusals) - room; over > 0 {
 			e.output.Refusals, unlisted = e.output.Refusals[:room], unlisted+over

@@ -4,6 +4,8 @@ import (
 	"encoding/base64"
 	"errors"
 	"slices"
+	"strconv"
+	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
 )
@@ -23,4 +25,19 @@ func (o *objectReader) decodeData(object []byte) error {
 	}
 	_, err = o.read(slices.Concat([]byte(`{"data":`), data, []byte(","), object[1:]))
 	return err
+}
+
+func appendEventID(b, source, id []byte) []byte {
+	b = append(strconv.AppendInt(b, int64(len(source)), 10), ':')
+	return append(append(b, source...), id...)
+}
+
+// BinaryEventID is the EventID that a CloudEvent would have in structured mode, from the key that its headers
+// give it in binary mode: its source, a zero byte and its id. For any other key it is nil.
+func BinaryEventID(key string) []byte {
+	source, id, ok := strings.Cut(key, "\x00")
+	if !ok {
+		return nil
+	}
+	return appendEventID(nil, []byte(source), []byte(id))
 }

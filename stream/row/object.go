@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -121,9 +120,7 @@ func (o *objectReader) result(sound bool) (cells []Cell, id []byte) {
 	if event[specVersion].Kind == Missing || event[eventID].Kind == Missing {
 		return cells, nil
 	}
-	id = strconv.AppendInt(o.eventID[:0], int64(len(event[eventSource].Text)), 10)
-	id = append(append(id, ':'), event[eventSource].Text...)
-	o.eventID = append(id, event[eventID].Text...)
+	o.eventID = appendEventID(o.eventID[:0], event[eventSource].Text, event[eventID].Text)
 	return cells, o.eventID
 }
 
