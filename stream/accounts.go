@@ -122,11 +122,11 @@ func (d *doorkeeper) createAccounts(s *server.Server, ingestSubjects []string) e
 		*user = &server.User{Username: name, Account: account}
 	}
 	ingest := grant{from: all.open.Account, requests: append([]string{ObservationPrefix + ">"}, ingestSubjects...)}
-	read := readGrant(all.open.Account, []string{DecisionPrefix, RejectedPrefix}, []string{Decisions, Rejected})
+	read := readGrant(all.open.Account, []string{decisionPrefix, rejectedPrefix}, []string{Decisions, Rejected})
 	read.requests = append(read.requests, "$JS.API.STREAM.NAMES")
 	// Some clients begin by asking about their account. The sizes in the daemon's would tell of each blinded row.
 	lobby := grant{from: all.lobby.Account, requests: []string{"$JS.API.INFO"}}
-	unblinded := readGrant(all.blinded.Account, []string{BlindedDecisionPrefix, BlindedRejectedPrefix}, []string{BlindedDecisions, BlindedRejected})
+	unblinded := readGrant(all.blinded.Account, []string{blindedDecisionPrefix, blindedRejectedPrefix}, []string{BlindedDecisions, BlindedRejected})
 	err := errors.Join(ingest.export(), read.export(), lobby.export(), unblinded.export())
 
 	all.clients = map[Rights]*server.User{}

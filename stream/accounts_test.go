@@ -20,7 +20,7 @@ func client(t *testing.T, s *Server, secret string) jetstream.JetStream {
 
 func withRecords(t *testing.T) (*Server, *Bus) {
 	s, bus := start(t, Limits{})
-	for name, prefix := range map[string]string{Decisions: DecisionPrefix, Rejected: RejectedPrefix, BlindedDecisions: BlindedDecisionPrefix} {
+	for name, prefix := range map[string]string{Decisions: decisionPrefix, Rejected: rejectedPrefix, BlindedDecisions: blindedDecisionPrefix} {
 		testenv.OK(NewOutlet(bus.Log(name), 0, Cursor{}).Publish(t.Context(), []Record{{ID: "1", Subject: prefix + "m", Data: []byte(name)}}))
 	}
 	return s, bus
@@ -34,7 +34,7 @@ func TestAnonymousClientsPublishAndConsumeAsUsual(t *testing.T) {
 	testenv.OK(js.Conn().Publish(ObservationPrefix+"s", []byte("core")))
 	wantRead(t, &Reader{Log: bus.Log(Observations)}, "acked", "core")
 
-	for _, subject := range []string{DecisionPrefix + ">", RejectedPrefix + "m"} {
+	for _, subject := range []string{decisionPrefix + ">", rejectedPrefix + "m"} {
 		name := testenv.Must(js.StreamNameBySubject(t.Context(), subject))
 		ordered := testenv.Must(testenv.Must(js.Stream(t.Context(), name)).OrderedConsumer(t.Context(), jetstream.OrderedConsumerConfig{FilterSubjects: []string{subject}}))
 		durable := testenv.Must(js.CreateOrUpdateConsumer(t.Context(), name, jetstream.ConsumerConfig{Durable: "mine"}))
@@ -48,9 +48,9 @@ func TestAnonymousClientsPublishAndConsumeAsUsual(t *testing.T) {
 		}
 	}
 
-	live := testenv.Must(js.Conn().SubscribeSync(DecisionPrefix + ">"))
+	live := testenv.Must(js.Conn().SubscribeSync(decisionPrefix + ">"))
 	testenv.OK(js.Conn().Flush())
-	testenv.OK(NewOutlet(bus.Log(Decisions), 0, Cursor{}).Publish(t.Context(), []Record{{ID: "2", Subject: DecisionPrefix + "m"}}))
+	testenv.OK(NewOutlet(bus.Log(Decisions), 0, Cursor{}).Publish(t.Context(), []Record{{ID: "2", Subject: decisionPrefix + "m"}}))
 	testenv.Must(live.NextMsg(time.Minute))
 }
 
@@ -61,7 +61,7 @@ func TestClientsAreKeptToTheirRights(t *testing.T) {
 		t.Fatalf("a wrong token got %v", err)
 	}
 	daemonOnly := []string{
-		DecisionPrefix + "m", RejectedPrefix + "m", BlindedDecisionPrefix + "m", controlSubject,
+		decisionPrefix + "m", rejectedPrefix + "m", blindedDecisionPrefix + "m", controlSubject,
 		"$JS.API.STREAM.PURGE." + Observations, "$JS.API.STREAM.DELETE." + Decisions, "$JS.API.STREAM.UPDATE." + Decisions,
 		"$JS.API.STREAM.MSG.DELETE." + Decisions, "$JS.API.STREAM.CREATE.copy",
 		"$JS.API.CONSUMER.CREATE." + Observations, "$JS.API.STREAM.MSG.GET." + Observations,
@@ -112,7 +112,7 @@ func TestRepliesAndDeliveriesCannotReachTheDaemonsStreams(t *testing.T) {
 	t.Parallel()
 	s, bus := withRecords(t)
 	js := client(t, s, "")
-	for _, subject := range []string{DecisionPrefix + "m", controlSubject} {
+	for _, subject := range []string{decisionPrefix + "m", controlSubject} {
 		testenv.OK(js.Conn().PublishRequest(ObservationPrefix+"s", subject, nil))
 		ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 		testenv.Must(js.CreatePushConsumer(ctx, Rejected, jetstream.ConsumerConfig{DeliverSubject: subject}))

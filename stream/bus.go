@@ -18,10 +18,10 @@ import (
 // Subject prefixes. A source's or a monitor's name follows.
 const (
 	ObservationPrefix     = "monitord.obs."
-	DecisionPrefix        = "monitord.decisions."
-	RejectedPrefix        = "monitord.rejected."
-	BlindedDecisionPrefix = "monitord.blinded.decisions."
-	BlindedRejectedPrefix = "monitord.blinded.rejected."
+	decisionPrefix        = "monitord.decisions."
+	rejectedPrefix        = "monitord.rejected."
+	blindedDecisionPrefix = "monitord.blinded.decisions."
+	blindedRejectedPrefix = "monitord.blinded.rejected."
 )
 
 // Stream names.

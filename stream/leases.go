@@ -17,8 +17,8 @@ const (
 	LeaseTime = 4 * time.Second
 )
 
-// ErrNoOwner says that no worker holds a partition's lease just now.
-var ErrNoOwner = errors.New("no worker holds the partition")
+// errNoOwner says that no worker holds a partition's lease just now.
+var errNoOwner = errors.New("no worker holds the partition")
 
 // Leases shares partitions among workers. A lease only saves double work: what a worker
 // writes is fenced, so it is harmless for two to believe that they hold one.
@@ -101,7 +101,7 @@ func (l *Leases) Owner(ctx context.Context, partition int) (string, error) {
 	defer cancel()
 	entry, err := l.kv.Get(ctx, leaseKey(partition))
 	if errors.Is(err, jetstream.ErrKeyNotFound) {
-		return "", ErrNoOwner
+		return "", errNoOwner
 	} else if err != nil {
 		return "", err
 	}

@@ -10,7 +10,7 @@ import (
 )
 
 var prefixes = map[string]string{
-	Decisions: DecisionPrefix, Rejected: RejectedPrefix, BlindedDecisions: BlindedDecisionPrefix, BlindedRejected: BlindedRejectedPrefix,
+	Decisions: decisionPrefix, Rejected: rejectedPrefix, BlindedDecisions: blindedDecisionPrefix, BlindedRejected: blindedRejectedPrefix,
 }
 
 // maxToken keeps a subject within what NATS allows on a line of its protocol.

@@ -27,7 +27,7 @@ func TestPagesMatchAPlainScan(t *testing.T) {
 		var got, want []uint64
 		for i, r := range records {
 			seq := uint64(i + 1)
-			if (p.Name == "" || r.Subject == DecisionPrefix+p.Name) && (p.From == 0 || p.Backward && seq < p.From || !p.Backward && seq > p.From) {
+			if (p.Name == "" || r.Subject == decisionPrefix+p.Name) && (p.From == 0 || p.Backward && seq < p.From || !p.Backward && seq > p.From) {
 				want = append(want, seq)
 			}
 		}
@@ -45,7 +45,7 @@ func TestPagesMatchAPlainScan(t *testing.T) {
 
 func TestANameStaysOneTokenOfASubject(t *testing.T) {
 	for name, want := range map[string]string{"a-b_1": "a-b_1", "a.b": "a_b", ">": "_", "* x\r\n": "__x__", "": "_", "é\xff": "__"} {
-		if got := Subject(Rejected, name); got != RejectedPrefix+want {
+		if got := Subject(Rejected, name); got != rejectedPrefix+want {
 			t.Errorf("%q gave %q", name, got)
 		}
 	}

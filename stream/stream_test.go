@@ -230,7 +230,7 @@ func TestRivalOutletsStoreEachRecordOnceAndInOrder(t *testing.T) {
 	_, bus := start(t, Limits{})
 	var records []Record
 	for i := range 60 {
-		records = append(records, Record{ID: strconv.Itoa(i), Subject: DecisionPrefix + "m"})
+		records = append(records, Record{ID: strconv.Itoa(i), Subject: decisionPrefix + "m"})
 	}
 	var wg sync.WaitGroup
 	for size, partition := range map[int]int{1: 0, 2: 0, 9: 0, 20: 0, 8: 1} {

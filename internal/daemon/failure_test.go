@@ -106,7 +106,7 @@ func TestASlowConsumerDelaysNoOneAndMissesNothing(t *testing.T) {
 	t.Parallel()
 	d := start(t, testOptions(t, workload))
 	js := natsClient(t, d.NATSURL(), nats.ErrorHandler(func(*nats.Conn, *nats.Subscription, error) {}))
-	stuck := testenv.Must(js.Conn().SubscribeSync(stream.DecisionPrefix + ">"))
+	stuck := testenv.Must(js.Conn().SubscribeSync("monitord.decisions.>"))
 	testenv.OK(stuck.SetPendingLimits(1, -1))
 	late := testenv.Must(js.CreateConsumer(t.Context(), stream.Decisions, jetstream.ConsumerConfig{Durable: "late"}))
 	send(t, d, 0, 100, 20)

@@ -158,7 +158,7 @@ func TestBadInputIsKeptAndStopsNothing(t *testing.T) {
 	options.NATSURL = startOutside(t, "").ClientURL()
 	d := start(t, options)
 	js := natsClient(t, options.NATSURL)
-	live := testenv.Must(js.Conn().SubscribeSync(stream.RejectedPrefix + "s"))
+	live := testenv.Must(js.Conn().SubscribeSync(stream.Subject(stream.Rejected, "s")))
 	for _, m := range []struct{ subject, body string }{
 		{"monitord.obs.s", "\xff{"}, {"monitord.obs.no.such.\xff", `{"value":1}`}, {"monitord.control", "hello"}, {"monitord.obs.s", `{"value":1}`},
 	} {
