@@ -96,7 +96,7 @@ func (m *Monitor) checkApplicable(p problems) {
 		p.add("test.horizon", "is missing: planned spends its alpha by then. To find one, run monitord plan without the collection")
 	}
 	only(m.Planned(), "to collection.type planned", "collection.events")
-	only(m.Selection.Method == "prior", "to selection.method prior", "selection.prior")
+	only(m.Selection.Method == "prior", "to selection.method prior", "selection.prior", "selection.regime")
 }
 
 func (m *Monitor) checkFields(p problems) {

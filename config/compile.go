@@ -183,7 +183,7 @@ func (m *Monitor) compileSelection(p problems, d *Design) {
 			Method: selection.Method(s.Method), Level: s.Level, Prior: selection.Normal{Mean: s.Prior.Mean, SD: s.Prior.SD},
 			Regime: selection.Fixed,
 		}
-		if len(m.By) > 0 {
+		if s.Regime == "random" || s.Regime == "" && len(m.By) > 0 {
 			design.Regime = selection.Random
 		}
 		if len(m.Earlier) > 0 && d.newProcess != nil {

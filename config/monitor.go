@@ -124,6 +124,7 @@ type Selection struct {
 	Method string  `json:"method,omitzero" enum:"auto,jeffreys,matching,prior,empirical-bayes" doc:"Default: auto."`
 	Level  float64 `json:"level,omitzero" doc:"Of the adjusted interval. Default: 1 - alpha."`
 	Prior  Normal  `json:"prior,omitzero" doc:"For the method prior: where effects like this one lie. Default: a normal collection.prior."`
+	Regime string  `json:"regime,omitzero" enum:"fixed,random" doc:"For the method prior: random if each effect is a new draw from it. Default: random with by, else fixed."`
 }
 
 // Normal is a normal distribution.

@@ -82,20 +82,11 @@ func (a *Adjuster) FitPrior(members []Estimate, standsFor []float64) (Prior, boo
 
 // InFamily adjusts a member by the prior of its family. It holds whenever the process is looked at, at its
 // rejection or later.
-//
-// A credible interval misses a member that is unlike the rest, so the end away from them is that of the member's own.
 func (a *Adjuster) InFamily(p eprocess.Process, prior Prior) Adjusted {
 	w, ok := a.design.Model.Walk(p)
 	if !ok || len(prior.Normals) < componentBytes {
 		return a.unadjusted(p)
 	}
-	own := estimateOf(w)
-	posterior := prior.mixture().Update(own)
-	ends, plain := Credible(posterior, a.design.Level), Credible(Normal{own.Value, own.StdErr}, a.design.Level)
-	if own.Value > posterior.Mean() {
-		ends.Hi = max(ends.Hi, plain.Hi)
-	} else {
-		ends.Lo = min(ends.Lo, plain.Lo)
-	}
-	return a.adjusted(EmpiricalBayes, p, w, 1, posterior.Mean(), ends)
+	mean, ends := prior.mixture().Shrink(estimateOf(w), a.design.Level)
+	return a.adjusted(EmpiricalBayes, p, w, 1, mean, ends)
 }

@@ -34,6 +34,16 @@ func (m Mixture) Update(e Estimate) Mixture {
 	return posterior
 }
 
+// Shrink returns a member's posterior mean, and an interval at this level. A credible interval would miss a member that
+// is unlike the rest, so the end away from them is that of the member's plain interval.
+func (m Mixture) Shrink(e Estimate, level float64) (mean float64, ends Interval) {
+	posterior, plain := m.Update(e), Credible(Normal{e.Value, e.StdErr}, level)
+	if mean, ends = posterior.Mean(), Credible(posterior, level); e.Value > mean {
+		return mean, Interval{min(ends.Lo, mean), max(ends.Hi, plain.Hi)}
+	}
+	return mean, Interval{min(ends.Lo, plain.Lo), max(ends.Hi, mean)}
+}
+
 func (m Mixture) logJoint(e Estimate) []float64 {
 	joint := make([]float64, len(m))
 	for i, c := range m {

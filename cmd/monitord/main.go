@@ -28,6 +28,7 @@ type commands struct {
 
 	// Finished tables.
 	Adjust adjustCommand `cmd:"" group:"Design and analysis" help:"Correct a finished table of estimates for the selection of its winners."`
+	Review reviewCommand `cmd:"" group:"Design and analysis" help:"Look back over finished studies: their adjusted effects, the sum of those adopted, and a prior."`
 
 	Report reportCommand `cmd:"" group:"Design and analysis" help:"Write an open or closed report for a committee, from a data file or a daemon."`
 

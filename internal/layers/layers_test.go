@@ -21,7 +21,7 @@ var layers = [][]string{
 	{"internal/catalog", "internal/intake", "internal/source/poll"},
 	{"internal/source", "internal/engine", "internal/upload"},
 	{"internal/result"},
-	{"internal/api", "internal/notify", "internal/offline/plan", "internal/offline/replay", "internal/offline/demo"},
+	{"internal/api", "internal/notify", "internal/offline/plan", "internal/offline/replay", "internal/offline/review", "internal/offline/demo"},
 	{"internal/api/client"},
 	{"internal/present/report"},
 	{"internal/present/web"},

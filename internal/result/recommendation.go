@@ -72,6 +72,8 @@ type Effect struct {
 	Waits    bool     `json:"waits,omitzero"`
 	LogE     float64  `json:"log_e"`
 	Estimate *float64 `json:"estimate"`
+	// NoEffect is the estimate of two arms that are alike.
+	NoEffect float64 `json:"no_effect,omitzero"`
 	// StdErr is that of a fixed sample, on the scale of Estimate.
 	StdErr *float64 `json:"std_err,omitzero"`
 	// Interval is two-sided, whatever the test, and holds at any time at the level 1 - Alpha.
@@ -160,6 +162,7 @@ func (r *Renderer) addEffects(treatments []Treatment, metric engine.MetricSnapsh
 			Verdict: state.Verdict, Direction: state.Direction, Reason: state.Reason, LogE: state.LogE, Alpha: state.Alpha,
 			Estimate: state.Estimate, Interval: Interval{finite(lo), finite(hi)}, Lift: state.Lift, Adjusted: state.Adjusted, Arms: state.Arms,
 		}
+		e.NoEffect = c.NoEffect()
 		e.Harm = a.Arms[arm].Harmful() && a.Arms[arm].Metric == e.Metric
 		e.Waits = metric.Waiting != nil && metric.Waiting[arm]
 		if stdErr := p.Summary().StdErr; stdErr > 0 {

@@ -850,6 +850,7 @@ components:
               waits: {type: boolean, description: A secondary metric has no alpha yet.}
               log_e: {type: number}
               estimate: {$ref: "#/components/schemas/Number"}
+              no_effect: {type: number, description: The estimate of two arms that are alike. Default 0.}
               std_err: {type: number}
               interval: {$ref: "#/components/schemas/Interval"}
               alpha: {type: number}
