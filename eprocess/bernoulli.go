@@ -32,13 +32,13 @@ func (Bernoulli) build(m *Model) error {
 	}
 	m.limitMeans(0, 1)
 	switch {
-	case d.Covariate || d.Denominator:
+	case d.needsResiduals():
 		return buildMean(m)
 	case d.TwoArms:
-		m.newProcess = func() Process { return &bernoulliArms{bets{model: m}, [2]float64{0.5, 0.5}} }
+		m.newProcess = func() Process { return &bernoulliArms{m.newBets(), [2]float64{0.5, 0.5}} }
 		return m.useBets(typicalLogOdds, !d.Counts)
 	}
-	m.newProcess = func() Process { return &oneSample{model: m} }
+	m.newProcess = func() Process { return &bernoulli{oneSample{model: m}, m.newSwings()} }
 	return m.useFamily(bernoulliFamily)
 }
 
@@ -121,69 +121,45 @@ func logBetaBelow(a, b, x float64) float64 {
 	return numeric.LogNormalCDF(math.Copysign(root, x-a/(a+b)) + (b-a)/(3*math.Sqrt(a*b*(a+b))))
 }
 
-// bernoulliArms compares two probabilities.
-type bernoulliArms struct {
-	bets
-	centres [2]float64
+// bernoulli is the process of one probability.
+type bernoulli struct {
+	oneSample
+	swings *swings
 }
 
-func (p *bernoulliArms) Observe(o Observation) {
-	if !p.add(&o, p.model.count(&o), o.Value) {
-		return
+func (p *bernoulli) Observe(o Observation) {
+	if p.oneSample.Observe(o); p.swings != nil {
+		p.swings.add(Control, o.Value, o.Count)
+		p.swings.endPeriod(true)
 	}
-	var sizes [2]float64
-	var costs [2]cost
-	for arm := range p.arms {
-		sizes[arm], costs[arm] = p.arms[arm].binaryCost(p.centres[arm])
+}
+
+func (p *bernoulli) allowed() allowance { return p.swings.allowance(p.model, true) }
+
+func (p *bernoulli) LogE(theta float64) float64 { return p.Evidence(theta, Both) }
+
+func (p *bernoulli) Evidence(theta float64, side Side) float64 {
+	return p.evidence(theta, side, p.allowed())
+}
+
+func (p *bernoulli) Reaches(theta float64, side Side, logThreshold float64) bool {
+	return p.screen(theta, side, logThreshold) && p.Evidence(theta, side) >= logThreshold
+}
+
+func (p *bernoulli) sum(other, old poolable) poolable {
+	into := reuse[bernoulli](old)
+	into.oneSample = p.oneSample
+	if o, ok := other.(*bernoulli); ok {
+		into.absorb(&o.oneSample)
+		into.swings = poolSwings(into.swings, p.swings, o.swings)
+	} else {
+		into.swings = poolSwings(into.swings, p.swings)
 	}
-	c, t := &p.arms[Control], &p.arms[Treatment]
-	earlier := c.n - c.openN + t.n - t.openN
-	rate := (c.sum - c.openSum + t.sum - t.openSum + 1) / (earlier + 2)
-	weight := p.blockWeight(sizes, p.bestStake(p.model.expectedDifference(rate), rate*(1-rate)))
-	for arm := range p.arms {
-		p.costs[arm].merge(costs[arm], weight/sizes[arm])
-		p.centres[arm] = p.arms[arm].follow(p.centres[arm])
-	}
-	p.close(weight)
+	return into
 }
 
-// binaryCost returns how many of the open block's observations are bet on, and their residuals.
-//
-// A block that dwarfs all before it, such as a first row of counts, has no good centre. A random few of
-// its observations are then set aside to give one, and the cost is the mean over every such choice.
-func (a *armBlocks) binaryCost(centre float64) (size float64, c cost) {
-	n, successes := a.openN, a.openSum
-	if !a.dwarfsEarlier() {
-		c.add(1-centre, successes)
-		c.add(-centre, n-successes)
-		return n, c
-	}
-	aside := math.Ceil(math.Sqrt(n))
-	for x, times := range [2]float64{n - successes, successes} {
-		// The centre is the mean of a draw from the other observations; drawing with replacement costs more.
-		rest := min(max((successes-float64(x))/(n-1), 0), 1)
-		u, v := float64(x)-rest, rest*(1-rest)
-		second, third, fourth := v/aside, -v*(1-2*rest)/(aside*aside), v*(3*v*aside+1-6*v)/(aside*aside*aside)
-		times *= (n - aside) / n
-		c.add(u, times)
-		c.merge(cost{times * second, times * (3*u*second + third), times * (6*u*u*second + 4*u*third + fourth)}, 1)
-	}
-	return n - aside, c
-}
+func (p *bernoulli) code(c codec) codec { return *p.swings.code(p.oneSample.code(&c)) }
 
-func (a *armBlocks) dwarfsEarlier() bool {
-	earlier := a.n - a.openN
-	return a.openN >= 50 && earlier*earlier < a.openN
-}
+func (p *bernoulli) AppendBinary(b []byte) ([]byte, error) { return p.code(writer(b)).written() }
 
-func (p *bernoulliArms) Summary() Summary {
-	return p.summary(p.model, 0, 1, func(_ Arm, rate float64) float64 { return rate * (1 - rate) })
-}
-
-func (p *bernoulliArms) code(c codec) codec {
-	return *p.bets.code(&c).floats(&p.centres[Control], &p.centres[Treatment])
-}
-
-func (p *bernoulliArms) AppendBinary(b []byte) ([]byte, error) { return p.code(writer(b)).written() }
-
-func (p *bernoulliArms) UnmarshalBinary(b []byte) error { return p.code(reader(b)).read() }
+func (p *bernoulli) UnmarshalBinary(b []byte) error { return p.code(reader(b)).read() }

@@ -9,10 +9,78 @@ import (
 // bets compares two arms by staking on each observation. With a centre c that is fixed before x is seen,
 // (1 + t(x − c))·exp(−t(μ − c)) has a mean of at most 1. Its log is t(x − μ) less a cost that is free of
 // μ, and within a block the stakes are such that the arms' μ cancel but for θ.
+// See "Bets" in docs/methods/e-processes.md.
 type bets struct {
 	model *Model
 	blocks
-	costs [2]cost
+	costs  [2]cost
+	swings *swings
+	// pool is the sum of all strata, or nil without any. A stratum is lent it before each observation, and does not
+	// store it. A sum is its own pool.
+	pool *blocks
+}
+
+func (m *Model) newBets() bets { return bets{model: m, swings: m.newSwings()} }
+
+func (b *bets) modelOf() *Model { return b.model }
+
+func (b *bets) base() *bets { return b }
+
+func (b *bets) borrow(pool poolable) { b.pool = &baseOf(pool).blocks }
+
+// earlier is what forecasts are made from.
+func (b *bets) earlier() *blocks {
+	if b.pool != nil {
+		return b.pool
+	}
+	return &b.blocks
+}
+
+// setToSum adds up two strata. The second may be nil.
+func (b *bets) setToSum(first, second *bets) {
+	swings := b.swings
+	*b = *first
+	if b.pool = &b.blocks; second == nil {
+		b.swings = poolSwings(swings, first.swings)
+		return
+	}
+	b.swings = poolSwings(swings, first.swings, second.swings)
+	b.absorb(&second.blocks, 0)
+	for arm := range b.costs {
+		b.costs[arm].merge(second.costs[arm], 1)
+	}
+}
+
+// baseOf returns the bets of a process, or nil for none.
+func baseOf(p poolable) *bets {
+	if p == nil {
+		return nil
+	}
+	return p.(interface{ base() *bets }).base()
+}
+
+// poolWorth is how many of a stratum's own observations the mean of all strata is worth, as a forecast.
+// TestStrataKeepThePooledPower fixes it.
+const poolWorth = 20
+
+// centre draws an arm's own forecast towards the mean of all strata, while its stratum is small.
+func (b *bets) centre(arm Arm, own float64) float64 {
+	if b.pool == nil {
+		return own
+	}
+	n, sum := b.pool.arms[arm].closed()
+	seen, _ := b.arms[arm].closed()
+	worth := min(n-seen, poolWorth)
+	return min(max(own+((sum+0.5)/(n+1)-own)*worth/(worth+seen+1), 0), 1)
+}
+
+// watchSwings takes a row of counts, and says whether it has ended a period. trials says that its size is no exposure.
+func (b *bets) watchSwings(arm Arm, events, size float64, ended, trials bool) {
+	if b.swings != nil {
+		if b.swings.add(arm&1, events, size); ended {
+			b.swings.endPeriod(trials)
+		}
+	}
 }
 
 // cost holds the sums of the second to fourth powers of the residuals u, each times its stake, so that |u| ≤ 1.
@@ -25,14 +93,16 @@ const (
 	tunedBet = 0.45
 	// typicalLogOdds is the centre of the default ladder for a log odds ratio, or a log ratio of rates.
 	typicalLogOdds = 0.25
+	// evenStake is the smaller arm's stake in a block of the planned allocation. A stake is at most 1, so this
+	// leaves room for a block that is a little uneven. TestSamplesToADecision fixes it.
+	evenStake = 0.87
 )
 
 // useBets prepares a model of two arms. Stakes are tuned to the design's effect if they are tunable. They are not where
 // that takes earlier rows and a first row of counts may be most of the data.
 func (m *Model) useBets(typical float64, tunable bool) error {
 	d := m.design
-	// The smaller arm's stake is at most 1. This leaves room for it in a block that is a little uneven.
-	m.leverage = 0.87 / max(d.Allocation, 1-d.Allocation)
+	m.leverage = evenStake / max(d.Allocation, 1-d.Allocation)
 	m.ladder = evenLadder(typical/m.leverage, 0, largestBet)
 	if m.tunedBets = d.Effect != 0 && tunable; m.tunedBets {
 		m.ladder = evenLadder(tunedBet, tunedShare, largestBet)
@@ -70,12 +140,13 @@ func (b *bets) blockWeight(sizes [2]float64, best float64) float64 {
 // bestStake suits the expected difference between arms with this variance, or the one that closed blocks show beyond
 // three standard errors. Without that, stakes that are tuned to a slight effect would be slow to find a disaster.
 func (b *bets) bestStake(expected, variance float64) float64 {
-	m, c, t := b.model, &b.arms[Control], &b.arms[Treatment]
-	if !m.tunedBets || b.weight == 0 {
+	m, earlier := b.model, b.earlier()
+	if !m.tunedBets || earlier.weight == 0 {
 		return expected / variance
 	}
-	n0, n1 := c.n-c.openN, t.n-t.openN
-	control, treatment := (c.sum-c.openSum)/n0, (t.sum-t.openSum)/n1
+	n0, control := earlier.arms[Control].closed()
+	n1, treatment := earlier.arms[Treatment].closed()
+	control, treatment = control/n0, treatment/n1
 	plain := bets{model: m, blocks: blocks{weight: 1, arms: [2]armBlocks{{score: control}, {score: treatment}}}}
 	if m.logScores {
 		plain.arms[Control].score, plain.arms[Treatment].score = math.Log(control), math.Log(treatment)
@@ -129,7 +200,8 @@ func shortfallPerSquare(y float64) float64 {
 	return numeric.LogShortfall(y) / (y * y)
 }
 
-func (b *bets) evidence(c contrast, side Side) float64 {
+// mix is the ladder's evidence.
+func (b *bets) mix(c contrast, side Side, allowed allowance) float64 {
 	var up, down [2]worst
 	if side != Below {
 		up = [2]worst{b.costs[Control].worst(-1), b.costs[Treatment].worst(1)}
@@ -142,7 +214,7 @@ func (b *bets) evidence(c contrast, side Side) float64 {
 		if t < 0 {
 			w, t = &down, -t
 		}
-		return r.step*c.sum - w[Control].at(t*c.share[Control]) - w[Treatment].at(t*c.share[Treatment])
+		return allowed.on(r.step*c.sum - w[Control].at(t*c.share[Control]) - w[Treatment].at(t*c.share[Treatment]))
 	})
 }
 
@@ -180,23 +252,29 @@ func (b *bets) at(theta float64) contrast {
 	return b.contrast(m.design.Ratio, theta, m.origin, m.span)
 }
 
+func (b *bets) allowed() allowance { return b.swings.allowance(b.model, true) }
+
 func (b *bets) LogE(theta float64) float64 { return b.Evidence(theta, Both) }
 
 func (b *bets) Evidence(theta float64, side Side) float64 {
+	return b.evidence(theta, side, b.allowed())
+}
+
+func (b *bets) evidence(theta float64, side Side, allowed allowance) float64 {
 	switch m := b.model; {
 	case theta < m.lo || theta > m.hi:
 		return outOfRange(theta > m.hi, side)
 	case b.weight == 0:
 		return 0
 	}
-	logE := b.evidence(b.at(theta), side)
+	logE := b.mix(b.at(theta), side, allowed)
 	if !b.backstopped(theta, side) {
 		return logE
 	}
 	// With a centre of 0, the control's stake may be any size: here θ/2, against the treatment's −1/2.
 	m := b.model
 	score := func(arm Arm) float64 { return (b.arms[arm].score*m.span + b.weight*m.origin) / (m.span + m.origin) }
-	return withBackstop(logE, score(Control)*math.Log1p(theta/2)-score(Treatment)*math.Ln2)
+	return withBackstop(logE, allowed.on(score(Control)*math.Log1p(theta/2)-score(Treatment)*math.Ln2))
 }
 
 // backstopped is true of a ratio so large that the ladder's evidence against it would level off.
@@ -206,8 +284,28 @@ func (b *bets) backstopped(theta float64, side Side) bool {
 }
 
 func (b *bets) Reaches(theta float64, side Side, logThreshold float64) bool {
-	return (theta < b.model.lo || theta > b.model.hi || b.backstopped(theta, side) || b.mayReach(b.at(theta), side, logThreshold)) &&
-		b.Evidence(theta, side) >= logThreshold
+	return b.screen(theta, side, logThreshold) && b.Evidence(theta, side) >= logThreshold
+}
+
+// screen is false only if the evidence is below the threshold.
+func (b *bets) screen(theta float64, side Side, logThreshold float64) bool {
+	return theta < b.model.lo || theta > b.model.hi || b.backstopped(theta, side) ||
+		b.mayReach(b.at(theta), side, logThreshold)
+}
+
+// describe is the summary of observations that were added as their share of the model's span. It is given the
+// variance of one observation of an arm with this mean.
+func (b *bets) describe(variance func(arm Arm, mean float64) float64) Summary {
+	m := b.model
+	s := b.summary(m, m.origin, m.span, variance)
+	variances := [2]float64{b.costs[Control].squares, b.costs[Treatment].squares}
+	w := b.weighted(m.design.Ratio && !m.logScores, m.origin, m.span, variances)
+	if m.logScores {
+		w.estimate = math.Exp(w.estimate)
+		w.stdErr *= w.estimate
+	}
+	s.prefer(w, b.pool == &b.blocks)
+	return s
 }
 
 func (b *bets) clock() float64 {

@@ -4,7 +4,7 @@ import "math"
 
 // blocks cuts two arms' observations into short runs, and compares the arms within each, so that a
 // base rate that drifts cancels whatever the order of arrival. Where a block ends, and its weight,
-// depend on the counts and on earlier blocks alone.
+// depend on the counts and on earlier blocks alone. See "Two arms" in docs/methods/e-processes.md.
 type blocks struct {
 	arms [2]armBlocks
 	// weight is the sum of the closed blocks' weights.
@@ -17,17 +17,50 @@ type armBlocks struct {
 	score          float64 // the sum over closed blocks of weight × mean
 }
 
+// closed returns the size and the sum of the arm's closed blocks.
+func (a *armBlocks) closed() (n, sum float64) { return a.n - a.openN, a.sum - a.openSum }
+
 // fullBlock is the information n₀n₁/(n₀ + n₁) of the longest blocks: 32 observations an arm, if equal.
 const fullBlock = 16
 
-// add reports whether the open block is due to be closed. Blocks grow with the root of the sample,
-// which balances the wait for one to close against what its uneven arms waste.
+// add reports whether the open block is due to be closed. Its information must reach half the root of the whole
+// sample's, which balances the wait for a block to close against what its uneven arms waste.
 func (b *blocks) add(o *Observation, count, sum float64) (due bool) {
 	a := &b.arms[o.Arm&1]
 	a.n, a.sum, a.openN, a.openSum = a.n+count, a.sum+sum, a.openN+count, a.openSum+sum
 	c, t := &b.arms[Control], &b.arms[Treatment]
 	product, size := c.openN*t.openN, c.openN+t.openN
 	return !o.MidRound && (product >= fullBlock*size || product > 0 && 4*product*product*(c.n+t.n) >= c.n*t.n*size*size)
+}
+
+// comparable reports whether the open block has both arms.
+func (b *blocks) comparable() bool { return b.arms[Control].openN > 0 && b.arms[Treatment].openN > 0 }
+
+// Two rates are grossly apart at this ratio, if that is also so many standard errors.
+const grossRatio, grossErrors = 3, 6
+
+// grosslyApart reports whether the open block's counts of events need not wait for the end of their round.
+// Arms that are level may yet be of neighbouring periods, if a row was lost, but those differ by less than this.
+func (b *blocks) grosslyApart(allocation float64) bool {
+	c, t := &b.arms[Control], &b.arms[Treatment]
+	if !b.comparable() || !roughly([]float64{c.openN, t.openN}, []float64{1 - allocation, allocation}) {
+		return false
+	}
+	control, treatment := c.openSum/c.openN, t.openSum/t.openN
+	variance := (c.openSum + t.openSum) / (c.openN * t.openN)
+	return max(control, treatment) > grossRatio*min(control, treatment) &&
+		math.Abs(treatment-control) > grossErrors*math.Sqrt(variance)
+}
+
+// absorb adds another stratum's blocks, whose values were added less an origin that is higher by offset.
+func (b *blocks) absorb(other *blocks, offset float64) {
+	b.weight += other.weight
+	for arm := range b.arms {
+		a, o := &b.arms[arm], &other.arms[arm]
+		a.n, a.sum = a.n+o.n, a.sum+o.sum+offset*o.n
+		a.openN, a.openSum = a.openN+o.openN, a.openSum+o.openSum+offset*o.openN
+		a.score += o.score + offset*other.weight
+	}
 }
 
 // information is the inverse variance of a difference of means of unit variance.
@@ -90,7 +123,7 @@ type armEstimate struct{ n, mean, variance float64 }
 func (m *Model) compare(arms [2]armEstimate) Summary {
 	c, t := arms[Control], arms[Treatment]
 	s := m.summary(c.n + t.n)
-	s.Arms = [2]ArmSummary{{int64(c.n), c.mean}, {int64(t.n), t.mean}}
+	s.Arms = [2]ArmSummary{{N: int64(c.n), Mean: c.mean}, {N: int64(t.n), Mean: t.mean}}
 	switch ratio := t.mean / c.mean; {
 	case c.n == 0 || t.n == 0:
 	case !m.design.Ratio:
@@ -99,6 +132,49 @@ func (m *Model) compare(arms [2]armEstimate) Summary {
 		s.Known, s.Estimate, s.StdErr = true, ratio, math.Sqrt(t.variance+ratio*ratio*c.variance)/c.mean
 	}
 	return s
+}
+
+// A weighted estimate is the θ at which the blocks' contrast is 0, with its standard error.
+type weighted struct{ estimate, stdErr float64 }
+
+// weighted takes the variances of the arms' scores, for observations that were added as (x − origin)/unit.
+// Its standard error is 0 where there is no estimate.
+func (b *blocks) weighted(ratio bool, origin, unit float64, variances [2]float64) weighted {
+	if b.weight == 0 {
+		return weighted{}
+	}
+	control, treatment := b.arms[Control].score, b.arms[Treatment].score
+	if !ratio {
+		scale := unit / b.weight
+		return weighted{(treatment - control) * scale, math.Sqrt(variances[Control]+variances[Treatment]) * scale}
+	}
+	control, treatment = control+b.weight*origin/unit, treatment+b.weight*origin/unit
+	theta := treatment / control
+	if !(control > 0 && theta >= 0 && theta < MaxValue) {
+		return weighted{}
+	}
+	return weighted{theta, math.Sqrt(variances[Treatment]+theta*theta*variances[Control]) / control}
+}
+
+// TestARampBringsNoParadox fixes these.
+const (
+	// confoundedErrors is the size of Hausman's (1978) statistic from which the plain estimate counts as confounded.
+	confoundedErrors = 3
+	// fewestToTell is the information below which the standard errors are too rough for that test.
+	fewestToTell = 25
+)
+
+// prefer replaces the plain estimate by the weighted one: always, or else where the two differ by more than
+// chance and a standard error. They do when the allocation and the base rate have both changed.
+func (s *Summary) prefer(w weighted, always bool) {
+	if !s.Known || !(w.stdErr > 0 && w.stdErr < MaxValue) {
+		return
+	}
+	byChance := confoundedErrors * math.Sqrt(max(w.stdErr*w.stdErr-s.StdErr*s.StdErr, 0))
+	enough := information(float64(s.Arms[Control].N), float64(s.Arms[Treatment].N)) >= fewestToTell
+	if always || enough && math.Abs(w.estimate-s.Estimate) > max(byChance, s.StdErr) {
+		s.Estimate, s.StdErr = min(max(w.estimate, s.Lo), s.Hi), w.stdErr
+	}
 }
 
 func (b *blocks) code(c *codec) *codec {

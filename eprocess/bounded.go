@@ -45,10 +45,10 @@ func (b Bounded) build(m *Model) error {
 	}
 	m.limitMeans(b.Min, b.Max)
 	switch {
-	case d.Covariate || d.Denominator:
+	case d.needsResiduals():
 		return buildMean(m)
 	case d.TwoArms:
-		m.newProcess = func() Process { return &boundedArms{bets: bets{model: m}, centres: [2]float64{0.5, 0.5}} }
+		m.newProcess = func() Process { return &boundedArms{bets: m.newBets(), centres: [2]float64{0.5, 0.5}} }
 		return m.useBets(typicalBoundedBet, !d.Counts)
 	}
 	m.ladder = evenLadder(typicalRisk, 0, largestRisk)
@@ -93,6 +93,15 @@ func (p *powers) about(theta float64) (float64, cost) {
 		p.cubes + s*(3*p.squares+s*(3*p.sum+s*p.n)),
 		p.fourths + s*(4*p.cubes+s*(6*p.squares+s*(4*p.sum+s*p.n))),
 	}
+}
+
+func (p *powers) absorb(other *powers) {
+	if p.n == 0 {
+		p.first = other.first
+	}
+	sum, sums := other.about(p.first)
+	p.n, p.sum = p.n+other.n, p.sum+sum
+	p.merge(sums, 1)
 }
 
 // deviations is the sum of the squared deviations from the mean.

@@ -16,12 +16,20 @@ func (p *boundedArms) Observe(o Observation) {
 	for _, l := range lots {
 		if l.times > 0 {
 			p.data[arm].add(l)
-			p.open[arm].add(l.x-p.centres[arm], l.times)
+			p.open[arm].add(l.x-p.centre(arm, p.centres[arm]), l.times)
 		}
 	}
-	if !p.add(&o, m.count(&o), sum) {
+	due := p.add(&o, m.count(&o), sum)
+	if p.watchSwings(arm, sum, o.Count, due, true); due {
+		p.flush(false)
+	}
+}
+
+func (p *boundedArms) flush(bool) {
+	if !p.comparable() {
 		return
 	}
+	m := p.model
 	sizes := [2]float64{p.arms[Control].openN, p.arms[Treatment].openN}
 	for arm := range p.arms {
 		if a := &p.arms[arm]; m.design.Counts && a.dwarfsEarlier() {
@@ -38,9 +46,20 @@ func (p *boundedArms) Observe(o Observation) {
 	p.best = p.bestStake(m.expectedDifference(m.origin+m.span*p.centres[Control])/m.span, variance)
 }
 
+func (p *boundedArms) sum(other, old poolable) poolable {
+	into := reuse[boundedArms](old)
+	into.setToSum(&p.bets, baseOf(other))
+	into.data = p.data
+	if o, ok := other.(*boundedArms); ok {
+		into.data[Control].absorb(&o.data[Control])
+		into.data[Treatment].absorb(&o.data[Treatment])
+	}
+	return into
+}
+
 func (p *boundedArms) Summary() Summary {
 	m := p.model
-	return p.summary(m, m.origin, m.span, func(arm Arm, _ float64) float64 {
+	return p.describe(func(arm Arm, _ float64) float64 {
 		return m.span * m.span * p.data[arm].deviations() / max(p.data[arm].n-1, 1)
 	})
 }
@@ -49,7 +68,7 @@ func (p *boundedArms) code(c codec) codec {
 	for arm := range p.arms {
 		p.open[arm].code(p.data[arm].code(&c).floats(&p.centres[arm]))
 	}
-	return *p.bets.code(&c).floats(&p.best)
+	return *p.swings.code(p.bets.code(&c).floats(&p.best))
 }
 
 func (p *boundedArms) AppendBinary(b []byte) ([]byte, error) { return p.code(writer(b)).written() }

@@ -71,10 +71,11 @@ func (m *Model) replay(s Study) (Process, error) {
 		}
 		d.Allocation = s.Treatment.N / (s.Control.N + s.Treatment.N)
 	}
-	d.Counts, d.Covariate = true, false
 	if m.plan != nil {
 		d.Collection = Mixture{} // the plan is this study's own
 	}
+	d.Counts, d.Covariate, d.Variance = true, false, false
+	d.Strata, d.Probabilities, d.Swings = false, false, false
 	totals, err := newModel(d.Design, d.Layout)
 	if err != nil || m.scale.Ranked || m.scale.ByEvents {
 		return nil, fmt.Errorf("totals say too little about a %T outcome: give estimate and std_err", d.Model)
@@ -166,6 +167,8 @@ func (e *Earlier) evidence(theta float64, side Side) float64 {
 	}
 	return e.studies.Evidence(theta, side)
 }
+
+func (c *continued) flush(whole bool) { flush(c.Process, whole) }
 
 func (c *continued) LogE(theta float64) float64 { return c.Evidence(theta, Both) }
 

@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"math"
-
-	"gonum.org/v1/gonum/mathext"
 )
 
 // Exponential is the mean of waiting times that have no memory.
@@ -27,16 +25,16 @@ func (Exponential) build(m *Model) error {
 	}
 	m.limitMeans(0, math.Inf(1))
 	switch {
-	case d.Covariate || d.Denominator || d.TwoArms && !d.Ratio:
+	case d.needsResiduals() || d.TwoArms && !d.Ratio:
 		return buildMean(m)
 	case d.TwoArms:
-		m.newProcess = func() Process { return &exponentialArms{bets{model: m}} }
+		m.newProcess = func() Process { return &exponentialArms{bets: bets{model: m}} }
 		m.logScores = true
 		return m.useBets(typicalLogOdds, true)
 	case d.Null == 0:
 		return refuse("Design.Null", "the mean of an exponential is positive")
 	}
-	m.newProcess = func() Process { return &oneSample{model: m} }
+	m.newProcess = func() Process { return &exponential{oneSample: oneSample{model: m}} }
 	return m.useFamily(&family{
 		divergence: func(a, b float64) float64 { return countDivergence(1, a/b) },
 		variance:   func(mean float64) float64 { return mean * mean },
@@ -58,48 +56,46 @@ func (Exponential) build(m *Model) error {
 	})
 }
 
-// exponentialArms compares two mean waiting times by their ratio. The log of a block's total is the log
-// of the mean plus that of a gamma variable, whose cumulant function is the cost of the residuals
-// 1/n, 1/(n + 1), and so on without end.
-type exponentialArms struct{ bets }
+// exponential is the process of a mean waiting time.
+type exponential struct {
+	oneSample
+	waits waits
+}
 
-func (p *exponentialArms) Observe(o Observation) {
-	c, t := &p.arms[Control], &p.arms[Treatment]
-	// A total of 0 has no log. It comes only from rounding, and waits for more.
-	if !p.add(&o, p.model.count(&o), o.Value) || c.openSum == 0 || t.openSum == 0 {
-		return
+func (p *exponential) Observe(o Observation) {
+	p.waits.watch(o.Value, p.model.count(&o), p.total, p.n)
+	p.oneSample.Observe(o)
+}
+
+func (p *exponential) allowedAt(theta float64) allowance {
+	if shortfall := -p.excess(theta); shortfall > 0 && p.total > 0 {
+		return p.waits.allowanceBelow(p.n, shortfall/p.total)
 	}
-	weight := p.blockWeight([2]float64{c.openN, t.openN}, p.bestStake(p.model.expectedDifference(1), 1))
-	for arm := range p.arms {
-		a := &p.arms[arm]
-		n := a.openN
-		p.costs[arm].merge(reciprocals(n), weight)
-		a.openSum = n * (math.Log(a.openSum) - mathext.Digamma(n))
+	return p.waits.allowance(p.n)
+}
+
+func (p *exponential) LogE(theta float64) float64 { return p.Evidence(theta, Both) }
+
+func (p *exponential) Evidence(theta float64, side Side) float64 {
+	return p.evidence(theta, side, p.allowedAt(theta))
+}
+
+func (p *exponential) Reaches(theta float64, side Side, logThreshold float64) bool {
+	return p.screen(theta, side, logThreshold) && p.Evidence(theta, side) >= logThreshold
+}
+
+func (p *exponential) sum(other, old poolable) poolable {
+	into := reuse[exponential](old)
+	*into = *p
+	if o, ok := other.(*exponential); ok {
+		into.absorb(&o.oneSample)
+		into.waits.absorb(&o.waits.spread)
 	}
-	p.close(weight)
+	return into
 }
 
-// reciprocals sums the powers of 1/n, 1/(n + 1), …, the far terms by the Euler-Maclaurin formula.
-func reciprocals(n float64) (c cost) {
-	for ; n < 12; n++ {
-		c.add(1/n, 1)
-	}
-	u := 1 / n
-	q := u * u
-	c.merge(cost{u + q/2 + q*u*(1./6-q/30+q*q/42), q * (1./2 + u/2 + q*(1./4-q/12)), q * u * (1./3 + u/2 + q*(1./3-q/6))}, 1)
-	return c
-}
+func (p *exponential) code(c codec) codec { return *p.waits.code(p.oneSample.code(&c)) }
 
-func (p *exponentialArms) Summary() Summary {
-	return p.summary(p.model, 0, 1, func(_ Arm, mean float64) float64 { return mean * mean })
-}
+func (p *exponential) AppendBinary(b []byte) ([]byte, error) { return p.code(writer(b)).written() }
 
-func (p *exponentialArms) AppendBinary(b []byte) ([]byte, error) {
-	c := writer(b)
-	return p.code(&c).written()
-}
-
-func (p *exponentialArms) UnmarshalBinary(b []byte) error {
-	c := reader(b)
-	return p.code(&c).read()
-}
+func (p *exponential) UnmarshalBinary(b []byte) error { return p.code(reader(b)).read() }

@@ -30,7 +30,7 @@ func (g Gaussian) build(m *Model) error {
 	switch {
 	case !(g.SD >= 1/MaxValue && g.SD <= MaxValue):
 		return refuse("Gaussian.SD", "gaussian needs the known standard deviation; if it is not known, use Model eprocess.T")
-	case d.Covariate || d.Denominator:
+	case d.needsResiduals():
 		return buildMean(m)
 	case d.TwoArms:
 		return buildGaussianArms(m)
@@ -71,8 +71,11 @@ func gaussianFamily(sd float64) *family {
 // gaussian is the process of a normal mean.
 type gaussian struct {
 	oneSample
-	last neighbour
+	// spread is the guard's. The allowance can't spare half the degrees of freedom, and so has its own sums:
+	// of the squares of the observations less origin, and of the rows that they came in.
 	spread
+	last              neighbour
+	aboutOrigin, rows float64
 }
 
 func (p *gaussian) Observe(o Observation) {
@@ -81,8 +84,42 @@ func (p *gaussian) Observe(o Observation) {
 		p.origin = o.Value / count
 	}
 	value := o.Value - count*p.origin
-	p.n, p.sum = p.n+count, p.sum+value
+	p.n, p.total = p.n+count, p.total+value
 	p.watch(&p.last, value, count, p.model.sd, 1)
+	p.aboutOrigin, p.rows = p.aboutOrigin+float64(value*value)/count, p.rows+1
+	if p.model.design.Variance {
+		p.watchWithin(p.model, &o)
+		p.aboutOrigin, p.rows = p.aboutOrigin+p.model.deviations(&o), p.rows+count-1
+	}
+}
+
+// watchWithin adds the spread inside a row that gives its variance.
+func (s *spread) watchWithin(m *Model, o *Observation) {
+	if m.design.Variance {
+		s.absorb(&spread{m.deviations(o) / (m.sd * m.sd), o.Count - 1})
+	}
+}
+
+// gaussianDoubt is the earlyDoubt of a declared variance, which halves every gaussianHalving observations.
+// TestMisfitsKeepThePromise and TestAllowancesCostLittle fix them.
+const gaussianDoubt, gaussianHalving = 16, 1.25
+
+// gaussianAllowance is for so many observations.
+func (s *spread) gaussianAllowance(n float64) allowance {
+	return max(s.shown(), earlyDoubt(gaussianDoubt, (n-1)/gaussianHalving))
+}
+
+func (p *gaussian) sum(other, old poolable) poolable {
+	into := reuse[gaussian](old)
+	*into = *p
+	if o, ok := other.(*gaussian); ok {
+		into.oneSample.absorb(&o.oneSample)
+		into.spread.absorb(&o.spread)
+		own, others := p.aboutMean(), o.aboutMean()
+		own.absorb(&others)
+		into.setAboutMean(own)
+	}
+	return into
 }
 
 // ObserveUntil feeds values to a process of one sample until its evidence against θ reaches the threshold. It returns
@@ -110,12 +147,13 @@ func (p *gaussian) observeQuiet(values []float64, theta float64, side Side, logT
 	safe := sd * math.Sqrt(2*p.n*m.ladder.need(side, logThreshold))
 	if now := math.Abs(p.excess(theta)); now > safe {
 		// Near the boundary, try a distance a little greater than the present one.
-		further := now + (logThreshold-p.Evidence(theta, side))*0.8*p.n*sd*sd/now
+		further := now + (logThreshold-p.evidence(theta, side, 1))*0.8*p.n*sd*sd/now
 		if max(m.evidence(p.n, further, theta, side), m.evidence(p.n, -further, theta, side)) < logThreshold-roundingSlack {
 			safe = further
 		}
 	}
-	n, sum, squares, origin, gap, perPair := p.n, p.sum, p.squares, p.origin, p.origin-theta, 1/(sd*sd*2)
+	n, sum, squares, origin, gap, perPair := p.n, p.total, p.squares, p.origin, p.origin-theta, 1/(sd*sd*2)
+	aboutOrigin := p.aboutOrigin
 	for ; taken+1 < len(values); taken += 2 {
 		first, second := values[taken]-origin, values[taken+1]-origin
 		half := sum + first
@@ -124,29 +162,42 @@ func (p *gaussian) observeQuiet(values []float64, theta float64, side Side, logT
 			break
 		}
 		n, sum, squares = n+2, whole, squares+float64((second-first)*(second-first)*perPair)
+		aboutOrigin = aboutOrigin + float64(first*first) + float64(second*second)
 	}
-	p.n, p.sum, p.squares, p.terms = n, sum, squares, p.terms+float64(taken/2)
+	p.n, p.total, p.squares, p.terms = n, sum, squares, p.terms+float64(taken/2)
+	p.aboutOrigin, p.rows = aboutOrigin, p.rows+float64(taken)
 	return taken
 }
 
-// watch adds the standardised difference between neighbours.
-func (s *spread) watch(last *neighbour, value, count, sd, weight float64) {
-	if other, ok := last.pair(value, count); ok {
-		gap := value*other.count - other.value*count
-		s.add(gap*gap*(1/(sd*sd*count*other.count*(count+other.count))), weight)
+func (p *gaussian) allowed() allowance {
+	s := p.aboutMean()
+	return s.gaussianAllowance(p.n)
+}
+
+// aboutMean is the spread of the observations about their mean.
+func (p *gaussian) aboutMean() spread {
+	if p.rows <= 1 {
+		return spread{}
+	}
+	return spread{max(p.aboutOrigin-p.total*p.total/p.n, 0) / (p.model.sd * p.model.sd), p.rows - 1}
+}
+
+func (p *gaussian) setAboutMean(s spread) {
+	if p.aboutOrigin, p.rows = 0, 0; p.n > 0 {
+		p.aboutOrigin, p.rows = s.squares*p.model.sd*p.model.sd+p.total*p.total/p.n, s.terms+1
 	}
 }
 
 func (p *gaussian) LogE(theta float64) float64 { return p.Evidence(theta, Both) }
 
 func (p *gaussian) Evidence(theta float64, side Side) float64 {
-	return p.temper(p.model, p.oneSample.Evidence(theta, side))
+	return p.evidence(theta, side, p.allowed())
 }
 
 func (p *gaussian) Reaches(theta float64, side Side, logThreshold float64) bool {
 	m := p.model
 	if m.ladder == nil {
-		return p.oneSample.Reaches(theta, side, logThreshold)
+		return p.screen(theta, side, logThreshold) && p.Evidence(theta, side) >= logThreshold
 	}
 	return m.ladder.walkMayReach(p.excess(theta), p.n*m.sd*m.sd, side, logThreshold) &&
 		p.Evidence(theta, side) >= logThreshold
@@ -162,8 +213,11 @@ func (s *spread) gaussianFault(sd float64) string {
 }
 
 func (p *gaussian) code(c codec) codec {
-	c = p.oneSample.code(c)
-	return *c.floats(&p.last.value, &p.last.count, &p.squares, &p.terms)
+	if p.oneSample.code(&c).floats(&p.last.value, &p.last.count, &p.squares, &p.terms).more(true) {
+		return *c.floats(&p.aboutOrigin, &p.rows)
+	}
+	p.setAboutMean(p.spread) // a state of the first release has only the guard's
+	return c
 }
 
 func (p *gaussian) AppendBinary(b []byte) ([]byte, error) { return p.code(writer(b)).written() }

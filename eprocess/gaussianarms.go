@@ -29,28 +29,59 @@ type gaussianArms struct {
 	variances [2]float64
 	last      [2]neighbour
 	spread
+	// isSum says that this adds up strata.
+	isSum bool
 }
 
 func (p *gaussianArms) Observe(o Observation) {
 	count := p.model.count(&o)
-	if p.arms[Control].n+p.arms[Treatment].n == 0 {
+	if p.size() == 0 {
 		p.origin = o.Value / count
 	}
 	value := o.Value - count*p.origin
 	if !p.model.design.Counts {
 		p.watch(&p.last[o.Arm&1], value, count, p.model.sd, p.model.guardWeight(o.Arm))
 	}
+	p.watchWithin(p.model, &o)
 	if p.blocks.add(&o, count, value) {
-		weight := p.openInformation()
-		for arm := range p.arms {
-			p.variances[arm] += weight * weight / p.arms[arm].openN
-		}
-		if p.model.design.Counts {
-			p.watchBlock()
-		}
-		p.close(weight)
+		p.flush(false)
 	}
 }
+
+func (p *gaussianArms) flush(bool) {
+	if !p.comparable() {
+		return
+	}
+	weight := p.openInformation()
+	for arm := range p.arms {
+		p.variances[arm] += weight * weight / p.arms[arm].openN
+	}
+	if p.model.design.Counts {
+		p.watchBlock()
+	}
+	p.close(weight)
+}
+
+func (p *gaussianArms) modelOf() *Model { return p.model }
+
+func (p *gaussianArms) sum(other, old poolable) poolable {
+	into := reuse[gaussianArms](old)
+	*into = *p
+	into.isSum = true
+	if o, ok := other.(*gaussianArms); ok {
+		if p.size() == 0 {
+			into.origin = o.origin
+		}
+		into.blocks.absorb(&o.blocks, o.origin-into.origin)
+		into.spread.absorb(&o.spread)
+		for arm, variance := range o.variances {
+			into.variances[arm] += variance
+		}
+	}
+	return into
+}
+
+func (p *gaussianArms) size() float64 { return p.arms[Control].n + p.arms[Treatment].n }
 
 // watchBlock compares the contrasts of neighbouring blocks, since rows of counts are precise enough to show any drift.
 func (p *gaussianArms) watchBlock() {
@@ -67,6 +98,8 @@ func (p *gaussianArms) walk(theta float64) (sum, time float64) {
 	return c.sum, c.variance(p.variances[Control], p.variances[Treatment])
 }
 
+func (p *gaussianArms) allowed() allowance { return p.gaussianAllowance(p.size()) }
+
 func (p *gaussianArms) LogE(theta float64) float64 { return p.Evidence(theta, Both) }
 
 func (p *gaussianArms) Evidence(theta float64, side Side) float64 {
@@ -77,9 +110,10 @@ func (p *gaussianArms) Evidence(theta float64, side Side) float64 {
 	case time == 0:
 		return 0
 	case m.design.Ratio:
-		return p.temper(m, m.ladder.walk(sum/m.sd, time, side))
+		allowed := p.allowed()
+		return m.ladder.mix(side, func(r *rung) float64 { return allowed.on(r.step * (sum/m.sd - r.step*time/2)) })
 	default:
-		return p.temper(m, m.evidence(time, sum, theta, side))
+		return m.evidenceWithin(p.allowed(), time, sum, theta, side)
 	}
 }
 
@@ -94,8 +128,7 @@ func (p *gaussianArms) Reaches(theta float64, side Side, logThreshold float64) b
 
 func (p *gaussianArms) Fault() string {
 	d, c := &p.model.design, &p.arms[Control]
-	// Six standard errors below 0, which a positive mean all but never gets.
-	if total := c.sum + c.n*p.origin; d.Ratio && total < 0 && total*total > 36*c.n*p.model.sd*p.model.sd {
+	if total := c.sum + c.n*p.origin; d.Ratio && total < 0 && total*total > surelyNegative*surelyNegative*c.n*p.model.sd*p.model.sd {
 		return negativeBase
 	}
 	return p.gaussianFault(p.model.sd)
@@ -103,7 +136,10 @@ func (p *gaussianArms) Fault() string {
 
 func (p *gaussianArms) Summary() Summary {
 	sd := p.model.sd
-	return p.summary(p.model, p.origin, 1, func(Arm, float64) float64 { return sd * sd })
+	s := p.summary(p.model, p.origin, 1, func(Arm, float64) float64 { return sd * sd })
+	variances := [2]float64{sd * sd * p.variances[Control], sd * sd * p.variances[Treatment]}
+	s.prefer(p.weighted(p.model.design.Ratio, p.origin, 1, variances), p.isSum)
+	return s
 }
 
 func (p *gaussianArms) code(c codec) codec {

@@ -143,7 +143,7 @@ func TestLawsCatchAPlantedError(t *testing.T) {
 	if len(planted) > 0 {
 		t.Errorf("no such cases: %v", planted)
 	}
-	understated := lawCase{design: Design{Model: Gaussian{SD: 0.4}}, source: one(normal(0, 0, 1))}
+	understated := lawCase{design: Design{Model: Gaussian{SD: 0.4}, Collection: TwoPoint{N: 50}}, source: one(normal(0, 0, 1))}
 	if mean, stdErr := understated.lossOverBound(t, understated.model(t).NewProcess, 500); mean <= 1+2*stdErr {
 		t.Errorf("with too small an sd, E[loss/bound] passed at %.2f", mean)
 	}

@@ -133,7 +133,7 @@ func (s *survival) evidence(expect func(float64) expectation, theta float64, sid
 func (s *survival) summary(expect func(float64) expectation) Summary {
 	out := s.model.summary(s.size[Control] + s.size[Treatment])
 	for arm, size := range s.size {
-		out.Arms[arm] = ArmSummary{int64(size), s.hits[arm] / max(size, 1)}
+		out.Arms[arm] = ArmSummary{N: int64(size), Mean: s.hits[arm] / max(size, 1)}
 	}
 	e := expect(1)
 	out.Stepped = min(e.treated, e.events-e.treated) < jumpsBelow

@@ -16,13 +16,15 @@ func (s Mean) rows() Rows {
 	return Rows{Counts: s.Counts, Variance: s.Variance, Covariate: s.Covariate, Denominator: s.Denominator}
 }
 
-func (Mean) build(m *Model) error {
+func (s Mean) build(m *Model) error {
+	if s.Cap != nil && !(math.Abs(*s.Cap) <= MaxValue) {
+		return refuse("Mean.Cap", "must be finite, and no larger than %g", MaxValue)
+	}
 	m.scale.LearnsSpread = true
 	return buildMean(m)
 }
 
-// buildMean is also the builder for every other model of two means that is given a covariate or a
-// denominator, whose residuals have no known distribution.
+// buildMean is also the builder for every other model of two means that needs residuals.
 func buildMean(m *Model) error {
 	d := m.design
 	_, binary := d.Model.(Bernoulli)
@@ -37,7 +39,13 @@ func buildMean(m *Model) error {
 	}
 	m.checkDenominator()
 	m.ladder = m.scaledLadder(typicalDifference)
-	m.newProcess = func() Process { return &means{model: m} }
+	m.newProcess = func() Process {
+		p := &means{model: m}
+		if d.Covariate {
+			p.covariates = new(covariates)
+		}
+		return p
+	}
 	return m.onlyMixture()
 }
 
@@ -59,254 +67,287 @@ func (m *Model) checkDenominator() {
 
 // means compares two means of any distribution. Each value, moved as the null would have it, becomes a
 // residual by a rule that is the same for both arms and is fixed while a block is open. The blocks'
-// contrasts form a walk whose clock is made of the squared residuals.
+// contrasts form a walk whose variance is made of the squared residuals. See "Mean" in docs/methods/e-processes.md.
 type means struct {
 	model *Model
 	data  [2]moments
 	tails [2]tail
+	// blocks sums the residuals after their cut, and weighs each block by its stake.
 	blocks
-	forecast forecast
+	forecast   forecast
+	covariates *covariates // nil without any
+	// pool, for a stratum, is the forecast of all strata. It is lent before each observation, and is not stored.
+	pool *forecast
+
 	// open holds each arm's sums of the squares of the open block's negative and positive residuals.
 	open [2][2]float64
 	// variances are those of the arms' scores, by their own residuals.
 	variances [2]float64
 	// within is the same about each arm's own centre, its offset, and openWithin is the open block's part.
 	within, openWithin, offsets [2]float64
-	// exact holds the clocks, for alternatives below and above, that make the test of the null exact.
+	// exact holds the variances, for alternatives below and above, that make the test of the null exact.
 	exact [2]float64
 	// level is the blocks' weighted sum of the centres.
 	level float64
+
+	whole wholeWalk
+	// empty counts each arm's rows with no value and no denominator. They say nothing of a ratio of sums, and
+	// are left out of all else, unless weighsEmpty says that the state comes from a version which let them in.
+	empty       [2]float64
+	weighsEmpty bool
+	// periods compares the contrasts of neighbouring blocks of rows with a variance.
+	periods    spread
+	lastPeriod neighbour
+	// isSum says that this adds up strata.
+	isSum bool
+}
+
+// wholeWalk is the walk of the residuals before their cut, with each block weighed by its information alone.
+// Cuts and stakes all but hide a rare huge value, and a mean must not.
+type wholeWalk struct {
+	walkSums
+	// openSums and openSquares are of each arm's residuals in the open block, the squares about its offset.
+	openSums, openSquares [2]float64
+}
+
+// walkSums are what a walk keeps of its closed blocks: see the fields of the same names in means and blocks.
+type walkSums struct {
+	scores, variances [2]float64
+	weight, level     float64
+}
+
+// add takes other's sums as if its weights were scale times as large.
+func (w *walkSums) add(other walkSums, scale float64) {
+	for arm := range w.scores {
+		w.scores[arm] += scale * other.scores[arm]
+		w.variances[arm] += scale * scale * other.variances[arm]
+	}
+	w.weight, w.level = w.weight+scale*other.weight, w.level+scale*other.level
+}
+
+// staked returns the sums of the walk that the test of the null watches.
+func (p *means) staked() walkSums {
+	return walkSums{[2]float64{p.arms[Control].score, p.arms[Treatment].score}, p.variances, p.weight, p.level}
 }
 
 func (p *means) Observe(o Observation) {
 	d, f, arm := &p.model.design, &p.forecast, o.Arm&1
-	count, value, covariate := p.model.count(&o), o.Value, 0.0
-	denominator := count
-	if d.Denominator {
-		denominator = o.Denominator
-	} else if p.data[arm].rows == 0 {
-		p.data[arm].origin = value / count
+	count := p.model.count(&o)
+	if d.Denominator && o.Denominator == 0 && o.Value == 0 && !d.Covariate && !d.Probabilities && !p.weighsEmpty {
+		p.empty[arm] += count
+		return
 	}
-	if d.Covariate {
-		covariate = o.Covariate
-	}
-	p.data[arm].add(1, value, covariate, denominator)
-
-	if arm == Treatment && d.Ratio {
-		value /= d.Null
-	}
-	p.tails[arm].add(value, denominator, p.data[arm].rows == 1)
-	if arm == Treatment && !d.Ratio {
-		value -= d.Null * denominator
-	}
-	residual := f.residual([3]float64{value, covariate, denominator}, count)
-	if square := residual * residual; residual > 0 {
-		p.open[arm][1] += square
+	row, deviations := p.record(&o, count)
+	residual := f.residual(row, count)
+	p.whole.openSums[arm] += residual
+	if d.Variance && count > 1 {
+		p.addSummary(arm, residual, count, deviations)
 	} else {
-		p.open[arm][0] += square
+		residual = p.addResidual(arm, residual, count)
 	}
-	own := residual - count*p.offsets[arm]
-	p.openWithin[arm] += own * own
-	if p.add(&o, count, residual) {
-		p.closeBlock()
+	due := p.add(&o, count, residual)
+	if d.Probabilities {
+		p.closeBlock(byChance(o.Probability))
+	} else if due {
+		p.flush(false)
+	}
+	if d.Covariate && (due || d.Probabilities) {
+		p.covariates.learn()
 	}
 }
 
-func (p *means) closeBlock() {
-	d, f := &p.model.design, &p.forecast
+// record adds a row to the plain sums, and returns its parts and its squared deviations as the null would move them.
+func (p *means) record(o *Observation, count float64) (row parts, deviations float64) {
+	d, arm := &p.model.design, o.Arm&1
+	data := &p.data[arm]
+	row, deviations = parts{value: o.Value, denominator: count}, p.model.deviations(o)
+	if d.Denominator {
+		row.denominator = o.Denominator
+	} else if data.rows == 0 {
+		data.origin = o.Value / count
+	}
+	plainDeviations := deviations
+	if arm == Treatment && d.Ratio {
+		row.value, deviations = row.value/d.Null, deviations/(d.Null*d.Null)
+	}
+	if d.Variance && count > 1 {
+		p.tails[arm].addSummary(count, deviations)
+	} else {
+		p.tails[arm].add(row.value, row.denominator, data.rows == 0)
+	}
+	if arm == Treatment && !d.Ratio {
+		row.value -= d.Null * row.denominator
+	}
+	if f := &p.forecast; d.Covariate {
+		unexplained := row.value - f.centre.value - f.rate*(row.denominator-f.centre.denominator)
+		row.covariate = p.covariates.forecast(o, indicator(f.rows > 0)*unexplained)
+	}
+	if d.Variance {
+		data.addSummary(count, o.Value/count, plainDeviations)
+	} else {
+		data.add(1, o.Value, row.covariate, row.denominator)
+	}
+	return row, deviations
+}
+
+// addResidual adds the squares of one row's residual to the open block, and returns it cut.
+func (p *means) addResidual(arm Arm, residual, count float64) float64 {
+	own := residual - count*p.offsets[arm]
+	p.whole.openSquares[arm] += own * own
+	_, limit := p.forecast.beside(p.pool, p.closedSize())
+	residual = cut(residual, count, limit)
+	if residual > 0 {
+		p.open[arm][1] += residual * residual
+	} else {
+		p.open[arm][0] += residual * residual
+	}
+	own = residual - count*p.offsets[arm]
+	p.openWithin[arm] += own * own
+	return residual
+}
+
+// addSummary is addResidual for a row that gives its variance. Nothing can be cut, and half the squares are taken
+// to be of each sign.
+func (p *means) addSummary(arm Arm, residual, count, deviations float64) {
+	p.forecast.rows, p.forecast.squares = p.forecast.rows+count-1, p.forecast.squares+deviations
+	half, within := (deviations+residual*residual/count)/2, deviations*count/(count-1)
+	p.open[arm] = [2]float64{p.open[arm][0] + half, p.open[arm][1] + half}
+	p.openWithin[arm], p.whole.openSquares[arm] = p.openWithin[arm]+within, p.whole.openSquares[arm]+within
+}
+
+func (p *means) closedSize() float64 {
+	control, _ := p.arms[Control].closed()
+	treatment, _ := p.arms[Treatment].closed()
+	return control + treatment
+}
+
+// weighing is how a block's residuals enter its contrast.
+type weighing struct {
+	// treated is the treatment's share of the block, and information is how much a θ of 1 moves the contrast.
+	treated, information float64
+}
+
+// byChance weighs a block of one unit by the chance that it had of the treatment. That cancels the base rate
+// on average, as the counts of a longer block do exactly.
+func byChance(treated float64) weighing { return weighing{treated, treated * (1 - treated)} }
+
+// fewestForOwnSpread is the size from which a first block of rows with a variance is staked by its own spread.
+// TestTotalsKeepThePromise fixes it.
+const fewestForOwnSpread = 30
+
+func (p *means) flush(bool) {
+	if !p.comparable() {
+		return
+	}
 	c, t := &p.arms[Control], &p.arms[Treatment]
-	size, information := c.openN+t.openN, p.openInformation()
-	stake := 0.0
-	if f.sd > 0 {
-		if stake = 1 / f.sd; d.Effect != 0 {
-			stake *= min(p.expectedResidual()/f.sd, 2)
+	if f := &p.forecast; p.model.design.Variance {
+		if f.sd == 0 && f.rows >= fewestForOwnSpread {
+			f.learnSpread()
+		}
+		if precision := 1 / (p.openWithin[Control]/(c.openN*c.openN) + p.openWithin[Treatment]/(t.openN*t.openN)); precision < MaxValue {
+			p.periods.watch(&p.lastPeriod, precision*(t.openSum/t.openN-c.openSum/c.openN), precision, 1, 1)
 		}
 	}
-	// own weighs a residual by its arm's factor, and pooled by what that is on average.
+	p.closeBlock(weighing{t.openN / (c.openN + t.openN), p.openInformation()})
+}
+
+// stake is one over the sd of a residual. With an effect, that is scaled so that the effect is a step of 1.
+func (p *means) stake() float64 {
+	sd, _ := p.forecast.beside(p.pool, p.closedSize())
+	switch d, centre := &p.model.design, p.forecast.centre; {
+	case sd == 0:
+		return 0
+	case d.Effect == 0:
+		return 1 / sd
+	case d.Ratio:
+		return min(p.model.expectedDifference(centre.value)/sd, largestEffect) / sd
+	default:
+		return min(d.Effect*centre.denominator/sd, largestEffect) / sd
+	}
+}
+
+// largestEffect is the most standard deviations that a test is tuned to, as an early sd may be far too small.
+const largestEffect = 2
+
+func (p *means) closeBlock(w weighing) {
+	d, f, stake := &p.model.design, &p.forecast, p.stake()
+	// Each residual is weighed by the other arm's share.
+	factors := [2]float64{w.treated, 1 - w.treated}
+	// own sums the squares of each sign with their arms' factors, and pooled with what those are on average.
 	var own, pooled [2]float64
-	for arm, a := range p.arms {
-		factor := stake * information / a.openN
+	var whole walkSums
+	size := p.arms[Control].openN + p.arms[Treatment].openN
+	for arm := range p.arms {
+		a, factor := &p.arms[arm], stake*factors[arm]
 		for sign, squares := range p.open[arm] {
 			own[sign] += factor * factor * squares
-			pooled[sign] += stake * stake * information / size * squares
+			pooled[sign] += stake * stake * factors[Control] * factors[Treatment] * squares
 		}
 		p.variances[arm] += factor * factor * (p.open[arm][0] + p.open[arm][1])
 		p.within[arm] += factor * factor * p.openWithin[arm]
-		if stake > 0 {
+		whole.scores[arm] = factors[arm] * p.whole.openSums[arm]
+		whole.variances[arm] = factors[arm] * factors[arm] * p.whole.openSquares[arm]
+		// With probabilities, an arm's offset adds to the variance, as the unit might have had the other arm.
+		if stake > 0 && !d.Probabilities {
 			p.offsets[arm] = a.follow(p.offsets[arm])
 		}
+		a.score += factor * a.openSum
+		a.openN, a.openSum = 0, 0
 	}
 	for side := range p.exact {
 		// Residuals of the sign that would favour the alternative if they were the smaller arm's count as their own arm's.
 		sign := side
-		if c.openN < t.openN {
+		if w.treated > 0.5 {
 			sign = 1 - side
 		}
 		p.exact[side] += own[sign] + pooled[1-sign]
 	}
-	p.level += stake * information * f.centre[0]
-	p.open, p.openWithin = [2][2]float64{}, [2]float64{}
-	f.learn(size, c.n+t.n, d.Denominator)
-	p.close(stake * information)
+	whole.weight, whole.level = w.information, w.information*f.centre.value
+	if !d.Denominator || f.rate != 0 { // until there is a rate, residuals hold the arms' denominators
+		p.whole.add(whole, 1)
+	}
+	p.weight, p.level = p.weight+stake*whole.weight, p.level+stake*whole.level
+	p.open, p.openWithin, p.whole = [2][2]float64{}, [2]float64{}, wholeWalk{walkSums: p.whole.walkSums}
+	f.learn(size, p.closedSize(), d.Denominator)
 }
 
-func (p *means) expectedResidual() float64 {
-	if p.model.design.Ratio {
-		return p.model.expectedDifference(p.forecast.centre[0])
-	}
-	return p.model.design.Effect * p.forecast.centre[2]
-}
+func (p *means) modelOf() *Model { return p.model }
 
-// walk returns the contrast at θ, with its clocks for alternatives below and above.
-func (p *means) walk(theta float64) (sum float64, time [2]float64) {
-	d, own := &p.model.design, p.clock()
-	time = [2]float64{max(own, p.exact[0]), max(own, p.exact[1])}
-	none := indicator(d.Ratio) // no effect
-	if theta == d.Null && theta == none || own == 0 {
-		return p.arms[Treatment].score - p.arms[Control].score, time
-	}
-	at, variances := p.moved(theta)
-	atNone, _ := p.moved(none)
-	// If θ holds, the gap between it and the data may be rare large values that have yet to come, with their variance.
-	// With no effect the arms have the same tail, and the exact clocks allow for it.
-	if gap, effect := math.Abs(at.sum), math.Abs(at.sum-atNone.sum); gap > 0 && effect > 0 {
-		unseen := min(p.unseen(effect)*min(gap, effect), 4*gap*gap)
-		if at.sum*atNone.sum > atNone.sum*atNone.sum {
-			unseen = min(unseen, own*(at.sum*at.sum/(atNone.sum*atNone.sum)-1)) // no θ beyond no effect is likelier than it
-		}
-		variances[Treatment] += unseen
-	}
-	scale := at.variance(variances[Control], variances[Treatment]) / own
-	return at.sum * at.share[Treatment], [2]float64{time[0] * scale, time[1] * scale}
-}
+func (p *means) borrow(pool poolable) { p.pool = &pool.(*means).forecast }
 
-// moved carries the contrast, and the variances of the arms' scores, from the null to θ.
-func (p *means) moved(theta float64) (at contrast, variances [2]float64) {
-	d := &p.model.design
-	atNull := p.arms[Treatment].score - p.arms[Control].score
-	at, variances = contrast{atNull, [2]float64{1, 1}}, p.variances
-	// A change in θ moves the contrast by the arms' mean denominators, which are 1 if there are none.
-	both, control := 1.0, 1.0
-	if c, t := &p.data[Control], &p.data[Treatment]; d.Denominator {
-		if c.d == 0 || t.d == 0 {
-			return at, variances
-		}
-		pooled := p.pooledDenominator()
-		both, control = c.d*t.d/pooled, c.d/pooled
-		if d.Ratio {
-			both /= pooled
-		} else {
-			both *= (c.rows + t.rows) / (p.arms[Control].n + p.arms[Treatment].n)
-		}
+func (p *means) sum(other, old poolable) poolable {
+	into := reuse[means](old)
+	*into = *p
+	// A sum's forecast has only what strata borrow. Its rows are those of closed blocks that had an sd.
+	f := &into.forecast
+	if !p.isSum {
+		f.rows = indicator(f.sd > 0) * p.closedSize()
 	}
-	if d.Ratio {
-		at = contrast{atNull - (theta/d.Null-1)*both*(p.level+p.arms[Control].score/control), shares(theta / d.Null)}
-	} else {
-		at.sum -= (theta - d.Null) * both * p.weight
+	into.isSum = true
+	o, ok := other.(*means)
+	if !ok {
+		return into
 	}
-	// Residuals about a common centre hold the difference between the arms, of which θ explains some.
-	if math.Abs(at.sum) < math.Abs(atNull) {
-		explained := 1 - at.sum*at.sum/(atNull*atNull)
-		for arm := range variances {
-			variances[arm] -= explained * max(variances[arm]-p.within[arm], 0)
-		}
+	rows := o.forecast.rows
+	if !o.isSum {
+		rows = indicator(o.forecast.sd > 0) * o.closedSize()
 	}
-	return at, variances
-}
-
-func (p *means) pooledDenominator() float64 {
-	c, t := &p.data[Control], &p.data[Treatment]
-	return (c.d*c.rows + t.d*t.rows) / (c.rows + t.rows)
-}
-
-// lag is the part of the contrast that a forecast rate leaves in it by trailing a drift. It errs by as much for each
-// unit of denominator in both arms, and so cancels only if their denominators are alike.
-func (p *means) lag() float64 {
-	c, t := &p.data[Control], &p.data[Treatment]
-	if !p.model.design.Denominator || c.d == t.d {
-		return 0
+	if rows > 0 {
+		f.sd = math.Sqrt((f.rows*f.sd*f.sd + rows*o.forecast.sd*o.forecast.sd) / (f.rows + rows))
+		f.rows += rows
+		f.limit = f.sd * math.Sqrt(f.rows+cutRows)
 	}
-	residuals := (c.rows*p.arms[Control].score + t.rows*p.arms[Treatment].score) / (c.rows + t.rows)
-	return residuals * (t.d - c.d) / p.pooledDenominator()
-}
-
-func (p *means) clock() float64 { return p.variances[Control] + p.variances[Treatment] }
-
-func (p *means) LogE(theta float64) float64 { return p.Evidence(theta, Both) }
-
-func (p *means) Evidence(theta float64, side Side) float64 {
-	m := p.model
-	switch {
-	case theta < m.lo || theta > m.hi:
-		return outOfRange(theta > m.hi, side)
-	case p.clock() == 0:
-		return 0
+	into.blocks.absorb(&o.blocks, 0)
+	into.whole.add(o.whole.walkSums, 1)
+	into.periods.absorb(&o.periods)
+	into.level += o.level
+	for i := range 2 {
+		into.data[i].absorb(&o.data[i])
+		into.tails[i].absorb(&o.tails[i])
+		into.variances[i], into.within[i] = p.variances[i]+o.variances[i], p.within[i]+o.within[i]
+		into.exact[i], into.empty[i] = p.exact[i]+o.exact[i], p.empty[i]+o.empty[i]
 	}
-	sum, time := p.walk(theta)
-	// The lag is taken out only where that lowers the evidence, so that an exact test stays exact.
-	lag := p.lag()
-	if m.design.Ratio {
-		lag *= shares(theta / m.design.Null)[Treatment]
-	}
-	below, above := max(sum, sum-lag), min(sum, sum-lag)
-	return m.ladder.mix(side, func(r *rung) float64 {
-		if r.step < 0 {
-			return r.step * (below - r.step*time[0]/2)
-		}
-		return r.step * (above - r.step*time[1]/2)
-	})
-}
-
-func (p *means) Reaches(theta float64, side Side, logThreshold float64) bool {
-	m := p.model
-	if theta >= m.lo && theta <= m.hi {
-		if sum, time := p.walk(theta); !m.ladder.walkMayReach(sum, min(time[0], time[1]), side, logThreshold) {
-			return false
-		}
-	}
-	return p.Evidence(theta, side) >= logThreshold
-}
-
-// Fault finds a control arm whose mean is six standard errors below 0.
-func (p *means) Fault() string {
-	c := &p.data[Control]
-	if mean, squares := c.about(0); p.model.design.Ratio && mean < 0 && c.rows > 2*warmUp && mean*mean*c.rows*(c.rows-1) > 36*squares {
-		return negativeBase
-	}
-	return ""
-}
-
-const negativeBase = "the control's mean is negative, and a ratio needs a positive one; use the scale difference, or change the sign of the values"
-
-// Summary adjusts the estimate for the covariate by its slope within the arms. The arms' means are plain.
-func (p *means) Summary() Summary {
-	var plain [2]float64
-	var product, squares, total, rows float64
-	known := true
-	for arm := range p.data {
-		m := &p.data[arm]
-		ratio, ok := m.ratio()
-		plain[arm], known = ratio, known && ok
-		product, squares = product+m.covariance(ratio), squares+m.zz
-		total, rows = total+m.z*m.rows, rows+m.rows
-	}
-	slope := 0.0
-	if rows > warmUp && math.Abs(product) < 1e20*squares {
-		slope = product / squares
-	}
-	var arms [2]armEstimate
-	for arm := range p.data {
-		arms[arm].n = p.arms[arm].n
-		if m := &p.data[arm]; known {
-			_, left := m.about(plain[arm])
-			arms[arm].mean = plain[arm] - slope*(m.z-total/rows)/m.d
-			arms[arm].variance = m.varianceOfRatio(left - slope*(2*m.covariance(plain[arm])-slope*m.zz))
-		}
-	}
-	s := p.model.compare(arms)
-	s.Known = s.Known && known
-	s.Arms[Control].Mean, s.Arms[Treatment].Mean = plain[Control], plain[Treatment]
-	return s
+	return into
 }
 
 func (p *means) code(c codec) codec {
@@ -315,11 +356,39 @@ func (p *means) code(c codec) codec {
 			floats(&p.within[arm], &p.openWithin[arm], &p.offsets[arm]).
 			floats(&p.tails[arm].value, &p.tails[arm].denominator, &p.tails[arm].sizes, &p.tails[arm].squares)
 	}
-	f := &p.forecast
-	for i := range f.centre {
-		c.floats(&f.centre[i], &f.open[i])
+	f, w := &p.forecast, &p.whole
+	p.blocks.code(f.code(&c)).floats(&p.level, &f.rate, &f.slope, &f.sd, &f.limit, &f.rows, &f.squares, &f.product, &f.covariate)
+	if !c.more(true) {
+		p.upgrade()
+		return c
 	}
-	return *p.blocks.code(&c).floats(&p.level, &f.rate, &f.slope, &f.sd, &f.limit, &f.rows, &f.squares, &f.product, &f.covariate)
+	for arm := range p.data {
+		c.floats(&w.scores[arm], &w.variances[arm], &w.openSums[arm], &w.openSquares[arm], &p.empty[arm])
+	}
+	c.Flag(&p.weighsEmpty)
+	c.floats(&w.weight, &w.level, &p.periods.squares, &p.periods.terms, &p.lastPeriod.value, &p.lastPeriod.count)
+	if p.covariates != nil {
+		p.covariates.code(&c)
+	}
+	return c
+}
+
+// upgrade fills in what a state of the first release lacks. Its whole walk starts as the staked one.
+func (p *means) upgrade() {
+	c, t := &p.data[Control], &p.data[Treatment]
+	p.whole, p.empty, p.weighsEmpty = wholeWalk{}, [2]float64{}, c.rows+t.rows > 0
+	p.periods, p.lastPeriod = spread{}, neighbour{}
+	if sums := p.staked(); p.weight > 0 {
+		sums.variances = p.within
+		p.whole.add(sums, information(p.arms[Control].n, p.arms[Treatment].n)/p.weight)
+	}
+	for arm, a := range p.arms {
+		p.whole.openSums[arm], p.whole.openSquares[arm] = a.openSum, p.openWithin[arm]
+	}
+	if p.covariates != nil {
+		known, sum := c.rows+t.rows, c.rows*c.z+t.rows*t.z
+		*p.covariates = covariates{columns: []column{{known: known, sum: sum, mean: sum / max(known, 1)}}}
+	}
 }
 
 func (p *means) AppendBinary(b []byte) ([]byte, error) { return p.code(writer(b)).written() }

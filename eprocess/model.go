@@ -72,6 +72,11 @@ func newModel(d Design, layout Layout) (*Model, error) {
 	if err := build(m); err != nil {
 		return nil, err
 	}
+	if d.Strata {
+		if err := m.stratify(); err != nil {
+			return nil, err
+		}
+	}
 	if err := m.checkNull(); err != nil {
 		return nil, err
 	}

@@ -21,6 +21,28 @@ func (m *moments) add(weight, x, z, d float64) {
 	m.zz, m.zd, m.dd = m.zz+keep*z*z, m.zd+keep*z*d, m.dd+keep*d*d
 }
 
+// addSummary takes count observations with this mean and sum of squared deviations, as if each were a row.
+func (m *moments) addSummary(count, mean, deviations float64) {
+	m.add(count, mean, 0, 1)
+	m.rows, m.xx = m.rows+count-1, m.xx+deviations
+}
+
+// absorb adds other rows, by the formulas of Chan, Golub and LeVeque (1983).
+func (m *moments) absorb(other *moments) {
+	if other.weight == 0 {
+		return
+	}
+	if m.weight == 0 {
+		m.origin = other.origin
+	}
+	_, squares := other.about(m.origin)
+	move := other.origin - m.origin
+	m.xx, m.xz, m.xd = m.xx+squares, m.xz+other.covariance(m.origin), m.xd+other.xd+move*other.dd
+	m.zz, m.zd, m.dd = m.zz+other.zz, m.zd+other.zd, m.dd+other.dd
+	m.add(other.weight, other.x+other.origin*other.d, other.z, other.d)
+	m.rows += other.rows - 1
+}
+
 // about returns the mean of value − θ·denominator, and the sum of the squares of its deviations.
 func (m *moments) about(theta float64) (mean, squares float64) {
 	theta -= m.origin

@@ -31,13 +31,13 @@ func (Poisson) build(m *Model) error {
 	}
 	m.limitMeans(0, math.Inf(1))
 	switch {
-	case d.Covariate:
+	case d.needsResiduals():
 		return buildMean(m)
 	case d.TwoArms:
-		m.newProcess = func() Process { return &poissonArms{bets: bets{model: m}} }
+		m.newProcess = func() Process { return &poissonArms{bets: m.newBets()} }
 		return m.useBets(typicalLogOdds, true)
 	}
-	m.newProcess = func() Process { return &poisson{oneSample: oneSample{model: m}} }
+	m.newProcess = func() Process { return &poisson{oneSample: oneSample{model: m}, swings: m.newSwings()} }
 	return m.useFamily(&family{
 		divergence: countDivergence,
 		variance:   func(rate float64) float64 { return rate },
@@ -108,8 +108,19 @@ func (d *dispersion) watch(last *neighbour, events, exposure, weight float64) {
 	}
 }
 
-func (d *dispersion) fault() string {
-	if !d.fired() {
+// burstDoubt is the earlyDoubt that events come one at a time. It halves every burstHalving pairs of neighbours with
+// an event, and eventsPerPair events count as one such pair. TestMisfitsKeepThePromise and TestAllowancesCostLittle
+// fix them.
+const burstDoubt, burstHalving, eventsPerPair = 3, 2.5, 16
+
+// allowance is for bursts and swings, after so many events. A run of zeros looks the same with bursts as without.
+func (d *dispersion) allowance(m *Model, s *swings, events float64) allowance {
+	return max(d.shown(), earlyDoubt(burstDoubt, (d.terms+events/eventsPerPair)/burstHalving), s.allowance(m, false))
+}
+
+// fault is never found in a design that expects swings.
+func (d *dispersion) fault(m *Model) string {
+	if m.design.Swings || !d.fired() {
 		return ""
 	}
 	return fmt.Sprintf("the counts vary about %.2g times as widely as poisson allows, as when events come in bursts; "+
@@ -122,25 +133,45 @@ type poisson struct {
 	rows float64
 	last neighbour
 	dispersion
+	swings *swings
 }
 
 func (p *poisson) Observe(o Observation) {
 	p.oneSample.Observe(o)
 	p.rows++
 	p.watch(&p.last, o.Value, p.model.count(&o), 1)
+	if p.swings != nil {
+		p.swings.add(Control, o.Value, o.Count)
+		p.swings.endPeriod(false)
+	}
 }
+
+func (p *poisson) sum(other, old poolable) poolable {
+	into := reuse[poisson](old)
+	into.oneSample, into.rows, into.dispersion = p.oneSample, p.rows, p.dispersion
+	if o, ok := other.(*poisson); ok {
+		into.oneSample.absorb(&o.oneSample)
+		into.spread.absorb(&o.spread)
+		into.rows, into.swings = into.rows+o.rows, poolSwings(into.swings, p.swings, o.swings)
+	} else {
+		into.swings = poolSwings(into.swings, p.swings)
+	}
+	return into
+}
+
+func (p *poisson) allowed() allowance { return p.allowance(p.model, p.swings, p.total) }
 
 func (p *poisson) LogE(theta float64) float64 { return p.Evidence(theta, Both) }
 
 func (p *poisson) Evidence(theta float64, side Side) float64 {
-	return p.temper(p.model, p.oneSample.Evidence(theta, side))
+	return p.evidence(theta, side, p.allowed())
 }
 
 func (p *poisson) Reaches(theta float64, side Side, logThreshold float64) bool {
-	return p.oneSample.Reaches(theta, side, logThreshold) && p.Evidence(theta, side) >= logThreshold
+	return p.screen(theta, side, logThreshold) && p.Evidence(theta, side) >= logThreshold
 }
 
-func (p *poisson) Fault() string { return p.fault() }
+func (p *poisson) Fault() string { return p.fault(p.model) }
 
 func (p *poisson) Summary() Summary {
 	s := p.oneSample.Summary()
@@ -149,102 +180,9 @@ func (p *poisson) Summary() Summary {
 }
 
 func (p *poisson) code(c codec) codec {
-	c = p.oneSample.code(c)
-	return *c.floats(&p.rows, &p.last.value, &p.last.count, &p.squares, &p.terms)
+	return *p.swings.code(p.oneSample.code(&c).floats(&p.rows, &p.last.value, &p.last.count, &p.squares, &p.terms))
 }
 
 func (p *poisson) AppendBinary(b []byte) ([]byte, error) { return p.code(writer(b)).written() }
 
 func (p *poisson) UnmarshalBinary(b []byte) error { return p.code(reader(b)).read() }
-
-// poissonArms compares two rates. It bets on each event, with a centre of 0.
-type poissonArms struct {
-	bets
-	rows [2]float64
-	last [2]neighbour
-	// lastBlock is for rows with so many events that they would show any drift.
-	lastBlock neighbour
-	dispersion
-}
-
-func (p *poissonArms) Observe(o Observation) {
-	p.rows[o.Arm&1]++
-	due := p.bets.add(&o, p.model.count(&o), o.Value)
-	c, t := &p.arms[Control], &p.arms[Treatment]
-	large := p.model.design.Counts && p.model.count(&o)*(c.sum+t.sum) >= largeRow*(c.n+t.n)
-	if !large {
-		p.watch(&p.last[o.Arm&1], o.Value, p.model.count(&o), p.model.guardWeight(o.Arm))
-	}
-	if p.model.design.Counts {
-		due = !o.MidRound && p.exposureDue()
-	}
-	if !due {
-		return
-	}
-	if large {
-		p.watchBlock()
-	}
-	best := typicalLogOdds
-	if earlier := c.n - c.openN + t.n - t.openN; p.weight > 0 && earlier > 0 {
-		rate := (c.sum - c.openSum + t.sum - t.openSum + 1) / earlier
-		best = p.bestStake(p.model.expectedDifference(rate), rate)
-	}
-	weight := p.blockWeight([2]float64{c.openN, t.openN}, best)
-	for arm, a := range p.arms {
-		p.costs[arm].add(weight/a.openN, a.openSum)
-	}
-	p.close(weight)
-}
-
-// largeRow is the expected number of events from which the guard leaves a row to its block.
-const largeRow = 20
-
-// exposureDue sizes a block by the events that earlier blocks lead it to expect, as an exposure has no natural unit.
-func (p *poissonArms) exposureDue() bool {
-	c, t := &p.arms[Control], &p.arms[Treatment]
-	if c.openN == 0 || t.openN == 0 {
-		return false
-	}
-	events, exposure := c.sum-c.openSum+t.sum-t.openSum, c.n-c.openN+t.n-t.openN
-	expected := p.openInformation() * events
-	return expected*expected >= min(fullBlock*fullBlock, events/16)*exposure*exposure
-}
-
-// watchBlock compares neighbouring blocks' log ratios of rates, which are nearly normal.
-func (p *poissonArms) watchBlock() {
-	c, t := &p.arms[Control], &p.arms[Treatment]
-	controls, treated := c.openSum+c.openN/(c.openN+t.openN), t.openSum+t.openN/(c.openN+t.openN)
-	weight := information(controls, treated)
-	p.spread.watch(&p.lastBlock, weight*math.Log(treated/t.openN*c.openN/controls), weight, 1, 1)
-}
-
-func (p *poissonArms) LogE(theta float64) float64 { return p.Evidence(theta, Both) }
-
-func (p *poissonArms) Evidence(theta float64, side Side) float64 {
-	return p.temper(p.model, p.bets.Evidence(theta, side))
-}
-
-func (p *poissonArms) Reaches(theta float64, side Side, logThreshold float64) bool {
-	return p.bets.Reaches(theta, side, logThreshold) && p.Evidence(theta, side) >= logThreshold
-}
-
-func (p *poissonArms) Fault() string { return p.fault() }
-
-func (p *poissonArms) Summary() Summary {
-	s := p.summary(p.model, 0, 1, func(_ Arm, rate float64) float64 { return rate })
-	s.Arms[Control].N, s.Arms[Treatment].N = int64(p.rows[Control]), int64(p.rows[Treatment])
-	s.N = s.Arms[Control].N + s.Arms[Treatment].N
-	s.exposure = [2]float64{p.arms[Control].n, p.arms[Treatment].n}
-	return s
-}
-
-func (p *poissonArms) code(c codec) codec {
-	for arm := range p.arms {
-		c.floats(&p.rows[arm], &p.last[arm].value, &p.last[arm].count)
-	}
-	return *p.bets.code(&c).floats(&p.lastBlock.value, &p.lastBlock.count, &p.squares, &p.terms)
-}
-
-func (p *poissonArms) AppendBinary(b []byte) ([]byte, error) { return p.code(writer(b)).written() }
-
-func (p *poissonArms) UnmarshalBinary(b []byte) error { return p.code(reader(b)).read() }

@@ -101,6 +101,8 @@ func (s *Summary) events(arm Arm) float64 { return s.size(arm) * s.Arms[arm].Mea
 type ArmSummary struct {
 	N    int64
 	Mean float64
+	// Undefined says that the arm has rows but no Mean, as they have nothing to divide by.
+	Undefined bool
 }
 
 // Collection is an e-value against each value of θ.

@@ -11,6 +11,8 @@ import (
 // That is an e-process again, even if each study was begun or ended in view of the others. Form the
 // posterior, capped or dampened, from the product and not from each part, and pass it through [Reconcile] first.
 //
+// It pays for the unknown effect in each factor, where a [Pool] pays once.
+//
 // Observe feeds the last part; observe the others directly.
 func Product(parts ...Process) Process { return product(parts) }
 
@@ -143,4 +145,10 @@ func (p product) AppendBinary(b []byte) ([]byte, error) {
 
 func (p product) UnmarshalBinary(b []byte) error {
 	return p.code(codec{stored.Fields{Bytes: b, Reading: true}}).read()
+}
+
+func (p product) flush(whole bool) {
+	for _, part := range p {
+		flush(part, whole)
+	}
 }

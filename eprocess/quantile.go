@@ -19,6 +19,8 @@ func (Quantile) rows() Rows { return Rows{} }
 func (q Quantile) build(m *Model) error {
 	d := m.design
 	switch {
+	case d.Probabilities:
+		return refuse("Design.Probabilities", "quantile needs a fixed allocation: use Model eprocess.Mean, or eprocess.Bernoulli for a threshold")
 	case !(q.Q >= 1e-6 && q.Q <= 1-1e-6):
 		return refuse("Quantile.Q", "must be between 0 and 1, such as 0.5 for the median")
 	case d.Ratio:

@@ -85,3 +85,7 @@ func (m *Model) deviations(o *Observation) float64 {
 	}
 	return o.Variance * (o.Count - 1)
 }
+
+// needsResiduals reports whether a model of two means must be tested as [Mean] is, since what is left of its
+// values after a forecast has no known distribution.
+func (d *settings) needsResiduals() bool { return d.Covariate || d.Denominator || d.Probabilities }

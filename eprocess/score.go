@@ -39,14 +39,24 @@ func (s score) z(side Side) float64 {
 	return sum / math.Sqrt(s.variance+max(sum*skew, -s.variance)/3)
 }
 
-// tempered widens a score as a guard scales down a log e-value of 1, which is about z²/2.
-func (s score) tempered(share float64) score {
-	s.variance /= share
+// within widens a score by an allowance.
+func (s score) within(allowed allowance) score {
+	s.variance *= float64(allowed)
 	return s
 }
 
-func (p *oneSample) scoreAt(theta float64, _ Side) score {
+func (p *oneSample) score(theta float64) score {
 	return p.model.family.score(p.n, p.excess(theta), theta)
+}
+
+func (p *bernoulli) scoreAt(theta float64, _ Side) score { return p.score(theta).within(p.allowed()) }
+
+func (p *exponential) scoreAt(theta float64, _ Side) score {
+	return p.score(theta).within(p.allowedAt(theta))
+}
+
+func (p *stratified) scoreAt(theta float64, side Side) score {
+	return p.strata.total().(scored).scoreAt(theta, side)
 }
 
 func binomialScore(n, excess, p float64) score { return score{excess, n * p * (1 - p), 1 - 2*p, 1} }
@@ -55,17 +65,17 @@ func poissonScore(n, excess, rate float64) score { return score{excess, n * rate
 
 func exponentialScore(n, excess, mean float64) score { return score{excess / mean, n, 2, 0} }
 
-func (p *poisson) scoreAt(theta float64, side Side) score {
-	return p.oneSample.scoreAt(theta, side).tempered(p.temper(p.model, 1))
+func (p *poisson) scoreAt(theta float64, _ Side) score {
+	return p.score(theta).within(p.allowed())
 }
 
 func (p *gaussian) scoreAt(theta float64, _ Side) score {
-	return score{sum: p.excess(theta) / p.model.sd, variance: p.n}.tempered(p.temper(p.model, 1))
+	return score{sum: p.excess(theta) / p.model.sd, variance: p.n}.within(p.allowed())
 }
 
 func (p *gaussianArms) scoreAt(theta float64, _ Side) score {
 	sum, variance := p.walk(theta)
-	return score{sum: sum / p.model.sd, variance: variance}.tempered(p.temper(p.model, 1))
+	return score{sum: sum / p.model.sd, variance: variance}.within(p.allowed())
 }
 
 // scoreAt turns t on ν degrees of freedom into z by z² = (ν − ½)·ln(1 + t²/ν) (Wallace, 1959), with 2u/(2 + u) in place
@@ -76,7 +86,7 @@ func (p *tTest) scoreAt(theta float64, _ Side) score {
 		return score{}
 	}
 	sd := math.Sqrt((squares + p.weight*mean*mean/2) / (p.rows - 1.5))
-	return score{sum: p.weight * mean / sd * p.unit(), variance: p.clock()}.tempered(p.temper(1, mean))
+	return score{sum: p.weight * mean / sd * p.unit(), variance: p.clock()}.within(p.allowedAt(theta))
 }
 
 // ownScore takes the variance from the n residuals themselves. A sample that falls short has seen too few of the
@@ -125,7 +135,8 @@ func (p *boundedArms) scoreAt(theta float64, _ Side) score {
 	}
 	c := p.at(theta)
 	stakes := p.armStakes(c)
-	return ownScore(c.sum, p.residuals(c), p.arms[Control].n+p.arms[Treatment].n, max(stakes[Control], stakes[Treatment]))
+	return ownScore(c.sum, p.residuals(c), p.arms[Control].n+p.arms[Treatment].n, max(stakes[Control], stakes[Treatment])).
+		within(p.allowed())
 }
 
 func (p *exponentialArms) scoreAt(theta float64, _ Side) score {
@@ -134,7 +145,7 @@ func (p *exponentialArms) scoreAt(theta float64, _ Side) score {
 	}
 	c := p.at(theta)
 	both := p.residuals(c)
-	return score{sum: c.sum, variance: both.squares, skew: -2 * both.cubes / both.squares}
+	return score{sum: c.sum, variance: both.squares, skew: -2 * both.cubes / both.squares}.within(p.allowed())
 }
 
 // ratesScore takes its moments at the two rates that differ by θ and expect as many events in all as there were, as the
@@ -167,27 +178,40 @@ func (b *bets) ratesScore(theta, highest float64, each func(n, excess, rate floa
 }
 
 func (p *bernoulliArms) scoreAt(theta float64, _ Side) score {
-	return p.ratesScore(theta, 1, binomialScore)
+	return p.ratesScore(theta, 1, binomialScore).within(p.allowed())
 }
 
 func (p *poissonArms) scoreAt(theta float64, _ Side) score {
-	return p.ratesScore(theta, math.Inf(1), poissonScore).tempered(p.temper(p.model, 1))
+	return p.ratesScore(theta, math.Inf(1), poissonScore).within(p.allowed())
 }
 
 func (p *means) scoreAt(theta float64, side Side) score {
-	if p.clock() == 0 {
+	if p.clock() == 0 || p.undefined() {
 		return score{}
 	}
 	sum, variances := p.walk(theta)
-	lag := p.lag()
+	sums := p.staked()
+	lag := p.lag(&sums)
 	if d := &p.model.design; d.Ratio {
 		lag *= shares(theta / d.Null)[Treatment]
 	}
 	if lag*float64(side) > 0 {
 		sum -= lag
 	}
-	return score{sum: sum, variance: variances[(side+1)/2]}
+	staked := score{sum: sum, variance: variances[(side+1)/2]}.within(p.allowed())
+	if p.whole.weight == 0 || staked.z(side) <= wholeSlackZ {
+		return staked
+	}
+	var whole score
+	whole.sum, whole.variance = p.wholeAt(theta)
+	if limit := max(whole.z(side), 0) + wholeSlackZ; limit < staked.z(side) {
+		staked.sum *= limit / staked.z(side)
+	}
+	return staked
 }
+
+// wholeSlackZ is wholeSlack as a z, near a boundary.
+const wholeSlackZ = wholeSlack / 3.
 
 func (p *quantile) scoreAt(theta float64, side Side) score {
 	n, counts := p.n[Control], p.counts(theta)

@@ -38,13 +38,40 @@ func (s *skew) lean() float64 {
 
 func (s *skew) fired() bool { return s.logE() >= skewLimit && s.lean() > 3 }
 
-// temper scales down the evidence of a mean that errs towards the short tail, as far as the guard suspects
-// one, so that fewer skewed data are rejected before it fires. Normal data soon leave it nothing to suspect.
-func (s *skew) temper(logE, mean float64) float64 {
-	if logE <= 0 || (mean < 0) != (s.right > s.left) || s.terms > 50 && s.lean() < 0 {
-		return logE
-	}
-	return logE / (1 + min(max(s.logE(), 0), 3))
+var skewWin, skewLoss, skewLimit = math.Log(1.6), math.Log(0.4), math.Log(2 / GuardAlpha)
+
+// shape holds the first three central moments of some values, by the updates of Pébay (2008).
+type shape struct{ rows, mean, squares, cubes float64 }
+
+func (s *shape) add(x float64) {
+	s.rows++
+	step := (x - s.mean) / s.rows
+	square := step * step * s.rows * (s.rows - 1)
+	s.cubes += square*step*(s.rows-2) - 3*step*s.squares
+	s.mean, s.squares = s.mean+step, s.squares+square
 }
 
-var skewWin, skewLoss, skewLimit = math.Log(1.6), math.Log(0.4), math.Log(2 / GuardAlpha)
+// TestMisfitsKeepThePromise and TestAllowancesCostLittle fix these between them.
+const (
+	// chanceSkew is how many standard errors of a normal sample's skewness are ignored.
+	chanceSkew = 1.0
+	// earlySkew over the square of the number of rows is the skewness that so few can hide.
+	earlySkew = 70.0
+	// tailGrowth is how fast the sd grows as the mean moves into a long tail, for each unit of skewness.
+	tailGrowth = 2.0
+	// mostGap is where that growth ends, so that the evidence against a far θ still grows without limit.
+	mostGap = 5
+)
+
+// allowance is for a θ that is gap standard deviations above the mean. If θ holds and the tail on that side
+// is long, the sample lacks its share of large values, and so of their variance.
+func (s *shape) allowance(gap float64) allowance {
+	if s.squares == 0 {
+		return 1
+	}
+	n := s.rows
+	skewness := s.cubes / s.squares / math.Sqrt(s.squares/n) * math.Copysign(1, gap)
+	excess := skewness - chanceSkew*math.Sqrt(6/(n+6)) + earlySkew/(n*n)
+	growth := 1 + tailGrowth*max(excess, 0)*min(math.Abs(gap), mostGap)
+	return allowance(growth * growth)
+}

@@ -5,7 +5,8 @@ import "math"
 // GuardAlpha is the chance that a model's guard ever fires on data that meet the model's assumptions.
 const GuardAlpha = 0.001
 
-// A neighbour is an observation that waits for the next one of its arm. Comparing neighbours leaves a guard blind to drift.
+// A neighbour is an observation that waits for the next one of its arm. Comparing neighbours leaves a guard
+// blind to drift.
 type neighbour struct{ value, count float64 }
 
 // pair returns the observation that was waiting, if one was; if not, this one waits.
@@ -19,13 +20,25 @@ func (n *neighbour) pair(value, count float64) (neighbour, bool) {
 	return waiting, true
 }
 
-// spread is the guard against data that vary more than the model allows. It sums the squares of
-// independent terms that the model makes standard normal, or sub-Gaussian.
+// spread measures how much more the data vary than their model says. It sums the squares of independent terms
+// to which the model gives a variance of 1. See "Allowances" and "Guards" in docs/methods/e-processes.md.
 type spread struct{ squares, terms float64 }
 
-// add takes a term with a weight of at most 1, which by Jensen's inequality keeps the tests valid.
+// add takes a term with a weight of at most 1, which by Jensen's inequality keeps the guard valid.
 func (s *spread) add(square, weight float64) {
 	s.squares, s.terms = s.squares+float64(weight*square), s.terms+weight
+}
+
+func (s *spread) absorb(other *spread) {
+	s.squares, s.terms = s.squares+other.squares, s.terms+other.terms
+}
+
+// watch adds the standardised difference between neighbours. A value is the sum of count observations with this sd.
+func (s *spread) watch(last *neighbour, value, count, sd, weight float64) {
+	if other, ok := last.pair(value, count); ok {
+		gap := value*other.count - other.value*count
+		s.add(gap*gap*(1/(sd*sd*count*other.count*(count+other.count))), weight)
+	}
 }
 
 // guardWeight keeps the larger arm from drowning out the smaller, whose spread matters more to the test.
@@ -47,6 +60,7 @@ var spreadLines = func() (lines [3]struct{ start, slope float64 }) {
 	return lines
 }()
 
+// fired is the guard: the data are beyond doubt more spread out than the model says.
 func (s *spread) fired() bool {
 	if s.squares < spreadLines[2].start+spreadLines[0].slope*s.terms {
 		return false
@@ -59,15 +73,48 @@ func (s *spread) fired() bool {
 	return false
 }
 
-// temper divides the default collection's evidence by the excess variance, once a threefold excess is likelier
-// than none. That keeps most wrong rejections from coming before the guard can fire, and widens the interval
-// to fit the data. Lowering an e-value never breaks its promise.
-func (s *spread) temper(m *Model, logE float64) float64 {
-	if logE <= 0 || m.ladder == nil || s.squares <= spreadLines[1].slope*s.terms {
-		return logE
-	}
-	return logE * s.terms / s.squares
-}
-
 // ratio is how many times the standard deviation exceeds the model's.
 func (s *spread) ratio() float64 { return math.Sqrt(s.squares / s.terms) }
+
+// An allowance is a factor of at least 1 by which the evidence takes the variance to exceed the model's.
+// Log likelihood ratios are divided by it, as in a quasi-likelihood (Wedderburn 1974).
+type allowance float64
+
+// on lowers a log likelihood ratio, and never raises it, so that data which fit the model keep their exact test.
+func (a allowance) on(logRatio float64) float64 {
+	if logRatio > 0 && a > 1 {
+		return logRatio / float64(a)
+	}
+	return logRatio
+}
+
+// TestMisfitsKeepThePromise and TestAllowancesCostLittle fix these between them.
+const (
+	// An excess of variance is ignored up to chanceExcess standard errors, and counts in full from plainExcess.
+	chanceExcess, plainExcess = 0.7, 1.7
+	// A variance from k terms is raised by the factor 1 + fewTerms/k, as Student's t widens an interval.
+	fewTerms = 4
+)
+
+// shown is the allowance for the excess that the terms show.
+func (s *spread) shown() allowance {
+	if s.squares <= s.terms {
+		return 1
+	}
+	return 1 + allowance(credible(s.squares, s.terms)*(s.squares/s.terms*(1+fewTerms/max(s.terms, 1))-1))
+}
+
+// credible is how much of an excess to believe, from 0 to 1, given a sum of squares that is χ² without one.
+func credible(squares, terms float64) float64 {
+	z := (squares - terms) / math.Sqrt(2*terms)
+	return min(max((z-chanceExcess)/(plainExcess-chanceExcess), 0), 1)
+}
+
+// earlyDoubt is the allowance while there are too few terms to show an excess. It starts at first, and
+// falls to 1 by so many halvings.
+func earlyDoubt(first, halvings float64) allowance {
+	if halvings >= first {
+		return 1
+	}
+	return allowance(max(first*math.Exp2(-halvings), 1))
+}

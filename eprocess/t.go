@@ -19,6 +19,9 @@ func (T) build(m *Model) error {
 	m.checkDenominator()
 	m.newProcess = func() Process { return &tTest{model: m} }
 	m.ladder = m.scaledLadder(typicalShift)
+	if m.design.Variance { // a first row may be all of the data, so there is no pilot to tune by
+		m.ladder = evenLadder(typicalShift, 0, longestStep)
+	}
 	return m.onlyMixture()
 }
 
@@ -30,6 +33,7 @@ type tTest struct {
 	// effect is the design's, in standard deviations of the pilot; 0 until that is over.
 	effect float64
 	skew
+	shape shape
 }
 
 // pilot is how many observations a design with an effect spends on learning the standard deviation.
@@ -43,24 +47,29 @@ func (p *tTest) Observe(o Observation) {
 	} else if p.rows == 0 {
 		p.origin = value
 	}
-	if estimate, ok := p.ratio(); ok && p.rows > 2 {
+	if estimate, ok := p.ratio(); ok && p.rows > 2 && !d.Variance {
 		_, squares := p.about(estimate)
 		p.skew.add(value-estimate*denominator, squares/((p.rows-1)*count))
 	}
-	p.moments.add(count, value, 0, denominator)
-	if d.Effect == 0 || p.effect != 0 || p.rows < pilot {
+	if d.Variance {
+		p.addSummary(count, value, p.model.deviations(&o))
+	} else {
+		p.moments.add(count, value, 0, denominator)
+		p.shape.add((value - d.Null*denominator) * math.Sqrt(count))
+	}
+	if d.Effect == 0 || d.Variance || p.effect != 0 || p.rows < pilot {
 		return
 	}
 	if _, squares := p.about(d.Null); squares > 0 && p.d > 0 {
 		// The pilot's mean is independent of its spread, and lives on as one row.
-		p.effect = min(max(d.Effect*p.d/math.Sqrt(squares/(p.rows-1)), 1e-9), 2)
+		p.effect = min(max(d.Effect*p.d/math.Sqrt(squares/(p.rows-1)), 1e-9), largestEffect)
 		p.rows, p.xx, p.xd, p.dd = 1, 0, 0, 0
 	}
 }
 
 // unit is a step of 1 on the ladder, in standard deviations.
 func (p *tTest) unit() float64 {
-	if p.model.design.Effect == 0 {
+	if d := &p.model.design; d.Effect == 0 || d.Variance {
 		return 1
 	}
 	return p.effect
@@ -73,18 +82,37 @@ func (p *tTest) LogE(theta float64) float64 { return p.Evidence(theta, Both) }
 func (p *tTest) Evidence(theta float64, side Side) float64 {
 	mean, squares := p.about(theta)
 	signal := p.weight * mean * mean
-	if signal+squares == 0 || p.unit() == 0 {
+	switch {
+	case signal+squares == 0 || p.unit() == 0:
 		return 0
+	case squares == 0: // data that have never varied are not normal, and say nothing of how they might
+		return min(p.evidence(mean, squares, side), 0)
 	}
+	logE := p.evidence(mean, squares, side)
+	if allowed := p.allowedAt(theta); allowed > 1 {
+		return min(logE, p.evidence(mean, squares*float64(allowed), side))
+	}
+	return logE
+}
+
+// allowedAt is the allowance for a long tail on the side of θ.
+func (p *tTest) allowedAt(theta float64) allowance {
+	mean, squares := p.about(theta)
+	if squares == 0 {
+		return 1
+	}
+	return p.shape.allowance(-mean * math.Sqrt(p.weight/squares))
+}
+
+// evidence takes the mean of the data less θ, and their squared deviations.
+func (p *tTest) evidence(mean, squares float64, side Side) float64 {
+	signal := p.weight * mean * mean
 	cosine, size := math.Copysign(math.Sqrt(signal/(signal+squares)), mean), math.Sqrt(p.weight)*p.unit()
 	logE := p.model.ladder.mix(side, func(r *rung) float64 { return tLogRatio(p.rows, cosine, r.step*size) })
-	if squares == 0 {
-		return min(logE, 0) // data that have never varied are not normal, and say nothing of how they might
+	if side == Both && squares > 0 {
+		return withBackstop(logE, p.backstop(signal/squares))
 	}
-	if side == Both {
-		logE = withBackstop(logE, p.backstop(signal/squares))
-	}
-	return p.temper(logE, mean)
+	return logE
 }
 
 // tLogRatio bounds from below the log likelihood ratio of a noncentrality: ln E exp(shift·cosine·R − shift²/2),
@@ -144,7 +172,15 @@ func (p *tTest) Summary() Summary {
 }
 
 func (p *tTest) code(c codec) codec {
-	return *p.moments.code(&c).floats(&p.effect, &p.right, &p.left, &p.cubes, &p.terms)
+	p.moments.code(&c).floats(&p.effect, &p.right, &p.left, &p.cubes, &p.terms)
+	if c.more(true) {
+		return *c.floats(&p.shape.rows, &p.shape.mean, &p.shape.squares, &p.shape.cubes)
+	}
+	// A state of the first release knows its skewness only from the guard.
+	mean, squares := p.about(p.model.design.Null)
+	variance := squares / max(p.rows, 1)
+	p.shape = shape{p.rows, mean * math.Sqrt(p.weight/max(p.rows, 1)), squares, p.cubes / max(p.terms, 1) * squares * math.Sqrt(variance)}
+	return c
 }
 
 func (p *tTest) AppendBinary(b []byte) ([]byte, error) { return p.code(writer(b)).written() }

@@ -114,7 +114,7 @@ func TestOneObservationAnArmIsUndecided(t *testing.T) {
 	} {
 		p := feed(t, difference(d), Observation{Value: 3.5}, Observation{Arm: Treatment, Value: 4})
 		s := p.Summary()
-		if lo, hi := Interval(p, Both, 0.05); s.N != 2 || s.Estimate != 0.5 || s.Arms[Treatment] != (ArmSummary{1, 4}) || lo > -3 || hi < 4 {
+		if lo, hi := Interval(p, Both, 0.05); s.N != 2 || s.Estimate != 0.5 || s.Arms[Treatment] != (ArmSummary{N: 1, Mean: 4}) || lo > -3 || hi < 4 {
 			t.Errorf("%T: %+v, [%v, %v]", d.Model, s, lo, hi)
 		}
 	}
