@@ -36,6 +36,10 @@ func (m *Monitor) question() Question {
 		Test:  decision.Test{Alpha: t.Alpha, Horizon: t.Horizon},
 		Ratio: t.Scale == "ratio",
 	}
+	q.Strata, q.Probabilities = m.Fields.Stratum != "", m.Fields.Probability != ""
+	if m.Gate != nil {
+		q.Swings, q.Passing = m.Fields.Count != "" && m.Rows != Totals, -sides[m.Gate.Worse]
+	}
 	if shares := m.shares(); len(shares) > 1 {
 		allocation := pairAllocation(shares)
 		if q.Arms = (eprocess.Difference{Allocation: allocation}); q.Ratio {
@@ -99,6 +103,7 @@ var configKeys = map[string]string{
 	"Design.Null": "test.null_value", "Design.Alternative": "test.alternative", "Design.Margin": "test.margin",
 	"Design.Effect": "test.effect", "Test.Horizon": "test.horizon", "Study": "earlier",
 	"Planned.Horizon": "test.horizon", "Planned.Events": "collection.events", "Planned.Alpha": "test.alpha",
+	"Design.Strata": "fields.stratum", "Design.Probabilities": "fields.probability", "Model.Variance": "fields.variance",
 	"Model.Counts": "fields.count", "Model.Covariate": "fields.covariate", "Model.Denominator": "fields.denominator",
 	"Design.Collection": "collection.type", "Collection.N": "collection.n", "Collection.C": "collection.c",
 	"SavageDickey.Prior": "collection.prior", "BBW.W": "collection.w", "Starred.Of": "collection.starred",

@@ -14,7 +14,7 @@ func (m *Monitor) Kind() model.Model {
 		HasNull: m.Test.NullValue != nil, Combined: len(m.Combine) > 0,
 		Counts: f.Count != "", Durations: m.timesInRow(), Units: f.Unit != "",
 		Covariate: len(f.Covariate) > 0, Denominator: f.Denominator != "",
-		Spread: f.Variance != "" || f.Squares != "", Column: f.Value,
+		Spread: f.Variance != "" || f.Squares != "", Column: f.Value, Timed: f.Time != "", Cap: m.Cap,
 	}
 	if m.Window != nil {
 		s.Aggregate = m.Window.Aggregate

@@ -10,6 +10,8 @@ import (
 type Test struct {
 	Alpha   float64 // the chance of ever rejecting a true null
 	Horizon int64   // the largest sample size, if there is one. The default is that of a planned collection
+	// Passing, if set, is the side on which a rejection lets something through, as at a gate.
+	Passing eprocess.Side
 }
 
 // Rule is a Test made ready to run after every observation. It holds no state,
@@ -36,31 +38,31 @@ func (r *Rule) LogThreshold() float64 { return r.logThreshold }
 
 // Crossed reports whether the e-value against the null has reached 1/alpha.
 func (r *Rule) Crossed(p eprocess.Process) bool {
-	return p.Reaches(r.design.Null, r.design.Alternative, r.logThreshold)
+	return p.Reaches(r.design.Null, r.design.Alternative, r.logThreshold) && !r.rejectionWaits(p)
 }
 
 // Otherwise returns the verdict on a hypothesis that was not rejected after n observations:
 // Equivalent, Futile, Inconclusive or Undecided. A margin counts as ruled out at logThreshold,
 // which for a member of a family is higher than the rule's own.
 func (r *Rule) Otherwise(p eprocess.Process, n int64, logThreshold float64) Verdict {
-	if r.design.Margin > 0 {
-		switch r.design.Alternative {
-		case eprocess.Above:
-			if p.Reaches(r.hi, eprocess.Below, logThreshold) {
-				return Futile
-			}
-		case eprocess.Below:
-			if p.Reaches(r.lo, eprocess.Above, logThreshold) {
-				return Futile
-			}
-		default:
-			if r.withinMargins(p, logThreshold) {
-				return Equivalent
-			}
-		}
+	if verdict := r.onMargins(p, logThreshold); verdict != Undecided && !r.marginsWait(p) {
+		return verdict
 	}
 	if r.test.Horizon > 0 && n >= r.test.Horizon || r.endsWithPlan && eprocess.PlanEnded(p) {
 		return Inconclusive
+	}
+	return Undecided
+}
+
+// onMargins is the verdict that the evidence against the margins supports.
+func (r *Rule) onMargins(p eprocess.Process, logThreshold float64) Verdict {
+	switch side := r.design.Alternative; {
+	case r.design.Margin == 0:
+	case side == eprocess.Above && p.Reaches(r.hi, eprocess.Below, logThreshold),
+		side == eprocess.Below && p.Reaches(r.lo, eprocess.Above, logThreshold):
+		return Futile
+	case side == eprocess.Both && r.withinMargins(p, logThreshold):
+		return Equivalent
 	}
 	return Undecided
 }

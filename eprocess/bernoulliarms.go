@@ -10,7 +10,8 @@ type bernoulliArms struct {
 }
 
 func (p *bernoulliArms) Observe(o Observation) {
-	due := p.add(&o, p.model.count(&o), o.Value) || o.MidRound && p.grosslyApart(p.model.design.Allocation)
+	due := p.add(&o, p.model.count(&o), o.Value, p.pool != nil) ||
+		o.MidRound && p.grosslyApart(p.model.design.Allocation)
 	if p.watchSwings(o.Arm, o.Value, o.Count, due, true); due {
 		p.closeBlock()
 	}

@@ -277,10 +277,13 @@ func (b *bets) evidence(theta float64, side Side, allowed allowance) float64 {
 	return withBackstop(logE, allowed.on(score(Control)*math.Log1p(theta/2)-score(Treatment)*math.Ln2))
 }
 
+// backstopFrom is the multiple of the null from which the evidence against a ratio has its backstop.
+const backstopFrom = 4
+
 // backstopped is true of a ratio so large that the ladder's evidence against it would level off.
 func (b *bets) backstopped(theta float64, side Side) bool {
 	d := &b.model.design
-	return d.Ratio && side == Both && theta > 4*d.Null && !b.model.logScores
+	return d.Ratio && side == Both && theta > backstopFrom*d.Null && !b.model.logScores
 }
 
 func (b *bets) Reaches(theta float64, side Side, logThreshold float64) bool {

@@ -24,13 +24,20 @@ func (a *armBlocks) closed() (n, sum float64) { return a.n - a.openN, a.sum - a.
 const fullBlock = 16
 
 // add reports whether the open block is due to be closed. Its information must reach half the root of the whole
-// sample's, which balances the wait for a block to close against what its uneven arms waste.
-func (b *blocks) add(o *Observation, count, sum float64) (due bool) {
+// sample's, which balances the wait for a block to close against the one observation that each block wastes.
+// In a stratum it must reach the whole root: the wait then costs as much, and a flush ends it.
+// TestStrataKeepThePooledPower fixes that.
+func (b *blocks) add(o *Observation, count, sum float64, inStratum bool) (due bool) {
 	a := &b.arms[o.Arm&1]
 	a.n, a.sum, a.openN, a.openSum = a.n+count, a.sum+sum, a.openN+count, a.openSum+sum
 	c, t := &b.arms[Control], &b.arms[Treatment]
-	product, size := c.openN*t.openN, c.openN+t.openN
-	return !o.MidRound && (product >= fullBlock*size || product > 0 && 4*product*product*(c.n+t.n) >= c.n*t.n*size*size)
+	product, size, times := c.openN*t.openN, c.openN+t.openN, 4.0
+	if inStratum {
+		times = 1
+	}
+	// Both sides of the last comparison are squared, and multiplied out.
+	return !o.MidRound &&
+		(product >= fullBlock*size || product > 0 && times*product*product*(c.n+t.n) >= c.n*t.n*size*size)
 }
 
 // comparable reports whether the open block has both arms.

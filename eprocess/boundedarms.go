@@ -19,7 +19,7 @@ func (p *boundedArms) Observe(o Observation) {
 			p.open[arm].add(l.x-p.centre(arm, p.centres[arm]), l.times)
 		}
 	}
-	due := p.add(&o, m.count(&o), sum)
+	due := p.add(&o, m.count(&o), sum, p.pool != nil)
 	if p.watchSwings(arm, sum, o.Count, due, true); due {
 		p.flush(false)
 	}

@@ -278,6 +278,7 @@ func lawCases() []lawCase {
 		{"logrank, table, ties, 10:1", ratio(Design{Model: Logrank{Durations: true}, Arms: Difference{Allocation: tenToOne}}), 1, followed(tenToOne, 1, 0.5)},
 		{"logrank, table, effect", ratio(Design{Model: Logrank{Durations: true}, Margin: 1}), 0.5, followed(0.5, 0.5, 0.05)},
 	}
+	cases = append(cases, rowCases()...)
 	for _, family := range []struct {
 		design Design
 		prior  Prior

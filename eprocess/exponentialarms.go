@@ -21,7 +21,7 @@ func (p *exponentialArms) Observe(o Observation) {
 	} else {
 		p.waits.watch(o.Value, count, a.sum, a.n)
 	}
-	if p.add(&o, count, o.Value) {
+	if p.add(&o, count, o.Value, p.pool != nil) {
 		p.flush(false)
 	}
 }

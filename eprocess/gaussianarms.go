@@ -29,8 +29,8 @@ type gaussianArms struct {
 	variances [2]float64
 	last      [2]neighbour
 	spread
-	// isSum says that this adds up strata.
-	isSum bool
+	// isSum says that this adds up strata, and inStratum that it is one. Neither is stored.
+	isSum, inStratum bool
 }
 
 func (p *gaussianArms) Observe(o Observation) {
@@ -43,7 +43,7 @@ func (p *gaussianArms) Observe(o Observation) {
 		p.watch(&p.last[o.Arm&1], value, count, p.model.sd, p.model.guardWeight(o.Arm))
 	}
 	p.watchWithin(p.model, &o)
-	if p.blocks.add(&o, count, value) {
+	if p.blocks.add(&o, count, value, p.inStratum) {
 		p.flush(false)
 	}
 }
@@ -63,6 +63,8 @@ func (p *gaussianArms) flush(bool) {
 }
 
 func (p *gaussianArms) modelOf() *Model { return p.model }
+
+func (p *gaussianArms) borrow(poolable) { p.inStratum = true }
 
 func (p *gaussianArms) sum(other, old poolable) poolable {
 	into := reuse[gaussianArms](old)

@@ -172,7 +172,7 @@ func TestLawTheLazyTestIsExact(t *testing.T) {
 							continue
 						}
 						// A table's lazy test may be late, and so is held to the thresholds that tests use.
-						late := c.design.Layout().Durations && logE < 3
+						late := (c.design.Layout().Durations || c.design.Layout().Times) && logE < 3
 						if p.Reaches(theta, side, logE+1e-3*(1+math.Abs(logE))) || !late && !p.Reaches(theta, side, logE) {
 							t.Fatalf("row %d, θ = %v, side %d: Reaches disagrees with the evidence %v", row, theta, side, logE)
 						}
@@ -286,6 +286,9 @@ func TestLawNothingIsNaNOrInf(t *testing.T) {
 // TestLawABillionObservations feeds them as rows of counts, to the models that take those.
 func TestLawABillionObservations(t *testing.T) {
 	forEachCase(t, func(t *testing.T, c lawCase, m *Model) {
+		if c.design.Strata {
+			return // its arms' means don't give its estimate
+		}
 		sample := c.fed(m, 0, 1000).Summary()
 		if c.design.Model = testenv.With(c.design.Model, "Counts", true); !c.design.Layout().Counts {
 			return

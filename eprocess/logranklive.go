@@ -6,9 +6,10 @@ import (
 	"sort"
 )
 
-// logrankLive follows entries, events and censorings as they happen. An event is compared only with those who
-// entered at about the same time. Against everyone at risk, a hazard that falls with the time since entry
-// would make the test reject too often.
+// logrankLive follows entries, events and censorings as they happen. With times, its evidence is that of ages.
+// Without, an event is compared only with its cohort, those who entered at about the same time: against everyone
+// at risk, a hazard that falls with the time since entry would make the test reject too often. ages then
+// counts rows in place of time, and checks the cohorts where the hazard changes faster than they fill.
 type logrankLive struct {
 	survival
 	atRisk [2]float64
@@ -24,40 +25,15 @@ type logrankLive struct {
 	// present compares them only with those of it who were at risk at the time, who are counted in open.
 	together, present comparisons
 	open              [2]float64
+	ages              ages
 }
 
 func newLogrankLive(s survival) *logrankLive {
 	p := &logrankLive{survival: s}
 	p.together.watched, p.present.watched = s.watched, slices.Clone(s.watched)
 	p.together.odds.dropped, p.present.odds.dropped = fineBins, fineBins
+	p.ages.watched = slices.Clone(s.watched)
 	return p
-}
-
-// A Roster makes the observations of a live [Logrank] test from what happens to its participants.
-// The zero value has none.
-type Roster[ID comparable] struct {
-	atRisk  map[ID]Observation
-	entries int64
-}
-
-// Enter puts a participant at risk. It returns false for one who already is.
-func (r *Roster[ID]) Enter(id ID, arm Arm) (Observation, bool) {
-	if _, known := r.atRisk[id]; known {
-		return Observation{}, false
-	}
-	if r.entries++; r.atRisk == nil {
-		r.atRisk = map[ID]Observation{}
-	}
-	r.atRisk[id] = Observation{Arm: arm, Entry: true, Bookkeeping: Bookkeeping{Serial: r.entries}}
-	return r.atRisk[id], true
-}
-
-// Leave ends a participant's follow-up, with an event or by censoring. It returns false for one who is not at risk.
-func (r *Roster[ID]) Leave(id ID, event bool) (Observation, bool) {
-	o, known := r.atRisk[id]
-	delete(r.atRisk, id)
-	o.Entry, o.Value = false, indicator(event)
-	return o, known
 }
 
 type cohort struct {
@@ -76,6 +52,16 @@ func (p *logrankLive) AtRisk(arm Arm) int64 { return int64(p.atRisk[arm]) }
 
 // Observe ignores an event or censoring in an arm that has nobody at risk.
 func (p *logrankLive) Observe(o Observation) {
+	time := o.Time
+	if !p.model.design.Times {
+		// Those who enter before anyone leaves are taken to have entered together.
+		time = p.ages.now + indicator(!o.Entry || p.ages.now > 0)
+	}
+	p.ages.observe(p.model, &o, time)
+	p.observeCohorts(&o)
+}
+
+func (p *logrankLive) observeCohorts(o *Observation) {
 	arm, serial, last := o.Arm&1, float64(o.Serial), len(p.cohorts)-1
 	switch {
 	case o.Entry && p.joined == 0 && last >= 0 && serial <= p.cohorts[last].first:
@@ -149,35 +135,64 @@ func (c *comparisons) expect(m *Model, theta float64) expectation {
 	return e
 }
 
+// byTimes reports whether the times since entry are known, so that no other view is needed.
+func (p *logrankLive) byTimes() bool { return p.model.design.Times && !p.ages.lost }
+
+func (p *logrankLive) views() int {
+	switch {
+	case p.byTimes():
+		return 1
+	case p.ages.lost:
+		return 2
+	}
+	return 3
+}
+
+func (p *logrankLive) expect(view int, theta float64) expectation {
+	switch {
+	case p.byTimes():
+		return p.ages.expect(theta)
+	case view == 2:
+		return p.ages.expect(math.Pow(theta, p.ages.reliability()))
+	}
+	return [2]*comparisons{&p.together, &p.present}[view].expect(p.model, theta)
+}
+
+func (p *logrankLive) screen() ([]expectation, bool) {
+	if p.byTimes() {
+		return p.ages.watched, true
+	}
+	return p.watched, false
+}
+
+func (p *logrankLive) withheld() bool { return false }
+
+func (p *logrankLive) flush(bool) {
+	p.ages.release(p.model)
+	p.ages.refresh(p.model)
+}
+
 func (p *logrankLive) LogE(theta float64) float64 { return p.Evidence(theta, Both) }
 
-// Evidence is the lesser of the two comparisons', and none against a θ that lies between their estimates.
 func (p *logrankLive) Evidence(theta float64, side Side) float64 {
-	var lean [2]float64
-	logE := math.Inf(1)
-	for i, c := range [2]*comparisons{&p.together, &p.present} {
-		logE = min(logE, p.evidence(func(theta float64) expectation {
-			e := c.expect(p.model, theta)
-			lean[i] = e.treated - e.expected
-			return e
-		}, theta, side))
-	}
-	if lean[0]*lean[1] < 0 {
-		return min(logE, 0)
-	}
-	return logE
+	return survivalEvidence(p, theta, side)
 }
 
 func (p *logrankLive) Reaches(theta float64, side Side, logThreshold float64) bool {
-	i := slices.Index(p.model.watched, theta)
-	return (i < 0 || p.watched[i].mayReach(side, oneSided(side, logThreshold)-backstopSlack)) && p.Evidence(theta, side) >= logThreshold
+	return survivalReaches(p, theta, side, logThreshold)
 }
+
+func (p *logrankLive) scoreAt(theta float64, side Side) score { return survivalScore(p, theta, side) }
+
+func (p *logrankLive) scoreMayReach(theta float64, side Side, need float64) bool {
+	return survivalMayReach(p, theta, side, need)
+}
+
+func (p *logrankLive) Summary() Summary { return survivalSummary(p) }
+
+func (p *logrankLive) sum(other, old poolable) poolable { return sumSurvival(p, other, old) }
 
 func (p *logrankLive) Fault() string { return "" }
-
-func (p *logrankLive) Summary() Summary {
-	return p.summary(func(theta float64) expectation { return p.present.expect(p.model, theta) })
-}
 
 func (p *logrankLive) code(c codec) codec {
 	p.together.odds.code(p.survival.code(&c)).floats(&p.atRisk[Control], &p.atRisk[Treatment], &p.joined, &p.exits)
@@ -189,6 +204,11 @@ func (p *logrankLive) code(c codec) codec {
 		c.floats(&p.waiting[i])
 	}
 	c.Failed = c.Failed || p.joined != 0 && len(p.cohorts) == 0
+	if c.more(true) {
+		p.ages.code(&c)
+	} else {
+		p.ages = ages{lost: p.size != [2]float64{}, watched: make([]expectation, len(p.watched))}
+	}
 	return c
 }
 

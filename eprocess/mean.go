@@ -145,7 +145,7 @@ func (p *means) Observe(o Observation) {
 	} else {
 		residual = p.addResidual(arm, residual, count)
 	}
-	due := p.add(&o, count, residual)
+	due := p.add(&o, count, residual, p.pool != nil)
 	if d.Probabilities {
 		p.closeBlock(byChance(o.Probability))
 	} else if due {
@@ -240,6 +240,9 @@ func (p *means) flush(bool) {
 		return
 	}
 	c, t := &p.arms[Control], &p.arms[Treatment]
+	if p.pool != nil && p.pool.sd > 0 && p.closedSize() == 0 && !p.model.design.Denominator && !p.model.design.Counts {
+		p.centreOnItself()
+	}
 	if f := &p.forecast; p.model.design.Variance {
 		if f.sd == 0 && f.rows >= fewestForOwnSpread {
 			f.learnSpread()
@@ -249,6 +252,21 @@ func (p *means) flush(bool) {
 		}
 	}
 	p.closeBlock(weighing{t.openN / (c.openN + t.openN), p.openInformation()})
+}
+
+// centreOnItself lets a stratum's first block count, which has no earlier centre and was cut to nothing. Its
+// variance about its own mean is shared among its rows, half to each sign, and it takes the sd of all strata.
+func (p *means) centreOnItself() {
+	w, size := &p.whole, p.arms[Control].openN+p.arms[Treatment].openN
+	sum := w.openSums[Control] + w.openSums[Treatment]
+	variance := max(w.openSquares[Control]+w.openSquares[Treatment]-sum*sum/size, 0) / (size - 1)
+	for arm := range p.arms {
+		a := &p.arms[arm]
+		squares := variance * a.openN
+		a.openSum, p.open[arm] = w.openSums[arm], [2]float64{squares / 2, squares / 2}
+		p.openWithin[arm], w.openSquares[arm] = squares, squares
+	}
+	p.forecast.sd = p.pool.sd
 }
 
 // stake is one over the sd of a residual. With an effect, that is scaled so that the effect is a step of 1.
@@ -276,7 +294,7 @@ func (p *means) closeBlock(w weighing) {
 	// own sums the squares of each sign with their arms' factors, and pooled with what those are on average.
 	var own, pooled [2]float64
 	var whole walkSums
-	size := p.arms[Control].openN + p.arms[Treatment].openN
+	size, centred := p.arms[Control].openN+p.arms[Treatment].openN, p.closedSize() > 0
 	for arm := range p.arms {
 		a, factor := &p.arms[arm], stake*factors[arm]
 		for sign, squares := range p.open[arm] {
@@ -288,7 +306,7 @@ func (p *means) closeBlock(w weighing) {
 		whole.scores[arm] = factors[arm] * p.whole.openSums[arm]
 		whole.variances[arm] = factors[arm] * factors[arm] * p.whole.openSquares[arm]
 		// With probabilities, an arm's offset adds to the variance, as the unit might have had the other arm.
-		if stake > 0 && !d.Probabilities {
+		if stake > 0 && centred && !d.Probabilities {
 			p.offsets[arm] = a.follow(p.offsets[arm])
 		}
 		a.score += factor * a.openSum

@@ -14,6 +14,11 @@ type openTail struct {
 	reach float64
 }
 
+// with is for the rows of two studies.
+func (t openTail) with(other openTail) openTail {
+	return openTail{t.rows + other.rows, max(t.reach, other.reach)}
+}
+
 // Rarest is the share of an arm's values that could be of a kind not seen yet, but for a chance of alpha.
 // It is 0 for a model whose limits or distribution say what such values can do. For [Mean], intervals
 // and risk bounds hold only if values rarer than this don't matter.

@@ -111,7 +111,7 @@ func (d *dispersion) watch(last *neighbour, events, exposure, weight float64) {
 // burstDoubt is the earlyDoubt that events come one at a time. It halves every burstHalving pairs of neighbours with
 // an event, and eventsPerPair events count as one such pair. TestMisfitsKeepThePromise and TestAllowancesCostLittle
 // fix them.
-const burstDoubt, burstHalving, eventsPerPair = 3, 2.5, 16
+const burstDoubt, burstHalving, eventsPerPair = 3, 4, 16
 
 // allowance is for bursts and swings, after so many events. A run of zeros looks the same with bursts as without.
 func (d *dispersion) allowance(m *Model, s *swings, events float64) allowance {
@@ -159,12 +159,23 @@ func (p *poisson) sum(other, old poolable) poolable {
 	return into
 }
 
-func (p *poisson) allowed() allowance { return p.allowance(p.model, p.swings, p.total) }
+// burstGrowth is how fast an excess of variance grows as the rate rises from the sample's to θ, for each multiple of
+// the sample's, up to mostBurstGap. TestMisfitsKeepThePromise fixes them.
+const burstGrowth, mostBurstGap = 3, 2
+
+// allowedAt is greater for a θ above the sample's rate. If that θ holds, the sample lacks its share of bursts.
+func (p *poisson) allowedAt(theta float64) allowance {
+	allowed := p.allowance(p.model, p.swings, p.total)
+	if shortfall := -p.excess(theta); shortfall > 0 && p.squares > p.terms {
+		return max(allowed, allowance(math.Pow(p.squares/p.terms, burstGrowth*min(shortfall/p.total, mostBurstGap))))
+	}
+	return allowed
+}
 
 func (p *poisson) LogE(theta float64) float64 { return p.Evidence(theta, Both) }
 
 func (p *poisson) Evidence(theta float64, side Side) float64 {
-	return p.evidence(theta, side, p.allowed())
+	return p.evidence(theta, side, p.allowedAt(theta))
 }
 
 func (p *poisson) Reaches(theta float64, side Side, logThreshold float64) bool {

@@ -15,7 +15,7 @@ type poissonArms struct {
 func (p *poissonArms) Observe(o Observation) {
 	m, exposure := p.model, p.model.count(&o)
 	p.rows[o.Arm&1]++
-	due := p.bets.add(&o, exposure, o.Value)
+	due := p.bets.add(&o, exposure, o.Value, p.pool != nil)
 	large := p.isLarge(exposure)
 	if !large {
 		p.watch(&p.last[o.Arm&1], o.Value, exposure, m.guardWeight(o.Arm))

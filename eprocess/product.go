@@ -82,6 +82,7 @@ func pool(studies []Summary) Summary {
 	var known []Summary
 	for _, s := range studies {
 		pooled.N, pooled.Stepped = pooled.N+s.N, pooled.Stepped || s.Stepped
+		pooled.tail = pooled.tail.with(s.tail)
 		pooled.Lo, pooled.Hi = max(pooled.Lo, s.Lo), min(pooled.Hi, s.Hi)
 		for arm, a := range s.Arms {
 			if into := &pooled.Arms[arm]; a.N > 0 {

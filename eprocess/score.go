@@ -66,7 +66,7 @@ func poissonScore(n, excess, rate float64) score { return score{excess, n * rate
 func exponentialScore(n, excess, mean float64) score { return score{excess / mean, n, 2, 0} }
 
 func (p *poisson) scoreAt(theta float64, _ Side) score {
-	return p.score(theta).within(p.allowed())
+	return p.score(theta).within(p.allowedAt(theta))
 }
 
 func (p *gaussian) scoreAt(theta float64, _ Side) score {
@@ -257,24 +257,10 @@ func (e expectation) score() score {
 	return score{e.treated - e.expected, e.variance, 1 - 2*share, max(share, 1-share)}
 }
 
-func (p *logrankTable) scoreAt(theta float64, _ Side) score {
-	if p.withheld() {
-		return score{}
+func (p *stratified) scoreMayReach(theta float64, side Side, need float64) bool {
+	if slow, ok := p.strata.total().(slowlyScored); ok {
+		return slow.scoreMayReach(theta, side, need)
 	}
-	return p.expect(min(theta, largestHazardRatio)).score()
-}
-
-func (p *logrankTable) scoreMayReach(theta float64, side Side, need float64) bool {
-	i := slices.Index(p.model.watched, theta)
-	return i < 0 || p.watched[i].mayReach(side, staleShare*need)
-}
-
-// scoreAt is the lesser of the two comparisons'.
-func (p *logrankLive) scoreAt(theta float64, side Side) score {
-	theta = min(theta, largestHazardRatio)
-	together, present := p.together.expect(p.model, theta).score(), p.present.expect(p.model, theta).score()
-	if together.z(side) < present.z(side) {
-		return together
-	}
-	return present
+	z := p.scoreAt(theta, side).z(side)
+	return !(z < math.Sqrt(2*need))
 }

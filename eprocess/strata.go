@@ -10,6 +10,9 @@ type stratified struct {
 func (m *Model) stratify() error {
 	newStratum := m.newProcess
 	sample := newStratum()
+	if _, ownStrata := sample.(*cox); ownStrata {
+		return nil
+	}
 	if _, ok := sample.(poolable); !ok {
 		return refuse("Design.Strata", "%T can't add up its evidence over strata: use Model eprocess.Mean or eprocess.Bernoulli",
 			m.design.Model)

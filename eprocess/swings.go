@@ -32,6 +32,8 @@ const (
 	// An effect that moves by more than leap, a factor of 7, and by more than leapErrors of its usual moves,
 	// has changed. That is no swing.
 	leap, leapErrors = 2, 2.5
+	// pairsPerTerm is how many pairs count as one independent term. They overlap, and a false swing is costly.
+	pairsPerTerm = 3
 )
 
 // add takes an arm's counts. One sample is the control.
@@ -90,7 +92,8 @@ func (s *swings) shown() float64 {
 	if s.growth == 0 {
 		return 0
 	}
-	return float64(s.pairs.shown()-1) * s.pairs.terms / s.growth
+	independent := spread{s.pairs.squares / pairsPerTerm, s.pairs.terms / pairsPerTerm}
+	return float64(independent.shown()-1) * s.pairs.terms / s.growth
 }
 
 // allowance is the variance of the periods' precision-weighted mean effect with swings, over that without.

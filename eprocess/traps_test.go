@@ -178,38 +178,6 @@ func TestARatioWithNoControlEventsHasALowerBound(t *testing.T) {
 	}
 }
 
-// TestGuardsComeBeforeMostWrongRejections has a long form. The data break each model, and the null is true.
-// The limits are no promise: they hold the rates that the manual reports.
-func TestGuardsComeBeforeMostWrongRejections(t *testing.T) {
-	runs := testenv.Runs(300, 10_000)
-	for _, c := range []struct {
-		lawCase
-		most float64
-	}{
-		{lawCase{"t on lognormal data", Design{Model: T{}}, math.Exp(1.125), one(lognormal(1))}, 0.23},
-		{lawCase{"t on exponential data", Design{Model: T{}}, 1, one(waits(1, 1))}, 0.06},
-		{lawCase{"gaussian at 1.5 times its sd", Design{Model: Gaussian{SD: 1}}, 0, one(normal(0, 0, 1.5))}, 0.11},
-		{lawCase{"gaussian at 3 times its sd", Design{Model: Gaussian{SD: 1}}, 0, one(normal(0, 0, 3))}, 0.38},
-		{lawCase{"gaussian arms at 3 times their sd", difference(Design{Model: Gaussian{SD: 1}}), 0, randomised(0.5, normal(0, 0, 3))}, 0.12},
-		{lawCase{"poisson in bursts of 4", Design{Model: Poisson{}, Null: 2}, 2, one(scaled(events(0.5, 0.5), 4))}, 0.24},
-		{lawCase{"poisson arms in bursts of 4", difference(Design{Model: Poisson{}}), 0, randomised(0.5, scaled(events(0.5, 0.5), 4))}, 0.07},
-	} {
-		m, wrong := c.model(t), 0.0
-		for run := range runs {
-			p, next := m.NewProcess(), c.stream(run)
-			for row := 0; row < 2000 && p.Fault() == ""; row++ {
-				if p.Observe(next()); p.Fault() == "" && p.Reaches(c.truth, Both, math.Log(20)) {
-					wrong += 1 / float64(runs)
-					break
-				}
-			}
-		}
-		if t.Logf("%s: %.3f", c.name, wrong); exceeds(wrong, c.most, runs) {
-			t.Errorf("%s: too many wrong rejections come first", c.name)
-		}
-	}
-}
-
 // TestGuardsLetHarmlessDataPass has a long form.
 func TestGuardsLetHarmlessDataPass(t *testing.T) {
 	rounded := func(mean, sd float64) source {

@@ -309,8 +309,8 @@ func TestABillionValuesInAHistogram(t *testing.T) {
 	for i := range quantiles.bins {
 		floats.Scale(times, quantiles.bins[i].tally[:])
 	}
-	for i := range table.durations.bins {
-		floats.Scale(times, table.durations.bins[i].tally[:])
+	for i := range table.exits.bins {
+		floats.Scale(times, table.exits.bins[i].tally[:])
 	}
 	for _, counts := range []*[2]float64{&quantiles.n, &table.size, &table.hits} {
 		floats.Scale(times, counts[:])

@@ -63,6 +63,9 @@ func Compile(definition catalog.Definition, partitions int) (*Design, error) {
 	}
 	if c.Arms != nil && len(definition.Parts) == 0 {
 		d.ratio = eprocess.NewSampleRatio(compiled.Shares, c.Fields.Count != "")
+		if c.Gate != nil {
+			d.ratio = d.ratio.Tolerating(eprocess.RouterError)
+		}
 		if !d.rowsFollow(d.Shares) {
 			d.ratio = eprocess.NewTally(len(compiled.Shares))
 		}

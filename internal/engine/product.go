@@ -9,26 +9,20 @@ import (
 	"github.com/monitord/monitord/internal/intake"
 )
 
-// combination is the product of a process for each combined monitor. They are its own copies, so
-// restarting or archiving one of those monitors can't take unwelcome evidence out of the product.
-type combination struct {
-	eprocess.Process
-	parts []eprocess.Process
-}
-
 // product is the Evaluator of a monitor that combines others. Their feeds bring it its outcomes.
 type product struct {
 	*sequentialTest
 	parts []*Design
 }
 
+// NewState pools a process for each combined monitor. They are the combination's own copies, so restarting or
+// archiving one of those monitors can't take unwelcome evidence out of it.
 func (p product) NewState() State {
-	c := &combination{}
-	for _, d := range p.parts {
-		c.parts = append(c.parts, d.NewProcess())
+	parts := make([]eprocess.Process, len(p.parts))
+	for i, d := range p.parts {
+		parts[i] = d.NewProcess()
 	}
-	c.Process = eprocess.Product(c.parts...)
-	return c
+	return eprocess.NewPool(parts...)
 }
 
 // feed leads from a metric to its place in one that combines it.
@@ -59,7 +53,14 @@ func (f feed) hypothesis(key string) (h Hypothesis, ok bool) {
 	return m.at(g, 0), true
 }
 
-func (f feed) process(h Hypothesis) eprocess.Process { return h.state.(*combination).parts[f.part] }
+func (h Hypothesis) pool() *eprocess.Pool { return h.state.(*eprocess.Pool) }
+
+// adopt replaces the combination's copy of its part's process.
+func (f feed) adopt(h Hypothesis, source *hypothesis) {
+	if err := h.pool().Restore(f.part, codec.MustAppend(nil, source.state)); err != nil {
+		panic(err) // both come from one design
+	}
+}
 
 // pass repeats an outcome that the combined metric has counted.
 func (f feed) pass(part *Metric, from *group, o *intake.Outcome, level bool) {
@@ -68,10 +69,11 @@ func (f feed) pass(part *Metric, from *group, o *intake.Outcome, level bool) {
 		return
 	}
 	if part.design.observed(o) {
-		f.process(h).Observe(o.Observation)
+		h.pool().ObserveIn(f.part, o.Observation)
 	}
 	h.n += o.Size
 	h.ranked = false
+	f.into.design.Evaluator.(product).closeAtHorizon(h, o)
 	s := f.into.study
 	s.intake.Counts.Accepted++
 	s.intake.LastSeen = part.study.cohort.Now()
@@ -99,11 +101,10 @@ func (f feed) replace(part *Metric, from *group, at time.Time) {
 		if h.outcome != nil {
 			before = h.support()
 		}
-		source, known := &from.hypotheses[0], f.process(h).Summary().N
-		if err := f.process(h).UnmarshalBinary(codec.MustAppend(nil, source.state)); err != nil {
-			panic(err) // both come from one design
-		}
-		added := f.process(h).Summary().N - known
+		own := h.pool().Parts()[f.part]
+		known := own.Summary().N
+		f.adopt(h, &from.hypotheses[0])
+		added := own.Summary().N - known
 		h.n, h.ranked = h.n+added, false
 		if m.study.intake.Counts.Accepted += max(added, 0); h.outcome != nil && from.corrected {
 			h.charge(h.support() - before)
@@ -127,9 +128,7 @@ func (m *Metric) adoptParts() {
 				continue
 			}
 			source := &from.hypotheses[0]
-			if err := f.process(h).UnmarshalBinary(codec.MustAppend(nil, source.state)); err != nil {
-				panic(err) // both come from one design
-			}
+			f.adopt(h, source)
 			h.n += source.n
 			m.study.intake.Counts.Accepted += source.n
 			if source.Verdict() == decision.Invalid {

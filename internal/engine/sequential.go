@@ -25,7 +25,22 @@ func (t *sequentialTest) LogE(s State) float64 {
 	return s.(eprocess.Process).Evidence(t.design.Test.Null, t.design.Test.Alternative)
 }
 
-func (t *sequentialTest) observe(h Hypothesis, o *intake.Outcome) { h.process().Observe(o.Observation) }
+func (t *sequentialTest) observe(h Hypothesis, o *intake.Outcome) {
+	h.process().Observe(o.Observation)
+	t.closeAtHorizon(h, o)
+}
+
+// closeAtHorizon lets the evidence take in every observation, if the one just counted has reached the horizon.
+// A row of counts waits for the rest of its period, which closes the block anyway.
+func (t *sequentialTest) closeAtHorizon(h Hypothesis, o *intake.Outcome) {
+	horizon := t.design.Test.Horizon
+	if horizon == 0 || h.n < horizon || o.MidRound || o.Entry {
+		return
+	}
+	if ended := h.n - StillAtRisk(h.process()); ended >= horizon && ended-max(o.Size, 1) < horizon {
+		eprocess.Flush(h.process())
+	}
+}
 
 func (t *sequentialTest) judge(h Hypothesis, level bool, at time.Time) {
 	h.noticeLook()
@@ -96,8 +111,8 @@ func StillAtRisk(p eprocess.Process) (n int64) {
 	switch p := p.(type) {
 	case eprocess.SurvivalProcess:
 		return p.AtRisk(eprocess.Control) + p.AtRisk(eprocess.Treatment)
-	case *combination:
-		for _, part := range p.parts {
+	case *eprocess.Pool:
+		for _, part := range p.Parts() {
 			n += StillAtRisk(part)
 		}
 	}

@@ -37,7 +37,9 @@ func (g gaussian) Simulate(t Truth) (World, error) {
 }
 
 func (g gaussian) Library() eprocess.ModelSpec {
-	return eprocess.Gaussian{SD: g.SD, Counts: g.Counts, Covariate: g.Covariate, Denominator: g.Denominator}
+	return eprocess.Gaussian{
+		SD: g.SD, Counts: g.Counts, Variance: g.Spread, Covariate: g.Covariate, Denominator: g.Denominator,
+	}
 }
 
 // UnitNormal is a normal outcome with a standard deviation of 1.

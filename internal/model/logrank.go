@@ -35,9 +35,8 @@ func (l logrank) Check(refuse Refuse) {
 		refuse("fields.count", "logrank needs a row for each participant; "+
 			"for events and time at risk, use model.type poisson")
 	}
-	if l.Covariate || l.Denominator {
-		refuse("model.type", "logrank takes no covariate or denominator: "+
-			"remove it, or give each stratum a monitor and combine them")
+	if l.Denominator {
+		refuse("fields.denominator", "logrank takes no denominator: remove it")
 	}
 	if l.Aggregate != "" {
 		refuse("window", "logrank follows each unit until its event or censoring: remove it, "+
@@ -81,6 +80,8 @@ func (l logrank) Words(outcome string) Words {
 	}
 	if l.Durations {
 		w.Caveat = "From a table this is a large-sample approximation, and needs the rows in order of entry."
+	} else if l.Timed {
+		w.Caveat = "Participants are compared at equal times since their entry, which is a large-sample approximation."
 	}
 	return w
 }
@@ -109,5 +110,5 @@ func survival(hazard float64) Law {
 }
 
 func (l logrank) Library() eprocess.ModelSpec {
-	return eprocess.Logrank{Durations: l.Durations}
+	return eprocess.Logrank{Durations: l.Durations, Times: l.Timed, Covariate: l.Covariate}
 }

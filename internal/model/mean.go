@@ -42,5 +42,7 @@ func (m mean) Simulate(t Truth) (World, error) {
 }
 
 func (m mean) Library() eprocess.ModelSpec {
-	return eprocess.Mean{Counts: m.Counts, Covariate: m.Covariate, Denominator: m.Denominator}
+	return eprocess.Mean{
+		Counts: m.Counts, Variance: m.Spread, Covariate: m.Covariate, Denominator: m.Denominator, Cap: m.Cap,
+	}
 }

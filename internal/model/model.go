@@ -29,6 +29,10 @@ type Setting struct {
 	Counts, Durations, Units, Covariate, Denominator bool
 	// Spread is set if a row of several observations also has their variance or their sum of squares.
 	Spread bool
+	// Timed is set if rows carry a time.
+	Timed bool
+	// Cap, if set, is the largest value that an outcome can count as.
+	Cap *float64
 	// Column is the name of the field that has the outcome, if one does.
 	Column string
 	// Aggregate is how a unit's events become its outcome. It is empty if each row is an outcome.

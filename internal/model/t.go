@@ -18,5 +18,5 @@ func (s student) Words(outcome string) Words {
 }
 
 func (s student) Library() eprocess.ModelSpec {
-	return eprocess.T{Counts: s.Counts, Covariate: s.Covariate, Denominator: s.Denominator}
+	return eprocess.T{Counts: s.Counts, Variance: s.Spread, Covariate: s.Covariate, Denominator: s.Denominator}
 }

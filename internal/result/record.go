@@ -59,7 +59,10 @@ type Finding struct {
 	Alpha    float64  `json:"alpha,omitzero"`
 	Estimate *float64 `json:"estimate"`
 	Interval Interval `json:"interval"`
-	Arms     *Arms    `json:"arms,omitzero"`
+	// UnseenShare, for a mean, is the share of an arm's values that could be of a kind not seen yet. The interval and
+	// the risk hold only if values rarer than this don't matter.
+	UnseenShare float64 `json:"unseen_share,omitzero"`
+	Arms        *Arms   `json:"arms,omitzero"`
 	// Split has the size of every arm of the key, by label, when there are several treatments.
 	Split    engine.Split `json:"split,omitzero"`
 	Adjusted *Adjusted    `json:"adjusted,omitzero"`

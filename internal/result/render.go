@@ -157,6 +157,7 @@ func (d *design) record(definition catalog.Definition, s *engine.Snapshot, prior
 	p := state.(eprocess.Process)
 	f.Reason = cmp.Or(f.Reason, p.Fault())
 	d.describeProcess(f, p)
+	d.explainWait(f, p)
 	f.Standing = d.Standing(p, s.Outcome, s.Alpha)
 	if d.Unordered {
 		f.Direction = "" // shares differ in no one direction
@@ -198,6 +199,7 @@ func (d *design) describeProcess(f *Finding, p eprocess.Process) {
 	if summary.Known {
 		f.Estimate = finite(summary.Estimate)
 	}
+	f.UnseenShare = summary.Rarest(f.Alpha)
 	lo, hi := eprocess.Interval(p, d.Test.Alternative, f.Alpha)
 	f.Interval = Interval{finite(lo), finite(hi)}
 	if d.Config.Arms != nil {
@@ -210,7 +212,7 @@ func (d *design) describeProcess(f *Finding, p eprocess.Process) {
 
 func armOfSummary(s eprocess.ArmSummary) Arm {
 	a := Arm{N: s.N}
-	if s.N > 0 {
+	if s.N > 0 && !s.Undefined {
 		a.Mean = finite(s.Mean)
 	}
 	return a

@@ -38,6 +38,7 @@ func Sentence(c *config.Monitor, r Record) string {
 	if r.Change != nil {
 		text = w.change()
 	}
+	text += unseenNote(r.Finding)
 	if r.Reason != "" && r.Reason != engine.KeyExpired {
 		text += fmt.Sprintf(" Since then a guard has fired: %s.", strings.TrimSuffix(r.Reason, "."))
 	}
