@@ -74,9 +74,9 @@ func TestAllowancesCostLittle(t *testing.T) {
 		{lawCase{name: "t at 0.2", design: Design{Model: T{}}, source: one(normal(0.2, 0, 1))}, 226, 1.1},
 		{lawCase{name: "t at 0.8", design: Design{Model: T{}}, source: one(normal(0.8, 0, 1))}, 22, 1.1},
 		{lawCase{name: "poisson at 1.2", design: Design{Model: Poisson{}, Null: 1}, source: one(events(1.2, 0))}, 244, 1.1},
-		{lawCase{name: "poisson at 0.5", design: Design{Model: Poisson{}, Null: 1}, source: one(events(0.5, 0))}, 32.7, 1.1},
 		{lawCase{name: "exponential at 1.2", design: Design{Model: Exponential{}, Null: 1}, source: one(waits(1.2, 0))}, 257, 1.1},
-		// A run of short waits is also how a long tail begins, and only more rows tell the two apart.
+		// A run of low values is also how a long tail begins, and only more rows tell the two apart.
+		{lawCase{name: "poisson at 0.5", design: Design{Model: Poisson{}, Null: 1}, source: one(events(0.5, 0))}, 32.7, 1.2},
 		{lawCase{name: "exponential at 0.8", design: Design{Model: Exponential{}, Null: 1}, source: one(waits(0.8, 0))}, 193, 1.25},
 	} {
 		runs := testenv.Runs(1000, 10_000)

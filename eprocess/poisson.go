@@ -111,7 +111,7 @@ func (d *dispersion) watch(last *neighbour, events, exposure, weight float64) {
 // burstDoubt is the earlyDoubt that events come one at a time. It halves every burstHalving pairs of neighbours with
 // an event, and eventsPerPair events count as one such pair. TestMisfitsKeepThePromise and TestAllowancesCostLittle
 // fix them.
-const burstDoubt, burstHalving, eventsPerPair = 3, 4, 16
+const burstDoubt, burstHalving, eventsPerPair = 3, 3, 16
 
 // allowance is for bursts and swings, after so many events. A run of zeros looks the same with bursts as without.
 func (d *dispersion) allowance(m *Model, s *swings, events float64) allowance {
@@ -133,10 +133,16 @@ type poisson struct {
 	rows float64
 	last neighbour
 	dispersion
-	swings *swings
+	// pearson compares each row with all before it, which tells bursts twice as fast as the guard's pairs do.
+	pearson spread
+	swings  *swings
 }
 
 func (p *poisson) Observe(o Observation) {
+	if exposure, events := p.model.count(&o), p.total+o.Value; p.n > 0 && events > 0 {
+		gap := o.Value/exposure - p.total/p.n
+		p.pearson.add(gap*gap*information(exposure, p.n)*(p.n+exposure)/events, 1)
+	}
 	p.oneSample.Observe(o)
 	p.rows++
 	p.watch(&p.last, o.Value, p.model.count(&o), 1)
@@ -148,10 +154,11 @@ func (p *poisson) Observe(o Observation) {
 
 func (p *poisson) sum(other, old poolable) poolable {
 	into := reuse[poisson](old)
-	into.oneSample, into.rows, into.dispersion = p.oneSample, p.rows, p.dispersion
+	into.oneSample, into.rows, into.dispersion, into.pearson = p.oneSample, p.rows, p.dispersion, p.pearson
 	if o, ok := other.(*poisson); ok {
 		into.oneSample.absorb(&o.oneSample)
 		into.spread.absorb(&o.spread)
+		into.pearson.absorb(&o.pearson)
 		into.rows, into.swings = into.rows+o.rows, poolSwings(into.swings, p.swings, o.swings)
 	} else {
 		into.swings = poolSwings(into.swings, p.swings)
@@ -161,15 +168,15 @@ func (p *poisson) sum(other, old poolable) poolable {
 
 // burstGrowth is how fast an excess of variance grows as the rate rises from the sample's to θ, for each multiple of
 // the sample's, up to mostBurstGap. TestMisfitsKeepThePromise fixes them.
-const burstGrowth, mostBurstGap = 3, 2
+const burstGrowth, mostBurstGap = 2, 2
 
 // allowedAt is greater for a θ above the sample's rate. If that θ holds, the sample lacks its share of bursts.
 func (p *poisson) allowedAt(theta float64) allowance {
-	allowed := p.allowance(p.model, p.swings, p.total)
-	if shortfall := -p.excess(theta); shortfall > 0 && p.squares > p.terms {
-		return max(allowed, allowance(math.Pow(p.squares/p.terms, burstGrowth*min(shortfall/p.total, mostBurstGap))))
+	shown := float64(p.pearson.shown())
+	if shortfall := -p.excess(theta); shortfall > 0 && shown > 1 {
+		shown = math.Pow(shown, 1+burstGrowth*min(shortfall/p.total, mostBurstGap))
 	}
-	return allowed
+	return max(allowance(shown), p.allowance(p.model, p.swings, p.total))
 }
 
 func (p *poisson) LogE(theta float64) float64 { return p.Evidence(theta, Both) }
@@ -191,7 +198,12 @@ func (p *poisson) Summary() Summary {
 }
 
 func (p *poisson) code(c codec) codec {
-	return *p.swings.code(p.oneSample.code(&c).floats(&p.rows, &p.last.value, &p.last.count, &p.squares, &p.terms))
+	if p.oneSample.code(&c).floats(&p.rows, &p.last.value, &p.last.count, &p.squares, &p.terms).more(true) {
+		c.floats(&p.pearson.squares, &p.pearson.terms)
+	} else {
+		p.pearson = p.spread // a state of the first release has only the guard's
+	}
+	return *p.swings.code(&c)
 }
 
 func (p *poisson) AppendBinary(b []byte) ([]byte, error) { return p.code(writer(b)).written() }

@@ -36,6 +36,9 @@ func rowCases() []lawCase {
 		{"gaussian, strata", stratified(difference(Design{Model: Gaussian{SD: 1}})), 0, inStrata(func(level float64) outcome { return normal(level/9, level/9, 1) })},
 		{"mean, strata", stratified(difference(Design{Model: Mean{}})), 0.5, inStrata(func(level float64) outcome { return normal(50*level, 50*level+0.5, 1) })},
 		{"mean, strata, ratio", stratified(ratio(Design{Model: Mean{}})), 1, inStrata(func(level float64) outcome { return waits(level, level) })},
+		{"ordinal, strata", Design{Model: Ordinal{Levels: 7}, Arms: Difference{}, Null: 0.5, Strata: true}, 0.5, inStrata(func(level float64) outcome {
+			return func(r *rand.Rand, _ Arm, _ int) float64 { return level - 1 + float64(r.IntN(3)) }
+		})},
 		{"logrank, table, strata", stratified(ratio(Design{Model: Logrank{Durations: true}})), 0.5, edited(inStrata(func(level float64) outcome { return waits(level, 2*level) }), censored)},
 
 		{"bernoulli, greedy bandit", bandit, 0, greedy(coin(0.3, 0.3))},

@@ -87,7 +87,11 @@ func TestFamiliesAgainstTheirDensities(t *testing.T) {
 			}
 			for _, side := range eachSide {
 				exact := slowMix(m.ladder, side, func(step float64) float64 { return logRatio(c.shifted(theta, step)) })
-				wantBelow(t, fmt.Sprintf("%T's mixture", c.design.Model), mixture.Evidence(theta, side), exact, 1e-6)
+				plain := mixture.(interface {
+					evidence(float64, Side, allowance) float64
+				}).evidence(theta, side, 1)
+				wantBelow(t, fmt.Sprintf("%T's mixture", c.design.Model), plain, exact, 1e-6)
+				wantBelow(t, "with its allowance, it", mixture.Evidence(theta, side), plain, math.Inf(1))
 				from, to := max(m.lo, -2), theta
 				if side == Above {
 					from, to = theta, min(m.hi, 8)
