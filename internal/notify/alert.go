@@ -117,6 +117,9 @@ func describe(c *config.Alertmanager, name string, r result.Record, summary stri
 		// Alertmanager sends a notification only for an alert that is new to it.
 		p.Labels[freeLabel(p.Labels, "escalation")] = strconv.Itoa(r.Change.Escalation)
 	}
+	if name == decisionAlert { // so that two releases that fail within the hour are two alerts
+		p.Labels[freeLabel(p.Labels, "run")] = strconv.Itoa(r.Run)
+	}
 	if c.Dashboard != "" {
 		p.GeneratorURL, _ = url.JoinPath(c.Dashboard, "monitors", r.Monitor)
 	}

@@ -169,3 +169,14 @@ func BenchmarkSlowWebhook(b *testing.B) {
 		testenv.OK(<-done)
 	})
 }
+
+func TestTheDecisionsOfTwoRunsAreTwoAlerts(t *testing.T) {
+	alerts := board{}
+	for run := range 2 {
+		r := result.Record{Monitor: "checkout", Run: run + 1, Finding: &result.Finding{Verdict: decision.Reject}}
+		alerts.raise(describe(&config.Alertmanager{}, decisionAlert, r, "", time.Time{}))
+	}
+	if len(alerts) != 2 {
+		t.Errorf("%d alerts", len(alerts))
+	}
+}
