@@ -43,14 +43,11 @@ func (c *console) printDecision(m *config.Monitor, r result.Record) error {
 	if r.IsAnswer() {
 		return c.printAnswer(r)
 	}
-	sentences := []string{result.Sentence(m, r)}
-	if risk := r.Risk; risk != nil && risk.Action.Name == "" && risk.Bound != nil && r.Verdict != decision.Invalid {
-		sentences = append(sentences, fmt.Sprintf("The safest estimate under %s loss is %s, with a risk bound of %s.",
-			risk.Loss, plain.Number(risk.Action.Number), plain.Number(*risk.Bound)))
-	}
 	text := printable(fmt.Sprintf("%s: %s at n = %s.", title(r), verdictOf(r), plain.Count(r.N)))
-	for line := range strings.Lines(wordwrap.WrapString(printable(strings.Join(sentences, " ")), 98)) {
-		text += "\n  " + strings.TrimSpace(line)
+	for _, paragraph := range append([]string{result.Sentence(m, r)}, result.Explanations(m, r)...) {
+		for line := range strings.Lines(wordwrap.WrapString(printable(paragraph), 98)) {
+			text += "\n  " + strings.TrimSpace(line)
+		}
 	}
 	return c.sayf("%s", text)
 }
@@ -67,7 +64,7 @@ func verdictOf(r result.Record) string {
 
 // printStates prints a table of a monitor's hypotheses.
 func (c *console) printStates(m *config.Monitor, states []result.Record) error {
-	header := []string{"KEY", "N", "VERDICT", "E-VALUE", "CONTROL", "TREATMENT", "ESTIMATE", "INTERVAL", "ADJUSTED", "SAFEST ACTION", "RISK BOUND", "NOTE"}
+	header := []string{"KEY", "N", "VERDICT", "MEANING", "E-VALUE", "CONTROL", "TREATMENT", "ESTIMATE", "INTERVAL", "ADJUSTED", "SAFEST ACTION", "RISK BOUND", "NOTE"}
 	rows := make([][]string, len(states))
 	for i, r := range states {
 		rows[i] = append([]string{r.Key.String(), plain.Count(r.N)}, findingCells(m, r)...)
@@ -77,7 +74,7 @@ func (c *console) printStates(m *config.Monitor, states []result.Record) error {
 
 func findingCells(m *config.Monitor, r result.Record) []string {
 	if r.Finding == nil {
-		return append([]string{"blinded"}, make([]string, 9)...)
+		return append([]string{"blinded"}, make([]string, 10)...)
 	}
 	verdict := verdictOf(r)
 	if r.Verdict != decision.Undecided && r.DecidedAt > 0 {
@@ -89,16 +86,20 @@ func findingCells(m *config.Monitor, r result.Record) []string {
 	if m.Detect != nil && r.Verdict == decision.Undecided {
 		verdict = "no alarm"
 	}
+	meaning := strings.ToLower(result.MeaningOf(m, r).Label)
+	if strings.HasPrefix(verdict, meaning) || r.Reason == result.NoData {
+		meaning = ""
+	}
+	scale := result.ScaleOf(m)
 	var control, treatment, estimate, interval, adjusted, action, bound string
 	if r.Arms != nil {
-		control, treatment = armCell(r.Arms.Control), armCell(r.Arms.Treatment)
+		control, treatment = armCell(scale, r.Arms.Control), armCell(scale, r.Arms.Treatment)
 	}
 	if m.Detect == nil && m.HasParameter() {
-		tested := r.Interval.Tested(m)
-		estimate, interval = estimateCell(r.Estimate, r.Interval), plain.Range(tested[0], tested[1])
+		estimate, interval = thetaCell(scale, r.Estimate, r.Plausible()), scale.Range(r.Plausible())
 	}
 	if r.Adjusted != nil {
-		adjusted = estimateCell(r.Adjusted.Estimate, r.Adjusted.Interval)
+		adjusted = thetaCell(scale, r.Adjusted.Estimate, r.Adjusted.Interval)
 	}
 	if r.Risk != nil {
 		if action, bound = r.Risk.Action.Name, "none yet"; action == "" {
@@ -108,11 +109,22 @@ func findingCells(m *config.Monitor, r result.Record) []string {
 			bound = plain.Number(*r.Risk.Bound)
 		}
 	}
-	return []string{verdict, plain.Evidence(r.LogE), control, treatment, estimate, interval, adjusted, action, bound, cmp.Or(r.Reason, result.EarlierNote(m, r))}
+	return []string{verdict, meaning, plain.Evidence(r.LogE), control, treatment, estimate, interval, adjusted, action, bound, cmp.Or(r.Reason, result.EarlierNote(m, r))}
 }
 
-func armCell(arm result.Arm) string {
-	return fmt.Sprintf("%s (n %s)", estimateCell(arm.Mean, result.Interval{}), plain.Count(arm.N))
+func armCell(scale result.Scale, arm result.Arm) string {
+	level := "-"
+	if arm.Mean != nil {
+		level = scale.Level(*arm.Mean)
+	}
+	return fmt.Sprintf("%s (n %s)", level, plain.Count(arm.N))
+}
+
+func thetaCell(scale result.Scale, x *float64, within result.Interval) string {
+	if x == nil {
+		return "-"
+	}
+	return scale.Theta(*x, within)
 }
 
 // estimateCell gives as many digits as the interval makes meaningful.

@@ -59,6 +59,7 @@ type Outcome struct {
 	N         int64            `json:"n"`
 	Time      time.Time        `json:"time,omitzero"`
 	// A rejection keeps its share of alpha and its process, from which the adjustment is made.
+	// An inconclusive test keeps its process too, since later data are no part of it.
 	Alpha  float64 `json:"alpha,omitzero"`
 	Frozen []byte  `json:"frozen,omitzero"`
 	// Ends is the id of the alarm that a resolution or a worse alarm ends, or of the decision that is withdrawn, and Why.
@@ -95,6 +96,9 @@ func (h Hypothesis) settle(o Outcome, at time.Time) {
 	m := h.metric
 	if m.design.Detector == nil {
 		o.Slack = max(h.supportFor(&o), 0)
+	}
+	if o.Verdict == decision.Inconclusive {
+		o.Frozen = codec.MustAppend(nil, h.state)
 	}
 	m.verdicts[h.Verdict()]--
 	m.verdicts[o.Verdict]++

@@ -21,8 +21,7 @@ type Outlook struct {
 
 func (d *design) outlook(p eprocess.Process, s *engine.Snapshot) (out Outlook, err error) {
 	if o := s.Outcome; o != nil {
-		// Of the tests that end inconclusive, only those that end for futility keep their process.
-		if out.Hopeless = o.Verdict == decision.Inconclusive && o.Frozen != nil; !out.Hopeless {
+		if o.Verdict != decision.Inconclusive || o.Frozen == nil {
 			return out, nil
 		}
 		state, err := d.thaw(o.Frozen)
@@ -30,6 +29,9 @@ func (d *design) outlook(p eprocess.Process, s *engine.Snapshot) (out Outlook, e
 			return out, err
 		}
 		p = state.(eprocess.Process)
+		if out.Hopeless = d.Futility > 0 && o.N-engine.StillAtRisk(p) < d.Test.Horizon; !out.Hopeless {
+			return out, nil
+		}
 	}
 	if o, ok := d.Outlook(p, s.LogThreshold); ok {
 		out.ConditionalPower, out.PowerAtDesign, out.PowerAtTrend = finite(o.Chance), finite(o.AtDesign), finite(o.AtTrend)

@@ -62,7 +62,7 @@ func (w studyWords) arm(arm int) string {
 
 func (w studyWords) margin(metric string) string {
 	if m := w.metrics[metric]; m != nil {
-		return plain.Exact(m.Test.Margin)
+		return ScaleOf(m).Typed(m.Test.Margin)
 	}
 	return "the margin"
 }
@@ -83,7 +83,7 @@ func (w studyWords) achieved(basis string) string {
 	if m := w.metrics[basis]; m != nil && *m.Test.NullValue == m.NoEffect() {
 		parts = append(parts, fmt.Sprintf("better than %s on %s", w.c.Arms.Control, basis))
 	} else if m != nil {
-		parts = append(parts, fmt.Sprintf("%s the bar of %s on %s", m.Better, plain.Exact(*m.Test.NullValue), basis))
+		parts = append(parts, fmt.Sprintf("%s the bar of %s on %s", m.Better, ScaleOf(m).Typed(*m.Test.NullValue), basis))
 	}
 	if guardrails := w.named(config.Guardrail); len(guardrails) == 1 {
 		parts = append(parts, "within its margin on "+guardrails[0])
@@ -163,7 +163,7 @@ func (w studyWords) planOn(e *Effect, picked bool) string {
 	if e == nil || e.Adjusted == nil || e.Adjusted.Estimate == nil {
 		return ""
 	}
-	a, relative, allows := e.Adjusted, "", "stopping"
+	a, relative, allows, scale := e.Adjusted, "", "stopping", ScaleOf(w.metrics[e.Metric])
 	if e.AdjustedLift != nil {
 		relative = " (" + SignedPercent(*e.AdjustedLift) + ")"
 	}
@@ -171,7 +171,7 @@ func (w studyWords) planOn(e *Effect, picked bool) string {
 		allows = "stopping and for the pick"
 	}
 	return fmt.Sprintf(" Plan on a %s of %s%s, which allows for %s (%s interval: %s).", cmp.Or(w.metrics[e.Metric].Words().Contrast, e.Scale),
-		plain.Within(*a.Estimate, a.Interval.Width()), relative, allows, plain.Percent(a.Level), plain.Range(a.Interval[0], a.Interval[1]))
+		scale.Theta(*a.Estimate, a.Interval), relative, allows, plain.Percent(a.Level), scale.Range(a.Interval))
 }
 
 // SignedPercent gives a lift of 0.1234 as +12.3%.

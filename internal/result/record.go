@@ -62,7 +62,11 @@ type Finding struct {
 	// UnseenShare, for a mean, is the share of an arm's values that could be of a kind not seen yet. The interval and
 	// the risk hold only if values rarer than this don't matter.
 	UnseenShare float64 `json:"unseen_share,omitzero"`
-	Arms        *Arms   `json:"arms,omitzero"`
+	// TwoSided is the interval with both ends, where the test is one-sided.
+	TwoSided *Interval `json:"two_sided_interval,omitzero"`
+	// AtEnd is the result when an inconclusive test ended, if data have come since.
+	AtEnd *Ending `json:"at_end,omitzero"`
+	Arms  *Arms   `json:"arms,omitzero"`
 	// Split has the size of every arm of the key, by label, when there are several treatments.
 	Split    engine.Split `json:"split,omitzero"`
 	Adjusted *Adjusted    `json:"adjusted,omitzero"`
@@ -74,6 +78,13 @@ type Finding struct {
 	// Time is that of the observation that settled the verdict, when the monitor has fields.time.
 	Time time.Time `json:"time,omitzero"`
 	Recommendation
+}
+
+// Ending is the result of a test at its horizon, or when it was stopped for futility.
+type Ending struct {
+	LogE     float64  `json:"log_e"`
+	Estimate *float64 `json:"estimate"`
+	Interval Interval `json:"interval"`
 }
 
 // Interval is a lower and an upper end; nil is unbounded.

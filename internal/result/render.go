@@ -159,6 +159,14 @@ func (d *design) record(definition catalog.Definition, s *engine.Snapshot, prior
 	d.describeProcess(f, p)
 	d.explainWait(f, p)
 	f.Standing = d.Standing(p, s.Outcome, s.Alpha)
+	if d.Parameter && d.Test.Alternative != eprocess.Both {
+		f.TwoSided = new(twoSided(d.reconciled(p), f.Alpha))
+	}
+	if o := s.Outcome; f.Verdict == decision.Inconclusive && o.Frozen != nil && o.N < s.N && d.Parameter {
+		if f.AtEnd, err = d.ending(o, f.Alpha); err != nil {
+			return Record{}, err
+		}
+	}
 	if d.Unordered {
 		f.Direction = "" // shares differ in no one direction
 		return r, nil
@@ -179,6 +187,21 @@ func (d *design) record(definition catalog.Definition, s *engine.Snapshot, prior
 		}
 	}
 	return r, err
+}
+
+func twoSided(p eprocess.Process, alpha float64) Interval {
+	lo, hi := eprocess.Interval(p, eprocess.Both, alpha)
+	return Interval{finite(lo), finite(hi)}
+}
+
+func (d *design) ending(o *engine.Outcome, alpha float64) (*Ending, error) {
+	state, err := d.thaw(o.Frozen)
+	if err != nil {
+		return nil, err
+	}
+	p, then := state.(eprocess.Process), Finding{Alpha: alpha}
+	d.describeProcess(&then, p)
+	return &Ending{then.LogE, then.Estimate, twoSided(d.reconciled(p), alpha)}, nil
 }
 
 // reconciled keeps studies that disagree from passing for a precise result.

@@ -3,6 +3,7 @@ package result
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"strings"
 
 	"github.com/monitord/monitord/config"
@@ -12,47 +13,41 @@ import (
 	"github.com/monitord/monitord/internal/present/describe"
 )
 
-// Sentence says in plain words what a record of this monitor shows, and what to do about it.
+// Sentence says in plain words what a record of this monitor shows: who is better, by how much, how sure, and what to do.
 func Sentence(c *config.Monitor, r Record) string {
-	switch {
-	case r.Finding == nil:
-		return fmt.Sprintf("Blinded: %s so far, and nothing by arm is shown.", plain.Counted(r.N, "observation"))
-	case r.Type == TypeGate:
-		return fmt.Sprintf("The gate%s says %s. %s.", forRelease(r), r.Verdict, capitalise(strings.TrimSuffix(r.Reason, ".")))
-	case r.Type == TypeRecommendation:
-		return r.Reason
-	case r.Gate == decision.Fail && r.Verdict != decision.Invalid && !(r.Verdict == decision.Reject && r.Direction == c.Gate.Worse):
-		return fmt.Sprintf("Don't go on: the gate%s has failed. After %s%s.", forRelease(r), plain.Counted(r.N, "observation"),
-			cmp.Or(strings.Replace(wording{c, r}.plausible(), ":", ",", 1), ", there is no estimate"))
-	case r.Reason == NoData:
-		return "Undecided: no data yet."
-	case r.Verdict == decision.Withdrawn:
-		return fmt.Sprintf("Withdrawn: don't act on decision %s, since %s.", r.Withdraws, r.Reason)
-	case r.Withheld && r.Verdict != decision.Alarm:
-		return fmt.Sprintf("No verdict: %s.", r.Reason)
-	case r.Verdict == decision.Invalid:
-		return fmt.Sprintf("Don't act on this monitor: %s.", strings.TrimSuffix(r.Reason, "."))
+	text := MeaningOf(c, r).say(wording{c, r})
+	if r.Finding == nil || r.IsAnswer() || r.Withheld || r.Verdict == decision.Invalid || r.Verdict == decision.Withdrawn {
+		return text
 	}
-	w := wording{c, r}
-	text := w.finding()
-	if r.Change != nil {
-		text = w.change()
+	if r.Standing == engine.Weakened && r.Verdict == decision.Reject {
+		text += " The evidence has weakened since, and would not decide today."
 	}
 	text += unseenNote(r.Finding)
-	if r.Reason != "" && r.Reason != engine.KeyExpired {
+	if r.Reason != "" && r.Reason != NoData && r.Reason != engine.KeyExpired {
 		text += fmt.Sprintf(" Since then a guard has fired: %s.", strings.TrimSuffix(r.Reason, "."))
-	}
-	if r.Risk != nil && r.Risk.Action.Name != "" && r.Risk.Bound != nil {
-		text += fmt.Sprintf(" The safest action is %q, with a risk bound of %s.", r.Risk.Action.Name, plain.Number(*r.Risk.Bound))
 	}
 	return text
 }
 
-func forRelease(r Record) string {
-	if r.Release == "" {
-		return ""
+// Explanations come after the sentence. Each gives a figure, and a line on what it means.
+func Explanations(c *config.Monitor, r Record) (lines []string) {
+	if r.Finding == nil || r.IsAnswer() || c.Detect != nil || r.Reason == NoData || r.Verdict == decision.Invalid {
+		return nil
 	}
-	return " for the release " + r.Release
+	if r.Verdict == decision.Reject || r.Verdict == decision.Undecided {
+		lines = append(lines, fmt.Sprintf("E-value %s: the evidence against the null. By chance it reaches %s in at most %s of tests.",
+			plain.Evidence(r.LogE), plain.Evidence(-math.Log(r.Alpha)), plain.Percent(r.Alpha)))
+	}
+	switch risk := r.Risk; {
+	case risk == nil || risk.Bound == nil || r.Withheld || r.Verdict == decision.Withdrawn:
+	case risk.Action.Name != "":
+		lines = append(lines, fmt.Sprintf("Risk bound %s: the safest action is %q, and on average its loss is no more than this.",
+			plain.Number(*risk.Bound), risk.Action.Name))
+	default:
+		lines = append(lines, fmt.Sprintf("Risk bound %s: the safest estimate is %s, and on average its %s loss is no more than this.",
+			plain.Number(*risk.Bound), plain.Number(risk.Action.Number), risk.Loss))
+	}
+	return lines
 }
 
 // EarlierNote explains arms that hold more observations than the monitor has seen. It is empty if they don't.
@@ -67,57 +62,167 @@ func EarlierNote(c *config.Monitor, r Record) string {
 	return "the arms include " + plain.Counted(extra, "observation") + " of earlier studies"
 }
 
+// wording has a method for each sentence in the table of meanings.
 type wording struct {
 	c *config.Monitor
 	r Record
 }
 
-func (w wording) after() string {
-	n := w.r.N
-	if w.r.DecidedAt > 0 {
-		n = w.r.DecidedAt
-	}
-	return "after " + plain.Counted(n, "observation")
+func (w wording) blinded() string {
+	return fmt.Sprintf("Blinded: %s so far, and nothing by arm is shown.", plain.Counted(w.r.N, "observation"))
 }
 
-func (w wording) finding() string {
-	switch w.r.Verdict {
-	case decision.Reject:
-		return fmt.Sprintf("%s, shown %s%s.", capitalise(w.claim()), w.after(), w.adjusted())
-	case decision.Equivalent:
-		return fmt.Sprintf("No effect beyond the margin of %s either way, shown %s%s.", plain.Number(w.c.Test.Margin), w.after(), w.plausible())
-	case decision.Futile:
-		if !w.c.HasParameter() {
-			return fmt.Sprintf("The alternative distribution of %s is ruled out, shown %s.", w.measure(), w.after())
-		}
-		if w.c.Role() == config.Guardrail {
-			return fmt.Sprintf("The guardrail has passed: harm beyond the margin of %s was ruled out %s%s.", plain.Number(w.c.Test.Margin), w.after(), w.shortOfMargin())
-		}
-		if gate := w.c.Gate; gate != nil && gate.TestsForHarm(w.c.Test.Alternative) {
-			return fmt.Sprintf("Safe to go on: harm beyond the margin of %s was ruled out %s%s.", plain.Number(w.c.Test.Margin), w.after(), w.shortOfMargin())
-		}
-		return fmt.Sprintf("Not worth going on: an effect beyond the margin of %s was ruled out %s%s.", plain.Number(w.c.Test.Margin), w.after(), w.shortOfMargin())
-	case decision.Inconclusive:
-		if w.r.Hopeless {
-			return fmt.Sprintf("Inconclusive: stopped for futility %s, when the chance of rejecting by the horizon fell below %s%s.",
-				w.after(), plain.Percent(w.c.Test.Futility), w.plausible())
-		}
-		return fmt.Sprintf("Inconclusive: the horizon came %s, before the evidence was enough%s.", w.after(), w.plausible())
+func (w wording) noData() string { return "Undecided: no data yet." }
+
+func (w wording) withheld() string { return fmt.Sprintf("No verdict: %s.", w.r.Reason) }
+
+func (w wording) invalid() string {
+	return fmt.Sprintf("Don't act on this monitor: %s.", strings.TrimSuffix(w.r.Reason, "."))
+}
+
+func (w wording) withdrawn() string {
+	return fmt.Sprintf("Withdrawn: don't act on decision %s, since %s.", w.r.Withdraws, w.r.Reason)
+}
+
+func (w wording) answer() string {
+	if w.r.Type == TypeGate {
+		return fmt.Sprintf("The gate%s says %s. %s.", forRelease(w.r), w.r.Verdict, capitalise(strings.TrimSuffix(w.r.Reason, ".")))
 	}
+	return w.r.Reason
+}
+
+func forRelease(r Record) string {
+	if r.Release == "" {
+		return ""
+	}
+	return " for the release " + r.Release
+}
+
+func (w wording) gateFailed() string {
+	return fmt.Sprintf("Don't go on: the gate%s has failed. After %s%s.", forRelease(w.r), plain.Counted(w.r.N, "observation"),
+		cmp.Or(strings.Replace(w.plausible(), ":", ",", 1), ", there is no estimate"))
+}
+
+func (w wording) undecided() string {
 	return fmt.Sprintf("Undecided %s%s; keep collecting.", w.after(), w.plausible())
+}
+
+func (w wording) inconclusive() string {
+	text := fmt.Sprintf("Inconclusive: the horizon came %s, before the evidence was enough", w.after())
+	if w.r.Hopeless {
+		text = fmt.Sprintf("Inconclusive: stopped for futility %s, when the chance of rejecting by the horizon fell below %s",
+			w.after(), plain.Percent(w.c.Test.Futility))
+	}
+	if then := w.r.AtEnd; then != nil {
+		return fmt.Sprintf("%s%s. The %s since are no part of the test; with them %s.", text, w.lies(then.Interval),
+			plain.Counted(w.r.N-w.r.DecidedAt, "observation"), w.estimated())
+	}
+	return text + w.plausible() + "."
+}
+
+// shown is for a rejection.
+func (w wording) shown() string {
+	return fmt.Sprintf("%s, shown %s%s.", w.judged(w.r.Direction, w.claim()), w.after(), w.adjusted())
+}
+
+// unsought is for an effect that the verdict is not about.
+func (w wording) unsought() string {
+	side := lean(w.c, w.r)
+	text := fmt.Sprintf("%s%s; %s.", w.judged(side, w.comparison(side)), w.levels(), w.estimated())
+	switch {
+	case side == opposite(tested(w.c)):
+		text += " That is the opposite of what the test looks for."
+	case w.r.Verdict == decision.Inconclusive:
+		text += " The test itself ended inconclusive, " + w.after() + "."
+	}
+	if better(w.c) != "" && w.c.Arms != nil {
+		treatment, _ := w.arms()
+		text += " Don't adopt " + treatment + "."
+	}
+	return text
+}
+
+func (w wording) reversed() string {
+	side := lean(w.c, w.r)
+	now := w.estimated()
+	if side != "" {
+		now = w.comparison(side) + ", and " + now
+	}
+	return fmt.Sprintf("Reversed: don't act on the verdict that came %s. On all %s, %s.",
+		w.after(), plain.Counted(w.r.N, "observation"), now)
+}
+
+func (w wording) nonInferior() string {
+	treatment, control := w.arms()
+	s, null := ScaleOf(w.c), *w.c.Test.NullValue
+	margin := "a factor of " + s.Typed(null)
+	if w.c.Test.Scale != "ratio" {
+		margin = s.Typed(math.Abs(null - Reference(w.c)))
+	}
+	return fmt.Sprintf("%sNon-inferior: %s is not %s with %s than with %s by as much as %s, shown %s%s.", w.harmFirst(),
+		w.measure(), comparative(opposite(w.r.Direction)), treatment, control, margin, w.after(), w.adjusted())
+}
+
+func (w wording) equivalent() string {
+	return fmt.Sprintf("%sNo effect beyond the margin of %s either way, shown %s%s.", w.harmFirst(), w.margin(), w.after(), w.plausible())
+}
+
+func (w wording) safe() string {
+	lead := "Harm"
+	if w.c.Role() == config.Guardrail {
+		lead = "The guardrail has passed: harm"
+	} else if w.c.Gate != nil {
+		lead = "Safe to go on: harm"
+	}
+	return fmt.Sprintf("%s%s beyond the margin of %s was ruled out %s%s.", w.harmFirst(), lead, w.margin(), w.after(), w.plausible())
+}
+
+func (w wording) ruledOut() string {
+	if !w.c.HasParameter() {
+		return fmt.Sprintf("The alternative distribution of %s is ruled out, shown %s.", w.measure(), w.after())
+	}
+	what := map[string]string{above: "A rise", below: "A fall"}[tested(w.c)]
+	if better(w.c) != "" {
+		what = "Not worth going on: a gain"
+	}
+	return fmt.Sprintf("%s beyond the margin of %s was ruled out %s%s.", what, w.margin(), w.after(), w.plausible())
+}
+
+// The rest are parts of those sentences.
+
+// harmFirst leads a verdict that tolerates some harm, when there is some.
+func (w wording) harmFirst() string {
+	if side := lean(w.c, w.r); side != "" && side == opposite(better(w.c)) {
+		return w.judged(side, w.comparison(side)) + w.levels() + ". "
+	}
+	return ""
+}
+
+// judged starts a sentence with a finding, and with whether that is good if the monitor says.
+func (w wording) judged(direction, finding string) string {
+	switch {
+	case better(w.c) == "" || direction == "":
+		return capitalise(finding)
+	case direction == better(w.c):
+		return "Better: " + finding
+	}
+	return "Worse: " + finding
+}
+
+func (w wording) after() string {
+	return "after " + plain.Counted(cmp.Or(w.r.DecidedAt, w.r.N), "observation")
 }
 
 func (w wording) measure() string { return describe.Measure(w.c) }
 
+func (w wording) margin() string { return ScaleOf(w.c).Typed(w.c.Test.Margin) }
+
 // parameter names θ, once the measure has been named.
 func (w wording) parameter() string {
-	switch {
-	case w.c.Arms == nil:
+	if w.c.Arms == nil {
 		return "it"
-	case w.c.Words().Contrast != "":
-		return "the " + w.c.Words().Contrast
 	}
-	return "the " + w.c.Test.Scale
+	return "the " + cmp.Or(w.c.Words().Contrast, w.c.Test.Scale)
 }
 
 func (w wording) arms() (treatment, control string) {
@@ -125,48 +230,70 @@ func (w wording) arms() (treatment, control string) {
 	if len(w.c.Arms.Treatment) > 1 {
 		treatment = w.r.Key["arm"]
 	}
-	field := w.c.Fields.Arm
-	if field == "" {
-		field = "arm"
-	}
+	field := cmp.Or(w.c.Fields.Arm, "arm")
 	return field + " " + treatment, field + " " + w.c.Arms.Control
 }
 
+// claim is what a rejection shows.
 func (w wording) claim() string {
-	null := w.c.Test.NullValue
 	switch {
 	case w.c.Traits().Unordered:
 		return "the shares of " + w.measure() + " differ from the planned ones"
 	case !w.c.HasParameter():
 		return w.measure() + " follows the alternative distribution, not the null"
-	case w.c.Arms == nil:
-		return fmt.Sprintf("%s is %s %s", w.measure(), w.r.Direction, plain.Exact(*null))
 	}
-	treatment, control := w.arms()
-	if *null != w.c.NoEffect() {
-		return fmt.Sprintf("%s, %s against %s, is %s %s", describe.Parameter(w.c), treatment, control, w.r.Direction, plain.Exact(*null))
+	if null := *w.c.Test.NullValue; null != Reference(w.c) {
+		treatment, control := w.arms()
+		return fmt.Sprintf("%s, %s against %s, is %s %s", describe.Parameter(w.c), treatment, control, w.r.Direction, ScaleOf(w.c).Typed(null))
 	}
-	return fmt.Sprintf("%s is %s with %s than with %s", w.measure(), w.comparative(), treatment, control)
+	return w.comparison(w.r.Direction)
 }
 
-func (w wording) comparative() string {
-	if w.r.Direction == "below" {
+// comparison says on which side of no effect the outcome lies.
+func (w wording) comparison(side string) string {
+	if w.c.Arms == nil {
+		return fmt.Sprintf("%s is %s %s", w.measure(), side, ScaleOf(w.c).Typed(Reference(w.c)))
+	}
+	treatment, control := w.arms()
+	return fmt.Sprintf("%s is %s with %s than with %s", w.measure(), comparative(side), treatment, control)
+}
+
+func comparative(direction string) string {
+	if direction == below {
 		return "lower"
 	}
 	return "higher"
 }
 
+func (w wording) levels() string {
+	arms, s := w.r.Arms, ScaleOf(w.c)
+	if arms == nil || arms.Control.Mean == nil || arms.Treatment.Mean == nil || w.c.Traits().Labelled && !s.Rate {
+		return ""
+	}
+	return fmt.Sprintf(", %s against %s", s.Level(*arms.Treatment.Mean), s.Level(*arms.Control.Mean))
+}
+
 func (w wording) adjusted() string {
-	a := w.r.Adjusted
+	a, s := w.r.Adjusted, ScaleOf(w.c)
 	if a == nil || a.Estimate == nil {
 		return ""
 	}
 	return fmt.Sprintf("; plan on %s being %s, which allows for selection (%s interval: %s)",
-		w.parameter(), plain.Within(*a.Estimate, a.Interval.Width()), plain.Percent(a.Level), plain.Range(a.Interval[0], a.Interval[1]))
+		w.parameter(), s.Theta(*a.Estimate, a.Interval), plain.Percent(a.Level), s.Range(a.Interval))
 }
 
-func (w wording) plausible() string {
-	in := w.r.Interval.Tested(w.c)
+// estimated gives the present estimate.
+func (w wording) estimated() string {
+	in, s := w.r.Plausible(), ScaleOf(w.c)
+	if w.r.Estimate == nil {
+		return "there is no estimate"
+	}
+	return fmt.Sprintf("%s is %s (%s interval: %s)", w.parameter(), s.Theta(*w.r.Estimate, in), plain.Percent(1-w.r.Alpha), s.Range(in))
+}
+
+func (w wording) plausible() string { return w.lies(w.r.Plausible()) }
+
+func (w wording) lies(in Interval) string {
 	if in[0] == nil && in[1] == nil {
 		return ""
 	}
@@ -177,26 +304,7 @@ func (w wording) plausible() string {
 	if in.Width() > 0 {
 		from = "anywhere from "
 	}
-	return fmt.Sprintf(": %s is %s%s", subject, from, plain.Range(in[0], in[1]))
-}
-
-// shortOfMargin states what futility has shown. The one-sided interval can't: it bounds the other side.
-func (w wording) shortOfMargin() string {
-	t := w.c.Test
-	lo, hi := t.Margins()
-	side, limit := "below", hi
-	if t.Alternative == "less" {
-		side, limit = "above", lo
-	}
-	return fmt.Sprintf(": %s is %s %s", describe.Parameter(w.c), side, plain.Within(limit, t.Margin/10))
-}
-
-// Width is 0 for an interval that is unbounded.
-func (in Interval) Width() float64 {
-	if in[0] == nil || in[1] == nil {
-		return 0
-	}
-	return *in[1] - *in[0]
+	return fmt.Sprintf(": %s is %s%s", subject, from, ScaleOf(w.c).Range(in))
 }
 
 // capitalise leaves a sentence that starts with the user's own word as it is.

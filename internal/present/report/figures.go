@@ -100,12 +100,12 @@ func (h Hypothesis) decisionRule() []chart.Rule {
 	if h.DecidedAt == 0 {
 		return nil
 	}
-	return []chart.Rule{{Name: h.Badge().event(), At: float64(h.DecidedAt), Vertical: true, Ink: chart.Muted, Pattern: chart.Dotted}}
+	return []chart.Rule{{Name: eventName(h.Verdict), At: float64(h.DecidedAt), Vertical: true, Ink: chart.Muted, Pattern: chart.Dotted}}
 }
 
-func (b Badge) event() string {
-	if b.Verdict == decision.Alarm || b.Verdict == decision.Resolved {
-		return b.Verdict.String()
+func eventName(verdict decision.Verdict) string {
+	if verdict == decision.Alarm || verdict == decision.Resolved {
+		return verdict.String()
 	}
 	return "decision"
 }

@@ -11,7 +11,6 @@ import (
 	"github.com/monitord/monitord/decision"
 	"github.com/monitord/monitord/internal/base/plain"
 	"github.com/monitord/monitord/internal/engine"
-	"github.com/monitord/monitord/internal/present/describe"
 	"github.com/monitord/monitord/internal/result"
 )
 
@@ -39,65 +38,23 @@ func (s State) Title() string { return cmp.Or(s.Key.String(), s.Monitor) }
 // Sentence says what is known, and what to do.
 func (s State) Sentence() string { return result.Sentence(s.Config, s.Record) }
 
-// Badge is a verdict as a label. Its symbol and its words each tell it apart without its colour.
-type Badge struct {
-	Verdict       decision.Verdict
-	Symbol, Label string
-}
+// Explanations give the e-value and the risk bound, each with what it means.
+func (s State) Explanations() []string { return result.Explanations(s.Config, s.Record) }
 
-var badges = map[decision.Verdict]Badge{
-	decision.Undecided:    {Symbol: "○", Label: "Undecided"},
-	decision.Reject:       {Symbol: "●", Label: "Effect found"},
-	decision.Equivalent:   {Symbol: "=", Label: "Equivalent"},
-	decision.Futile:       {Symbol: "=", Label: "No effect that matters"},
-	decision.Inconclusive: {Symbol: "–", Label: "Inconclusive"},
-	decision.Invalid:      {Symbol: "×", Label: "Invalid"},
-	decision.Alarm:        {Symbol: "!", Label: "Alarm"},
-	decision.Resolved:     {Symbol: "✓", Label: "Resolved"},
-}
-
-func badgeOf(m *config.Monitor, verdict decision.Verdict) Badge {
-	b := badges[verdict]
-	if b.Verdict = verdict; m.Detect != nil && verdict == decision.Undecided {
-		b.Label = "No alarm"
-	}
-	return b
-}
-
-// Badge gives the verdict, with the direction of an effect.
-func (s State) Badge() Badge {
-	b := badgeOf(s.Config, s.Verdict)
-	switch {
-	case s.Reason == result.NoData:
-		b.Label = "No data"
-	case s.Verdict != decision.Reject || !s.Config.HasParameter():
-	case s.Direction == "above":
-		b.Symbol, b.Label = "▲", s.relation("Higher", "Above")
-	case s.Direction == "below":
-		b.Symbol, b.Label = "▼", s.relation("Lower", "Below")
-	}
-	return b
-}
-
-// relation names a null other than no effect, so that non-inferiority doesn't read as superiority.
-func (s State) relation(toControl, toNull string) string {
-	test := s.Config.Test
-	if s.Config.Arms != nil && *test.NullValue != s.Config.NoEffect() {
-		return toNull + " " + describe.Exact(*test.NullValue)
-	}
-	return toControl
-}
+// Badge is what the record comes to, as a label with a symbol and a tone.
+func (s State) Badge() result.Meaning { return result.MeaningOf(s.Config, s.Record) }
 
 // Tally is how many of a monitor's hypotheses have a verdict.
 type Tally struct {
-	Badge
-	Count int64
+	result.Meaning
+	Verdict decision.Verdict
+	Count   int64
 }
 
 // Tallies counts a monitor's verdicts, in their usual order.
 func Tallies(s engine.Status) (tallies []Tally) {
 	for _, verdict := range slices.Sorted(maps.Keys(s.Verdicts)) {
-		tallies = append(tallies, Tally{badgeOf(s.Config, verdict), s.Verdicts[verdict]})
+		tallies = append(tallies, Tally{result.MeaningOfVerdict(s.Config, verdict), verdict, s.Verdicts[verdict]})
 	}
 	return tallies
 }
@@ -108,12 +65,11 @@ func (s State) Evidence() string { return plain.Evidence(s.LogE) }
 // Estimate is an estimate with its interval, in words.
 type Estimate struct{ Value, Range, Level string }
 
-func estimate(value *float64, in result.Interval, level float64) Estimate {
-	e := Estimate{Value: unknown, Range: plain.Range(in[0], in[1]), Level: plain.Percent(level)}
-	if value != nil && in[0] != nil && in[1] != nil {
-		e.Value = plain.Within(*value, *in[1]-*in[0])
-	} else if value != nil {
-		e.Value = plain.Number(*value)
+func (s State) estimate(value *float64, in result.Interval, level float64) Estimate {
+	scale := result.ScaleOf(s.Config)
+	e := Estimate{Value: unknown, Range: scale.Range(in), Level: plain.Percent(level)}
+	if value != nil {
+		e.Value = scale.Theta(*value, in)
 	}
 	return e
 }
@@ -126,7 +82,7 @@ func (s State) Plain() Estimate {
 	if !Estimated(s.Config) {
 		return Estimate{Value: unknown}
 	}
-	return estimate(s.Estimate, s.Interval.Tested(s.Config), 1-s.Alpha)
+	return s.estimate(s.Estimate, s.Plausible(), 1-s.Alpha)
 }
 
 // AfterSelection is the adjusted estimate, which only a rejected hypothesis has.
@@ -134,7 +90,7 @@ func (s State) AfterSelection() Estimate {
 	if s.Adjusted == nil {
 		return Estimate{Value: unknown}
 	}
-	return estimate(s.Adjusted.Estimate, s.Adjusted.Interval, s.Adjusted.Level)
+	return s.estimate(s.Adjusted.Estimate, s.Adjusted.Interval, s.Adjusted.Level)
 }
 
 // ArmRow is a row of the table of arms.

@@ -816,6 +816,14 @@ components:
         conditional_power_at_trend: {type: number, description: That chance if the effect is as estimated.}
         stopped_for_futility: {type: boolean, description: The verdict inconclusive came from test.futility.}
         decided_at_n: {type: integer}
+        two_sided_interval: {$ref: "#/components/schemas/Interval"}
+        at_end:
+          type: object
+          description: The result when an inconclusive test ended, if data have come since.
+          properties:
+            log_e: {type: number}
+            estimate: {$ref: "#/components/schemas/Number"}
+            interval: {$ref: "#/components/schemas/Interval"}
         standing: {enum: [holds, weakened, contradicted], description: "How a state's verdict stands with the present evidence."}
         withdraws: {type: string, description: "The id of the decision that this one takes back."}
         withheld: {type: boolean, description: "The reason says why there is no verdict."}
