@@ -93,7 +93,7 @@ const releaseMonitor = `
     gate: {worse: above}
 `
 
-// The long form has the source's default timing and scrapes every 15 s, and takes about five minutes.
+// The long form has the source's default timing and scrapes every 15 s, and takes up to ten minutes.
 // Its releases begin at times spread over a step.
 func TestAReleaseIsJudgedOnItsOwnTraffic(t *testing.T) {
 	t.Parallel()

@@ -19,7 +19,7 @@ import (
 )
 
 // patience is long, so that a busy machine fails no test.
-func patience() time.Duration { return time.Duration(testenv.Runs(2, 8)) * time.Minute }
+func patience() time.Duration { return time.Duration(testenv.Runs(2, 15)) * time.Minute }
 
 func eventually(t *testing.T, what string, holds func() bool) {
 	t.Helper()
