@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"compress/gzip"
+	"crypto/sha256"
 	"encoding/csv"
 	"fmt"
 	"io"
@@ -12,6 +13,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -238,6 +240,10 @@ func TestTableAppliesWhollyOrNotAtAll(t *testing.T) {
 	d.run(0, "11,002 removed", "send", "--source", "m", "--confirm", cut)
 	d.run(0, "11,000 added", "send", "--source", "m", first)
 	d.run(0, "cut.csv", "audit")
+	hash := regexp.MustCompile(`whose data have the hash <code>\w{64}`).FindString(d.run(0, "whose data have the hash", "report"))
+	d.run(0, hash, "report", "-c", d.config, first)
+	d.run(0, fmt.Sprintf("users.csv (SHA-256 %x), as of 2026-06-30", sha256.Sum256([]byte(whole))),
+		"report", "-c", d.config, "--as-of", "2026-06-30", first)
 	d.run(1, "pass --confirm", "replay", "-c", d.config, first, cut)
 	d.run(0, "11,000 removed", "replay", "-c", d.config, "--confirm", first, cut)
 }

@@ -11,12 +11,14 @@ import (
 	"html/template"
 	"io"
 	"iter"
+	"path/filepath"
 	"slices"
 	"time"
 
 	"github.com/monitord/monitord/config"
 	"github.com/monitord/monitord/decision"
 	"github.com/monitord/monitord/internal/catalog"
+	"github.com/monitord/monitord/internal/intake"
 	"github.com/monitord/monitord/internal/result"
 )
 
@@ -56,6 +58,17 @@ type Section struct {
 	States  []State
 	Details []Hypothesis
 	Forest  *Figure
+}
+
+// Table is the receipt of the latest table that the monitor took, or nil.
+func (s Section) Table() *intake.Receipt {
+	for _, r := range slices.Backward(s.Uploads) {
+		if r.Applied && r.Hash != "" {
+			_, r.Name = filepath.Split(r.Name)
+			return &r
+		}
+	}
+	return nil
 }
 
 // New chooses the monitors. A closed report is refused unless the reader may see them all.
