@@ -73,7 +73,7 @@ func (m *Model) lots(o *Observation) (lots [2]lot, sum float64) {
 
 // powers sums the first four powers of values less the first of them.
 type powers struct {
-	n, first, sum float64
+	n, first, total float64
 	cost
 }
 
@@ -81,17 +81,17 @@ func (p *powers) add(l lot) {
 	if p.n == 0 {
 		p.first = l.x
 	}
-	p.n, p.sum = p.n+l.times, p.sum+l.times*(l.x-p.first)
+	p.n, p.total = p.n+l.times, p.total+l.times*(l.x-p.first)
 	p.cost.add(l.x-p.first, l.times)
 }
 
 // about returns the sums of the values less theta, and of their powers.
 func (p *powers) about(theta float64) (float64, cost) {
 	s := p.first - theta
-	return p.sum + p.n*s, cost{
-		max(p.squares+s*(2*p.sum+s*p.n), 0),
-		p.cubes + s*(3*p.squares+s*(3*p.sum+s*p.n)),
-		p.fourths + s*(4*p.cubes+s*(6*p.squares+s*(4*p.sum+s*p.n))),
+	return p.total + p.n*s, cost{
+		max(p.squares+s*(2*p.total+s*p.n), 0),
+		p.cubes + s*(3*p.squares+s*(3*p.total+s*p.n)),
+		p.fourths + s*(4*p.cubes+s*(6*p.squares+s*(4*p.total+s*p.n))),
 	}
 }
 
@@ -100,19 +100,19 @@ func (p *powers) absorb(other *powers) {
 		p.first = other.first
 	}
 	sum, sums := other.about(p.first)
-	p.n, p.sum = p.n+other.n, p.sum+sum
+	p.n, p.total = p.n+other.n, p.total+sum
 	p.merge(sums, 1)
 }
 
 // deviations is the sum of the squared deviations from the mean.
-func (p *powers) deviations() float64 { return max(p.squares-p.sum*p.sum/max(p.n, 1), 0) }
+func (p *powers) deviations() float64 { return max(p.squares-p.total*p.total/max(p.n, 1), 0) }
 
 // variance is a forecast: it starts from the largest possible, and soon forgets that.
 func (p *powers) variance() float64 { return (p.deviations() + 0.25/(p.n+1)) / max(p.n, 1) }
 
 func (p *powers) code(c *codec) *codec {
 	p.cost.code(c)
-	return c.floats(&p.n, &p.first, &p.sum)
+	return c.floats(&p.n, &p.first, &p.total)
 }
 
 // bounded is the process of a bounded mean: the wealth from betting against θ. The wealth of each stake
@@ -141,6 +141,27 @@ func (p *bounded) Observe(o Observation) {
 		p.least, p.most = min(p.least, l.x), max(p.most, l.x)
 		p.add(l)
 	}
+}
+
+func (p *bounded) modelOf() *Model { return p.model }
+
+func (p *bounded) sum(other, old poolable) poolable {
+	into := reuse[bounded](old)
+	*into = *p
+	o, ok := other.(*bounded)
+	if !ok || o.n == 0 {
+		return into
+	}
+	if p.n == 0 {
+		into.least = o.least
+	}
+	into.least, into.most = min(into.least, o.least), max(p.most, o.most)
+	into.absorb(&o.powers)
+	for i, bet := range o.tuned {
+		into.tuned[i].logWealth += bet.logWealth
+		into.tuned[i].stakes += bet.stakes
+	}
+	return into
 }
 
 func (p *bounded) betOnEffect(lots [2]lot) {
@@ -259,7 +280,7 @@ func (p *bounded) Reaches(theta float64, side Side, logThreshold float64) bool {
 
 func (p *bounded) clock() float64 {
 	null := p.share(p.model.design.Null)
-	possible := room(null, Side(math.Copysign(1, p.first+p.sum/p.n-null)))
+	possible := room(null, Side(math.Copysign(1, p.first+p.total/p.n-null)))
 	return p.deviations() / (possible * possible)
 }
 
@@ -269,7 +290,7 @@ func (p *bounded) Summary() Summary {
 	m := p.model
 	s := m.summary(math.Round(p.n))
 	if p.n > 0 {
-		s.Known, s.Estimate = true, min(max(m.origin+m.span*(p.first+p.sum/p.n), m.lo), m.hi)
+		s.Known, s.Estimate = true, min(max(m.origin+m.span*(p.first+p.total/p.n), m.lo), m.hi)
 		s.StdErr = m.span * math.Sqrt(p.deviations()/max(p.n-1, 1)/p.n)
 	}
 	return s

@@ -102,7 +102,7 @@ func (s *spread) watchWithin(m *Model, o *Observation) {
 
 // gaussianDoubt is the earlyDoubt of a declared variance, which halves every gaussianHalving observations.
 // TestMisfitsKeepThePromise and TestAllowancesCostLittle fix them.
-const gaussianDoubt, gaussianHalving = 16, 1.25
+const gaussianDoubt, gaussianHalving = 16, 1.5
 
 // gaussianAllowance is for so many observations.
 func (s *spread) gaussianAllowance(n float64) allowance {

@@ -120,14 +120,14 @@ func (a *ages) expect(theta float64) expectation {
 
 // TestSlowEntryIsNotWronglyNonInferior fixes these.
 const (
-	// rowNoise is the variance, for each row, of a span of time that is measured in rows. Entries come at random, and
-	// each brings an exit.
-	rowNoise = 2
+	// entryNoise is the variance, for each entry, of a span of time that is measured in entries. That is 1 for
+	// entries that come at random, and this allows a quarter more.
+	entryNoise = 1.25
 	// leastReliability keeps a test possible.
 	leastReliability = 0.25
 )
 
-// reliability is the share of a log hazard ratio that shows when ages are counted in rows. Their error blurs the risk
+// reliability is the share of a log hazard ratio that shows when ages are counted in entries. Their error blurs the risk
 // sets, as far as it makes up the variance of the events' ages, and as far as the hazard is not steady. With a steady
 // one, that variance is the squared mean.
 func (a *ages) reliability() float64 {
@@ -142,7 +142,7 @@ func (a *ages) reliability() float64 {
 	if !(variance > 0) {
 		return 1
 	}
-	noise := rowNoise * mean * a.staggered / (a.size[Control] + a.size[Treatment])
+	noise := entryNoise * mean
 	return max(1-noise/variance*max(1-variance/(mean*mean), 0), leastReliability)
 }
 

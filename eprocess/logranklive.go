@@ -9,7 +9,7 @@ import (
 // logrankLive follows entries, events and censorings as they happen. With times, its evidence is that of ages.
 // Without, an event is compared only with its cohort, those who entered at about the same time: against everyone
 // at risk, a hazard that falls with the time since entry would make the test reject too often. ages then
-// counts rows in place of time, and checks the cohorts where the hazard changes faster than they fill.
+// counts entries in place of time, and checks the cohorts where the hazard changes faster than they fill.
 type logrankLive struct {
 	survival
 	atRisk [2]float64
@@ -46,6 +46,10 @@ const (
 	leastCohort = 32
 	// pause is how many exits in a row show that entries have stopped, and complete a smaller cohort.
 	pause = 8
+	// exitTick is the time that an exit takes while entries go on. It only keeps the exits in order.
+	exitTick = 1. / 1024
+	// fewestStaggered is how many must enter after the first exit to show that the others did not enter together.
+	fewestStaggered = 4
 )
 
 func (p *logrankLive) AtRisk(arm Arm) int64 { return int64(p.atRisk[arm]) }
@@ -54,8 +58,10 @@ func (p *logrankLive) AtRisk(arm Arm) int64 { return int64(p.atRisk[arm]) }
 func (p *logrankLive) Observe(o Observation) {
 	time := o.Time
 	if !p.model.design.Times {
-		// Those who enter before anyone leaves are taken to have entered together.
-		time = p.ages.now + indicator(!o.Entry || p.ages.now > 0)
+		// Time passes with the entries, and with the exits once those have stopped.
+		if time = p.ages.now + 1; !o.Entry && p.exits < pause {
+			time = p.ages.now + exitTick
+		}
 	}
 	p.ages.observe(p.model, &o, time)
 	p.observeCohorts(&o)
@@ -142,7 +148,7 @@ func (p *logrankLive) views() int {
 	switch {
 	case p.byTimes():
 		return 1
-	case p.ages.lost:
+	case p.ages.lost || p.ages.staggered < fewestStaggered:
 		return 2
 	}
 	return 3

@@ -91,6 +91,7 @@ func TestOrdinaryDataKeepThePromise(t *testing.T) {
 			return Observation{Arm: Arm(arm), Denominator: views, Value: distuv.Binomial{N: views, P: 0.1 + 0.2*float64(i)/rows, Src: r}.Rand()}
 		})},
 		{"slow entry", ratio(Design{Model: Logrank{}, Margin: 1/0.6 - 1}), 0.6, trickle(0.6)},
+		{"a steep hazard, and no times", ratio(Design{Model: Logrank{}}), 3, trialInTime(3, 8, 100)},
 		{"entries with no serial numbers", ratio(Design{Model: Logrank{}}), 0.6, edited(trickle(0.6), func(_ *rand.Rand, o *Observation) { o.Serial = 0 })},
 		{"a table in order of entry", table, 1, fewEvents(func(i int) float64 { return float64(2500 - i) })},
 		{"a table with few events, at a null that is not 1", Design{Model: Logrank{Durations: true}, Arms: Ratio{}, Null: 1.5}, 1.5,

@@ -256,6 +256,23 @@ func TestStrataKeepThePooledPower(t *testing.T) {
 	}
 }
 
+func TestAPoolOfOneSampleIsItsRowsTogether(t *testing.T) {
+	forEachCase(t, func(t *testing.T, c lawCase, m *Model) {
+		if c.design.Arms != nil || m.Scale().Ranked || c.design.Effect > 0 {
+			return
+		}
+		pool, together := NewPool(m.NewProcess(), m.NewProcess(), m.NewProcess()), m.NewProcess()
+		for i, o := range c.rows(0, 3000) {
+			pool.ObserveIn(i%3, o)
+			together.Observe(o)
+		}
+		s := together.Summary()
+		if got, want := pool.LogE(s.Estimate-4*s.StdErr), together.LogE(s.Estimate-4*s.StdErr); math.Abs(got-want) > 0.1*(1+math.Abs(want)) {
+			t.Errorf("ln S is %v, not %v", got, want)
+		}
+	})
+}
+
 func TestAPoolMultipliesWhatItCannotAdd(t *testing.T) {
 	coins := lawCase{design: difference(Design{Model: Bernoulli{}}), source: randomised(0.5, coin(0.2, 0.3))}
 	means, uneven := coins, coins

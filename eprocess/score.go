@@ -106,7 +106,7 @@ func ownScore(sum float64, c cost, n, unseen float64) score {
 func (p *bounded) scoreAt(theta float64, side Side) score {
 	share := p.share(theta)
 	sum, _ := p.about(share)
-	_, c := p.about(p.first + p.sum/max(p.n, 1))
+	_, c := p.about(p.first + p.total/max(p.n, 1))
 	perRoom := 1 / room(share, side)
 	var staked cost
 	staked.merge(c, perRoom)

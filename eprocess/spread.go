@@ -91,7 +91,7 @@ func (a allowance) on(logRatio float64) float64 {
 // TestMisfitsKeepThePromise and TestAllowancesCostLittle fix these between them.
 const (
 	// An excess of variance is ignored up to chanceExcess standard errors, and counts in full from plainExcess.
-	chanceExcess, plainExcess = 0.7, 1.7
+	chanceExcess, plainExcess = 0.6, 1.6
 	// A variance from k terms is raised by the factor 1 + fewTerms/k, as Student's t widens an interval.
 	fewTerms = 4
 )

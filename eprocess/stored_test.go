@@ -54,6 +54,30 @@ func TestStoredStatesStillOpen(t *testing.T) {
 	}
 }
 
+// TestStoredStatesGoOn feeds a stored state the rest of its stream. It must end near a process that has seen it all.
+func TestStoredStatesGoOn(t *testing.T) {
+	stored := readStoredStates(t)
+	forEachCase(t, func(t *testing.T, c lawCase, m *Model) {
+		var b []byte
+		p, rows := m.NewProcess(), c.rows(0, 3000)
+		if _, err := fmt.Sscanf(stored[c.name], "%x", &b); err != nil || p.UnmarshalBinary(b) != nil {
+			t.Fatal("no stored state")
+		}
+		for _, o := range rows[301:] {
+			p.Observe(o)
+		}
+		fresh := c.fed(m, 0, len(rows))
+		got, want := p.Summary(), fresh.Summary()
+		if got.N != want.N || got.Arms[Control].N != want.Arms[Control].N || math.Abs(got.Estimate-want.Estimate) > want.StdErr+1e-9 {
+			t.Errorf("it has %+v, not %+v", got, want)
+		}
+		far := want.Estimate + 5*want.StdErr
+		if got, want := p.LogE(far), fresh.LogE(far); math.Abs(got-want) > 1+math.Abs(want)/2 {
+			t.Errorf("its ln S is %v, not %v", got, want)
+		}
+	})
+}
+
 // hasAllowance is true of the designs whose evidence is lowered by a spread or a skew that a stored state shows.
 func hasAllowance(d Design) bool {
 	switch d.Model.(type) {

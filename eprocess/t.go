@@ -75,6 +75,23 @@ func (p *tTest) unit() float64 {
 	return p.effect
 }
 
+func (p *tTest) modelOf() *Model { return p.model }
+
+// sum takes the studies' values as one sample. It is tuned by the largest effect that a pilot has given.
+func (p *tTest) sum(other, old poolable) poolable {
+	into := reuse[tTest](old)
+	*into = *p
+	if o, ok := other.(*tTest); ok {
+		into.moments.absorb(&o.moments)
+		into.effect = max(p.effect, o.effect)
+		into.skew = skew{p.right + o.right, p.left + o.left, p.cubes + o.cubes, p.terms + o.terms}
+		// Each study's shape is about its own mean.
+		into.shape.rows, into.shape.squares = p.shape.rows+o.shape.rows, p.shape.squares+o.shape.squares
+		into.shape.cubes += o.shape.cubes
+	}
+	return into
+}
+
 func (p *tTest) clock() float64 { return p.weight * p.unit() * p.unit() }
 
 func (p *tTest) LogE(theta float64) float64 { return p.Evidence(theta, Both) }
