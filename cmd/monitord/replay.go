@@ -62,7 +62,8 @@ func (f replayFlags) replay(ctx context.Context, c *console, options replay.Opti
 	for _, file := range replayed.Files {
 		noteHandling(c, file.Name, file.Handling)
 		if file.Unsorted && !f.Live {
-			c.notef("%s is out of time order, or sorted by arm or outcome, and was read as it came. Save it to a file, and replay that.", file.Name)
+			c.notef("%s is out of time order, or sorted by arm or outcome, and was read as it came. "+
+				"Save it to a file, and replay that.", file.Name)
 		}
 		for _, r := range file.Receipts {
 			if r.OfTable() && r.Applied {

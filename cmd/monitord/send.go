@@ -67,7 +67,8 @@ func (s *sendCommand) Run(ctx context.Context, c *console) error {
 	}
 	err = s.report(ctx, c, daemon, before, parts)
 	if n := file.UnreadableRows; n > 0 {
-		return listRefusals(fmt.Sprintf("could not read %s of %s", plain.Count(n), plain.Counted(file.Sent.Rows, "row")), file.Unreadable, n)
+		summary := fmt.Sprintf("could not read %s of %s", plain.Count(n), plain.Counted(file.Sent.Rows, "row"))
+		return listRefusals(summary, file.Unreadable, n)
 	}
 	return err
 }
@@ -113,7 +114,9 @@ func (s *sendCommand) prepare(ctx context.Context, c *console, source api.Source
 }
 
 // send returns the receipts of the file's last upload, and the number of parts in all.
-func (s *sendCommand) send(ctx context.Context, c *console, daemon *client.Client, file *upload.File) ([]upload.Receipt, int64, error) {
+func (s *sendCommand) send(
+	ctx context.Context, c *console, daemon *client.Client, file *upload.File,
+) ([]upload.Receipt, int64, error) {
 	var answer api.Stored
 	var parts, bytes int64
 	for part := range file.Parts() {

@@ -17,7 +17,8 @@ type OverlapError struct{ Earlier, Monitor string }
 
 func (e *OverlapError) Error() string {
 	return fmt.Sprintf("it has some of the rows of %q, which came earlier, and monitor %q would count them twice. "+
-		"Send only the new rows, or give the monitor fields.id or rows: table. If every row is new, pass --confirm", e.Earlier, e.Monitor)
+		"Send only the new rows, or give the monitor fields.id or rows: table. "+
+		"If every row is new, pass --confirm", e.Earlier, e.Monitor)
 }
 
 // divide finds the longest earlier file that this one starts or ends with, and cuts it as that one was cut.
@@ -34,12 +35,12 @@ func (f *File) divide() error {
 		added, sameName := f.Sent.Rows-s.Rows, s.Name == f.Sent.Name
 		starts := added >= 0 && hashes[s.Rows] == s.Hash
 		ends := added >= 0 && stretch(hashes[added], f.Sent.Hash, s.Rows) == s.Hash
+		known := (starts || ends) && (s.Varied || sameName && (added == 0 || starts && f.appendsTo(i)))
 		switch {
 		case !starts && !ends, needs.Whole:
 		case !sameName && added == 0 && f.options.Renamed:
 			sameAgain = true
-		case !s.Varied && !(sameName && (added == 0 || starts && f.appendsTo(i))):
-		case s.Rows > best.Rows || s.Rows == best.Rows && sameName:
+		case known && (s.Rows > best.Rows || s.Rows == best.Rows && sameName):
 			best, atTop = s, !starts
 		}
 	}

@@ -52,10 +52,7 @@ func newColumns(l layout, rows []sampleRow, options Options) []column {
 		if c.decimal == 0 && e.ambiguous != "" {
 			c.ambiguity = fmt.Errorf("line %d: %s in column %q could have a decimal mark or a thousands separator: pass --decimal point or --decimal comma", e.line, e.ambiguous, name)
 		}
-		if d := dates[i]; d.dayNumber != "" && !d.other && options.Dates != Unix {
-			c.dayNumbers = fmt.Errorf("column %q has numbers such as %s, which could be days as a spreadsheet writes them, or Unix seconds: "+
-				"format the column as 2024-03-31 and save it again, or pass --dates unix", name, d.dayNumber)
-		}
+		c.dayNumbers = dates[i].checkTimes(name, options.Dates)
 		c.years = dates[i].year && !dates[i].notYear && options.Dates != Unix
 		columns[i] = c
 	}

@@ -2,6 +2,7 @@ package table
 
 import (
 	"bytes"
+	"fmt"
 	"regexp"
 )
 
@@ -92,4 +93,13 @@ func (e dateEvidence) order() DateOrder {
 		return DayFirst
 	}
 	return MonthFirst
+}
+
+// checkTimes fails for a column of numbers that may not be Unix time.
+func (e dateEvidence) checkTimes(column string, told DateOrder) error {
+	if e.dayNumber == "" || e.other || told == Unix {
+		return nil
+	}
+	return fmt.Errorf("column %q has numbers such as %s, which could be days as a spreadsheet writes them, or Unix seconds: "+
+		"format the column as 2024-03-31 and save it again, or pass --dates unix", column, e.dayNumber)
 }

@@ -204,6 +204,14 @@ func TestParquetTypes(t *testing.T) {
 	}
 }
 
+func TestParquetDaysAsNumbersAreNotTakenForUnixTime(t *testing.T) {
+	reader, err := Open(strings.NewReader(parquetOf(t, []struct{ Day, At int64 }{{20240331, 1711843200}})), Options{})
+	must(t, err)
+	if must(t, reader.ReadAsTimes("at")); reader.ReadAsTimes("day") == nil {
+		t.Error("20240331 was taken for a time")
+	}
+}
+
 func readAsSent(t *testing.T, file, field string) (cells string) {
 	reader, err := Open(strings.NewReader(file), Options{})
 	must(t, err)

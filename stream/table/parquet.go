@@ -23,6 +23,7 @@ const parquetBatch = 256
 type parquetFile struct {
 	file  *parquet.File
 	copy  *tempfile.File // of a pipe
+	dates DateOrder
 	names []string
 	nodes []*parquet.Column // for each name: a leaf, or a list or a map
 
@@ -41,8 +42,8 @@ type Stored interface {
 }
 
 // openParquet reads the file in place if it can, and else copies its content.
-func openParquet(file, content io.Reader) (_ Reader, err error) {
-	p := &parquetFile{}
+func openParquet(file, content io.Reader, dates DateOrder) (_ Reader, err error) {
+	p := &parquetFile{dates: dates}
 	defer func() {
 		if err != nil {
 			p.Close()
@@ -132,9 +133,20 @@ func (p *parquetFile) find(field string) (int, error) {
 	return findColumn(p.names, field, 0)
 }
 
-func (p *parquetFile) ReadAsTimes(field string) error {
-	_, err := p.find(field)
-	return err
+func (p *parquetFile) ReadAsTimes(field string) (err error) {
+	defer catchDamage("Parquet file", &err)
+	i, err := p.find(field)
+	if err != nil || p.isList(i) {
+		return err
+	}
+	sample := newParquetColumn(p.nodes[i], p.names[i], 0)
+	defer sample.close()
+	_ = sample.read(parquetBatch) // there may be fewer, and Next reports any damage
+	var dates dateEvidence
+	for _, cell := range sample.cells {
+		dates.add(string(cell.Text))
+	}
+	return dates.checkTimes(field, p.dates)
 }
 
 func (p *parquetFile) SelectAll() error {

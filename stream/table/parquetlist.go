@@ -120,12 +120,13 @@ func (n *parquetNode) appendValue(dst []byte) (_ []byte, err error) {
 		if dst, err = n.appendOne(append(dst, separator)); err != nil {
 			return nil, err
 		}
-		switch err := first.more(); {
-		case len(dst) > 64<<20:
+		if len(dst) > 64<<20 {
 			return nil, errLongList
-		case err != nil && !errors.Is(err, io.EOF):
+		}
+		if err := first.more(); err != nil && !errors.Is(err, io.EOF) {
 			return nil, err
-		case err != nil, first.unread[0].RepetitionLevel() < n.column.MaxRepetitionLevel():
+		}
+		if len(first.unread) == 0 || first.unread[0].RepetitionLevel() < n.column.MaxRepetitionLevel() {
 			return append(dst, ']'), nil
 		}
 	}

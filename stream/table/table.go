@@ -79,7 +79,7 @@ func Open(file io.Reader, options Options) (Reader, error) {
 	case startsWith(in, zipStart):
 		return openWorkbook(in, options)
 	case startsWith(in, parquetStart):
-		return openParquet(file, in)
+		return openParquet(file, in, options.Dates)
 	case startsWith(in, oldOfficeStart):
 		return nil, errors.New("this is an .xls workbook, or one with a password: save it as .xlsx or CSV, with no password")
 	}

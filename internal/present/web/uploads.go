@@ -84,7 +84,8 @@ func (c *call) uploadHeader() (h upload.Header, err error) {
 	if len(h.Name) > maxNameBytes || !utf8.ValidString(h.Name) {
 		return h, refuse(http.StatusBadRequest, "name must be UTF-8 of at most %d bytes", maxNameBytes)
 	}
-	for name, flag := range map[string]*bool{"last": &h.Last, "one_look": &h.OneLook, "confirm": &h.Confirm, "complete": &h.Complete} {
+	flags := map[string]*bool{"last": &h.Last, "one_look": &h.OneLook, "confirm": &h.Confirm, "complete": &h.Complete}
+	for name, flag := range flags {
 		if *flag, err = c.flag(name); err != nil {
 			return h, err
 		}
@@ -161,7 +162,8 @@ func (c *call) readFile(header upload.Header) (*upload.File, error) {
 	case overlaps:
 		return nil, refuse(http.StatusConflict, "%v, or add confirm=true; nothing was stored", err)
 	case errors.Is(err, upload.ErrTooLarge):
-		return nil, refuse(http.StatusRequestEntityTooLarge, "as JSON, the rows take more than %d GiB: send them in parts", maxFileBytes>>30)
+		return nil, refuse(http.StatusRequestEntityTooLarge, "as JSON, the rows take more than %d GiB: send them in parts",
+			maxFileBytes>>30)
 	}
 	return nil, refuse(http.StatusBadRequest, "%v; nothing was stored", err)
 }
