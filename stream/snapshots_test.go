@@ -41,3 +41,16 @@ func TestSnapshotsAreWholeOrAbsentAndFewAreKept(t *testing.T) {
 		t.Errorf("one partition covers %d, and with another that has no snapshot %d", one, two)
 	}
 }
+
+func TestSpareSnapshotsAreKeptOnlyWithinTheLimit(t *testing.T) {
+	var list []Snapshot
+	for seq := uint64(4); seq > 0; seq-- {
+		list = append(list, Snapshot{At: Position{Seq: seq}, Bytes: 100})
+	}
+	for limit, want := range map[int64]int{0: 3, 600: 3, 400: 2, 100: 1} {
+		dropped := spare(list, State{First: 1, Limit: limit})
+		if len(list)-len(dropped) != want || slices.Contains(dropped, list[0]) {
+			t.Errorf("with a limit of %d, dropped %v", limit, dropped)
+		}
+	}
+}

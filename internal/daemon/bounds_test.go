@@ -48,8 +48,15 @@ func TestAFullDiskLosesNothing(t *testing.T) {
 		}
 		for next() == nil {
 		}
-		time.Sleep(time.Duration(round) * 1500 * time.Millisecond) // for restarts that find it still full
+		ready := func() bool { code, _, _ := request(t.Context(), http.MethodGet, url+"/-/ready", "", nil); return code == http.StatusOK }
+		eventually(t, "it is not ready", func() bool { return !ready() })
+		for range 30 + 15*round { // long enough for restarts that find it still full
+			if time.Sleep(100 * time.Millisecond); ready() || len(fetch[api.Health](t, http.MethodGet, url+"/api/v1/status").Problems) == 0 {
+				t.Fatal("it is ready, or has no problem, while the disk is full")
+			}
+		}
 		testenv.OK(os.Remove(ballast))
+		eventually(t, "it is ready", ready)
 	}
 	for range 20 {
 		testenv.OK(retry(patient(t), always, next))
@@ -119,6 +126,47 @@ func TestInputPastEachLimitUnderAMemoryCap(t *testing.T) {
 	t.Logf("peak memory: %.0f MB", p.megabytes("VmHWM"))
 }
 
+// One request can name far more keys than there is memory for.
+func TestAFloodOfKeysUnderAMemoryCap(t *testing.T) {
+	t.Parallel()
+	arms := "arms: {control: a, treatment: [b" + strings.Repeat(", x", 99) + "]}"
+	for i := range 99 {
+		arms = strings.Replace(arms, "x", fmt.Sprint("t", i), 1)
+	}
+	designs := []string{"model: {type: rank}, detect: {period: 288}"}
+	if testenv.Long() {
+		for _, model := range []string{"t", "bernoulli", "poisson", "mean", "quantile, q: 0.5", "bounded, min: 0, max: 1", "ordinal, levels: [0, 1]"} {
+			designs = append(designs, arms+", model: {type: "+model+"}")
+		}
+		designs = append(designs, arms+", model: {type: logrank}, fields: {duration: value}")
+	}
+	var flood []byte
+	for key := range 25_000 {
+		flood = fmt.Appendf(flood, `{"k":%d,"arm":"a","value":1}`+"\n", key)
+	}
+	for _, design := range designs {
+		options := testOptions(t, plainMonitor+"  - {name: flooded, by: [k], "+design+"}")
+		var keys []int64
+		for round := range 2 {
+			p := launch(t, role{Daemon: &options, Memory: 768 << 20})
+			url, _ := p.addresses(t)
+			for source, body := range map[string][]byte{"flooded": flood, "s": []byte(`{"value":1}`)} {
+				_, _, err := request(t.Context(), http.MethodPost, url+"/api/v1/sources/"+source+"/observations", fmt.Sprint(round), body)
+				testenv.OK(err)
+			}
+			flush(t, url)
+			m := fetch[api.Monitors](t, http.MethodGet, url+"/api/v1/monitors").Monitors
+			problems := fetch[api.Health](t, http.MethodGet, url+"/api/v1/status").Problems
+			if keys = append(keys, m[1].Hypotheses); m[0].Accepted != int64(round+1) || keys[round] != keys[0] || keys[0] == 0 ||
+				!strings.Contains(fmt.Sprint(problems), `"flooded" has no memory left`) {
+				t.Fatalf("%s: %v hypotheses, %d rows of the other monitor, and the problems %q", design, keys, m[0].Accepted, problems)
+			}
+			t.Logf("%s: %d hypotheses, %.0f MB at the peak", m[1].Config.Model.Type, keys[0], p.megabytes("VmHWM"))
+			p.kill()
+		}
+	}
+}
+
 func diskMegabytes(dir string) (total float64) {
 	_ = filepath.WalkDir(dir, func(_ string, entry fs.DirEntry, err error) error {
 		if err != nil {
@@ -132,49 +180,3 @@ func diskMegabytes(dir string) (total float64) {
 	return total
 }
 
-// TestSoak sends 5,000 observations a second for 20 minutes, with 100 new keys a second that soon fall idle.
-func TestSoak(t *testing.T) {
-	if !testenv.Long() {
-		t.Skip("takes 20 minutes: set MONITORD_LONG")
-	}
-	const length, every, rows = 20 * time.Minute, 20 * time.Millisecond, 100
-	options := testOptions(t, `
-monitors: [{name: m, source: s, by: [key], expire: 30s, model: {type: gaussian, sd: 1}}]
-retention: {max_megabytes: 32}`)
-	p := launch(t, role{Daemon: &options})
-	url, natsURL := p.addresses(t)
-	js, random := natsClient(t, natsURL), rand.New(rand.NewPCG(1, 2))
-	var memory, disk [4][]float64 // by quarter of the run
-	sent := 0
-	for started := time.Now(); time.Since(started) < length; sent++ {
-		var body []byte
-		for range rows {
-			key, effect := 2*sent+random.IntN(200), 0.0
-			if key%20 == 0 {
-				effect = 1.5
-			}
-			body = fmt.Appendf(body, `{"key":"k%d","value":%.3f}`+"\n", key, random.NormFloat64()+effect)
-		}
-		testenv.Must(js.Publish(patient(t), stream.ObservationPrefix+"s", body))
-		if quarter := min(4*time.Since(started)/length, 3); sent%100 == 0 {
-			memory[quarter], disk[quarter] = append(memory[quarter], p.megabytes("RssAnon")), append(disk[quarter], diskMegabytes(options.Dir))
-		}
-		time.Sleep(time.Until(started.Add(time.Duration(sent) * every)))
-	}
-	flush(t, url)
-	m := fetch[api.Monitors](t, http.MethodGet, url+"/api/v1/monitors").Monitors[0]
-	t.Logf("%d observations, %d keys expired, %d left", m.Accepted, m.ExpiredKeys, m.Hypotheses)
-	if m.Accepted != int64(sent*rows) || m.ExpiredKeys < 10*m.Hypotheses {
-		t.Errorf("sent %d", sent*rows)
-	}
-	for name, quarters := range map[string][4][]float64{"memory": memory, "disk": disk} {
-		var peaks [4]float64
-		for i, samples := range quarters {
-			peaks[i] = slices.Max(samples)
-		}
-		t.Logf("%s, at its peak in each quarter: %.0f MB", name, peaks)
-		if peaks[3] > 1.2*max(peaks[1], peaks[2]) || peaks[3] > 1.4*peaks[1] {
-			t.Errorf("%s does not level off", name)
-		}
-	}
-}

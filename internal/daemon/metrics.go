@@ -174,6 +174,9 @@ func (out scrape) sendMonitors(s *shift, budget int) {
 			continue
 		}
 		name := m.Config.Name
+		if m.Config.Blinded {
+			m.Blind()
+		}
 		out.send(observationsTotal, float64(m.Accepted), partition, name)
 		out.send(duplicatesTotal, float64(m.Duplicates), partition, name)
 		for reason, n := range m.Refused {

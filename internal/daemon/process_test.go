@@ -61,6 +61,7 @@ func TestMain(m *testing.M) {
 	if r.Node != nil {
 		fmt.Println(startNode(*r.Node).ClientURL())
 	} else {
+		LimitMemory()
 		r.Daemon.Log = slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: slog.LevelWarn}))
 		d := testenv.Must(Start(context.Background(), *r.Daemon))
 		fmt.Println(d.URL(), d.NATSURL())
@@ -122,11 +123,61 @@ func publish(ctx context.Context, url string, js jetstream.JetStream, i, rows in
 	return err
 }
 
+// Of the workload's steps, these many lie between two bodies of changingData, and between two moves.
+const changingEvery, movesEvery = 20, 7
+
+// sendChanging sends what belongs to the workload's i-th step: a week's table, and some users of the study.
+func sendChanging(ctx context.Context, url string, i int) error {
+	if i%changingEvery != 0 {
+		return nil
+	}
+	for source, body := range map[string][]byte{"t": slices.Concat(export(i / changingEvery)...), "u": users(i / changingEvery)} {
+		if _, _, err := request(ctx, http.MethodPost, url+"/api/v1/sources/"+source+"/observations", fmt.Sprint(i), body); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func moveOne(ctx context.Context, url string, i, partitions int) (err error) {
+	if i%movesEvery == 0 && partitions > 1 {
+		monitors := parse(workload + changingData).Monitors
+		name := monitors[i/movesEvery%len(monitors)].Name
+		_, _, err = request(ctx, http.MethodPost, fmt.Sprintf("%s/api/v1/monitors/%s/move?to=%d", url, name, i%partitions), "", nil)
+	}
+	return err
+}
+
+// matchChanging compares the table and the study with those of a daemon that got each body once, and never failed.
+func matchChanging(t *testing.T, url string, steps int) {
+	calm := start(t, testOptions(t, workload+changingData))
+	for i := range steps {
+		testenv.OK(sendChanging(t.Context(), calm.URL(), i))
+	}
+	settle(t, calm)
+	for _, m := range calm.Config().Monitors {
+		for _, path := range []string{"/decisions?limit=1000&monitor=" + m.Name, "/monitors/" + m.Name + "/hypotheses"} {
+			var records [2]string
+			for i, url := range []string{url, calm.URL()} {
+				page := fetch[struct {
+					Decisions []result.Record `json:"decisions"`
+					States []result.Record `json:"hypotheses"`
+				}](t, http.MethodGet, url+"/api/v1"+path)
+				records[i] = string(canonical.JSON(page))
+			}
+			if m.Source != "s" && records[0] != records[1] {
+				t.Errorf("%s differs:\n%s", path, firstDifference(records[0], records[1]))
+			}
+		}
+	}
+}
+
 func TestKillsLoseAndRepeatNothing(t *testing.T) {
 	t.Parallel()
-	const rows, yaml = 50, workload + "retention: {max_age: 1s}\n" // so that kills meet snapshots and trims too
+	const rows, yaml = 50, workload + changingData + "retention: {max_age: 1s}\n" // so that kills meet snapshots and trims too
 	options, random, sent := testOptions(t, yaml), rand.New(rand.NewPCG(1, 1)), 0
 	for kill := range testenv.Runs(3, 100) {
+		options.Partitions = min(1+kill/testenv.Runs(1, 10), 3)
 		if kill%5 == 2 { // one more, while it recovers
 			p := launch(t, role{Daemon: &options})
 			time.Sleep(time.Duration(random.IntN(150)) * time.Millisecond)
@@ -137,7 +188,7 @@ func TestKillsLoseAndRepeatNothing(t *testing.T) {
 		js := natsClient(t, natsURL)
 		ctx, cancel := context.WithCancel(t.Context())
 		life := time.Duration(random.IntN(testenv.Runs(100, 1200))) * time.Millisecond
-		for first := sent; publish(ctx, url, js, sent, rows) == nil; sent++ {
+		for first := sent; errors.Join(publish(ctx, url, js, sent, rows), sendChanging(ctx, url, sent), moveOne(ctx, url, sent, options.Partitions)) == nil; sent++ {
 			if sent == first+10 {
 				time.AfterFunc(life, func() { p.kill(); cancel() })
 			}
@@ -148,6 +199,8 @@ func TestKillsLoseAndRepeatNothing(t *testing.T) {
 	}
 	url, natsURL := launch(t, role{Daemon: &options}).addresses(t)
 	testenv.OK(publish(t.Context(), url, natsClient(t, natsURL), sent, rows)) // the last may or may not have been stored
-	matchReplay(t, url, yaml, sent+1, rows)
+	testenv.OK(sendChanging(t.Context(), url, sent))
+	matchReplay(t, url, workload, sent+1, rows)
+	matchChanging(t, url, sent+1)
 	wantVerified(t, fetch[api.Verifications](t, http.MethodPost, url+"/api/v1/verify").Partitions)
 }

@@ -4,8 +4,10 @@ package engine
 // all grow to their full size, and every reader of the stream refuses the same rows.
 // TestAKeyIsChargedWhatItTakes measures each model against these.
 const (
-	groupBytes      = 256 // a group, its places in the tables, and a key of ordinary length
-	hypothesisBytes = 256 // one whose state is a few sums
+	groupBytes    = 352 // a group, its places in the tables, and a key of ordinary length
+	sampleBytes   = 224 // a hypothesis whose state is a few sums
+	armsBytes     = 640 // the same for two arms
+	detectorBytes = 1536
 )
 
 // greed is how many times the memory that is still free one metric may hold. One alone gets seven eighths of the
@@ -29,6 +31,12 @@ func (e *Engine) SetBudget(bytes int64) {
 }
 
 func (d *Design) reckonKeyBytes() int64 {
+	hypothesisBytes := int64(sampleBytes)
+	if d.Config.Detect != nil {
+		hypothesisBytes = detectorBytes
+	} else if d.Config.Arms != nil {
+		hypothesisBytes = armsBytes
+	}
 	return groupBytes + int64(d.width*max(len(d.Config.Combine), 1))*(hypothesisBytes+d.Config.Traits().Tables)
 }
 

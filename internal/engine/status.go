@@ -23,6 +23,8 @@ type Status struct {
 	OpenWindows int64            `json:"open_windows"`
 	// Pending is how many units have entered and have no outcome in the evidence yet, open windows among them.
 	Pending int64 `json:"pending,omitzero"`
+	// Entered is how many participants a live survival test has. Its other rows are their exits.
+	Entered int64 `json:"entered,omitzero"`
 	// Uploads are the latest files, oldest first.
 	Uploads []intake.Receipt `json:"uploads,omitempty"`
 	// LastObservation is when one was last accepted.
@@ -41,6 +43,7 @@ func (s *Status) Add(other Status) {
 	s.ExpiredKeys += other.ExpiredKeys
 	s.Hypotheses += other.Hypotheses
 	s.OpenWindows += other.OpenWindows
+	s.Entered += other.Entered
 	s.Pending += other.Pending
 	s.Corrected += other.Corrected
 	s.Withdrawn += other.Withdrawn
@@ -56,6 +59,14 @@ func (s *Status) Add(other Status) {
 	}
 	if other.LatestTime.After(s.LatestTime) {
 		s.LatestTime = other.LatestTime
+	}
+}
+
+// Blind takes out all that tells of outcomes.
+func (s *Status) Blind() {
+	s.Verdicts, s.Answer = nil, decision.Undecided
+	if s.Config.Live() { // every row that is no entry is an event or a censoring
+		s.Accepted, s.Pending, s.LatestTime = s.Entered, 0, time.Time{}
 	}
 }
 
@@ -88,6 +99,9 @@ func (m *Metric) status() Status {
 		LastObservation: codec.Time(p.LastSeen), LatestTime: codec.Time(p.Latest),
 	}
 	s.Refused = maps.Clone(s.Refused)
+	if m.design.live {
+		s.Entered = p.Entered()
+	}
 	if m.design.Config.Member != nil {
 		s.Answer = m.Answer().Verdict
 	}

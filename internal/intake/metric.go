@@ -59,6 +59,9 @@ func (m *Metric) Define(c *config.Monitor, d *config.Design) {
 	}
 }
 
+// Entered is how many units have a place in the order of entry.
+func (m *Metric) Entered() int64 { return m.population.entered }
+
 // Pending is how many units have entered, and have no outcome in the evidence.
 func (m *Metric) Pending() int64 { return max(m.population.entered-m.counted, 0) }
 

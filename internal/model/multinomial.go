@@ -29,8 +29,11 @@ func (m multinomial) null() (shares []float64) {
 	return shares
 }
 
-func (multinomial) Traits() Traits {
-	return Traits{Estimand: "shares", Labelled: true, Unordered: true, Aggregate: "first"}
+// labelBytes is the memory that a hypothesis takes for each label.
+const labelBytes = 64
+
+func (m multinomial) Traits() Traits {
+	return Traits{Estimand: "shares", Labelled: true, Unordered: true, Aggregate: "first", Tables: labelBytes * int64(len(m.Shares))}
 }
 
 func (multinomial) Keys() []string { return []string{"model.shares"} }

@@ -22,8 +22,11 @@ type ordinalOptions struct {
 // ordinal compares two arms of ordered labels by the chance that a treated unit has the higher one.
 type ordinal struct{ usual }
 
-func (ordinal) Traits() Traits {
-	return Traits{Parameter: true, Estimand: "win probability", Labelled: true, NoEffect: 0.5, Aggregate: "last"}
+func (o ordinal) Traits() Traits {
+	return Traits{
+		Parameter: true, Estimand: "win probability", Labelled: true, NoEffect: 0.5, Aggregate: "last",
+		Tables: labelBytes * int64(len(o.Levels)),
+	}
 }
 
 func (ordinal) Keys() []string { return []string{"model.levels"} }

@@ -20,7 +20,7 @@ type quantile struct{ usual }
 func (q quantile) Traits() Traits {
 	t := q.usual.Traits()
 	t.Estimand, t.FreeSpread = fmt.Sprint("quantile ", q.Q), true
-	t.Tables = 48 << 10
+	t.Tables = 60 << 10
 	return t
 }
 

@@ -78,7 +78,7 @@ func (r Reader) Monitor(ctx context.Context, name string) (Monitor, error) {
 func (r Reader) monitor(ctx context.Context, status engine.Status) (Monitor, error) {
 	sees, err := r.Sees(ctx, status.Config)
 	if !sees {
-		status.Verdicts, status.Answer = nil, decision.Undecided
+		status.Blind()
 	}
 	return Monitor{Name: status.Config.Name, Blinded: !sees, Status: status}, err
 }

@@ -726,6 +726,7 @@ components:
         verdicts: {$ref: "#/components/schemas/Counts"}
         recommendation: {$ref: "#/components/schemas/Verdict"}
         open_windows: {type: integer}
+        entered: {type: integer, description: "The participants of a live survival test. While it is blinded, accepted counts only these."}
         last_observation: {$ref: "#/components/schemas/Time"}
         uploads: {type: array, items: {$ref: "#/components/schemas/Receipt"}, description: The latest.}
         latest_time: {$ref: "#/components/schemas/Time"}
