@@ -7,11 +7,9 @@ import (
 	"context"
 	"fmt"
 	"io/fs"
-	"math/rand/v2"
 	"net/http"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -48,7 +46,10 @@ func TestAFullDiskLosesNothing(t *testing.T) {
 		}
 		for next() == nil {
 		}
-		ready := func() bool { code, _, _ := request(t.Context(), http.MethodGet, url+"/-/ready", "", nil); return code == http.StatusOK }
+		ready := func() bool {
+			code, _, _ := request(t.Context(), http.MethodGet, url+"/-/ready", "", nil)
+			return code == http.StatusOK
+		}
 		eventually(t, "it is not ready", func() bool { return !ready() })
 		for range 30 + 15*round { // long enough for restarts that find it still full
 			if time.Sleep(100 * time.Millisecond); ready() || len(fetch[api.Health](t, http.MethodGet, url+"/api/v1/status").Problems) == 0 {
@@ -179,4 +180,3 @@ func diskMegabytes(dir string) (total float64) {
 	})
 	return total
 }
-

@@ -5,6 +5,7 @@ package daemon
 import (
 	"bufio"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"log/slog"
@@ -12,6 +13,7 @@ import (
 	"net/http"
 	"os"
 	"os/exec"
+	"slices"
 	"strings"
 	"sync"
 	"syscall"
@@ -25,6 +27,7 @@ import (
 	"github.com/monitord/monitord/internal/api"
 	"github.com/monitord/monitord/internal/base/canonical"
 	"github.com/monitord/monitord/internal/base/testenv"
+	"github.com/monitord/monitord/internal/result"
 	"github.com/monitord/monitord/stream"
 )
 
@@ -161,7 +164,7 @@ func matchChanging(t *testing.T, url string, steps int) {
 			for i, url := range []string{url, calm.URL()} {
 				page := fetch[struct {
 					Decisions []result.Record `json:"decisions"`
-					States []result.Record `json:"hypotheses"`
+					States    []result.Record `json:"hypotheses"`
 				}](t, http.MethodGet, url+"/api/v1"+path)
 				records[i] = string(canonical.JSON(page))
 			}

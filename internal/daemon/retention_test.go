@@ -1,13 +1,15 @@
 package daemon
 
 import (
+	"os"
+	"slices"
 	"testing"
 
+	"github.com/monitord/monitord/internal/base/canonical"
 	"github.com/monitord/monitord/internal/base/testenv"
 	"github.com/monitord/monitord/internal/catalog"
 	"github.com/monitord/monitord/internal/present/web"
 	"github.com/monitord/monitord/stream"
-	"github.com/monitord/monitord/internal/base/canonical"
 )
 
 func TestIDsAreForgottenOnlyAfterTheirAge(t *testing.T) {

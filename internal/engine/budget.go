@@ -7,7 +7,7 @@ const (
 	groupBytes    = 352 // a group, its places in the tables, and a key of ordinary length
 	sampleBytes   = 224 // a hypothesis whose state is a few sums
 	armsBytes     = 640 // the same for two arms
-	detectorBytes = 1536
+	detectorBytes = 2048
 )
 
 // greed is how many times the memory that is still free one metric may hold. One alone gets seven eighths of the

@@ -9,7 +9,6 @@ import (
 	"slices"
 
 	"github.com/monitord/monitord/config"
-	"github.com/monitord/monitord/decision"
 	"github.com/monitord/monitord/internal/catalog"
 	"github.com/monitord/monitord/internal/engine"
 	"github.com/monitord/monitord/internal/intake"

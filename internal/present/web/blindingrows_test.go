@@ -10,6 +10,7 @@ import (
 
 	"github.com/nats-io/nats.go"
 
+	"github.com/monitord/monitord/decision"
 	"github.com/monitord/monitord/internal/base/testenv"
 	"github.com/monitord/monitord/internal/result"
 )
@@ -20,8 +21,8 @@ monitors:
   - {name: survival, blinded: true, fields: {unit: id}, arms: {control: a, treatment: experimental}, model: {type: logrank}}
 ` + tokens
 
-// byTheClock matches the metrics that differ between any two runs: times, and work under way.
-var byTheClock = regexp.MustCompile(`(?m)^\w+(_time_seconds|_timestamp_seconds|_lag_messages|resident_memory_bytes).*\n`)
+// byTheClock matches what differs between any two runs: metrics of times and of work under way, and plots over time.
+var byTheClock = regexp.MustCompile(`(?m)^\w+(_time_seconds|_timestamp_seconds|_lag_messages|resident_memory_bytes).*\n|(?s:<svg.*?</svg>)`)
 
 // Two trials get rows at the same moments. The rows differ in arm, outcome and size, and one trial reaches a verdict.
 func TestNoSingleRowOfABlindedTrialShows(t *testing.T) {
