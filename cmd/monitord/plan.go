@@ -3,9 +3,7 @@ package main
 import (
 	"context"
 	"fmt"
-	"maps"
 	"math"
-	"slices"
 	"strings"
 
 	"github.com/monitord/monitord/config"
@@ -16,7 +14,7 @@ import (
 )
 
 type planCommand struct {
-	Name        string             `arg:"" optional:"" help:"Which monitor of the config, if it has several."`
+	Name        string             `arg:"" optional:"" help:"Which monitor or study of the config, if it has several."`
 	Config      string             `short:"c" required:"" predictor:"file" placeholder:"FILE" help:"The config."`
 	Truth       *signedNumber      `xor:"truth" placeholder:"X" help:"The true difference, ratio or mean itself: 0.8 for a ratio of 0.8, or 0 for equal arms."`
 	Effect      *signedNumber      `xor:"truth" placeholder:"X" help:"The true distance from the null: -0.2 for a ratio of 0.8. Default: test.effect."`
@@ -32,10 +30,19 @@ type planCommand struct {
 	SVG         string             `placeholder:"FILE" help:"Draw the power curve and the boundary."`
 	Runs        int                `placeholder:"N" help:"How many simulations. Default: as many as take about a second."`
 	Seed        uint64             `placeholder:"N" help:"Another seed gives other simulations."`
+	studyPlanFlags
 	jsonFlag
 }
 
 func (p *planCommand) Run(ctx context.Context, c *console) error {
+	designs, err := config.LoadDesigns(p.Config)
+	if err != nil {
+		return err
+	} else if study := studyIn(designs, p.Name); study != nil {
+		return p.planStudy(ctx, c, study)
+	} else if len(p.Effects)+len(p.Baselines)+len(p.SDs) > 0 {
+		return usagef("--effects, --baselines and --sds are for a study: name one")
+	}
 	m, err := designFrom(p.Config, p.Name)
 	if err != nil {
 		return err
@@ -50,7 +57,7 @@ func (p *planCommand) Run(ctx context.Context, c *console) error {
 	result, err := plan.Make(ctx, m, plan.Options{
 		Effect: effect, Baseline: (*float64)(p.Baseline), SD: p.SD, Shares: p.Shares, Power: p.Power, Runs: p.Runs, Seed: p.Seed,
 		Timing:   plan.Timing{Accrual: p.Accrual, Dropout: p.Dropout, DropoutTime: p.DropoutTime, Median: p.Median, FollowUp: p.FollowUp},
-		Progress: func(done, runs int) { c.progressf("simulated %s of %s", plain.Count(done), plain.Counted(runs, "run")) },
+		Progress: c.simulated,
 	})
 	if err == nil && p.SVG != "" {
 		err = drawPlan(result, p.SVG)
@@ -90,14 +97,10 @@ func planRows(m *config.Monitor, p *plan.Plan) [][]string {
 	case p.FixedN == 0:
 		chance = "chance of rejecting"
 	}
-	var verdicts []string
-	for _, verdict := range slices.Sorted(maps.Keys(p.Verdicts)) {
-		verdicts = append(verdicts, percent(p.Verdicts[verdict])+" "+verdict.String())
-	}
 	s, wanted := p.Stopping, plain.Percent(p.WantedPower)
 	rows := [][]string{
 		{chance, fmt.Sprintf("%s ± %.1f %s", percent(p.Power), 100*p.PowerError, by)},
-		{"verdicts", strings.Join(verdicts, ", ")},
+		{"verdicts", sharesOf(p.Verdicts)},
 		{"mean n at the stop", plain.Count(int64(math.Round(s.Mean))) + " ± " + plain.Count(int64(math.Ceil(s.MeanError)))},
 		{"10%, 25%, 50%, 75%, 90% stop by", strings.Join([]string{size(s.Q10), size(s.Q25), size(s.Median), size(s.Q75), size(s.Q90)}, "  ")},
 	}

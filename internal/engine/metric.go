@@ -66,6 +66,8 @@ func (m *Metric) count(g *group, o *intake.Outcome) {
 		assigned = m.allocate(g, o)
 		settled = g.split.Fired() || d.ratio.Settled(&g.split)
 	}
+	// One unit of a treatment tells the other treatments' tests nothing.
+	alone := o.Group > 0 && !g.held && !o.Held && d.Config.Fields.Count == "" && !g.split.Fired()
 	if m.note(g, o); o.Held {
 		m.hold(g)
 	} else {
@@ -78,6 +80,9 @@ func (m *Metric) count(g *group, o *intake.Outcome) {
 		}
 	}
 	for i := range g.hypotheses {
+		if alone && o.Group != i+1 {
+			continue
+		}
 		h := m.at(g, i)
 		if d.observed(o) && assigned.compares(g, o, i+1) {
 			o.MidRound = d.ratio != nil && d.ratio.MidRound(&g.split, i+1)

@@ -140,10 +140,10 @@ func (h Hypothesis) finding() (f policy.Finding) {
 	case f.Harm, f.Withheld, h.n == 0, !h.level():
 	case f.Doubt != "":
 		f.Severe = h.overwhelmed()
-	default:
-		// A verdict is final, and a one-sided test looks one way. An arm can do harm all the same.
-		f.Severe = f.Shown == policy.Good && h.harmsBeyondMargin(0)
-		f.Harm = d.Config.Member != nil && h.process().Reaches(d.Test.Null, d.worse(), h.harmThreshold())
+	case f.Shown == policy.Good: // a verdict is final, but an arm can be good at first and break later
+		f.Severe = h.harmsBeyondMargin(0)
+	case d.Config.Role() == config.Primary, d.Config.Member != nil && h.outcome != nil: // its own test doesn't look for harm
+		f.Harm = h.process().Reaches(d.Test.Null, d.worse(), h.harmThreshold())
 	}
 	return f
 }

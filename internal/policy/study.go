@@ -107,7 +107,7 @@ func (s Study) harm(arm int, last Answer) (Standing, bool) {
 		switch {
 		case f.Severe && f.Shown == Good:
 			return Standing{Cause: Broke, Metric: m.Name}, true
-		case last.adopted(arm) && f.Shown == Good: // harm within the margin is no reason to undo an adoption
+		case f.Shown == Good: // harm that has been shown to lie within the margin doesn't matter
 		case f.Severe, f.Harm && f.Doubt == "":
 			return Standing{Cause: Harm, Metric: m.Name}, true
 		}

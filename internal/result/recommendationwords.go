@@ -125,6 +125,7 @@ func (w studyWords) answer(basis *Effect) string {
 		return "Continue: " + w.waiting() + "." + dropped
 	}
 	text := fmt.Sprintf("Adopt %s: it %s.%s", w.c.Arms.Treatment[a.Arm], w.achieved(a.Standing.Metric), w.planOn(basis, len(a.Arms) > 1))
+	text += w.costs(w.treatments[a.Arm])
 	switch rivals := w.arms(func(s policy.Standing) bool { return !s.Harmful() }); {
 	case basis == nil || rivals == w.arm(a.Arm):
 	case a.Best:
@@ -133,6 +134,22 @@ func (w studyWords) answer(basis *Effect) string {
 		text += " It is not shown to be better than every other arm."
 	}
 	return text + dropped
+}
+
+// costs names the metrics on which an adopted arm is shown worse, though that doesn't rule it out.
+func (w studyWords) costs(t Treatment) (text string) {
+	for _, e := range t.Metrics {
+		lo, hi, none := e.Interval[0], e.Interval[1], w.metrics[e.Metric].NoEffect()
+		if !(e.Better == "below" && lo != nil && *lo > none || e.Better == "above" && hi != nil && *hi < none) {
+			continue
+		}
+		allowed := "which decides nothing"
+		if e.Role != config.Secondary {
+			allowed = "by less than what was allowed"
+		}
+		text += fmt.Sprintf(" It is worse on %s (%s), %s.", e.Metric, plain.Range(lo, hi), allowed)
+	}
+	return text
 }
 
 // waiting says what stands between the study and an adoption.

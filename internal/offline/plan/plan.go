@@ -103,10 +103,9 @@ func Make(ctx context.Context, m *config.Monitor, o Options) (*Plan, error) {
 		return nil, errors.New("a detector has no power or horizon: replay it over past data to see its alarms")
 	case len(m.Combine) > 0:
 		return nil, errors.New("a combination has no data of its own: plan one of its parts, with the others as earlier studies")
-	case !(o.Power > 0 && o.Power < 1):
-		return nil, fmt.Errorf("--power is %v, but must lie between 0 and 1, as in 0.8", o.Power)
-	case o.Runs < 0 || o.Runs > MaxRuns:
-		return nil, fmt.Errorf("--runs must be from 1 to %d", MaxRuns)
+	}
+	if err := o.checkSize(); err != nil {
+		return nil, err
 	}
 	design, err := m.Compile()
 	if err != nil {
@@ -196,6 +195,16 @@ func (p *Plan) simulate(ctx context.Context, m *config.Monitor, w *world, typica
 	return err
 }
 
+func (o Options) checkSize() error {
+	switch {
+	case !(o.Power > 0 && o.Power < 1):
+		return fmt.Errorf("--power is %v, but must lie between 0 and 1, as in 0.8", o.Power)
+	case o.Runs < 0 || o.Runs > MaxRuns:
+		return fmt.Errorf("--runs must be from 1 to %d", MaxRuns)
+	}
+	return nil
+}
+
 // shareOfAlpha is that of a family's first member while no other has been rejected.
 func shareOfAlpha(m *config.Monitor, d *config.Design) float64 {
 	size := m.Family.Size
@@ -216,7 +225,8 @@ func (p *Plan) summarise(ends []end, side eprocess.Side) {
 	slices.SortFunc(ends, func(a, b end) int { return cmp.Compare(a.n, b.n) })
 	runs, cutOff := float64(len(ends)), cmp.Or(p.Horizon, p.Limit)
 	counts := map[decision.Verdict]float64{}
-	var reached, inTime, sum, squares float64
+	var reached, inTime float64
+	var sizes []int64
 	for _, e := range ends {
 		if e.verdict == p.Goal && (e.verdict != decision.Reject || side == eprocess.Both || e.direction == side) {
 			if reached++; reached >= p.WantedPower*runs && p.HorizonForPower == 0 {
@@ -234,17 +244,26 @@ func (p *Plan) summarise(ends []end, side eprocess.Side) {
 		default:
 			counts[decision.Undecided]++
 		}
-		n := float64(min(e.n, cutOff))
-		sum, squares = sum+n, squares+n*n
+		sizes = append(sizes, min(e.n, cutOff))
 	}
 	for verdict := range counts {
 		counts[verdict] /= runs
 	}
 	p.Runs, p.Verdicts, p.Power = len(ends), counts, inTime/runs
 	p.PowerError = math.Sqrt(p.Power * (1 - p.Power) / runs)
-	quantile := func(q float64) int64 { return min(ends[int(q*runs)].n, cutOff) }
+	p.Stopping = stoppingOf(sizes)
+}
+
+// stoppingOf sums up sizes that are in rising order.
+func stoppingOf(sizes []int64) Stopping {
+	var sum, squares float64
+	for _, n := range sizes {
+		sum, squares = sum+float64(n), squares+float64(n)*float64(n)
+	}
+	runs := float64(len(sizes))
+	quantile := func(q float64) int64 { return sizes[int(q*runs)] }
 	mean := sum / runs
-	p.Stopping = Stopping{
+	return Stopping{
 		Mean: mean, MeanError: math.Sqrt(max(squares/runs-mean*mean, 0) / runs),
 		Q10: quantile(0.1), Q25: quantile(0.25), Median: quantile(0.5), Q75: quantile(0.75), Q90: quantile(0.9),
 	}
