@@ -15,6 +15,8 @@ import (
 const (
 	MaxMetrics  = 64
 	MaxSegments = 1000
+	// maxEffects is the most metrics times treatments, so that a recommendation fits one NATS message.
+	maxEffects = 1000
 )
 
 // Study asks which arm to adopt, given several metrics. Each metric inherits the keys that the study has.
@@ -114,6 +116,9 @@ func (s *Study) check(p problems) {
 	p.share("test.alpha", s.Test.Alpha, "0.05 for 5%")
 	if s.count(Primary)+s.count(Guardrail) == 0 {
 		p.add("metrics", "nothing could decide the study: give a metric the role primary or guardrail")
+	}
+	if s.Arms != nil && len(s.Metrics)*len(s.Arms.Treatment) > maxEffects {
+		p.add("metrics", "times the treatments are more than %d: split the study", maxEffects)
 	}
 	seen := names{}
 	for i := range s.Metrics {

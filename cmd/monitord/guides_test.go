@@ -23,7 +23,7 @@ func TestGuides(t *testing.T) {
 	if err := os.CopyFS("examples", os.DirFS(filepath.Join(root, "examples"))); err != nil {
 		t.Fatal(err)
 	}
-	for _, name := range []string{"trial", "canary", "on-call"} {
+	for _, name := range []string{"trial", "experiment", "canary", "on-call"} {
 		path := filepath.Join(root, "docs", "guides", name+".md")
 		guide := textOf(t, path)
 		files, _ := filepath.Glob(filepath.Join("examples", name, "*"))

@@ -114,6 +114,8 @@ func reports(m *config.Monitor) string {
 	} else if m.HasParameter() {
 		t.add("With each decision, a bound on the risk under squared loss.")
 	}
+	t.addIf(m.Arms != nil && len(m.By) > 0 && m.Member == nil && m.Gate == nil && m.Family.Size == 0 && m.Family.Error != "none",
+		"If its keys are segments of one experiment, a study with by gives an overall result, and tests whether they differ.")
 	t.addAudience(m)
 	return t.String()
 }
