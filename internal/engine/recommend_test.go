@@ -221,7 +221,7 @@ func TestARampComparesOnlyConcurrentUnits(t *testing.T) {
 		r.restart()
 		r.visit(seeded(14), 30000, shop{bought: []float64{0.1, 0.12}})
 		a := r.wantAnswer(decision.Adopt, "b", "")
-		if *a.Interval[0] > 0.02 || *a.Interval[1] < 0.02 {
+		if math.Abs(*a.Estimate-0.02) > 0.008 || *a.Interval[0] > *a.Estimate || *a.Interval[1] < *a.Estimate {
 			t.Errorf("%s: the estimate is %.4f, in %.4f to %.4f", declare, *a.Estimate, *a.Interval[0], *a.Interval[1])
 		}
 		if after, _ := r.Monitor("m.bought"); after.Fingerprint != before.Fingerprint || len(after.Phases) != 1 || len(r.Drain().Audit) != 1 {
