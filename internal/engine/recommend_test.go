@@ -340,14 +340,15 @@ func TestNoGuardHidesHarm(t *testing.T) {
 	const canary = "name: m, model: {type: bernoulli}, fields: {count: n}, arms: {control: a, treatment: b, allocation: 0.2}, " +
 		"test: {alternative: greater, margin: 0.01}, gate: {worse: above}"
 	const period = `[{"arm":"a","n":27000,"value":270},{"arm":"b","n":3000,"value":%d}]`
-	r := newRig(t, canary)
-	r.send(period, 1500)
-	if r.wantAnswer(decision.Fail, "", "higher"); r.state().Verdict != decision.Reject {
-		t.Errorf("the verdict is %s", r.state().Verdict)
+	for _, errors := range [][]int{{1500, 1500}, {30, 30, 900, 900, 900, 900}} {
+		r := newRig(t, canary)
+		for _, count := range errors {
+			if r.send(period, count); count == 30 {
+				r.wantAnswer(decision.Undecided, "", "sample ratio mismatch")
+			}
+		}
+		if r.restart(); r.wantAnswer(decision.Fail, "", "higher").ID == "" || r.state().Verdict != decision.Reject {
+			t.Errorf("%v: the verdict is %s", errors, r.state().Verdict)
+		}
 	}
-	r = newRig(t, canary)
-	r.send(period, 30)
-	r.wantAnswer(decision.Undecided, "", "sample ratio mismatch")
-	r.send(period, 1500)
-	r.wantAnswer(decision.Fail, "", "overwhelming")
 }

@@ -11,9 +11,9 @@ import (
 	"github.com/monitord/monitord/internal/policy"
 )
 
-// logOverwhelming is how much further than usual the log e-value for harm beyond the margin must go to count in spite
-// of a guard. A guard doubts the last few digits of a comparison, and must not hide a release that is plainly broken.
-var logOverwhelming = math.Log(1e6)
+// How many times the usual e-value harm beyond the margin needs, to count in spite of a guard. A guard doubts a close
+// comparison, and must not hide an arm that is plainly broken. A gate asks less, as no guarded release can pass anyway.
+const overwhelming, overwhelmingForAGate = 1e6, 10
 
 // worse is the side on which the treatment does harm, or Both if the design doesn't say.
 func (d *Design) worse() eprocess.Side {
@@ -56,9 +56,20 @@ func (h Hypothesis) harmsBeyondMargin(extra float64) bool {
 
 // overwhelmed reports whether a gate or a guardrail has evidence of harm that no guard may hide.
 func (h Hypothesis) overwhelmed() bool {
-	c := h.metric.design.Config
-	watched := c.Role() == config.Guardrail || c.Gate != nil && c.Role() != config.Secondary
-	return watched && h.harmsBeyondMargin(logOverwhelming)
+	switch c := h.metric.design.Config; {
+	case c.Gate != nil && c.Role() != config.Secondary:
+		return h.harmsBeyondMargin(math.Log(overwhelmingForAGate))
+	case c.Role() == config.Guardrail:
+		return h.harmsBeyondMargin(math.Log(overwhelming))
+	}
+	return false
+}
+
+// overrulesGuard reports whether a verdict that the sample-ratio guard made invalid must give way to one of harm.
+func (h Hypothesis) overrulesGuard() bool {
+	d := h.metric.design
+	return h.outcome.Verdict == decision.Invalid && h.group.split.Fired() && d.Test.Alternative != -d.worse() &&
+		h.process().Fault() == "" && h.overwhelmed()
 }
 
 // hasAlpha reports whether a hypothesis that has crossed its own threshold may be rejected, given its place in a study.

@@ -46,6 +46,10 @@ func (t *sequentialTest) judge(h Hypothesis, level bool, at time.Time) {
 	h.noticeLook()
 	switch {
 	case h.outcome != nil:
+		if level && h.overrulesGuard() && !h.withholds(decision.Reject) {
+			t.reject(h, at)
+			h.metric.family.Restore(h.metric.family.Rejected() + 1)
+		}
 	case level:
 		t.test(h, h.metric.design.guard(h.group), at)
 	default:

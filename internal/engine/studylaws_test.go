@@ -65,9 +65,9 @@ func (w *lawWorld) shares(r *rig, batch int) []float64 {
 	return []float64{0.2, 0.2, 0.2, 0.2, 0.2}
 }
 
-// thompson gives each arm its posterior chance of being best on the first primary, and at least 2%.
+// thompson gives each arm its posterior chance of being best on the first primary, and at least 10%.
 func (w *lawWorld) thompson() []float64 {
-	const draws, floor = 50, 0.02
+	const draws, floor = 50, 0.1
 	shares := slices.Repeat([]float64{floor}, lawArms)
 	for range draws {
 		var sample [lawArms]float64
@@ -155,9 +155,9 @@ func TestStudiesAdoptOnlyWhatHasEarnedIt(t *testing.T) {
 			gain, harm float64
 			runs       int
 		}{
-			{"none is better", 0, 0, testenv.Runs(6, 2000)},
-			{"better, and worse by the margin", 0.15, lawMargin, testenv.Runs(6, 2000)},
-			{"better and safe", 0.15, 0, testenv.Runs(3, 200)},
+			{"none is better", 0, 0, testenv.Runs(40, 2000)},
+			{"better, and worse by the margin", 0.15, lawMargin, testenv.Runs(40, 2000)},
+			{"better and safe", 0.15, 0, testenv.Runs(10, 200)},
 		} {
 			adopted, plain := 0, 0
 			for run := range truth.runs {
@@ -193,7 +193,7 @@ func TestTheAdoptedArmLosesMostOfItsBias(t *testing.T) {
 		renderer, truth := result.NewRenderer(), shop{bought: append([]float64{0.3}, slices.Repeat([]float64{0.3 + gain}, 5)...)}
 		var plain, adjusted []float64
 		covered := 0
-		for run := range testenv.Runs(10, 2000) {
+		for run := range testenv.Runs(60, 2000) {
 			r, random := rigOf(t, engine.Options{}, monitors), seeded(run)
 			var answer *engine.Pending
 			for answer == nil {
