@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"runtime"
 	"slices"
 	"time"
 
@@ -155,8 +156,29 @@ func (d *Daemon) allMonitors(ctx context.Context) ([]engine.Status, error) {
 }
 
 var askQuery = define("query", func(s *shift, _ context.Context, q result.Query) (result.View, error) {
-	return inspect(s.worker, func(r *replica) (result.View, error) { return q.Run(r.engine) })
+	return s.worker.search(q)
 })
+
+// search takes turns with counting. Long searches go one at a time, so that counting has every other turn and a core.
+func (w *worker) search(q result.Query) (result.View, error) {
+	long := false
+	defer func() {
+		if long {
+			w.searching.Unlock()
+		}
+	}()
+	return inspect(w, func(r *replica) (result.View, error) {
+		return q.RunInTurns(r.engine, func() {
+			w.mu.Unlock()
+			defer w.mu.Lock()
+			if !long {
+				w.searching.Lock()
+				long = true
+			}
+			runtime.Gosched()
+		})
+	})
+}
 
 // Query returns a page of a monitor's hypotheses, from all of its partitions.
 func (d *Daemon) Query(ctx context.Context, q result.Query) (result.View, error) {

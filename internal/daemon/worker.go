@@ -30,6 +30,8 @@ const (
 
 // worker moves one partition from the stream through the engine into its store.
 type worker struct {
+	searching sync.Mutex // held by a long search, which takes it without mu
+
 	index    int
 	store    *store.Store
 	outboxes []*outbox

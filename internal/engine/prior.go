@@ -32,7 +32,8 @@ func (m *Metric) refreshDecisionPrior() {
 
 // Prior is the family's empirical prior as the data stand, or nil.
 func (m *Metric) Prior() *selection.Prior {
-	if p := &m.priors; p.currentAt != m.study.intake.Counts.Accepted {
+	// A large family is slow to fit, and changes little with a hundredth more data.
+	if p, now := &m.priors, m.study.intake.Counts.Accepted; p.currentAt != now && (!m.large() || now > p.currentAt+p.currentAt/100) {
 		p.current, p.currentAt = m.fitPrior(), m.study.intake.Counts.Accepted
 	}
 	return m.priors.current

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"slices"
 	"time"
 
 	"github.com/monitord/monitord/eprocess"
@@ -129,6 +130,7 @@ func (m sink) Amend() {
 }
 
 func (m sink) Look(at time.Time) {
+	slices.SortFunc(m.held, func(a, b *group) int { return a.ordinal - b.ordinal }) // as they are after a restart
 	for _, g := range m.held {
 		if g.listed = false; g.held {
 			m.look(g, at)

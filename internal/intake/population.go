@@ -18,12 +18,12 @@ type Site struct {
 }
 
 type buffers struct {
-	marks                         changeMarks
-	ledgerKey, value, fact, entry []byte
-	input                         input
-	record, counting              record
-	facts                         factList
-	outcome                       Outcome
+	marks                          changeMarks
+	ledgerKey, value, chunk, entry []byte
+	input                          input
+	record, counting               record
+	facts                          factList
+	outcome                        Outcome
 }
 
 // Share says which keys of a population are kept here: those whose hash leaves Index when divided by Of.

@@ -1,8 +1,9 @@
 package intake
 
 import (
-	"encoding/binary"
 	"iter"
+
+	"github.com/klauspost/compress/s2"
 
 	"github.com/monitord/monitord/internal/base/codec"
 	"github.com/monitord/monitord/internal/base/spill"
@@ -11,14 +12,13 @@ import (
 // runChunkBytes is about the size of each of a run's ledger entries.
 const runChunkBytes = 64 << 10
 
-// run is a list of rows in the ledger, each with a key to sort by.
+// run is a list of rows in the ledger.
 type run struct {
 	number, chunks int64 // its number is 0 until it has a chunk
 	tail           []byte
 }
 
-func (p *Population) addToRun(r *run, key spill.Key, body []byte) {
-	r.tail = binary.LittleEndian.AppendUint64(binary.LittleEndian.AppendUint64(r.tail, uint64(key.Major)), key.Minor)
+func (p *Population) addToRun(r *run, body []byte) {
 	if r.tail = codec.AppendBytes(r.tail, body); len(r.tail) >= runChunkBytes {
 		p.flushRun(r)
 	}
@@ -32,7 +32,7 @@ func (p *Population) flushRun(r *run) {
 		p.runs++
 		r.number = p.runs
 	}
-	p.put(p.partKey(tagRun, r.number, r.chunks), r.tail)
+	shelf{p, r.number}.Put(uint64(r.chunks), r.tail)
 	r.chunks, r.tail = r.chunks+1, r.tail[:0]
 }
 
@@ -67,11 +67,11 @@ func (r *runReader) next() {
 		if r.done = r.chunk == r.run.chunks; r.done {
 			return
 		}
-		stored, _ := p.get(p.partKey(tagRun, r.run.number, r.chunk))
-		r.content = append(r.content[:0], stored...)
+		r.content = shelf{p, r.run.number}.read(r.content, uint64(r.chunk))
 		r.rest = codec.Decoder{Rest: r.content}
 	}
-	r.key, r.body = spill.Key{Major: int64(r.rest.Fixed()), Minor: r.rest.Fixed()}, r.rest.Bytes()
+	r.body = r.rest.Bytes()
+	r.key = keyOf(r.body)
 }
 
 // rows is rows with their keys. Each is valid until the next.
@@ -96,17 +96,27 @@ func (p *Population) sorted(lists ...rows) rows {
 	return sorter.Sorted()
 }
 
-// shelf lends a sorter the ledger.
+// shelf keeps the chunks of a run or a sorter in the ledger. They are compressed, since the ledger copies them as it merges.
 type shelf struct {
 	*Population
 	number int64
 }
 
-func (s shelf) Put(n uint64, chunk []byte) { s.put(s.partKey(tagRun, s.number, int64(n)), chunk) }
+func (s shelf) Put(n uint64, chunk []byte) {
+	s.scratch.chunk = s2.Encode(s.scratch.chunk[:cap(s.scratch.chunk)], chunk)
+	s.put(s.partKey(tagRun, s.number, int64(n)), s.scratch.chunk)
+}
 
 func (s shelf) Delete(n uint64) { s.delete(s.partKey(tagRun, s.number, int64(n))) }
 
 func (s shelf) Get(n uint64) []byte {
-	chunk, _ := s.get(s.partKey(tagRun, s.number, int64(n)))
+	s.scratch.chunk = s.read(s.scratch.chunk, n)
+	return s.scratch.chunk
+}
+
+// read returns nil if the ledger could not be read, which fails the commit.
+func (s shelf) read(room []byte, n uint64) []byte {
+	stored, _ := s.get(s.partKey(tagRun, s.number, int64(n)))
+	chunk, _ := s2.Decode(room[:cap(room)], stored)
 	return chunk
 }

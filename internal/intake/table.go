@@ -27,13 +27,19 @@ const (
 
 // stage keeps a row of an upload.
 func (f *Feed) stage(in *input) {
-	key := spill.Key{Major: int64(xxhash.Sum64(in.unit))}
-	if in.keyed {
-		key.Minor = xxhash.Sum64(in.key) | 1
-	}
 	s := f.scratch
-	s.value = appendFact(codec.AppendBytes(codec.AppendBytes(s.value[:0], in.key), in.unit), &in.head, in.values)
-	f.addToRun(&f.upload.staged, key, s.value)
+	s.value = appendFact(codec.AppendBytes(codec.AppendBytes(s.value[:0], in.recordKey()), in.unit), &in.head, in.values)
+	f.addToRun(&f.upload.staged, s.value)
+}
+
+// keyOf is what a row is sorted by. The rows of a unit that have no key come first.
+func keyOf(body []byte) spill.Key {
+	t := decodeTableRow(body)
+	key := spill.Key{Major: int64(xxhash.Sum64(t.unit))}
+	if string(t.key) != anyKey {
+		key.Minor = xxhash.Sum64(t.key) | 1
+	}
+	return key
 }
 
 // tableRow is a row of a run, decoded.
@@ -82,7 +88,7 @@ func (f *Feed) applyTable(u *upload, about *Upload) {
 	f.tableDate = f.dateOf(about)
 	f.countTable(f.source, f.rowsOf(next))
 	for _, m := range f.active {
-		m.Counts.Accepted += d.added + d.changed
+		m.Counts.Accepted += d.added
 		m.Counts.Corrected, m.Counts.Withdrawn = m.Counts.Corrected+d.corrected, m.Counts.Withdrawn+d.removed
 		m.LastSeen, m.Maturing = f.clock.Last, d.maturing(m.slot)
 		m.Unplaced = float64(u.unplaced)
@@ -110,7 +116,7 @@ func (p *Population) sortUpload(u *upload) (next run, reason string) {
 				decodeTableRow(body).unit, p.config.Fields.Unit)
 			break
 		}
-		p.addToRun(&next, key, body)
+		p.addToRun(&next, body)
 		last, lastKey = append(last[:0], body...), key
 	}
 	p.flushRun(&next)

@@ -19,7 +19,13 @@ type hit struct {
 }
 
 // Run copies out a page of the hypotheses that an engine holds. It needs the engine to itself.
-func (q Query) Run(e *engine.Engine) (View, error) {
+func (q Query) Run(e *engine.Engine) (View, error) { return q.RunInTurns(e, func() {}) }
+
+// turnKeys is how many keys a search looks at before it lets the engine go on counting.
+const turnKeys = 512
+
+// RunInTurns is Run for a shared engine. A long search calls pause now and then, during which the engine may change.
+func (q Query) RunInTurns(e *engine.Engine, pause func()) (View, error) {
 	if q.Answer {
 		return q.runAnswer(e)
 	}
@@ -32,7 +38,7 @@ func (q Query) Run(e *engine.Engine) (View, error) {
 		return View{}, err
 	}
 	v := View{Definition: m.Definition(), Gate: m.Gate()}
-	for _, hit := range q.scan(m, after) {
+	for _, hit := range q.scan(m, after, pause) {
 		s := Placed{hit.Snapshot(), hit.Position}
 		if q.History && q.Hypothesis != nil {
 			s.History = hit.History()
@@ -48,7 +54,7 @@ func (q Query) Run(e *engine.Engine) (View, error) {
 
 // scan returns the first hypotheses after a position that match q: a page and one more, in order.
 // It keeps at most two pages of them, however many there are.
-func (q *Query) scan(m *engine.Metric, after *Position) []hit {
+func (q *Query) scan(m *engine.Metric, after *Position, pause func()) []hit {
 	want, treatments := q.limit()+1, m.Definition().Config.HypothesesPerKey()
 	matches := q.matcher()
 	var hits []hit
@@ -58,11 +64,23 @@ func (q *Query) scan(m *engine.Metric, after *Position) []hit {
 		hits = hits[:min(len(hits), want)]
 	}
 	from, to := q.keysToScan(m, after)
-	for i := range to - from {
+	for looked := 1; from < to; looked++ {
+		if looked%turnKeys == 0 {
+			// Keys that expire meanwhile move the others.
+			first, last := m.At(from, 0).ID(), m.At(to-1, 0).ID()
+			pause()
+			from, _ = m.Around(first)
+			if _, to = m.Around(last); from >= to {
+				break
+			}
+		}
 		// Walking the way that the order runs lets the first hits shut out the rest.
-		key := from + i
+		key := from
 		if q.Descending {
-			key = to - 1 - i
+			to--
+			key = to
+		} else {
+			from++
 		}
 		for treatment := range treatments {
 			h := m.At(key, treatment)
