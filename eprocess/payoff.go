@@ -23,7 +23,7 @@ type payoff struct {
 
 // driftMix has the drifts as multiples of the one that a single look finds with usualPower. The first buys power at
 // the horizon, and the others buy early stops. TestPlannedSampleSizes fixes them.
-var driftMix = [...]struct{ multiple, share float64 }{{0, 0.75}, {1.05, 0.21}, {2.3, 0.04}}
+var driftMix = [...]struct{ multiple, share float64 }{{0, 0.75}, {1.25, 0.22}, {2.9, 0.03}}
 
 // usualPower is what most designs are sized for.
 const usualPower = 0.8

@@ -55,6 +55,8 @@ type plan struct {
 	// single is for alternatives on one side, and half for each of two.
 	single, half schedule
 	logThreshold float64
+	// scoresOpen says that the score takes in the open block. With rows of counts, an arm's may be still to come.
+	scoresOpen bool
 	// longestBlock is the size to which blocks of rows are held open.
 	longestBlock float64
 }
@@ -103,7 +105,8 @@ func newPlanned(d Design, layout Layout, c Planned) (*Model, error) {
 	if err != nil {
 		return nil, err
 	}
-	if _, ok := base.NewProcess().(scored); !ok {
+	blank, ok := base.NewProcess().(scored)
+	if !ok {
 		return nil, refuse("Design.Collection", "planned needs a model whose θ is a number; "+
 			"for this design of %T, use the default collection", d.Model)
 	}
@@ -119,6 +122,8 @@ func newPlanned(d Design, layout Layout, c Planned) (*Model, error) {
 	_, exposure := d.Model.(Poisson)
 	p.byCounts, p.partsPerSize = layout.Counts && !exposure, quietParts/p.size
 	p.single, p.half = newSchedule(p.logThreshold), newSchedule(p.logThreshold+math.Ln2)
+	_, open := openScore(blank, d.Null, Above)
+	p.scoresOpen = open && !layout.Counts
 	p.byFollowUp = c.Growing && layout.Durations && !p.byEvents
 	if p.longestBlock = longestHeldBlock; base.sd > 0 {
 		p.longestBlock = min(math.Sqrt(blocksPerRoot*p.size), longestHeldBlock)

@@ -15,8 +15,6 @@ type planned struct {
 	blocks *blocks
 	// heldUntil is the size before which the open block may not close.
 	heldUntil float64
-	// open is own, if it can score its open block. Rows of counts can't be: the other arm's may be still to come.
-	open openScored
 	// lull spares most rows from being tested.
 	lull lull
 	// inTable is set while the rows of one look come in.
@@ -49,9 +47,6 @@ func (p *plan) newProcess() Process {
 	process := &planned{plan: p, own: p.base.NewProcess().(scored)}
 	if b, ok := process.own.(blocked); ok {
 		process.blocks = b.ownBlocks()
-	}
-	if open, ok := process.own.(openScored); ok && !p.base.design.Counts {
-		process.open = open
 	}
 	if _, live := process.own.(SurvivalProcess); live {
 		return plannedSurvival{process}
@@ -110,7 +105,7 @@ func (p *planned) Observe(o Observation) {
 	case !o.MidRound && p.blocks.arms[Control].openN+p.blocks.arms[Treatment].openN == 0:
 		p.weigh()
 		p.hold()
-	case p.open != nil:
+	case p.plan.scoresOpen:
 		p.weigh()
 	}
 }
@@ -118,7 +113,7 @@ func (p *planned) Observe(o Observation) {
 // hold keeps the next block of rows open for longer than the default collection would. Early blocks stay short, so
 // that a model soon learns its centre.
 func (p *planned) hold() {
-	if !p.plan.base.design.Counts {
+	if p.plan.scoresOpen {
 		p.heldUntil = p.clock.seen + min(p.clock.seen, p.plan.longestBlock)
 	}
 }
@@ -187,8 +182,9 @@ func (p *planned) plannedScore(theta float64, side Side) score {
 	switch {
 	case p.atHorizon != nil:
 		return p.atHorizon.scoreAt(theta, side)
-	case p.open != nil:
-		return p.open.scoreWithOpen(theta, side)
+	case p.plan.scoresOpen:
+		s, _ := openScore(p.own, theta, side)
+		return s
 	}
 	return p.own.scoreAt(theta, side)
 }
