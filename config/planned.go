@@ -40,7 +40,7 @@ func (m *Monitor) plannedCollection() eprocess.Planned {
 	}
 	return eprocess.Planned{
 		Horizon: cmp.Or(m.Collection.N, m.Test.Horizon), Events: m.Collection.Events,
-		Growing: m.Rows == "table" || m.Fields.Ended != "", Alpha: m.Test.Alpha / float64(hypotheses),
+		Growing: m.Rows == "table" || m.Fields.Ended != "", Alpha: m.Test.Alpha, Hypotheses: hypotheses,
 	}
 }
 

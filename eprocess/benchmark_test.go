@@ -91,3 +91,33 @@ func BenchmarkInterval(b *testing.B) {
 		}
 	}
 }
+
+// BenchmarkPlanned times one observation of a test that ends at its horizon or when it rejects, with each collection.
+func BenchmarkPlanned(b *testing.B) {
+	const horizon, lives = 8000, 50
+	for _, c := range []lawCase{
+		{"gaussian", Design{Model: Gaussian{SD: 1}}, 0, one(normal(0.016, 0, 1))},
+		{"two rates", difference(Design{Model: Bernoulli{}}), 0, randomised(0.5, coin(0.1, 0.11))},
+		{"mean", difference(Design{Model: Mean{}}), 0, randomised(0.5, normal(0, 0.032, 1))},
+		{"logrank", ratio(Design{Model: Logrank{Durations: true}}), 0, followed(0.5, 0.96, 1e-3)},
+	} {
+		var rows [lives][]Observation
+		for run := range rows {
+			rows[run] = c.rows(run, horizon)
+		}
+		for _, c.design.Collection = range []CollectionSpec{Mixture{}, Planned{Horizon: horizon}} {
+			m := c.model(b)
+			b.Run(c.name+"/"+nameOf(c.design.Collection), func(b *testing.B) {
+				for done, run := 0, 0; done < b.N; run++ {
+					p := m.NewProcess()
+					for _, o := range rows[run%lives] {
+						p.Observe(o)
+						if done++; p.Fault() != "" || p.Reaches(c.design.Null, Both, math.Ln2+math.Ln10) {
+							break
+						}
+					}
+				}
+			})
+		}
+	}
+}

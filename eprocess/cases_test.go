@@ -309,7 +309,7 @@ func lawCases() []lawCase {
 			cases = append(cases, lawCase{nameOf(d.Model) + ", " + c.name, d, null, one(family.draw)})
 		}
 	}
-	return cases
+	return append(cases, plannedLawCases(cases)...)
 }
 
 func (c lawCase) model(t testing.TB) *Model {

@@ -14,6 +14,9 @@ type lull struct {
 	quiet int8
 }
 
+// nullBits are those of both sides of the null, which is watched first.
+const nullBits = 0b11
+
 func lullBit(watched int, side Side) int8 { return 1 << (2*watched + int(side+1)/2) }
 
 const (
@@ -38,7 +41,7 @@ func (p *planned) listen() {
 			s := p.plannedScore(theta, side)
 			leap := 2 * max(s.jump, math.Abs(s.skew)) / math.Sqrt(s.variance)
 			gap := plan.quietZ(side, size*(1+longestLull)) - s.z(side) - leap
-			if gap > leastGap && !p.own.Reaches(theta, side, plan.logThreshold+logReserveRoom) {
+			if gap > leastGap && !p.own.Reaches(theta, side, plan.logFloor+logReserveRoom) {
 				p.lull.quiet |= lullBit(i, side)
 				share = min(share, gap*gap/(lullDeviations*lullDeviations))
 			}
@@ -47,32 +50,31 @@ func (p *planned) listen() {
 	p.lull.until = size * (1 + share)
 }
 
-// quietZ is a z below which the payoff stays short of the plan's threshold up to a size.
+// quietZ is a z below which the payoff stays short of the plan's floor up to a size.
 func (p *plan) quietZ(side Side, size float64) float64 {
-	return float64(p.scheduleOf(side).quiet[min(int(size*p.partsPerSize), quietParts-1)])
+	return float64(p.scheduleOf(side).quiet[int(min(size*p.partsPerSize, quietParts-1))])
 }
 
-// Reaches goes by the lull, then by the table, for the values of θ that are tested after every observation.
+// Reaches goes by the lull, then by the table.
 func (p *planned) Reaches(theta float64, side Side, logThreshold float64) bool {
-	plan := p.plan
-	i := slices.Index(plan.base.watched, theta)
-	if i < 0 || logThreshold < plan.logThreshold-roundingSlack || p.ended() {
-		return p.Evidence(theta, side) >= logThreshold
+	plan, may := p.plan, logThreshold < p.plan.logFloor-roundingSlack
+	if !may && theta == plan.base.design.Null && p.lull.quiet&nullBits == nullBits {
+		return false
 	}
-	quiet := plan.quietZ(side, p.clock.weighed)
+	i := slices.Index(plan.base.watched, theta)
 	for _, towards := range [2]Side{Below, Above} {
-		if side != -towards && p.lull.quiet&lullBit(i, towards) == 0 &&
-			(p.near(theta, towards, quiet) || p.own.Reaches(theta, side, logThreshold+logReserveRoom)) {
-			return p.Evidence(theta, side) >= logThreshold
+		if !may && side != -towards && (i < 0 || p.lull.quiet&lullBit(i, towards) == 0) {
+			may = p.near(theta, towards, plan.quietZ(side, p.clock.weighed)) ||
+				p.own.Reaches(theta, side, logThreshold+logReserveRoom)
 		}
 	}
-	return false
+	return may && p.Evidence(theta, side) >= logThreshold
 }
 
 // near reports whether the score's z may be at quiet or above.
 func (p *planned) near(theta float64, side Side, quiet float64) bool {
-	if slow, ok := p.own.(slowlyScored); ok {
-		return slow.scoreMayReach(theta, side, quiet*quiet/2)
+	if slow, ok := p.own.(slowlyScored); ok && p.atHorizon == nil && !slow.scoreMayReach(theta, side, quiet*quiet/2) {
+		return false
 	}
 	return !(p.plannedScore(theta, side).z(side) < quiet)
 }

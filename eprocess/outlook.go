@@ -67,7 +67,7 @@ func (m *Model) remaining(p Process, horizon int64, logThreshold float64) (w rem
 	scoreAt, d := own.scoreAt, &m.design
 	plan := plannedIn(p)
 	if plan != nil {
-		w.time, scoreAt = plan.time(), plan.plannedScore
+		w.time, scoreAt = plan.time(plan.surge()), plan.plannedScore
 	} else {
 		w.time = float64(finishedSize(p)) / float64(horizon)
 	}

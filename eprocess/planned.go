@@ -18,8 +18,9 @@ type Planned struct {
 	// Growing, for [Logrank] with Durations, says that each look has longer follow-up of the same participants.
 	// Without Events, the plan then spends little before its horizon.
 	Growing bool
-	// Alpha is the level at which the test is sharpest. The default is 0.05.
-	Alpha float64
+	// Alpha is the test's level, by default 0.05. If so many Hypotheses share it, the test is sharpest at one share.
+	Alpha      float64
+	Hypotheses int
 }
 
 const (
@@ -36,10 +37,16 @@ func (c Planned) check() error {
 	switch {
 	case c.Horizon < 0 || c.Events < 0 || c.Horizon == 0 && c.Events == 0:
 		return refuse("Planned.Horizon", "is needed by a planned collection, which spends its alpha by then")
+	case c.Hypotheses < 0:
+		return refuse("Planned.Hypotheses", "can't be negative")
 	case c.Alpha != 0 && !(c.Alpha >= leastAlpha && c.Alpha <= mostAlpha):
 		return refuse("Planned.Alpha", "must be from %g to %g for a planned collection", leastAlpha, mostAlpha)
 	}
 	return nil
+}
+
+func (c Planned) logThreshold() float64 {
+	return math.Log(float64(max(c.Hypotheses, 1)) / cmp.Or(c.Alpha, defaultAlpha))
 }
 
 // A plan is a checked [Planned].
@@ -53,41 +60,14 @@ type plan struct {
 	// byFollowUp says that the share of the information that has come is known only to be at least events/size.
 	byFollowUp bool
 	// single is for alternatives on one side, and half for each of two.
-	single, half schedule
-	logThreshold float64
+	single, half *schedule
+	// logThreshold is where the plan is sharpest, and logFloor the least threshold that its tables hold for.
+	logThreshold, logFloor float64
 	// scoresOpen says that the score takes in the open block. With rows of counts, an arm's may be still to come.
 	scoresOpen bool
 	// longestBlock is the size to which blocks of rows are held open.
 	longestBlock float64
 }
-
-// A schedule is a payoff with a table that spares most observations from computing it.
-type schedule struct {
-	payoff
-	logThreshold float64
-	// quiet has, for each part of the way to the horizon, a z below which the plan's threshold is not reached by then.
-	quiet [quietParts]float32
-}
-
-const (
-	quietParts = 256
-	// reserveRoom is the share of the threshold that the table leaves to the reserve and to the other side.
-	reserveRoom = 0.05
-)
-
-func newSchedule(logThreshold float64) (s schedule) {
-	s.logThreshold = logThreshold - logSpent
-	s.payoff = newPayoff(s.logThreshold)
-	least := math.Inf(1)
-	for part := range s.quiet {
-		least = min(least, s.boundary(float64(part+1)/quietParts, s.logThreshold+math.Log1p(-reserveRoom)))
-		s.quiet[part] = float32(least - tableSlack)
-	}
-	return s
-}
-
-// tableSlack covers a boundary's dip between two entries of the table, and rounding.
-const tableSlack = 0.01
 
 // Each block wastes the information of one observation, so a plan holds them open for longestHeldBlock rows. A known
 // standard deviation leaves no room for a drift within a block, so there they have the root of blocksPerRoot horizons.
@@ -115,13 +95,14 @@ func newPlanned(d Design, layout Layout, c Planned) (*Model, error) {
 	}
 	base.weighByInformation()
 	c.Alpha = cmp.Or(c.Alpha, defaultAlpha)
-	p := &plan{base: base, size: float64(c.Horizon), byEvents: c.Events > 0, logThreshold: -math.Log(c.Alpha)}
+	p := &plan{base: base, size: float64(c.Horizon), byEvents: c.Events > 0, logFloor: -math.Log(c.Alpha)}
+	p.logThreshold = c.logThreshold()
 	if p.byEvents {
 		p.size = float64(c.Events)
 	}
 	_, exposure := d.Model.(Poisson)
 	p.byCounts, p.partsPerSize = layout.Counts && !exposure, quietParts/p.size
-	p.single, p.half = newSchedule(p.logThreshold), newSchedule(p.logThreshold+math.Ln2)
+	p.single, p.half = scheduleFor(p.logThreshold, p.logFloor), scheduleFor(p.logThreshold+math.Ln2, p.logFloor+math.Ln2)
 	_, open := openScore(blank, d.Null, Above)
 	p.scoresOpen = open && !layout.Counts
 	p.byFollowUp = c.Growing && layout.Durations && !p.byEvents
@@ -142,9 +123,9 @@ func (m *Model) weighByInformation() {
 
 func (p *plan) scheduleOf(side Side) *schedule {
 	if side == Both {
-		return &p.half
+		return p.half
 	}
-	return &p.single
+	return p.single
 }
 
 // logE mixes the payoff with the reserve: (2) of docs/methods/planned.md. z gives the score towards each side.
@@ -161,7 +142,7 @@ func (p *plan) logE(t float64, side Side, z func(Side) float64, reserve float64)
 // Boundary returns the z at which a Gaussian walk rejects, as a function of its share of the horizon.
 // It leaves out the reserve, which lowers it a little.
 func (c Planned) Boundary(side Side) func(share float64) float64 {
-	logThreshold := -math.Log(cmp.Or(c.Alpha, defaultAlpha)) - logSpent
+	logThreshold := c.logThreshold() - logSpent
 	if side == Both {
 		logThreshold += math.Ln2
 	}

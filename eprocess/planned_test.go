@@ -2,6 +2,9 @@ package eprocess_test
 
 import (
 	"fmt"
+	"math"
+	"math/rand/v2"
+	"slices"
 	"testing"
 
 	. "github.com/monitord/monitord/eprocess"
@@ -20,7 +23,31 @@ func (c lawCase) planned(rows int) lawCase {
 		}
 	}
 	c.name, c.design.Collection = c.name+", planned", Planned{Horizon: int64(size / 20)}
+	// The truth is made a margin, as a monitor would have it, so that it is tested at a monitor's speed.
+	if d := &c.design; c.truth != d.Null {
+		if d.Margin = math.Abs(c.truth - d.Null); d.Layout().Ratio && c.truth < d.Null {
+			d.Margin = d.Null*d.Null/c.truth - d.Null
+		}
+		if lo, hi := d.Margins(); c.truth < d.Null {
+			c.truth = lo
+		} else {
+			c.truth = hi
+		}
+	}
 	return c
+}
+
+// plannedLawCases are held to every law. Their horizon lies within the rows that the laws look at.
+func plannedLawCases(cases []lawCase) (planned []lawCase) {
+	for _, c := range cases {
+		if slices.Contains([]string{
+			"gaussian, mixture", "t", "bernoulli, arms", "bernoulli, arms, counts", "poisson, ratio, exposure, 10:1", "bounded",
+			"mean, covariate", "quantile, arms", "logrank, live", "logrank, table",
+		}, c.name) {
+			planned = append(planned, c.planned(250))
+		}
+	}
+	return planned
 }
 
 // rareCases have so few events by their horizon that a normal approximation would fail.
@@ -77,4 +104,51 @@ func TestPlannedLossStaysWithinItsBound(t *testing.T) {
 			t.Errorf("E[loss/bound] is %.3f ± %.3f, above 1", mean, stdErr)
 		}
 	})
+}
+
+func TestAPlannedVerdictAgreesWithItsInterval(t *testing.T) {
+	forEachPlannedCase(t, 120, func(t *testing.T, c lawCase, m *Model) {
+		if m.Scale().Ranked {
+			return // a quantile's evidence has steps, and an end of the interval may be the null itself
+		}
+		p, next := m.NewProcess(), c.stream(1)
+		for row := 1; row <= 150; row++ {
+			if p.Observe(next()); row%30 == 0 {
+				lo, hi := Interval(p, Both, 0.05)
+				if null := c.design.Null; p.Reaches(null, Both, math.Log(20)) != (null < lo || null > hi) {
+					t.Errorf("row %d: ln S is %v, and the interval [%v, %v]", row, p.LogE(null), lo, hi)
+				}
+			}
+		}
+	})
+}
+
+// TestPlannedKeepsAlphaWhenInformationSurges has a long form. Late rows say far more than early ones.
+func TestPlannedKeepsAlphaWhenInformationSurges(t *testing.T) {
+	const rows = 300
+	for name, exposure := range map[string]func(share float64) float64{
+		"steady growth":    func(share float64) float64 { return 20 * share },
+		"doubling":         func(share float64) float64 { return math.Exp2(6 * share) },
+		"a jump half way":  func(share float64) float64 { return 1 + 30*flag(share > 0.5) },
+		"a jump very late": func(share float64) float64 { return 1 + 30*flag(share > 0.85) },
+	} {
+		design := Design{Model: Poisson{Counts: true}, Null: 5, Collection: Planned{Horizon: rows}}
+		c := lawCase{design: design, truth: 5, source: generated(func(r *rand.Rand, i int) Observation {
+			time := exposure(float64(i+1) / rows)
+			return Observation{Count: time, Value: events(5*time, 0)(r, Control, i)}
+		})}
+		runs := testenv.Runs(200, 10_000)
+		rates := c.watch(c.model(t).NewProcess, runs, rows, 0.05)
+		if t.Logf("%s: below, both, above: %.4f", name, rates.rejected); rates.exceed(0.05, runs) {
+			t.Errorf("%s: too many errors: %v", name, rates)
+		}
+	}
+}
+
+func TestEvidenceGoesOnPastAPlansHorizon(t *testing.T) {
+	c := lawCase{design: Design{Model: Gaussian{SD: 1}, Collection: Planned{Horizon: 20}}, source: one(normal(0.1, 0, 1))}
+	m := c.model(t)
+	if then, later := c.fed(m, 0, 20).LogE(0), c.fed(m, 0, 5000).LogE(0); then > 0 || later < math.Log(20) {
+		t.Errorf("ln S is %v at the horizon, and %v long after", then, later)
+	}
 }

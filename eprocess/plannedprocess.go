@@ -154,27 +154,32 @@ func (p *planned) flush(whole bool) {
 	}
 }
 
-// surge is how many times faster than on average information must have come of late, for that to be taken as the rate
-// from now on. Chance alone seldom does it. TestPlannedKeepsAlphaWhenInformationSurges fixes it.
-const surge = 1.5
+// A surge is information that has come this many times faster of late than on average, which chance alone seldom does.
+// A z is then divided by 1 + surgeCost·ln(that ratio), since the late rows are nearly a test of their own.
+// TestPlannedKeepsAlphaWhenInformationSurges fixes both.
+const leastSurge, surgeCost = 1.5, 0.05
 
-// time is the share of the plan's information that has come. That is the share of its size, unless rows have become more
-// informative, as when an arm is ramped up: less of the information has then come than of the rows.
-func (p *planned) time() float64 {
-	c, size := &p.clock, p.plan.size
-	if p.ended() {
-		return 1
-	}
-	if p.plan.byFollowUp {
-		return c.events / size
-	}
-	if mark := c.marks[0]; mark.weighed > 0 {
-		variance := p.nullVariance()
-		if rate := (variance - mark.variance) / (c.weighed - mark.weighed); rate*c.weighed > surge*variance {
-			return variance / (variance + rate*(size-c.weighed))
+// surge is the ratio of the recent rate of information to the average one, or 1 if that is no surge.
+func (p *planned) surge() float64 {
+	c := &p.clock
+	if mark := c.marks[0]; mark.weighed > 0 && !p.plan.byFollowUp {
+		if ratio := (1 - mark.variance/p.nullVariance()) / (1 - mark.weighed/c.weighed); ratio > leastSurge {
+			return ratio
 		}
 	}
-	return c.weighed / size
+	return 1
+}
+
+// time is the share of the plan's information that has come, if a surge goes on: (3) of docs/methods/planned.md.
+func (p *planned) time(surge float64) float64 {
+	switch c, size := &p.clock, p.plan.size; {
+	case p.ended():
+		return 1
+	case p.plan.byFollowUp:
+		return c.events / size
+	default:
+		return c.weighed / (c.weighed + surge*(size-c.weighed))
+	}
 }
 
 // plannedScore is the score that the payoff watches.
@@ -196,13 +201,14 @@ func (p *planned) Evidence(theta float64, side Side) float64 {
 	if math.IsInf(reserve, 1) || theta < base.lo || theta > base.hi {
 		return reserve
 	}
+	surge := p.surge()
 	z := func(side Side) float64 {
 		if z := p.plannedScore(theta, side).z(side); !math.IsNaN(z) {
-			return min(max(z, -MaxValue), MaxValue)
+			return max(min(z, z/(1+surgeCost*math.Log(surge)), MaxValue), -MaxValue)
 		}
 		return 0 // at an end of θ's range
 	}
-	return p.plan.logE(p.time(), side, z, reserve)
+	return p.plan.logE(p.time(surge), side, z, reserve)
 }
 
 func (p *planned) scoreAt(theta float64, side Side) score { return p.own.scoreAt(theta, side) }

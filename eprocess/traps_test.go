@@ -48,10 +48,12 @@ func TestTrapsDoNotRaiseFalseRejections(t *testing.T) {
 			t.Run(nameOf(m.design.Model)+", "+trap.name, func(t *testing.T) {
 				c := lawCase{design: m.design, truth: m.design.Null, source: trap.source}
 				c.design.Arms = testenv.With(c.design.Arms, "Allocation", trap.share)
-				rates := c.watch(c.model(t).NewProcess, runs, rows, 0.05)
-				t.Logf("below, both, above: %.4f; guard: %.4f", rates.rejected, rates.faulted)
-				if rates.exceed(0.05, runs) || exceeds(rates.faulted, 0.01, runs) {
-					t.Error("too many errors")
+				for _, c.design.Collection = range []CollectionSpec{Mixture{}, Planned{Horizon: int64(rows)}} {
+					rates := c.watch(c.model(t).NewProcess, runs, rows, 0.05)
+					t.Logf("%T: below, both, above: %.4f; guard: %.4f", c.design.Collection, rates.rejected, rates.faulted)
+					if rates.exceed(0.05, runs) || exceeds(rates.faulted, 0.01, runs) {
+						t.Errorf("%T: too many errors: %v", c.design.Collection, rates)
+					}
 				}
 			})
 		}

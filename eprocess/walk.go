@@ -104,7 +104,7 @@ func (m *Model) Walk(p Process) (Walk, bool) {
 	done := n / m.plan.size
 	if own := plannedIn(p); own != nil {
 		if p = own.own; own.atHorizon == nil {
-			done = own.time()
+			done = own.time(own.surge())
 		}
 	}
 	w, ok := m.walk(p)
