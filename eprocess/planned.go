@@ -65,14 +65,13 @@ type plan struct {
 	logThreshold, logFloor float64
 	// scoresOpen says that the score takes in the open block. With rows of counts, an arm's may be still to come.
 	scoresOpen bool
-	// longestBlock is the size to which blocks of rows are held open.
-	longestBlock float64
+	// variance is that of an observation at a level, where a drift within the open block would add to it.
+	variance func(level float64) float64
 }
 
-// Each block wastes the information of one observation, so a plan holds them open for longestHeldBlock rows. A known
-// standard deviation leaves no room for a drift within a block, so there they have the root of blocksPerRoot horizons.
-// TestTrapsDoNotRaiseFalseRejections and TestPlannedSampleSizes fix both.
-const longestHeldBlock, blocksPerRoot = 128, 2
+// longestHeldBlock is the size to which a plan holds blocks of rows open, since each wastes the information of one
+// observation. TestPlannedSampleSizes fixes it.
+const longestHeldBlock = 128
 
 // newPlanned builds the model with the default collection, untuned, and has a plan watch its score.
 func newPlanned(d Design, layout Layout, c Planned) (*Model, error) {
@@ -104,11 +103,10 @@ func newPlanned(d Design, layout Layout, c Planned) (*Model, error) {
 	p.byCounts, p.partsPerSize = layout.Counts && !exposure, quietParts/p.size
 	p.single, p.half = scheduleFor(p.logThreshold, p.logFloor), scheduleFor(p.logThreshold+math.Ln2, p.logFloor+math.Ln2)
 	_, open := openScore(blank, d.Null, Above)
-	p.scoresOpen = open && !layout.Counts
-	p.byFollowUp = c.Growing && layout.Durations && !p.byEvents
-	if p.longestBlock = longestHeldBlock; base.sd > 0 {
-		p.longestBlock = min(math.Sqrt(blocksPerRoot*p.size), longestHeldBlock)
+	if p.scoresOpen = open && !layout.Counts; p.scoresOpen {
+		p.variance = knownVariance(blank)
 	}
+	p.byFollowUp = c.Growing && layout.Durations && !p.byEvents
 	m := *base
 	m.design.Design, m.design.Collection, m.plan, m.newProcess = d, c, p, p.newProcess
 	return &m, nil

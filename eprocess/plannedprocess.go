@@ -15,6 +15,7 @@ type planned struct {
 	blocks *blocks
 	// heldUntil is the size before which the open block may not close.
 	heldUntil float64
+	drift     blockDrift
 	// lull spares most rows from being tested.
 	lull lull
 	// inTable is set while the rows of one look come in.
@@ -103,8 +104,8 @@ func (p *planned) Observe(o Observation) {
 	case p.blocks == nil:
 		p.weigh()
 	case !o.MidRound && p.blocks.arms[Control].openN+p.blocks.arms[Treatment].openN == 0:
-		p.weigh()
 		p.hold()
+		p.weigh()
 	case p.plan.scoresOpen:
 		p.weigh()
 	}
@@ -114,7 +115,10 @@ func (p *planned) Observe(o Observation) {
 // that a model soon learns its centre.
 func (p *planned) hold() {
 	if p.plan.scoresOpen {
-		p.heldUntil = p.clock.seen + min(p.clock.seen, p.plan.longestBlock)
+		p.heldUntil = p.clock.seen + min(p.clock.seen, longestHeldBlock)
+	}
+	if p.plan.variance != nil {
+		p.drift.add(p.blocks, p.plan.variance)
 	}
 }
 
@@ -183,15 +187,17 @@ func (p *planned) time(surge float64) float64 {
 }
 
 // plannedScore is the score that the payoff watches.
-func (p *planned) plannedScore(theta float64, side Side) score {
+func (p *planned) plannedScore(theta float64, side Side) (s score) {
 	switch {
 	case p.atHorizon != nil:
-		return p.atHorizon.scoreAt(theta, side)
+		s = p.atHorizon.scoreAt(theta, side)
 	case p.plan.scoresOpen:
-		s, _ := openScore(p.own, theta, side)
-		return s
+		s, _ = openScore(p.own, theta, side)
+	default:
+		s = p.own.scoreAt(theta, side)
 	}
-	return p.own.scoreAt(theta, side)
+	s.variance *= p.drift.widening(p.plan.variance)
+	return s
 }
 
 func (p *planned) LogE(theta float64) float64 { return p.Evidence(theta, Both) }
@@ -227,6 +233,9 @@ func (p *planned) code(c codec) codec {
 	stored.Int(&c.Fields, &p.lull.quiet)
 	for i := range k.marks {
 		c.floats(&k.marks[i].weighed, &k.marks[i].variance)
+	}
+	if d := &p.drift; p.plan.variance != nil {
+		c.floats(&d.n, &d.sum, &d.size, &d.level, &d.squares)
 	}
 	c.Require(k.weighed >= 0)
 	beyond := p.atHorizon != nil

@@ -3,6 +3,8 @@ package eprocess
 import (
 	"math"
 	"slices"
+
+	"github.com/monitord/monitord/internal/base/numeric"
 )
 
 // A score is what a model's data say against one θ, as a walk that has no drift if θ holds. Its unit is that of the
@@ -78,7 +80,7 @@ func (p *gaussianArms) scoreAt(theta float64, _ Side) score {
 	return score{sum: sum / p.model.sd, variance: variance}.within(p.allowed())
 }
 
-// scoreAt turns t on ν degrees of freedom into z by z² = (ν − ½)·ln(1 + t²/ν) (Wallace, 1959), with 2u/(2 + u) in place
+// scoreAt turns t on ν degrees of freedom into z by z² = (ν − ½)·ln(1 + t²/ν), with 2u/(2 + u) in place
 // of ln(1 + u), which it never exceeds.
 func (p *tTest) scoreAt(theta float64, _ Side) score {
 	mean, squares := p.about(theta)
@@ -148,8 +150,33 @@ func (p *exponentialArms) scoreAt(theta float64, _ Side) score {
 	return score{sum: c.sum, variance: both.squares, skew: -2 * both.cubes / both.squares}.within(p.allowed())
 }
 
-// ratesScore takes its moments at the two rates that differ by θ and expect as many events in all as there were, as the
-// score test of Farrington and Manning (1990) does. each gives the score of so many observations at a rate.
+// likeliestControl is the control's rate that best fits the rates seen, if the treatment's is θ above it. A rate r has
+// the variance r(1 − r/highest), and treated is the treatment's share of the observations.
+func likeliestControl(seen [2]float64, treated, theta, highest float64) float64 {
+	if theta == 0 {
+		return seen[Control] + treated*(seen[Treatment]-seen[Control])
+	}
+	pull := func(seen, rate float64) float64 { return (seen - rate) / max(rate*(1-rate/highest), 1/MaxValue) }
+	slope := func(rate float64) float64 {
+		return (1-treated)*pull(seen[Control], rate) + treated*pull(seen[Treatment], rate+theta)
+	}
+	// It lies between the rates that suit each arm alone.
+	inRange := func(rate float64) float64 { return min(max(rate, 0, -theta), highest-max(theta, 0)) }
+	a, b := inRange(seen[Control]), inRange(seen[Treatment]-theta)
+	lo, hi := min(a, b), max(a, b)
+	inset := (hi - lo) * roundingSlack // a variance may be 0 at an end
+	switch atLo, atHi := slope(lo+inset), slope(hi-inset); {
+	case !(atLo > 0):
+		return lo
+	case !(atHi < 0):
+		return hi
+	default:
+		return numeric.RootFrom(slope, lo+inset, atLo, hi-inset, atHi, roundingSlack)
+	}
+}
+
+// ratesScore takes its moments at the two rates that differ by θ and fit the data best, as the Farrington-Manning
+// test does. each gives the score of so many observations at a rate.
 // It needs the blocks to be weighed by their information, as [Planned] has them.
 func (b *bets) ratesScore(theta, highest float64, each func(n, excess, rate float64) score) score {
 	if b.weight == 0 {
@@ -163,7 +190,7 @@ func (b *bets) ratesScore(theta, highest float64, each func(n, excess, rate floa
 		rates[Control] = min(pooled/(1+treated*(theta-1)), highest/max(theta, 1))
 		rates[Treatment] = rates[Control] * theta
 	} else {
-		rates[Control] = min(max(pooled-treated*theta, 0, -theta), highest-max(theta, 0))
+		rates[Control] = likeliestControl([2]float64{control.score / b.weight, treatment.score / b.weight}, treated, theta, highest)
 		rates[Treatment] = rates[Control] + theta
 	}
 	c := b.at(theta)
