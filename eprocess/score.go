@@ -226,6 +226,10 @@ func (p *means) scoreAt(theta float64, side Side) score {
 		sum -= lag
 	}
 	staked := score{sum: sum, variance: variances[(side+1)/2]}.within(p.allowed())
+	if theta != indicator(p.model.design.Ratio) {
+		// Arms that differ don't share their tail, so a whole rare value is taken off, and not half of one.
+		staked.jump = 2 * p.jump() * p.weight / p.smallerArm()
+	}
 	if p.whole.weight == 0 || staked.z(side) <= wholeSlackZ {
 		return staked
 	}

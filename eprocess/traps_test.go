@@ -49,11 +49,13 @@ func TestTrapsDoNotRaiseFalseRejections(t *testing.T) {
 				c := lawCase{design: m.design, truth: m.design.Null, source: trap.source}
 				c.design.Arms = testenv.With(c.design.Arms, "Allocation", trap.share)
 				for _, c.design.Collection = range []CollectionSpec{Mixture{}, Planned{Horizon: int64(rows)}} {
-					rates := c.watch(c.model(t).NewProcess, runs, rows, 0.05)
-					t.Logf("%T: below, both, above: %.4f; guard: %.4f", c.design.Collection, rates.rejected, rates.faulted)
-					if rates.exceed(0.05, runs) || exceeds(rates.faulted, 0.01, runs) {
-						t.Errorf("%T: too many errors: %v", c.design.Collection, rates)
-					}
+					t.Run(nameOf(c.design.Collection), func(t *testing.T) {
+						rates := c.watch(c.model(t).NewProcess, runs, rows, 0.05)
+						t.Logf("below, both, above: %.4f; guard: %.4f", rates.rejected, rates.faulted)
+						if rates.exceed(0.05, runs) || exceeds(rates.faulted, 0.01, runs) {
+							t.Errorf("too many errors: %v", rates)
+						}
+					})
 				}
 			})
 		}
