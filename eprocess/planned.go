@@ -57,8 +57,8 @@ type plan struct {
 	size, partsPerSize float64
 	// byEvents and byCounts say what the size counts, where that is not rows.
 	byEvents, byCounts bool
-	// byFollowUp says that the share of the information that has come is known only to be at least events/size.
-	byFollowUp bool
+	// growing says that each look has longer follow-up of the same participants.
+	growing bool
 	// single is for alternatives on one side, and half for each of two.
 	single, half *schedule
 	// logThreshold is where the plan is sharpest, and logFloor the least threshold that its tables hold for.
@@ -106,7 +106,7 @@ func newPlanned(d Design, layout Layout, c Planned) (*Model, error) {
 	if p.scoresOpen = open && !layout.Counts; p.scoresOpen {
 		p.variance = knownVariance(blank)
 	}
-	p.byFollowUp = c.Growing && layout.Durations && !p.byEvents
+	p.growing = c.Growing && layout.Durations
 	m := *base
 	m.design.Design, m.design.Collection, m.plan, m.newProcess = d, c, p, p.newProcess
 	return &m, nil
@@ -118,6 +118,9 @@ func (m *Model) weighByInformation() {
 		m.ladder, m.leverage = evenLadder(typicalLogOdds, 0, largestBet), 1
 	}
 }
+
+// byFollowUp says that the share of the information that has come is known only to be at least events/size.
+func (p *plan) byFollowUp() bool { return p.growing && !p.byEvents }
 
 func (p *plan) scheduleOf(side Side) *schedule {
 	if side == Both {

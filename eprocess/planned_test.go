@@ -152,3 +152,29 @@ func TestEvidenceGoesOnPastAPlansHorizon(t *testing.T) {
 		t.Errorf("ln S is %v at the horizon, and %v long after", then, later)
 	}
 }
+
+// TestPlannedKeepsAlphaAsFollowUpGrows has a long form. All but one have entered, and each look has the table anew.
+func TestPlannedKeepsAlphaAsFollowUpGrows(t *testing.T) {
+	const size, looks = 80, 12
+	for _, plan := range []Planned{{Horizon: size + 1, Growing: true}, {Events: 40, Growing: true}} {
+		m := modelOf(t, ratio(Design{Model: Logrank{Durations: true}, Collection: plan}))
+		runs, rejected := testenv.Runs(500, 10_000), 0.0
+		for run := range runs {
+			all := lawCase{source: randomised(0.5, waits(1, 1))}.rows(run, size)
+			for look := 1.0; look <= looks; look++ {
+				p, until := m.NewProcess(), look/looks
+				for _, o := range all {
+					p.Observe(Observation{Arm: o.Arm, Duration: min(o.Value, until), Value: flag(o.Value < until)})
+				}
+				EndTable(p)
+				crossed := p.Reaches(1, Both, math.Log(20))
+				if rejected += flag(crossed); crossed || PlanEnded(p) {
+					break
+				}
+			}
+		}
+		if t.Logf("%+v: %.4f", plan, rejected/float64(runs)); exceeds(rejected/float64(runs), 0.05, runs) {
+			t.Errorf("%+v: %v of %d runs rejected a true null, at an alpha of 0.05", plan, rejected, runs)
+		}
+	}
+}

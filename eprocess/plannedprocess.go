@@ -91,7 +91,7 @@ func (p *planned) Observe(o Observation) {
 		return
 	}
 	c := &p.clock
-	if c.seen += p.plan.sizeOf(&o); p.plan.byFollowUp {
+	if c.seen += p.plan.sizeOf(&o); p.plan.byFollowUp() {
 		c.events += o.Value
 	}
 	wait := o.MidRound || p.inTable
@@ -141,7 +141,8 @@ func (p *planned) nullVariance() float64 {
 }
 
 func (p *planned) observeBeyond(o *Observation) {
-	if p.atHorizon == nil {
+	// The first rows of a table whose follow-up grows are not what an earlier look saw.
+	if p.atHorizon == nil && !p.plan.growing {
 		p.atHorizon = p.plan.base.NewProcess().(scored)
 		state, _ := p.own.AppendBinary(nil) // the library's own processes always write and read themselves
 		_ = p.atHorizon.UnmarshalBinary(state)
@@ -166,7 +167,7 @@ const leastSurge, surgeCost = 1.5, 0.05
 // surge is the ratio of the recent rate of information to the average one, or 1 if that is no surge.
 func (p *planned) surge() float64 {
 	c := &p.clock
-	if mark := c.marks[0]; mark.weighed > 0 && !p.plan.byFollowUp {
+	if mark := c.marks[0]; mark.weighed > 0 && !p.plan.byFollowUp() {
 		if ratio := (1 - mark.variance/p.nullVariance()) / (1 - mark.weighed/c.weighed); ratio > leastSurge {
 			return ratio
 		}
@@ -179,7 +180,7 @@ func (p *planned) time(surge float64) float64 {
 	switch c, size := &p.clock, p.plan.size; {
 	case p.ended():
 		return 1
-	case p.plan.byFollowUp:
+	case p.plan.byFollowUp():
 		return c.events / size
 	default:
 		return c.weighed / (c.weighed + surge*(size-c.weighed))

@@ -62,6 +62,7 @@ func promises(m *config.Monitor) string {
 	} else {
 		t.addIf(m.HasParameter(), "So does the chance that the %s interval ever misses the true value.", level)
 	}
+	t.addIf(m.Planned(), "A planned collection rests on a normal approximation, as a group sequential design does.")
 	t.addCaveat(m)
 	return t.String()
 }
