@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -43,6 +44,11 @@ func (c *console) printStudy(s result.Study) error {
 		if err := c.printTable(header, effectRows(r.Treatments)); err != nil {
 			return err
 		}
+		if slices.ContainsFunc(r.Treatments, func(t result.Treatment) bool { return slices.ContainsFunc(t.Metrics, meansMislead) }) {
+			if err := c.sayf("The arms' own means mix unlike periods or strata. The estimates compare like with like."); err != nil {
+				return err
+			}
+		}
 		for _, b := range r.Segments {
 			if err := c.printSegments(b); err != nil {
 				return err
@@ -57,6 +63,15 @@ func (c *console) printStudy(s result.Study) error {
 		}
 	}
 	return nil
+}
+
+// meansMislead reports whether the difference of the arms' means lies outside the interval of the effect.
+func meansMislead(e result.Effect) bool {
+	if e.Scale != "difference" || e.Lift == nil || e.Arms.Treatment.Mean == nil || e.Interval.Width() == 0 {
+		return false
+	}
+	difference := *e.Arms.Treatment.Mean - *e.Arms.Control.Mean
+	return difference < *e.Interval[0] || difference > *e.Interval[1]
 }
 
 func effectRows(treatments []result.Treatment) (rows [][]string) {

@@ -1,7 +1,6 @@
 package engine_test
 
 import (
-	"errors"
 	"math"
 	"strings"
 	"testing"
@@ -87,14 +86,12 @@ func TestFieldCaseSplitChanges(t *testing.T) {
 		r.send(`{"arm":"a","value":0}`)
 	}
 	even := parse(t, design+"0.5}")
-	if err := r.Apply(catalog.Change{Action: catalog.Reload, Monitors: even}); !errors.Is(err, catalog.ErrConflict) || !strings.Contains(err.Error(), "new run") {
-		t.Fatalf("the edit gave %v", err)
-	}
-	r.must(catalog.Change{Action: catalog.Restart, Name: "m", Monitors: even})
+	r.now = r.now.Add(time.Second)
+	r.must(catalog.Change{Action: catalog.Reload, Monitors: even})
 	for i := range 600 {
 		r.send(`{"arm":%q,"value":0}`, armName(i%2))
 	}
-	if s := r.state(); s.Verdict != decision.Undecided || s.Reason != "" || s.N != 600 || s.Run != 2 {
+	if s := r.state(); s.Verdict != decision.Undecided || s.Reason != "" || s.N != 900 || s.Run != 1 {
 		t.Fatalf("%s", canonical.JSON(s))
 	}
 }

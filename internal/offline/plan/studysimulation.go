@@ -88,7 +88,7 @@ func (m *studyMetric) simplify(counts bool) {
 		Model: c.Model, Collection: c.Collection, Test: c.Test, Earlier: c.Earlier, Family: c.Family, Selection: c.Selection,
 	}
 	m.monitor.Arms.Phases = nil
-	if c.Gate != nil {
+	if c.Gate != nil && c.Fields.Count != "" { // a gate doubts the first periods of counts
 		m.monitor.Gate = &config.Gate{Worse: c.Gate.Worse}
 	}
 	// An exposure's rows need equal shares to be told from units.

@@ -95,7 +95,7 @@ var (
 	// chatter matches NATS's own lines of debugging, which hold random ids.
 	chatter = regexp.MustCompile(`.*level=DEBUG.*component=nats\n`)
 	// changing matches the requests that would alter the trial.
-	changing = regexp.MustCompile(`^PUT|^POST .*/(archive|restart|move|accept-gap|pause|reload|observations|monitors)$`)
+	changing = regexp.MustCompile(`^PUT|^POST .*/(archive|restart|move|accept-gap|pause|reload|observations|monitors|studies|allocation)$`)
 )
 
 // outputs gives everything that a token can get, by where it came from.
