@@ -87,6 +87,7 @@ func TestWorkbookCellsGiveTheirValues(t *testing.T) {
 		{shown{number: 45293.999988425923, code: "mm/dd/yy h:mm AM/PM"}, "2024-01-02 23:59:59"},
 		{shown{number: 45293.9999999999, builtIn: 14}, "2024-01-03"},
 		{shown{number: 45293 + 1.25/86400, builtIn: 22}, "2024-01-02 00:00:01"},
+		{shown{number: -3, builtIn: 14}, "not a date: -3.00000000"},
 		{shown{number: 0.5, code: "hh:mm"}, "12:00:00"},
 		{shown{number: 45293, code: `0 "days"`}, "45293"},
 		{shown{number: 0.125, builtIn: 9}, "0.125"},
@@ -106,7 +107,7 @@ func TestWorkbookCellsGiveTheirValues(t *testing.T) {
 func TestWorkbooksAsPeopleKeepThem(t *testing.T) {
 	header := []any{"arm", "value", "note"}
 	data := sheetOf("data", []any{"Trial 7"}, nil, header, []any{"a", 1.25, "x"}, nil, []any{"b", "2,5"},
-		[]any{"a", nil, "y", nil, "a remark"}, []any{"Total", 3.734})
+		[]any{"a", nil, "y", nil, "a remark"}, []any{"Total", 3.75})
 	const rows = "1.25\n2.5\n\nrefused line 8: the last row looks like a total, not an observation: delete it\n"
 	codes := sheetOf("codes", []any{"name", "meaning"}, []any{"arm", "what was given"})
 	south := sheetOf("south", header, []any{"a", 7, "x"})

@@ -8,7 +8,9 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"strconv"
 	"strings"
+	"time"
 
 	"github.com/xuri/excelize/v2"
 	"github.com/xuri/nfp"
@@ -21,7 +23,13 @@ const (
 	// A workbook is held in memory as it is saved, and its large sheets are unpacked into temporary files.
 	maxWorkbookBytes = 256 << 20
 	maxUnpackedBytes = 4 << 30
+	// lastDay is that of the year 9999, where Excel's dates end.
+	lastDay = 2958465
 )
+
+// dateMark follows the number of a date cell. It is for private use in Unicode. Excelize can write dates itself, but
+// takes five times as long.
+const dateMark = "\uE000"
 
 // meaning is what a number format says that a number is.
 type meaning uint8
@@ -35,7 +43,6 @@ const (
 // sheet reads one sheet of an .xlsx workbook, as the CSV file that it could be saved as.
 type sheet struct {
 	*delimited
-	name string
 	book *excelize.File
 	text *sheetText
 }
@@ -116,7 +123,9 @@ func openSheet(book *excelize.File, name string, options Options) (*sheet, error
 	if err != nil {
 		return nil, fmt.Errorf("sheet %q: %w", name, err)
 	}
-	s := &sheet{name: name, book: book, text: &sheetText{rows: rows}}
+	properties, _ := book.GetWorkbookProps() // it was read for the rows
+	from1904 := properties.Date1904 != nil && *properties.Date1904
+	s := &sheet{book: book, text: &sheetText{rows: rows, from1904: from1904}}
 	if s.delimited, err = s.findTable(options); err != nil {
 		rows.Close()
 		return nil, fmt.Errorf("sheet %q: %w", name, err)
@@ -141,10 +150,10 @@ func (s *sheet) findTable(options Options) (*delimited, error) {
 }
 
 // showValues replaces the workbook's number formats, so that a cell gives its value and not its looks: 0.125 for
-// 13%, and 2024-01-02 for 2/1/24. Only its format tells a date from a number.
+// 13%. Only its format tells a date from a number.
 func showValues(book *excelize.File) error {
 	formats := map[meaning]*int{aNumber: new(-1)} // with a format that it doesn't know, excelize gives the number
-	for m, code := range []string{aDate: "yyyy-mm-dd hh:mm:ss", aDuration: "[h]:mm:ss"} {
+	for m, code := range []string{aDate: `0.00000000"` + dateMark + `"`, aDuration: "[h]:mm:ss"} {
 		if code != "" {
 			style, err := book.NewStyle(&excelize.Style{CustomNumFmt: &code})
 			if err != nil {
@@ -201,9 +210,10 @@ func meaningOfCode(code string) meaning {
 
 // sheetText gives a sheet as CSV, with one line for each row.
 type sheetText struct {
-	rows   *excelize.Rows
-	unread bytes.Buffer
-	writer *csv.Writer
+	rows     *excelize.Rows
+	from1904 bool // days are counted from then, and not from 1900
+	unread   bytes.Buffer
+	writer   *csv.Writer
 }
 
 var lineBreaks = strings.NewReplacer("\r\n", " ", "\n", " ", "\r", " ")
@@ -222,8 +232,8 @@ func (t *sheetText) Read(p []byte) (_ int, err error) {
 			return 0, err
 		}
 		for i, cell := range cells {
-			if len(cell) == len("2024-03-31 12:00:00") && cell[4] == '-' {
-				cell = strings.TrimSuffix(cell, " 00:00:00")
+			if days, isDate := strings.CutSuffix(cell, dateMark); isDate {
+				cell = t.date(days)
 			}
 			cells[i] = lineBreaks.Replace(cell)
 		}
@@ -232,4 +242,14 @@ func (t *sheetText) Read(p []byte) (_ int, err error) {
 		}
 	}
 	return t.unread.Read(p)
+}
+
+// date writes a count of days as a date, with its time if it has one.
+func (t *sheetText) date(days string) string {
+	x, err := strconv.ParseFloat(days, 64)
+	at, outOfRange := excelize.ExcelDateToTime(x, t.from1904)
+	if err != nil || outOfRange != nil || x > lastDay {
+		return "not a date: " + days
+	}
+	return strings.TrimSuffix(at.Round(time.Second).Format(time.DateTime), " 00:00:00")
 }
