@@ -26,6 +26,7 @@ type Path string
 type decoder struct {
 	folder      string
 	readSecrets bool
+	secretsOf   string // without readSecrets, the path of the one part whose secrets are read
 	origin      origin
 }
 

@@ -3,6 +3,8 @@ package config
 import (
 	"fmt"
 	"math"
+	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -155,4 +157,28 @@ var detectKeys = map[string]string{
 	"Rank.Season": "detect.season", "Rank.Period": "detect.period", "Rank.AcceptAfter": "detect.accept_after",
 	"Limit.Value": "detect.limit", "Limit.Within": "detect.within", "Objective.Period": "detect.budget_period",
 	"Logrank.Durations": "fields.duration",
+}
+
+// LoadPrometheus returns the Prometheus that a source of a config polls, with its secrets, or nil if it polls none.
+// The secrets of the rest of the config need not be at hand.
+func LoadPrometheus(path, source string) (*Prometheus, error) {
+	c, err := LoadDesigns(path)
+	if err != nil {
+		return nil, err
+	}
+	i := slices.IndexFunc(c.Sources, func(s Source) bool { return s.Name == source && s.Prometheus != nil })
+	if i < 0 {
+		return nil, nil
+	}
+	content, err := readFile(path)
+	if err != nil {
+		return nil, err
+	}
+	c = &Config{}
+	d := decoder{folder: filepath.Dir(path), secretsOf: fmt.Sprintf("sources[%d].", i)}
+	err = d.parse(path, content, c, func(p problems) { c.Sources[i].Prometheus.check(p.in("sources").item(i).in("prometheus")) })
+	if err != nil {
+		return nil, err
+	}
+	return c.Sources[i].Prometheus, nil
 }

@@ -43,7 +43,7 @@ func (d *decoder) secret(node *yaml.Node, p problems) string {
 	switch {
 	case (source.Env == "") == (source.File == ""):
 		p.add("", "needs either env or file")
-	case !d.readSecrets:
+	case !d.readSecrets && (d.secretsOf == "" || !strings.HasPrefix(p.path, d.secretsOf)):
 	case source.Env != "":
 		secret := strings.TrimSpace(os.Getenv(source.Env))
 		if secret == "" {

@@ -23,8 +23,9 @@ type commands struct {
 	Replay replayCommand `cmd:"" group:"Start here" help:"Run monitors over a file, with no server."`
 
 	// Design and analysis.
-	Plan   planCommand   `cmd:"" group:"Design and analysis" help:"Simulate a monitor: its power, how long it takes, and the horizon that it needs."`
-	Decide decideCommand `cmd:"" group:"Design and analysis" help:"Find the safest action under a loss chosen now, from a daemon or a data file."`
+	Plan     planCommand     `cmd:"" group:"Design and analysis" help:"Simulate a monitor: its power, how long it takes, and the horizon that it needs."`
+	Backtest backtestCommand `cmd:"" group:"Design and analysis" help:"Show when a detector would have paged, over a Prometheus or a file, beside a rule."`
+	Decide   decideCommand   `cmd:"" group:"Design and analysis" help:"Find the safest action under a loss chosen now, from a daemon or a data file."`
 
 	// Finished tables.
 	Adjust adjustCommand `cmd:"" group:"Design and analysis" help:"Correct a finished table of estimates for the selection of its winners."`

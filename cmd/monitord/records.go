@@ -86,6 +86,9 @@ func findingCells(m *config.Monitor, r result.Record) []string {
 	if m.Detect != nil && r.Verdict == decision.Undecided {
 		verdict = "no alarm"
 	}
+	if r.Silent() {
+		verdict = "no data"
+	}
 	meaning := strings.ToLower(result.MeaningOf(m, r).Label)
 	if strings.HasPrefix(verdict, meaning) || r.Reason == result.NoData {
 		meaning = ""
@@ -109,7 +112,7 @@ func findingCells(m *config.Monitor, r result.Record) []string {
 			bound = plain.Number(*r.Risk.Bound)
 		}
 	}
-	return []string{verdict, meaning, plain.Evidence(r.LogE), control, treatment, estimate, interval, adjusted, action, bound, cmp.Or(r.Reason, result.EarlierNote(m, r))}
+	return []string{verdict, meaning, plain.Evidence(r.LogE), control, treatment, estimate, interval, adjusted, action, bound, cmp.Or(r.Reason, result.EarlierNote(m, r), result.DetectorNote(m, r))}
 }
 
 func armCell(scale result.Scale, arm result.Arm) string {

@@ -56,8 +56,9 @@ func (l *line) seconds(limit, sign, leastFit float64) float64 {
 	}
 	seconds := max((limit-l.value)*l.timeSquares/l.products+l.time, 0)
 	// A line says little of times much further off than it is long.
-	const mostSpans = 8
-	if seconds > mostSpans*l.span {
+	// In its first day it may be the side of a daily wave.
+	const mostSpans, mostSpansAtFirst = 8, 2
+	if seconds > mostSpans*l.span || l.span < secondsADay && seconds > mostSpansAtFirst*l.span {
 		return math.Inf(1)
 	}
 	return seconds
@@ -70,7 +71,12 @@ func (a *approach) seconds(stretch float64) float64 {
 	}
 	least := math.Inf(1)
 	for i, rule := range lineRules {
-		if s := a.lines[i].seconds(a.Value, float64(a.side), rule.leastFit); s <= stretch*rule.reach*a.Within.Seconds() {
+		// A short line counts once it has gone a third of the way from where the long one is to the limit.
+		sign, here := float64(a.side), a.lines[i].now()
+		if i > 0 && sign*(here-a.lines[0].now()) < sign*(a.Value-here)/2 {
+			continue
+		}
+		if s := a.lines[i].seconds(a.Value, sign, rule.leastFit); s <= stretch*rule.reach*a.Within.Seconds() {
 			least = min(least, s)
 		}
 	}
@@ -117,6 +123,14 @@ func (a *approach) observe(value float64, now moment) Event {
 		return Resolved
 	}
 	return None
+}
+
+// now is the line's value at the latest row.
+func (l *line) now() float64 {
+	if l.timeSquares <= 0 {
+		return l.value
+	}
+	return l.value - l.time*l.products/l.timeSquares
 }
 
 // noise is the standard deviation of the values about the line.

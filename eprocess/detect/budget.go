@@ -18,6 +18,7 @@ type budget struct {
 	start, latest, gap int64 // microseconds: of the first row and the latest, and between the latest two
 	period, hours      window
 	fast, slow         bucket
+	bursts             float64 // how many have come and gone
 	usualBurst         float64 // the most that a burst has burnt without an alarm, as a share of the budget; it fades
 }
 
@@ -27,10 +28,10 @@ type budget struct {
 const (
 	burntInAnHour, burntInSixHours = 0.02, 0.05 // for a period of 30 days, and in proportion for others
 
-	fastDrain, fastBurnt = 3, 0.004 // errors beyond so many times the objective, and the share that they may burn
+	fastDrain, fastBurnt = 3, 0.005 // errors beyond so many times the objective, and the share that they may burn
 	slowDrain, slowBurnt = 1, 0.05
-	burstMargin          = 2     // times the usual burst, added to both
-	unknownBursts        = 0.011 // added while the bursts are unknown; it halves in a thirtieth of the period
+	burstMargin          = 3     // times the usual burst, added to both
+	unknownBursts        = 0.011 // added while the bursts are unknown; it halves in a tenth of the period, or in four bursts
 
 	periodSteps, stepsAnHour, hoursAPeriod = 30, 12, 720
 )
@@ -91,14 +92,12 @@ func (w burning) watch(o eprocess.Observation, now moment) bool {
 	b, row := w.budget, w.budget.errors(o)
 	rate := b.bad(b.model.objective.Rate)
 	b.slow.add(row, slowDrain*rate, now)
-	if burst := b.fast.add(row, fastDrain*rate, now); burst > 0 && !now.paused {
-		b.usualBurst = max(b.usualBurst, burst/b.allowed())
-	}
+	b.fill(row, now)
 	if !w.betting.watch(o, now) || row.sum <= rate*row.count {
 		return false
 	}
 	allowed, margin := b.allowed(), burstMargin*b.usualBurst
-	unknown := unknownBursts / (1 + float64(b.latest-b.start)/float64(b.period.width))
+	unknown := unknownBursts / (1 + float64(b.latest-b.start)/float64(3*b.period.width) + b.bursts/4)
 	if b.fast.excess < (fastBurnt+margin+unknown)*allowed && b.slow.excess < (slowBurnt+margin)*allowed &&
 		b.hours.last(stepsAnHour).sum < burntInAnHour*allowed && b.hours.total.sum < burntInSixHours*allowed {
 		return false
@@ -110,8 +109,34 @@ func (w burning) watch(o eprocess.Observation, now moment) bool {
 	}
 	w.tallies[w.leader].onset = cause.onset
 	w.recovery.changed = level{b.bad(cause.rows.mean()) * cause.rows.count, cause.rows.count}
-	w.levels[w.leader], b.fast, b.slow = w.recovery.changed, bucket{}, bucket{}
+	w.levels[w.leader] = w.recovery.changed
 	return true
+}
+
+// follow takes an episode that the usual rules would have let pass for one of the service's bursts.
+func (w burning) follow(o eprocess.Observation, now moment) Event {
+	b := w.budget
+	b.fill(b.errors(o), now)
+	event := w.betting.follow(o, now)
+	if event == Resolved {
+		if burnt := b.fast.peak / b.allowed(); burnt < burntInAnHour && !now.paused {
+			b.usualBurst = max(b.usualBurst, burnt)
+		}
+		b.fast, b.slow = bucket{}, bucket{}
+	}
+	return event
+}
+
+// fill adds a row to the fast bucket, and learns from a burst that it ends.
+func (b *budget) fill(row level, now moment) {
+	const slightest = 1e-4 // of the budget; less is noise
+	burst := b.fast.add(row, fastDrain*b.bad(b.model.objective.Rate), now)
+	if burst == 0 || now.paused {
+		return
+	}
+	if burnt := burst / b.allowed(); burnt > slightest && burnt < burntInAnHour {
+		b.bursts, b.usualBurst = b.bursts+1, max(b.usualBurst, burnt)
+	}
 }
 
 func (b *budget) describe(s *Status) {
@@ -144,7 +169,7 @@ func (b *budget) code(f *codec.Fields, firing bool) {
 	b.hours.code(f)
 	b.fast.code(f)
 	b.slow.code(f)
-	f.Floats(&b.usualBurst)
+	f.Floats(&b.bursts, &b.usualBurst)
 	b.alternation.code(f, firing)
 }
 

@@ -213,9 +213,19 @@ func (d *Detector) Status() Status {
 	return s
 }
 
-// Recent returns at most so many of the latest points of the series, oldest first. Rank keeps 128 observations, an
+// Recent returns at most so many of the latest points of the series, oldest first. Rank keeps 96 observations, an
 // Objective keeps its rate in 72 steps, and a declared model keeps nothing.
 func (d *Detector) Recent(most int) []Point { return d.watcher.recent(most, d.latest.n) }
+
+// Point describes the observation that the detector has just taken. A declared model gives it no band.
+func (d *Detector) Point(o eprocess.Observation) Point {
+	p := Point{Expected: math.NaN(), Lo: math.NaN(), Hi: math.NaN()}
+	if recent := d.Recent(1); len(recent) > 0 {
+		p = recent[0]
+	}
+	p.N, p.Time, p.Value = d.latest.n, d.latest.time(), o.Value/size(o)
+	return p
+}
 
 // size is the count, or the exposure, that an observation stands for.
 func size(o eprocess.Observation) float64 {

@@ -31,6 +31,6 @@ func Example() {
 		}
 	}
 	// Output:
-	// alarm at 1006: it began at about 995
+	// alarm at 1006: it began at about 1001
 	// resolved at 1102: it was 204 ms above the baseline
 }

@@ -1,6 +1,7 @@
 package detect_test
 
 import (
+	"fmt"
 	"math"
 	"math/rand/v2"
 	"testing"
@@ -72,6 +73,11 @@ type report struct {
 	detect.Event
 	detect.Status
 	at int
+}
+
+func (r report) String() string {
+	return fmt.Sprintf("\n%s at %d: %s of %.4g from %.4g, since %d, new level %v",
+		[]string{"state", "alarm", "resolved", "escalated"}[r.Event], r.at, r.Kind, r.Size, r.Baseline, r.OnsetN-1, r.NewLevel)
 }
 
 func watch(m *detect.Model, n int, next func(i int) eprocess.Observation) (reports []report) {

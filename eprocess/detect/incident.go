@@ -1,6 +1,7 @@
 package detect
 
 import (
+	"cmp"
 	"math"
 
 	"github.com/monitord/monitord/eprocess"
@@ -15,16 +16,18 @@ type incident struct {
 	byBet          bool
 	change         Change
 	baseline       float64
-	anchor         float64 // after a leap, the deviation from which the series leapt
+	anchor         float64 // the deviation that counts as normal; after a leap, the one from which the series leapt
 	swings         [2]float64
 
-	rows     int64   // since it opened
-	earlier  int64   // rows of the incidents from which it escalated
-	sized    int64   // rows since the onset or the last escalation, from which its size is taken
-	peak     float64 // the largest recent deviation
-	paged    float64 // the peak when it was last reported
-	recovery float64 // a CUSUM of the evidence that it is over
-	calm     int64   // rows since that last stood at 0
+	rows      int64   // since it opened
+	earlier   int64   // rows of the incidents from which it escalated
+	sized     int64   // rows since the onset or the last escalation, from which its size is taken
+	mildest   float64 // the size of the incident from which it escalated on the same side, or 0
+	earlySize float64 // a third of the way to AcceptAfter. A change that has grown much since is a trend
+	peak      float64 // the largest recent deviation
+	paged     float64 // the peak when it was last reported
+	recovery  float64 // a CUSUM of the evidence that it is over
+	calm      int64   // rows since that last stood at 0
 }
 
 const (
@@ -47,6 +50,11 @@ func (r *rank) open(w *row, kind Kind, side eprocess.Side, rowsBack int) *incide
 		peak: max(math.Abs(float64(r.trail.back(0).deviation)), v.envelope(valueGauge, side).height(0)*w.unit()/2),
 	}
 	r.incident.change.Kind, r.incident.paged = kind, r.incident.peak
+	if !w.seasonal && v.tied() {
+		// Among rare values, the first of the change weigh much in the mean.
+		r.incident.anchor = v.meanWithout(rowsBack) - v.level
+		r.incident.baseline += r.incident.anchor
+	}
 	r.plain.track()
 	r.seasonal.track()
 	return &r.incident
@@ -65,6 +73,7 @@ func (r *rank) openDeparture(w *row, found finding) {
 			leap *= w.forecast.scale
 		}
 		in := r.open(w, Leap, found.side, 0)
+		in.baseline -= in.anchor
 		in.anchor, in.peak, in.paged = float64(r.trail.back(0).deviation)-leap, math.Abs(leap), math.Abs(leap)
 		in.baseline += in.anchor
 	default:
@@ -82,7 +91,7 @@ func (r *rank) openShift(w *row, won *rankBet) {
 	}
 	switch {
 	case won.score == ofLevel:
-		r.open(w, Level, sideOf(won.shift), rowsBack)
+		r.open(w, Level, sideOf(won.shift), r.onset(sideOf(won.shift), rowsBack+1))
 	case won.shift > 0:
 		r.open(w, Swing, sideOf(r.view(w.seasonal).readings[mediumGauge]), rowsBack)
 	default:
@@ -185,11 +194,14 @@ func (r *rank) follow(w *row, found finding) Event {
 	if in.recovery += min(r.recoveryGain(w), 1.001*threshold/recoveryRows); !(in.recovery > 0) {
 		in.recovery, in.calm = 0, 0
 		r.resize()
-		if size := math.Abs(in.change.Size); in.paged > steadilyWorse*steadilyWorse*size {
-			// It has eased so far that a return to its worst would be news again.
+		if size := math.Abs(in.change.Size); in.paged > steadilyWorse*steadilyWorse*size && in.sized >= 2*sizingRows {
+			// It has eased so far, and for so long, that a return to its worst would be news again.
 			in.peak = steadilyWorse * size
 			in.paged = in.peak
 		}
+	}
+	if in.rows == r.spec.AcceptAfter/3 {
+		in.earlySize = math.Abs(in.change.Size)
 	}
 	switch {
 	case in.recovery >= threshold:
@@ -226,7 +238,10 @@ func (r *rank) worse(found finding) bool {
 	if side := sideOf(float64(r.trail.back(0).deviation)); side != in.change.Direction && !in.change.Kind.ofSpread() {
 		return !in.reported || -outward > in.peak/2
 	}
-	return in.rows > settlingRows && (outward > suddenlyWorse*in.peak || outward > steadilyWorse*in.paged)
+	// A ramp that has just left the noise grows fourfold several times before it amounts to anything.
+	const material = 0.1 // of the baseline
+	steadily := outward > steadilyWorse*in.paged && outward > material*math.Abs(in.baseline)
+	return in.rows > settlingRows && (outward > suddenlyWorse*in.peak || steadily)
 }
 
 // escalate starts the incident afresh from the latest row.
@@ -234,6 +249,9 @@ func (r *rank) escalate(w *row) Event {
 	before := r.incident
 	in := r.open(w, Level, sideOf(float64(r.trail.back(0).deviation)), 0)
 	in.swings, in.earlier = before.swings, before.earlier+before.rows
+	if before.reported && before.rows >= warmUp && before.change.Kind == Level && before.change.Direction == in.change.Direction {
+		in.mildest = cmp.Or(before.mildest, math.Abs(before.change.Size))
+	}
 	r.resize()
 	switch event := r.report(); {
 	case event == Alarm && before.reported:
@@ -261,7 +279,7 @@ func (r *rank) recoveryGain(w *row) float64 {
 		if in.change.Kind == Calm {
 			bet.shift = -spreadShift
 		}
-		return -bet.logGain(v.scores(float32(v.motion[valueGauge])))
+		return -bet.logGain(v.scores(float32(v.motion[valueGauge]))[ofSpread])
 	case Leap:
 		return r.model.logThreshold * recoveryShare * (0.5 - r.outward()/max(size, in.paged/2))
 	}
@@ -270,14 +288,19 @@ func (r *rank) recoveryGain(w *row) float64 {
 	sd := max(v.scale()*w.unit(), size/1e6, math.SmallestNonzeroFloat32)
 	usual := v.envelope(valueGauge, in.change.Direction).height(mostPeaks/2) * w.unit()
 	shift := min(max(size, sd), max(beyond*sd, 2*usual, r.plain.grain, r.model.design.MinChange.of(in.baseline)))
-	if grain := r.plain.grain; size < grain {
-		sd = max(sd, math.Sqrt(size*(grain-size))) // a level between two possible values is a mix of them
+	if in.mildest > 0 {
+		shift = min(shift, max(in.mildest, sd))
 	}
 	outward := r.outward()
 	if band, distance := v.facing(valueGauge); distance > float64(band.limit) {
 		outward = math.Abs(outward) // too far on the other side is not normal either
 	}
-	return shift / sd * (shift/2 - outward) / sd
+	gain := shift / sd * (shift/2 - outward) / sd
+	if r.plain.tied() && r.plain.grain > 0 {
+		// Counts vary more as they rise, so a few low ones say little.
+		gain = min(gain, size*(size/2-outward)/max(sd*sd, size*r.plain.grain))
+	}
+	return gain
 }
 
 // lasted reports whether the incident is to be the new baseline. After two periods it enters the season's medians.
@@ -320,12 +343,16 @@ func (r *rank) recover(w *row) Event {
 // accept makes the incident's latest values the baseline.
 func (r *rank) accept(w *row) Event {
 	in := &r.incident
-	in.change.NewLevel = true
+	if in.change.NewLevel = true; in.byBet && !in.seasonal && !in.change.Kind.ofSpread() {
+		r.plain.dependence[ofLevel].upset(in.rows)
+	}
 	marks := make([]float64, min(in.earlier+in.rows+1, int64(len(r.trail.marks))))
 	for i := range marks {
 		marks[len(marks)-1-i] = r.trail.back(i).value
 	}
-	moving := stillMoving(marks, in.change.Direction)
+	const growth = 1.5
+	size := math.Abs(in.change.Size)
+	moving := in.change.Kind == Level && in.earlySize > 0 && size > max(growth*in.earlySize, in.earlySize+r.view(in.seasonal).scale())
 	values := make([]float32, len(marks))
 	for i, value := range marks {
 		values[i] = narrow(value - r.origin)
@@ -347,18 +374,6 @@ func (r *rank) accept(w *row) Event {
 		r.flatline.longest.limit = math.MaxFloat32 // until the run ends, and is learnt
 	}
 	return r.close(moving)
-}
-
-// stillMoving reports whether most values lie further out than those a third of the way before them.
-func stillMoving(values []float64, side eprocess.Side) bool {
-	third, further := len(values)/3, 0
-	for i := third; i < len(values); i++ {
-		if float64(side)*(values[i]-values[i-third]) > 0 {
-			further++
-		}
-	}
-	const most = 0.85
-	return float64(further) >= most*float64(len(values)-third)
 }
 
 func (r *rank) close(moving bool) Event {
@@ -384,7 +399,7 @@ func (in *incident) code(f *codec.Fields) {
 		f.Flag(flag)
 	}
 	in.change.code(f)
-	f.Floats(&in.baseline, &in.anchor, &in.swings[0], &in.swings[1], &in.peak, &in.paged, &in.recovery)
+	f.Floats(&in.baseline, &in.anchor, &in.swings[0], &in.swings[1], &in.mildest, &in.earlySize, &in.peak, &in.paged, &in.recovery)
 	for _, count := range []*int64{&in.rows, &in.earlier, &in.sized, &in.calm} {
 		codec.Int(f, count)
 		f.Require(*count >= 0)

@@ -159,24 +159,6 @@ func (m *Model) Check(o eprocess.Observation) error {
 	return nil
 }
 
-// Design returns the design.
-func (m *Model) Design() Design { return m.design }
-
-// StateBytes is about the most memory that one detector takes. Its stored state is no larger.
-func (m *Model) StateBytes() int {
-	const ofRank, ofBudget, ofBet, fixed = 20_000, 2500, 64, 300
-	switch {
-	case m.rank != nil:
-		return ofRank
-	case m.objective != nil:
-		return ofBudget + ofBet*len(m.bets)
-	case m.bets != nil:
-		return fixed + ofBet*len(m.bets)
-	}
-	const ofLane = 200 // besides what its process stores
-	return fixed + (firstLane+2)*(ofLane+len(m.blank))
-}
-
 func refuse(field, format string, args ...any) error {
 	return &eprocess.DesignError{Field: field, Problem: fmt.Sprintf(format, args...)}
 }

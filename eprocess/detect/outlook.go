@@ -30,9 +30,8 @@ func (o *outlook) observe(d *Detector, value float64, event Event) (raised bool)
 	}
 	if event == Alarm || event == Escalated {
 		// A trend keeps leaving rank's baseline behind. Only a departure that is large beside it is news.
-		const part = 4
 		c, t := r.change(), &o.trend
-		if raised = !t.on || c.Direction != t.change.Direction || math.Abs(c.Size) > math.Abs(t.change.Size)/part; raised {
+		if raised = !t.on || c.Direction != t.change.Direction || math.Abs(c.Size) > t.explains(d.latest, r.rowsToADay()); raised {
 			o.behind = true
 		}
 	}

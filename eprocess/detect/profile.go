@@ -77,6 +77,18 @@ func (p past) usual(third float64) float64 {
 	return median(values)
 }
 
+// extremes are the lowest and the highest of the usual values.
+func (p *profile) extremes() (lo, hi float64) {
+	lo, hi = math.Inf(1), math.Inf(-1)
+	for slot := range int64(len(p.means) / p.periods) {
+		if past := p.past(slot); len(past) > 0 {
+			usual := past.usual(math.NaN())
+			lo, hi = min(lo, usual), max(hi, usual)
+		}
+	}
+	return lo, hi
+}
+
 // A recollection is what a profile holds around one position.
 type recollection struct {
 	before, after past

@@ -218,14 +218,23 @@ func (r *rank) departure(w *row) finding {
 			found = finding{other, true}
 		}
 	}
-	// What looks like an incident may be the first morning, or the first weekend, unless it dwarfs the series.
-	const dwarfs = 4
-	if found.excess > 0 && r.awaitingSeason() {
-		if e, distance := r.plain.facing(valueGauge); distance < dwarfs*max(float64(e.limit), math.Abs(r.origin+r.plain.centre())) {
-			found.excess = 0
-		}
+	if found.excess > 0 && r.awaitingSeason() && !r.beyondAnySeason(w) {
+		found.excess = 0
 	}
 	return found
+}
+
+// beyondAnySeason reports whether a value is too far out to be the first morning, or the first weekend.
+func (r *rank) beyondAnySeason(w *row) bool {
+	const dwarfs, weekend = 4, 2 // times the series' level; days
+	if e, distance := r.plain.facing(valueGauge); distance >= dwarfs*max(float64(e.limit), math.Abs(r.origin+r.plain.centre())) {
+		return true
+	}
+	if r.position-r.start <= (weekend+1)*r.season.daily.length {
+		return false
+	}
+	lo, hi := r.season.daily.extremes()
+	return w.value < lo-(hi-lo)/4 || w.value > hi+(hi-lo)
 }
 
 // bet settles the bets on a row, and returns one that has won enough to open an incident.
@@ -235,12 +244,14 @@ func (r *rank) bet(w *row) (won *rankBet) {
 	var stirring [2]bool
 	for i := range r.tallies {
 		b, t := &r.model.rankBets[i], &r.tallies[i]
-		stake := v.dependence[b.score].stake
-		if r.awaitingSeason() {
+		d := &v.dependence[b.score]
+		stake := d.stake
+		// The noise of a seasonal series falls with its level, as on a weekend, and that is no news.
+		if r.awaitingSeason() || w.seasonal && b.score == ofSpread && b.shift < 0 {
 			stake = 0
 		}
 		const stirringRun = 2
-		t.add(stake*b.logGain(s), w.moment)
+		t.add(stake*b.logGain(d.unbiased(s[b.score], b.shift)), w.moment)
 		stirring[b.score] = stirring[b.score] || t.run > stirringRun
 		if t.run > stirringRun && t.sum*stake*b.weight >= r.model.design.FalseAlarmEvery {
 			won = b
@@ -254,7 +265,7 @@ func (r *rank) bet(w *row) (won *rankBet) {
 }
 
 func (r *rank) stirred(w *row) bool {
-	idle := r.plain.scale() == 0
+	idle := r.plain.quantile(cells/8) == r.plain.quantile(cells-cells/8)
 	if !idle && r.stirrings.tally.run == 0 {
 		return false
 	}

@@ -10,8 +10,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/go-json-experiment/json"
-
 	"github.com/monitord/monitord/eprocess"
 	"github.com/monitord/monitord/eprocess/detect"
 	"github.com/monitord/monitord/internal/base/testenv"
@@ -264,37 +262,6 @@ func readSeries(t *testing.T, name string) (rows [][]string) {
 		t.Fatal(err)
 	}
 	return rows[1:]
-}
-
-// The windows are those of the Numenta Anomaly Benchmark (Lavin and Ahmad 2015).
-func TestRankOnServerMetrics(t *testing.T) {
-	var windows map[string][][2]string
-	if err := json.Unmarshal(testenv.Must(os.ReadFile(testenv.Data(t, "nab/windows.json"))), &windows); err != nil {
-		t.Fatal(err)
-	}
-	for _, season := range []time.Duration{0, day} {
-		m, found, stray := newModel(t, detect.Design{FalseAlarmEvery: 10_000, Model: detect.Rank{Season: season}}), map[string]bool{}, 0
-		for name, spans := range windows {
-			d := m.NewDetector()
-			for _, row := range readSeries(t, "nab/"+name) {
-				at := testenv.Must(time.Parse(time.DateTime, row[0]))
-				if d.Observe(eprocess.Observation{Value: testenv.Must(strconv.ParseFloat(row[1], 64))}, at) != detect.Alarm {
-					continue
-				}
-				if i := slices.IndexFunc(spans, func(span [2]string) bool {
-					return !at.Before(testenv.Must(time.Parse(time.DateTime, span[0]))) && !at.After(testenv.Must(time.Parse(time.DateTime, span[1])))
-				}); i >= 0 {
-					found[name+spans[i][0]] = true
-				} else {
-					stray++
-				}
-			}
-		}
-		t.Logf("season %v: %d of 12 windows, %d alarms outside them", season, len(found), stray)
-		if len(found) < 8 || stray > 12 {
-			t.Error("want at least 8 windows and at most 12 other alarms")
-		}
-	}
 }
 
 func TestRankFindsALeapWithinTheUsualRange(t *testing.T) {

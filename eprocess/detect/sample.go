@@ -50,6 +50,15 @@ func (s *sample) tied() bool {
 	return s.quantile(cells/2-1) == s.centre() || s.quantile(cells/2+1) == s.centre()
 }
 
+// meanWithout is the mean of all but the latest values, or of the older half if they are more than that.
+func (s *sample) meanWithout(latest int) (mean float64) {
+	older := max(len(s.values)-latest, (len(s.values)+1)/2)
+	for i := range older {
+		mean += float64(s.values[(s.next+i)%len(s.values)])
+	}
+	return mean / float64(older)
+}
+
 func (s *sample) fit() {
 	var buffer [sampleSize]float32
 	sorted := append(buffer[:0], s.values...)

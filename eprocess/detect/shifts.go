@@ -34,13 +34,15 @@ func rankBets(direction eprocess.Side, effect float64) []rankBet {
 // spreadShift is about what twice, or a third of, the standard deviation does to the spread's score.
 const spreadShift = 1
 
-func (b rankBet) logGain(s scores) float64 { return b.shift * (s[b.score] - b.shift/2) }
+func (b rankBet) logGain(score float64) float64 { return b.shift * (score - b.shift/2) }
 
 // A dependence compares the variance of sums of scores with that of independent ones, over blocks of three lengths.
 type dependence struct {
 	rows   int64
 	sums   [3]float64
 	ratios [3]average
+	// bias is the mean score. A slow trend keeps it off 0, since the sample lags behind, and that is no change.
+	bias average
 	// stake is a factor of at most 1 on a bet's log gains. By Jensen's inequality a fair bet stays fair under it.
 	stake float64
 }
@@ -51,7 +53,11 @@ const dependenceMemory = 4096 // rows
 
 // add takes a score. While a change may be under way the stake stands still, since the change looks like dependence.
 func (d *dependence) add(score float64, stirring bool) {
+	const biasMemory = 1024
 	d.rows++
+	if !stirring {
+		d.bias.add(score, biasMemory)
+	}
 	for i, length := range dependenceBlocks {
 		if d.sums[i] += score; d.rows&(length-1) == 0 {
 			d.ratios[i].add(d.sums[i]*d.sums[i]/float64(length), float64(dependenceMemory/length))
@@ -70,6 +76,14 @@ func (d *dependence) add(score float64, stirring bool) {
 	}
 	const fullyKnown = 600 // rows
 	d.stake = math.Pow(share, dependencePower) * min(1, float64(d.rows)/fullyKnown)
+}
+
+// unbiased takes from a score as much of the bias as helps a bet on that shift, and is more than chance.
+func (d *dependence) unbiased(score, shift float64) float64 {
+	if sign := math.Copysign(1, shift); sign*d.bias.mean > 0 && d.bias.mean*d.bias.mean*d.bias.count > 4 {
+		return score - d.bias.mean
+	}
+	return score
 }
 
 // upset counts a passing alarm as a block that was far out, so that a series which keeps having them is bet on less.
@@ -98,6 +112,7 @@ func (d *dependence) code(f *codec.Fields) {
 		f.Floats(&d.sums[i])
 		d.ratios[i].code(f)
 	}
+	d.bias.code(f)
 	f.Floats(&d.stake)
 }
 

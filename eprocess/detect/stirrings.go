@@ -17,15 +17,15 @@ type stirrings struct {
 // read takes whether a value is off the centre, and reports whether the bet on a higher rate has won.
 func (s *stirrings) read(off bool, now moment, threshold float64) bool {
 	const (
-		unseen, memory = 2, dependenceMemory // so many stirrings are allowed for besides those seen
-		rare, rise     = 0.05, 10
-		stirringRun    = 2
+		unseen, memory           = 2, dependenceMemory // so many stirrings are allowed for besides those seen
+		rare, mostRise, mostRate = 0.15, 10, 0.5
+		stirringRun              = 2
 	)
 	rate, count := min(s.rate.mean+unseen/(s.rate.count+1), 0.5), 0.0
 	if off {
 		count = 1
 	}
-	if rate > rare {
+	if rise := min(mostRise, mostRate/rate); rate > rare {
 		s.tally = tally{}
 	} else if off {
 		s.tally.add(s.dependence.stake*math.Log(rise), now)

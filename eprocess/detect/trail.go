@@ -2,6 +2,7 @@ package detect
 
 import (
 	"math"
+	"slices"
 	"time"
 
 	"github.com/monitord/monitord/internal/base/codec"
@@ -30,11 +31,11 @@ type mark struct {
 	below, above float32 // the band's reach from what was expected; negative if there is none yet
 }
 
-const trailLength = 128
+const trailLength = 96
 
 func (t *trail) add(m mark) {
 	if len(t.marks) < trailLength {
-		t.marks = append(t.marks, m)
+		t.marks = append(slices.Grow(t.marks, trailLength-len(t.marks)), m)
 		return
 	}
 	t.marks[t.next], t.next = m, (t.next+1)%trailLength

@@ -44,6 +44,12 @@ func (t *trend) adopt(c Change, baseline float64) {
 	t.on, t.change, t.from, t.stalled = true, c, baseline, 0
 }
 
+// explains is the largest departure from a baseline that the trend accounts for: a few days of it, or a part of the whole.
+func (t *trend) explains(now moment, rowsToADay float64) float64 {
+	const days, part = 3, 0.25
+	return math.Abs(t.change.Size) * max(days*rowsToADay/float64(now.n-t.change.OnsetN+1), part)
+}
+
 func (t *trend) observe(value float64, now moment, rowsToADay float64) Event {
 	if t.on && t.undone(value) {
 		t.on, t.days, t.today, t.yesterday = false, 0, day{}, day{}

@@ -266,14 +266,17 @@ func (v *view) move(values []float32, c caution) {
 	v.fit()
 	const noticeable = 1.5
 	factor := v.scale() / before
+	if before == 0 || factor == 0 || max(factor, 1/factor) < noticeable {
+		factor = 1
+	}
 	for g := range gauges {
 		for side := range v.envelopes[g] {
 			e := &v.envelopes[g][side]
-			if e.open, e.precedent = 0, (peak{}); before > 0 && factor > 0 && max(factor, 1/factor) > noticeable {
-				e.stretch(factor)
-			}
+			e.open, e.precedent = 0, peak{}
+			e.stretch(factor)
 		}
-		v.movements[g] = movement{}
+		m := &v.movements[g]
+		m.usual.mean, m.distance.mean = float64(narrow(factor*m.usual.mean)), float64(narrow(factor*m.distance.mean))
 	}
 	v.motion[valueGauge] = float64(values[0])
 	v.resume(v.scale())

@@ -26,6 +26,9 @@ func (changeDetector) observe(h Hypothesis, o *intake.Outcome) {
 	} else {
 		event = detector.Observe(o.Observation, o.At)
 	}
+	if show := s.engine.options.OnValue; show != nil {
+		show(h, detector.Point(o.Observation))
+	}
 	switch firing := h.Verdict() == decision.Alarm; {
 	case event == detect.Resolved && firing:
 		h.resolve("", o.At)

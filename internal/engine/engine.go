@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/monitord/monitord/eprocess/detect"
 	"github.com/monitord/monitord/internal/catalog"
 	"github.com/monitord/monitord/internal/intake"
 )
@@ -20,6 +21,8 @@ type Options struct {
 	Ledger intake.Ledger
 	// History keeps a bounded trail of each hypothesis, for plots.
 	History bool
+	// OnValue, unless nil, is shown each value that a detector takes.
+	OnValue func(Hypothesis, detect.Point)
 }
 
 // Output is what the inputs since the last Drain gave rise to, each list in order.

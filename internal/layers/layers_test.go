@@ -22,7 +22,7 @@ var layers = [][]string{
 	{"internal/source", "internal/engine", "internal/upload"},
 	{"internal/result"},
 	{"internal/api", "internal/notify", "internal/offline/plan", "internal/offline/replay", "internal/offline/review", "internal/offline/demo"},
-	{"internal/api/client"},
+	{"internal/offline/backtest", "internal/api/client"},
 	{"internal/present/report"},
 	{"internal/present/web"},
 	{"internal/daemon"},

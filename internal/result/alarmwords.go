@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"math"
+	"strings"
 	"time"
 
 	"github.com/monitord/monitord/config"
@@ -26,8 +27,8 @@ func (w wording) change() string {
 		text = fmt.Sprintf("Alarm, worse%s: %s.", w.at(), w.alarm())
 	case w.r.Verdict == decision.Alarm:
 		text = fmt.Sprintf("Alarm%s: %s.", w.at(), w.alarm())
-	case !c.SilentSince.IsZero():
-		return fmt.Sprintf("No data: %s has had no value since %s.", w.measure(), ClockTime(w.c, c.SilentSince))
+	case w.r.Silent():
+		return fmt.Sprintf("No data: %s was last seen at %s.", w.measure(), ClockTime(w.c, c.SilentSince))
 	case w.r.Verdict == decision.Resolved:
 		text = fmt.Sprintf("Resolved%s: %s.", cmp.Or(w.at(), " "+w.after()), w.resolution())
 	case c.Baseline == nil:
@@ -50,7 +51,7 @@ func (w wording) resolution() string {
 	case w.r.Reason == engine.KeyExpired:
 		return w.measure() + " has not come back, and " + engine.KeyExpired
 	case c.Kind == detect.Absent.String():
-		return w.measure() + " has values again"
+		return w.measure() + " has data again"
 	case c.Kind == detect.Nearing.String():
 		return w.measure() + " is no longer close to its limit"
 	case c.NewLevel:
@@ -77,9 +78,9 @@ func (w wording) alarm() string {
 	switch c.Kind {
 	case detect.Absent.String():
 		if c.OnsetN == 0 {
-			return subject + " has had no value at all"
+			return subject + " has had no data at all"
 		}
-		return fmt.Sprintf("%s has had no value since %s", subject, w.onset())
+		return fmt.Sprintf("%s has had no data since %s", subject, w.onset())
 	case detect.Nearing.String():
 		return subject + " is at or near its limit"
 	case detect.Flat.String():
@@ -103,6 +104,22 @@ func (w wording) onset() string {
 	default:
 		return "observation " + plain.Count(c.OnsetN)
 	}
+}
+
+// Silent reports whether a detector with no alarm has stopped getting values.
+func (r Record) Silent() bool {
+	return r.Finding != nil && r.Change != nil && !r.Change.SilentSince.IsZero() && r.Verdict != decision.Alarm
+}
+
+// DetectorNote is what a table says of a silence, a limit or an error budget. It is empty if there is none.
+func DetectorNote(m *config.Monitor, r Record) string {
+	switch {
+	case r.Finding == nil || r.Change == nil:
+		return ""
+	case !r.Change.SilentSince.IsZero():
+		return "No value since " + ClockTime(m, r.Change.SilentSince) + "."
+	}
+	return strings.TrimSpace(wording{m, r}.outlook())
 }
 
 // outlook is a further sentence on a limit or an error budget, or nothing.

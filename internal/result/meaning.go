@@ -81,7 +81,7 @@ func MeaningOf(c *config.Monitor, r Record) Meaning {
 	case r.Gate == decision.Fail && r.Verdict != decision.Invalid &&
 		(r.Verdict != decision.Reject || r.Direction != c.Gate.Worse || r.Standing == engine.Contradicted):
 		return meansGateFailed
-	case r.Reason == NoData:
+	case r.Reason == NoData || r.Silent():
 		return meansNoData
 	case r.Withheld && r.Verdict != decision.Alarm:
 		return meansWithheld

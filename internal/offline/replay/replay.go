@@ -14,6 +14,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/monitord/monitord/config"
+	"github.com/monitord/monitord/eprocess/detect"
 	"github.com/monitord/monitord/internal/catalog"
 	"github.com/monitord/monitord/internal/engine"
 	"github.com/monitord/monitord/internal/intake"
@@ -42,6 +43,8 @@ type Options struct {
 	Live bool
 	// Hash asks for each file's SHA-256.
 	Hash bool
+	// OnValue is as in engine.Options. A file that needs sorting gives its values again from the first.
+	OnValue func(engine.Hypothesis, detect.Point)
 	// OnDecision is given each decision in order, on a goroutine of its own. If it is nil, none is rendered.
 	OnDecision func(result.Record) error
 }
@@ -115,7 +118,7 @@ func run(ctx context.Context, options Options, inputs []*input) (_ *Result, err 
 
 func runPass(ctx context.Context, options Options, inputs []*input, careful bool) (*Result, error) {
 	r := &Result{Renderer: result.NewRenderer(), ledger: store.NewTemporaryLedger()}
-	r.Engine = engine.New(engine.Options{Ledger: r.ledger, History: options.History})
+	r.Engine = engine.New(engine.Options{Ledger: r.ledger, History: options.History, OnValue: options.OnValue})
 	p := &pass{Result: r, options: options, inputs: inputs, careful: careful}
 	p.decisions = &publisher{renderer: r.Renderer, deliver: options.OnDecision}
 	for _, in := range inputs {

@@ -4,6 +4,7 @@ import (
 	"math"
 	"slices"
 	"strconv"
+	"time"
 
 	"gonum.org/v1/plot"
 
@@ -15,9 +16,10 @@ type Axis struct {
 	Label    string
 	Whole    bool // values are counts
 	Min, Max float64
-	Decades  bool     // values are base-10 logarithms, so that an e-value of 1e5000 has a place; ticks name the powers
-	Ratios   bool     // values are base-10 logarithms of ratios near 1; ticks name the ratios
-	Rows     []string // names of the positions 0, 1, 2…, which run downward
+	Decades  bool           // values are base-10 logarithms, so that an e-value of 1e5000 has a place; ticks name the powers
+	Ratios   bool           // values are base-10 logarithms of ratios near 1; ticks name the ratios
+	Clock    *time.Location // values are Unix seconds; ticks name the times there
+	Rows     []string       // names of the positions 0, 1, 2…, which run downward
 }
 
 // The largest magnitude that leaves room for margins and clipping.
@@ -40,6 +42,8 @@ func (a Axis) apply(axis *plot.Axis, values []float64) {
 		axis.Tick.Marker = ratioTicks(axis.Min, axis.Max)
 	case a.Decades, a.Ratios:
 		axis.Tick.Marker = roundTicks(axis.Min, axis.Max, 1, powerLabel)
+	case a.Clock != nil:
+		axis.Tick.Marker = clockTicks(axis.Min, axis.Max, a.Clock)
 	case a.Whole:
 		axis.Tick.Marker = roundTicks(axis.Min, axis.Max, 1, numberLabel)
 	default:

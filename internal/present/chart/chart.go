@@ -39,6 +39,7 @@ type Line struct {
 	X, Y         []float64
 	Ink          Ink
 	Dashed, Dots bool
+	Thin         bool // for a long, noisy series
 }
 
 // A Band shades the region between Lo and Hi.
@@ -175,6 +176,9 @@ func (c Chart) addMarks(p *plot.Plot) (legend []legendEntry) {
 			continue
 		}
 		line := &plotter.Line{XYs: points, LineStyle: stroke(l.Ink, 1.8)}
+		if l.Thin {
+			line.Width = 0.8
+		}
 		if l.Dashed {
 			line.Dashes = []vg.Length{6, 3}
 		}

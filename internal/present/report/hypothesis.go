@@ -15,11 +15,12 @@ type Hypothesis struct {
 	LogThreshold float64
 	Trail        []result.Moment
 	Posterior    []result.Density
+	Series       []result.SeriesPoint
 }
 
 // NewHypothesis prepares a hypothesis to be shown.
 func NewHypothesis(h result.Hypothesis) Hypothesis {
-	return Hypothesis{State{h.Config, h.Record}, h.Decision, h.LogThreshold, h.Trail, h.Posterior}
+	return Hypothesis{State{h.Config, h.Record}, h.Decision, h.LogThreshold, h.Trail, h.Posterior, h.Series}
 }
 
 // Figures draws those that there is something to draw in.
@@ -31,7 +32,7 @@ func (h Hypothesis) Figures() (figures []*Figure) {
 	case Estimated(h.Config):
 		figures = []*Figure{h.evidenceFigure(), h.intervalFigure(), h.PosteriorFigure(nil), h.selectionFigure()}
 	default:
-		figures = []*Figure{h.evidenceFigure()}
+		figures = []*Figure{h.seriesFigure(), h.evidenceFigure()}
 	}
 	return slices.DeleteFunc(figures, func(f *Figure) bool { return f == nil })
 }

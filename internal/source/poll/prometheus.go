@@ -56,7 +56,10 @@ func (t transport) Do(ctx context.Context, r *http.Request) (*http.Response, []b
 
 // query evaluates PromQL at one time, and fails unless the answer is whole.
 func query(ctx context.Context, server v1.API, promQL string, at time.Time) (model.Value, error) {
-	value, warnings, _, err := server.Query(ctx, promQL, at)
+	return whole(server.Query(ctx, promQL, at))
+}
+
+func whole(value model.Value, warnings v1.Warnings, _ v1.Infos, err error) (model.Value, error) {
 	if failure, ok := errors.AsType[*v1.Error](err); ok {
 		switch failure.Type {
 		case v1.ErrBadResponse:

@@ -31,16 +31,20 @@ func queryReader(server v1.API, source *config.Prometheus) (reader, error) {
 		} else if !ok {
 			return nil, errors.New("the answer holds no numbers: check the url")
 		}
-		for _, s := range vector {
-			if s.Histogram != nil {
-				return nil, refusef("the query gives a histogram, not a number: wrap it in a function such as histogram_quantile")
-			}
-			if finite(s.Value) {
-				rows = append(rows, row{s.Metric, map[string]float64{config.PolledValue: float64(s.Value)}, from.Add(-q.Offset)})
-			}
-		}
-		return rows, nil
+		return rowsOf(vector, from.Add(-q.Offset))
 	}, nil
+}
+
+func rowsOf(vector model.Vector, since time.Time) (rows []row, err error) {
+	for _, s := range vector {
+		if s.Histogram != nil {
+			return nil, refusef("the query gives a histogram, not a number: wrap it in a function such as histogram_quantile")
+		}
+		if finite(s.Value) {
+			rows = append(rows, row{s.Metric, map[string]float64{config.PolledValue: float64(s.Value)}, since})
+		}
+	}
+	return rows, nil
 }
 
 func finite(v model.SampleValue) bool { return !math.IsNaN(float64(v)) && !math.IsInf(float64(v), 0) }
