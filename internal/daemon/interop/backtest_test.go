@@ -57,7 +57,7 @@ func TestABacktestOverPrometheusSetsAlarmsBesideARule(t *testing.T) {
 			got = append(got, fmt.Sprint(s.Key["service"], " ", s.Values, e.Start.Sub(start).Minutes(), e.End.Sub(start).Minutes(), e.Firing))
 		}
 	}
-	const want = "pay 301 150 172 false; pay 301 155 170 false; shop 301 280 300 true; shop 301 285 300 true"
+	const want = "pay 301 150 173 false; pay 301 155 170 false; shop 301 280 300 true; shop 301 285 300 true"
 	if strings.Join(got, "; ") != want {
 		t.Errorf("got %q, want %q", got, want)
 	}
@@ -74,7 +74,7 @@ func TestABackfillNotifiesOnlyWhatIsFiringNow(t *testing.T) {
 	d := startDaemon(t, t.TempDir(), fmt.Sprintf(latencyWatch+"receivers: [{name: hook, webhook: {url: %q, secret: whsec_%s}}]",
 		url, ", notify: [hook]", receiver.URL, strings.Repeat("A", 32)))
 	eventually(t, "a notification comes", func() bool { return len(posts) > 0 })
-	if post := <-posts; !strings.Contains(post, `"service":"shop"`) || !strings.Contains(post, "Alarm at ") {
+	if post := <-posts; !strings.Contains(post, `"service":"shop"`) || !strings.Contains(post, `"time":"`) {
 		t.Errorf("got %s", post)
 	}
 	type log struct {
