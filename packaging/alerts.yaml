@@ -92,3 +92,36 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: The last reload was refused, so the config file is not the one in use. Run monitord check.
+
+      - alert: MonitordNotStoring
+        expr: monitord_ready == 0
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: monitord can't store observations, so publishers get errors. Run monitord status for the reason.
+
+      - alert: MonitordMonitorInTrouble
+        expr: monitord_monitor_trouble > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: Monitor {{ $labels.monitor }} needs an operator ({{ $labels.kind }}). Run monitord status for what to do.
+
+      - alert: MonitordKeyMemoryNearlySpent
+        expr: monitord_key_memory_bytes / monitord_key_memory_limit_bytes > 0.75
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: The keys of partition {{ $labels.partition }} have most of their memory. New keys will soon be refused.
+
+      - alert: MonitordMessagesUnread
+        expr: increase(monitord_unread_messages_total[15m]) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: Messages arrive for a source that no monitor reads. Run monitord refusals.
+
+      - alert: MonitordDecisionsRepublished
+        expr: increase(monitord_decisions_republished_total[1h]) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: The decision stream lost decisions, and they were published again. Its consumers may need to be made again.

@@ -105,7 +105,7 @@ func newDaemon(options Options) *Daemon {
 	d := &Daemon{
 		options: options, log: cmp.Or(options.Log, slog.New(slog.DiscardHandler)), started: time.Now().UTC(),
 	}
-	d.troubles = troubles{log: d.log, by: map[string]string{}}
+	d.troubles = troubles{log: d.log, by: map[string]string{}, ends: map[string]*time.Timer{}}
 	d.ctx, d.fail = context.WithCancelCause(context.Background())
 	d.metrics = newMetrics(d)
 	return d

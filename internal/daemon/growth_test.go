@@ -91,6 +91,9 @@ func TestAPartitionReadsOnlyItsOwnSourcesAndStraysAreStillRefused(t *testing.T) 
 		t.Errorf("the partition of an idle source was sent %v messages", delivered)
 	}
 	eventually(t, "the strays are refused", func() bool { return len(refusals(t, d)) >= 2 })
+	if wantProblems(t, d, "a source with no monitor"); !strings.Contains(scraped(d), "monitord_unread_messages_total 2\n") {
+		t.Error("no metric shows the strays")
+	}
 	d = startAgain(t, d)
 	settle(t, d)
 	testenv.Must(d.shiftOf(0).sweep(patient(t)))

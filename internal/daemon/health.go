@@ -12,6 +12,7 @@ import (
 
 	"github.com/monitord/monitord/internal/api"
 	"github.com/monitord/monitord/internal/base/wait"
+	"github.com/monitord/monitord/internal/intake"
 	"github.com/monitord/monitord/stream"
 )
 
@@ -75,6 +76,9 @@ var askStatus = define("status", func(s *shift, _ context.Context, _ none) (part
 		if r.Failing {
 			status.Problems = append(status.Problems, r.Problem())
 		}
+		if r.Abandoned > 0 {
+			status.Problems = append(status.Problems, "receiver "+r.Receiver+": deliveries were given up; `monitord decisions` has them all")
+		}
 	}
 	return status, nil
 })
@@ -115,6 +119,17 @@ func (d *Daemon) Health(ctx context.Context) api.Health {
 		}
 	}
 	return health
+}
+
+var errNoMonitor = errors.New("some were stored and not counted; `monitord refusals` names their source")
+
+func (d *Daemon) noteRefusals(refusals []intake.Refusal) {
+	for _, r := range refusals {
+		if r.Code == intake.NoMonitor.Code {
+			d.metrics.unread.Inc()
+			d.troubles.reportLoss("messages for a source with no monitor", errNoMonitor)
+		}
+	}
 }
 
 // crowded says that the stream is three quarters full. Retention keeps it under half.

@@ -26,6 +26,7 @@ type metrics struct {
 	lost        *prometheus.CounterVec
 	reloadOK    prometheus.Gauge
 	republished prometheus.Counter
+	unread      prometheus.Counter
 }
 
 func newMetrics(d *Daemon) *metrics {
@@ -45,6 +46,9 @@ func newMetrics(d *Daemon) *metrics {
 		}, []string{"source"}),
 		republished: with.NewCounter(prometheus.CounterOpts{
 			Name: "monitord_decisions_republished_total", Help: "Decisions that their stream had lost, without blinded ones.",
+		}),
+		unread: with.NewCounter(prometheus.CounterOpts{
+			Name: "monitord_unread_messages_total", Help: "Messages that were stored for a source with no monitor.",
 		}),
 		reloadOK: with.NewGauge(prometheus.GaugeOpts{Name: "monitord_config_last_reload_successful", Help: "Whether the last reload was applied."}),
 	}

@@ -122,6 +122,7 @@ func (p *partition) work(ctx context.Context, w *worker) error {
 	s := &shift{worker: w, partition: p, ctx: ctx, interrupt: make(chan struct{}, 1)}
 	p.learn(w.engine.Partitions())
 	s.notifier = notify.New(w.store, s, p.log)
+	w.refused = p.noteRefusals
 	w.confirm = func(since stream.Position) error {
 		if !s.filtered.Load() {
 			return nil

@@ -63,10 +63,14 @@ func BenchmarkWorkers(b *testing.B) {
 				testenv.OK(js.Conn().Publish(subject, body()))
 			}
 		}
-		eventually(b, "all is counted", func() bool { return fetch[api.Health](b, http.MethodGet, urls[0]+"/api/v1/status").Lag == 0 })
+		eventually(b, "all is counted", func() bool {
+			time.Sleep(500 * time.Millisecond)
+			return fetch[api.Health](b, http.MethodGet, urls[0]+"/api/v1/status").Lag == 0
+		})
 		for i, p := range processes {
 			spent[i] += p.cpu()
 		}
+		b.Log(spent)
 		return slices.Max(spent)
 	}
 	for rows, messages := range map[int]int{1: 800_000, 100: 50_000} {

@@ -2,6 +2,7 @@ package daemon
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"time"
 
@@ -60,6 +61,7 @@ func (h sourceHost) Forget(name string) { h.troubles.forget(sourcePart(name)) }
 
 func (h sourceHost) Lost(name string, count int, why string) {
 	h.metrics.lost.WithLabelValues(name).Add(float64(count))
+	h.troubles.reportLoss("losses of "+sourcePart(name), errors.New(why))
 	h.log.Error("observations are lost", "source", name, "count", count, "cause", why)
 }
 

@@ -6,13 +6,15 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 )
 
 // troubles holds what is wrong with each part of this process, and logs each start and end once.
 type troubles struct {
-	log *slog.Logger
-	mu  sync.Mutex
-	by  map[string]string
+	log  *slog.Logger
+	mu   sync.Mutex
+	by   map[string]string
+	ends map[string]*time.Timer
 }
 
 // report records a part's latest result, which is nil for success.
@@ -27,6 +29,20 @@ func (t *troubles) report(part string, err error) {
 		t.by[part] = err.Error()
 		t.log.Error("failing", "part", part, "error", err)
 	}
+}
+
+// lossMemory is how long a loss that is over stays among the troubles. Its metric keeps the count.
+const lossMemory = 15 * time.Minute
+
+// reportLoss is for something that has happened, and has no recovery to report.
+func (t *troubles) reportLoss(part string, err error) {
+	t.report(part, err)
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.ends[part] == nil {
+		t.ends[part] = time.AfterFunc(lossMemory, func() { t.forget(part) })
+	}
+	t.ends[part].Reset(lossMemory)
 }
 
 // forget is for a part that no longer runs here.

@@ -12,6 +12,7 @@ import (
 
 	"github.com/monitord/monitord/internal/base/canonical"
 	"github.com/monitord/monitord/internal/engine"
+	"github.com/monitord/monitord/internal/intake"
 	"github.com/monitord/monitord/store"
 	"github.com/monitord/monitord/stream"
 )
@@ -46,6 +47,8 @@ type worker struct {
 	changes    []byte // reused by commit
 	// confirm, if set, must pass before what was read from filtered lanes since a position is committed.
 	confirm func(since stream.Position) error
+	// refused, if set, is told of the refusals of each commit.
+	refused func([]intake.Refusal)
 
 	// reading says that the stream was last seen to continue from the replica.
 	reading atomic.Bool
@@ -189,6 +192,9 @@ func (w *worker) commit() error {
 			w.failure = err
 			return err
 		}
+	}
+	if w.refused != nil {
+		w.refused(output.Refusals)
 	}
 	enqueue(batch, output)
 	return w.store.Commit(batch)

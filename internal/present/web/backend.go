@@ -48,7 +48,7 @@ type Backend interface {
 
 	// Change fills in the ID and Time, and returns once the change is stored and applied, or with why it was refused.
 	Change(ctx context.Context, c catalog.Change) error
-	// Reload reads the config file again, all or nothing.
+	// Reload reads the config file again. With catalog.ErrConflict, all but the monitors named is in force.
 	Reload(ctx context.Context, actor string) error
 
 	// Decisions, Refusals and Audit return up to q.Limit entries, and fewer only at the end of the log.

@@ -74,7 +74,7 @@ paths:
   /api/v1/reload:
     post:
       operationId: reload
-      summary: Read the config file again, all or nothing
+      summary: Read the config file again. A 409 names monitors in conflict, and the rest is in force
       x-roles: [admin]
       responses:
         "200": {$ref: "#/components/responses/Monitors"}
