@@ -101,11 +101,11 @@ groups:
           summary: monitord can't store observations, so publishers get errors. Run monitord status for the reason.
 
       - alert: MonitordMonitorInTrouble
-        expr: monitord_monitor_trouble > 0
+        expr: monitord_monitors_in_trouble > 0
         for: 5m
         labels: {severity: warning}
         annotations:
-          summary: Monitor {{ $labels.monitor }} needs an operator ({{ $labels.kind }}). Run monitord status for what to do.
+          summary: A monitor needs an operator ({{ $labels.kind }}). Run monitord status for what to do.
 
       - alert: MonitordKeyMemoryNearlySpent
         expr: monitord_key_memory_bytes / monitord_key_memory_limit_bytes > 0.75

@@ -250,10 +250,8 @@ func (r rewinding) Deliver(ctx context.Context, _ uint64, _ func() error, handle
 // Field case 12: during a rolling restart, four observations arrive as 1,2,3,2,3,4.
 func TestRedeliveredMessagesCountOnce(t *testing.T) {
 	t.Parallel()
-	d := start(t, testOptions(t, plainMonitor))
-	for range 4 {
-		testenv.OK(d.Ingest(t.Context(), "s", "", []byte(`{"value":2.5}`)))
-	}
+	d := start(t, testOptions(t, "monitors: [{name: m, source: s, model: {type: bernoulli}, test: {null_value: 0.05}}]"))
+	ingestOnes(t, d, 4)
 	settle(t, d)
 	w := testenv.Must(d.site(t.TempDir(), 0).open())
 	defer w.close()

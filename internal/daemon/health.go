@@ -18,9 +18,8 @@ import (
 
 // concern is something about one monitor that an operator has to settle.
 type concern struct {
-	Monitor string `json:"monitor"`
-	Kind    string `json:"kind"`
-	Text    string `json:"text"`
+	Kind string `json:"kind"`
+	Text string `json:"text"`
 }
 
 // The kinds of concern. They are labels of a metric.
@@ -34,7 +33,7 @@ const (
 // concerns lists those of this partition's monitors. The first partition adds what every one knows.
 func (r *replica) concerns() (list []concern) {
 	add := func(monitor, kind, format string, args ...any) {
-		list = append(list, concern{monitor, kind, fmt.Sprintf("monitor %q ", monitor) + fmt.Sprintf(format, args...)})
+		list = append(list, concern{kind, fmt.Sprintf("monitor %q ", monitor) + fmt.Sprintf(format, args...)})
 	}
 	for _, d := range r.engine.Definitions() {
 		name, first := d.Config.Name, r.site.index == 0

@@ -98,7 +98,7 @@ var (
 	snapshotBytes     = gauge("snapshot_bytes", "The size of all snapshots in NATS.")
 	keyBytes          = gauge("key_memory_bytes", "The memory that the partition's keys are charged.", "partition")
 	keyLimit          = gauge("key_memory_limit_bytes", "The partition's budget for keys.", "partition")
-	monitorTrouble    = gauge("monitor_trouble", "Present while a monitor needs an operator.", "monitor", "kind", "partition")
+	monitorTrouble    = gauge("monitors_in_trouble", "Monitors that need an operator.", "kind", "partition")
 	readyNow          = gauge("ready", "Whether this worker can store observations.")
 	streamLimit       = gauge("stream_limit_bytes", "The size at which the observation stream pushes back. Absent with keep_all.")
 	receiverUp        = gauge("receiver_up", "Whether the last delivery to a receiver succeeded.", "partition", "receiver")
@@ -154,8 +154,12 @@ func (c collector) Collect(samples chan<- prometheus.Metric) {
 		outlook := s.outlook.Load()
 		out.send(keyBytes, float64(outlook.memory), label)
 		out.send(keyLimit, float64(outlook.budget), label)
+		troubled := map[string]float64{concernConflict: 0, concernGap: 0, concernHalted: 0, concernMemory: 0}
 		for _, concern := range outlook.Concerns {
-			out.send(monitorTrouble, 1, concern.Monitor, concern.Kind, label)
+			troubled[concern.Kind]++
+		}
+		for kind, monitors := range troubled {
+			out.send(monitorTrouble, monitors, kind, label)
 		}
 		out.send(storeBytes, float64(s.store.Size()), label)
 		out.send(unpublished, float64(s.store.Bounds(stream.Decisions).Len()), label, "decision")

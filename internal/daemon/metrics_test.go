@@ -28,7 +28,7 @@ func scraped(d *Daemon) string {
 func TestMetrics(t *testing.T) {
 	t.Parallel()
 	d := start(t, testOptions(t, plainMonitor+"  - {name: many, by: [key], model: {type: gaussian, sd: 1}}"))
-	testenv.OK(d.Ingest(t.Context(), "s", "", []byte(strings.Repeat(`{"value":5}`+"\n", 3)+`{"value":"x"}`)))
+	testenv.OK(d.Ingest(t.Context(), "s", "", []byte(strings.Repeat(`{"value":5}`+"\n", 30)+`{"value":"x"}`)))
 	var keys bytes.Buffer
 	for key := range 2 * maxEvidenceSeries {
 		fmt.Fprintf(&keys, `{"key":"\"%d\n","value":0}`+"\n", key)
@@ -37,7 +37,7 @@ func TestMetrics(t *testing.T) {
 	settle(t, d)
 	page := scraped(d)
 	for _, want := range []string{
-		`monitord_observations_total{monitor="m",partition="0"} 3`, `monitord_refusals_total{monitor="m",partition="0",reason="bad_value"} 1`,
+		`monitord_observations_total{monitor="m",partition="0"} 30`, `monitord_refusals_total{monitor="m",partition="0",reason="bad_value"} 1`,
 		`monitord_decisions_total{monitor="m",verdict="reject"} 1`, `monitord_hypotheses{monitor="many",partition="0",verdict="undecided"} 2000`,
 		`monitord_lag_messages{partition="0"} 0`, `monitord_partition_up{partition="0"} 1`,
 	} {

@@ -57,7 +57,7 @@ func TestADesignFromTheAPISurvivesAFileThatHasAnother(t *testing.T) {
 		ingestOnes(t, d, 1)
 		testenv.OK(d.Ingest(t.Context(), "other", "", []byte(`{"value":1}`)))
 		wantDesign(t, d, redesigned, int64(rows+1))
-		if wantProblems(t, d, "monitord monitors restart m -c FILE"); !strings.Contains(scraped(d), `trouble{kind="conflict",monitor="m"`) {
+		if wantProblems(t, d, "monitord monitors restart m -c FILE"); !strings.Contains(scraped(d), `trouble{kind="conflict",partition="0"} 1`) {
 			t.Error("no metric shows the conflict")
 		}
 		testenv.OK(reload(t, d, redesigned+otherMonitor))

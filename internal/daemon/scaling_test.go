@@ -73,7 +73,7 @@ func BenchmarkWorkers(b *testing.B) {
 		b.Log(spent)
 		return slices.Max(spent)
 	}
-	for rows, messages := range map[int]int{1: 800_000, 100: 50_000} {
+	for rows, messages := range map[int]int{1: 400_000, 100: 50_000} {
 		b.Run(fmt.Sprint(rows, "-a-message"), func(b *testing.B) {
 			var one, four time.Duration
 			for b.Loop() {
