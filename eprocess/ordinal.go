@@ -28,7 +28,8 @@ func (s Ordinal) build(m *Model) error {
 	case d.Ratio:
 		return refuse("Ratio", "ordinal is about the win probability, which is no ratio: remove it")
 	case d.Probabilities:
-		return refuse("Design.Model", "ordinal needs shares that are fixed in advance; under a bandit, use Model eprocess.Bounded")
+		return refuse("Design.Model", "ordinal needs shares that are fixed in advance; "+
+			"under a bandit, use Model eprocess.Bounded")
 	case !(d.Null > 0 && d.Null < 1):
 		return refuse("Design.Null", "a win probability is between 0 and 1, and 0.5 for no effect")
 	}
@@ -50,8 +51,8 @@ func (s Ordinal) build(m *Model) error {
 
 // ordinal scores each unit by its rank among the other arm's earlier units, and bets on those scores as on bounded
 // values. With F the control's mid-distribution function and G the treatment's, the treatment's mean of F less the
-// control's mean of G is 2θ − 1. Adding 1 less the θ of the earlier units leaves θ, and an error that is the product of
-// the errors in F and in G. See "Ordered levels" in docs/methods/e-processes.md.
+// control's mean of G is 2θ − 1. Adding 1 less the θ of the earlier units leaves θ, and an error that is the
+// product of the errors in F and in G. See "Ordered levels" in docs/methods/e-processes.md.
 type ordinal struct {
 	boundedArms
 	// counts has each arm's units at each level, and closed those of the blocks that have closed.
@@ -131,7 +132,8 @@ func meanAndVariance(scores, counts []float64, extra float64) (mean, variance fl
 }
 
 // Summary has the Mann-Whitney estimate, with the variance of the units' ranks in the other arm, as in the
-// Brunner-Munzel test. An arm's Mean is its mean level.
+// Brunner-Munzel test. Strata, and a ramp that confounds it, get the evidence's own contrast.
+// An arm's Mean is its mean level.
 func (p *ordinal) Summary() Summary {
 	n := [2]float64{p.arms[Control].n, p.arms[Treatment].n}
 	s := p.model.summary(n[Control] + n[Treatment])
@@ -152,6 +154,8 @@ func (p *ordinal) Summary() Summary {
 		s.Estimate, total = min(mean, 1), total+variance/max(n[arm]-1, 1) // the treatment's mean is kept
 	}
 	s.StdErr = math.Sqrt(total)
+	variances := [2]float64{p.costs[Control].squares, p.costs[Treatment].squares}
+	s.prefer(p.weighted(false, 0, 1, variances), p.pool == &p.blocks)
 	return s
 }
 

@@ -84,6 +84,22 @@ func TestOrdinalIsAsQuickAsAMean(t *testing.T) {
 	}
 }
 
+// The treatment's share rises as both arms get milder, which the pooled ranks would take for an effect.
+func TestOrdinalEstimateUnderARamp(t *testing.T) {
+	const early = 20_000
+	c := ordinalCase(nil)
+	c.source = ordered(func(r *rand.Rand, i int) bool { return r.Float64() < 0.5-0.45*flag(i < early) },
+		func(r *rand.Rand, arm Arm, i int) float64 {
+			if i < early {
+				return graded(rankin, rankin)(r, arm, i)
+			}
+			return graded(milder, milder)(r, arm, i)
+		})
+	if s := c.fed(c.model(t), 0, 2*early).Summary(); math.Abs(s.Estimate-0.5) > 3*s.StdErr {
+		t.Errorf("the estimate is %.3f ± %.3f", s.Estimate, s.StdErr)
+	}
+}
+
 // Both arms get milder with time, so that the earlier units' ranks are wrong for the later ones.
 func TestOrdinalBearsADrift(t *testing.T) {
 	const runs = 2000

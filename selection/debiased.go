@@ -6,19 +6,22 @@ import (
 	"github.com/monitord/monitord/eprocess"
 )
 
-// The weights of the terms of stoppingBias, each of which is 1 to the first order. They were fitted to the scenarios
-// of TestStoppedBiasAndCoverage, on other seeds, and that test fixes them.
+// The constants of stoppingBias. The weights are 1 to the first order. All were fitted to the scenarios of
+// TestStoppedBiasAndCoverage and TestSuddenStops, on other seeds, and those tests fix them.
 const (
 	// earlyWeight is above 1 because the same estimate must serve where only half of the runs stop in time.
-	earlyWeight = 1.52
+	earlyWeight = 1.6
 	// endlessWeight takes its place in a test with no horizon, where nothing else allows for the runs still going.
-	endlessWeight = 1.6
+	endlessWeight = 1.7
 	// The horizon's term counts lateWeight times for a stop at the horizon, and fades lateFading times as fast as
 	// the first order has it. It also fades once the drift is more than about lateDrift, where the stop comes after
 	// so few observations that its time says little.
-	lateWeight, lateFading, lateDrift = 2.1, 2.2, 0.15
-	// overshootFading is how fast the whole correction fades, for each standard error beyond the boundary.
-	overshootFading = 0.5
+	lateWeight, lateFading, lateDrift = 1.9, 3.3, 0.18
+	// From suddenDrift on, a stop with an estimated spread owes more to luck in the spread than in the mean. Only
+	// suddenShare of the estimate is then taken off. A correction in standard errors would add to the error there.
+	suddenDrift, suddenShare = 0.85, 0.045
+	// rankedWeight is for a quantile, whose estimate does not move with all of the luck in its evidence.
+	rankedWeight = 0.85
 	// largestCorrection is in standard errors.
 	largestCorrection = 2.5
 )
@@ -57,10 +60,14 @@ func (a *Adjuster) stoppingBias(p eprocess.Process, w eprocess.Walk, horizon, al
 		_, truncation, _ := upperTail(-lateFading * (max(spare, 0) + overshoot))
 		bias = earlyWeight/closing + lateWeight*truncation/(1+w.Drift*w.Drift/(lateDrift*lateDrift))
 	}
-	bias *= math.Exp(-overshootFading*overshoot) / lag
-	if a.design.Model.Scale().LearnsSpread {
-		// The variance of a t-statistic is 1 + drift²/2. The rest of it is luck in the spread, and not in the mean.
-		bias /= 1 + w.Drift*w.Drift/2
+	bias /= lag
+	scale := a.design.Model.Scale()
+	if scale.LearnsSpread {
+		const sharpness = 4
+		bias = max(bias/(1+math.Pow(w.Drift/suddenDrift, sharpness)), suddenShare*z)
 	}
-	return min(bias, largestCorrection, z)
+	if scale.Ranked {
+		bias *= rankedWeight
+	}
+	return min(bias*math.Exp(-overshoot), largestCorrection, z)
 }

@@ -47,11 +47,15 @@ func (s Screen) Nonparametric(z []float64) Mixture {
 
 // Parametric fits a [TwoGroups] prior by maximum marginal likelihood, to the same z-values as [Screen.Nonparametric].
 func (s Screen) Parametric(z []float64) Mixture {
+	// The search is over the probit of the share and the logarithm of the standard deviation, within these limits.
+	const furthestProbit, leastLogSD, mostLogSD = 5, -3, 10
 	prior := func(x []float64) Mixture {
-		return TwoGroups(normalCDF(min(max(x[0], -5), 5)), math.Exp(min(max(x[1], -3), 10)))
+		share := normalCDF(min(max(x[0], -furthestProbit), furthestProbit))
+		return TwoGroups(share, math.Exp(min(max(x[1], leastLogSD), mostLogSD)))
 	}
 	largest := max(floats.Max(z), -floats.Min(z), 1)
-	knots := sinhGrid(-largest, largest, 0, 4, 0.1)
+	const evenWithin, step = 4, 0.1
+	knots := sinhGrid(-largest, largest, 0, evenWithin, step)
 	deviance := func(x []float64) float64 {
 		marginal := s.equivalent(prior(x))
 		logMarginal := tabulate(knots, func(z float64) float64 { return marginal.logMarginal(Estimate{z, 1}) })
@@ -70,6 +74,7 @@ func (s Screen) Parametric(z []float64) Mixture {
 	}
 	settings := &optimize.Settings{Converger: &optimize.FunctionConverge{Absolute: 0.01, Iterations: 8}}
 	// A search that ends early still gives valid sets, only longer ones.
-	best, _ := optimize.Minimize(optimize.Problem{Func: deviance}, []float64{-1, 0.5}, settings, &optimize.NelderMead{SimplexSize: 0.5})
+	start := []float64{-1, 0.5} // a share of 0.16, and a standard deviation of 1.6
+	best, _ := optimize.Minimize(optimize.Problem{Func: deviance}, start, settings, &optimize.NelderMead{SimplexSize: 0.5})
 	return prior(best.X)
 }

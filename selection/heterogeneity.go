@@ -14,9 +14,9 @@ import (
 // share of the segments depart from the rest.
 var segmentStakes = [...]float64{1, 1.0 / 2, 1.0 / 8, 1.0 / 64}
 
-// Heterogeneity is the log e-value against all segments having one θ. It may be looked at at any time, and segments
-// may be added: if they do have one θ, it ever reaches ln(1/α) with a chance of at most α. Each observation must belong
-// to one segment only.
+// Heterogeneity is the log e-value against all segments having one θ. It holds at any time, and segments may be
+// added: if they do have one θ, it ever reaches ln(1/α) with a chance of at most α. Each observation must belong to
+// one segment only.
 //
 // At the common θ, each segment's e-value S(θ) is a fair bet, and so is 1 − λ + λ·S(θ) for a stake λ. The segments
 // have separate data, so the product of those bets is fair too, as is its mean over the stakes. The common θ is not

@@ -46,7 +46,9 @@ func (a *Adjuster) Later(stopped eprocess.Process, n int64, alpha float64, now e
 const laterWeight = 0.5
 
 // grown selects the walk w by a rejection like that of the walk then, which had this share of its information.
-func (a *Adjuster) grown(stopped eprocess.Process, then eprocess.Walk, n, alpha, share float64, w eprocess.Walk) standardised {
+func (a *Adjuster) grown(
+	stopped eprocess.Process, then eprocess.Walk, n, alpha, share float64, w eprocess.Walk,
+) standardised {
 	// The estimate is a z-value towards the side that was rejected.
 	sign := math.Copysign(1, then.Drift)
 	z, unit := Estimate{sign * w.Drift * math.Sqrt(w.Time), 1}, sign/math.Sqrt(w.Time)
@@ -131,6 +133,6 @@ func (c crossedBefore) tail(theta float64) float64 {
 }
 
 func (c crossedBefore) grid(e Estimate) []float64 {
-	const reach, step = 10, 0.05
-	return sinhGrid(e.Value-reach*e.StdErr, e.Value+reach*e.StdErr, e.Value, 4*e.StdErr, step)
+	reach := gridReach * e.StdErr
+	return sinhGrid(e.Value-reach, e.Value+reach, e.Value, reach, gridStep)
 }

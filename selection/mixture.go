@@ -23,11 +23,12 @@ func TwoGroups(share, sd float64) Mixture {
 
 // Update returns the posterior of a member. In the random regime it holds however the member was selected or stopped.
 func (m Mixture) Update(e Estimate) Mixture {
+	const leastLogWeight = -25 // of a component that is kept
 	joint := m.logJoint(e)
 	total := floats.LogSumExp(joint)
 	var posterior Mixture
 	for i, c := range m {
-		if logWeight := joint[i] - total; logWeight > -25 {
+		if logWeight := joint[i] - total; logWeight > leastLogWeight {
 			posterior = append(posterior, Component{c.Update(e), math.Exp(logWeight)})
 		}
 	}

@@ -35,7 +35,8 @@ func (p *Posterior) total() float64 { return p.cumulative[len(p.theta)-1] }
 // integrate runs from the start of a cell to a point inside it.
 func (p *Posterior) integrate(cell int, to float64) (mass, moment float64) {
 	// A cubic overshoots next to a jump, as at the edge of a prior's support.
-	ceiling := max(p.logDensity[cell], p.logDensity[cell+1]) + 0.1
+	const mostOvershoot = 0.1
+	ceiling := max(p.logDensity[cell], p.logDensity[cell+1]) + mostOvershoot
 	width := to - p.theta[cell]
 	for _, g := range gaussRule {
 		x := p.theta[cell] + g.at*width

@@ -16,8 +16,11 @@ const (
 	sweeps = 4
 	// strangers is how many members' worth of weight stays with the first guess, for effects unlike any seen so far.
 	strangers = 2
-	// The step after k visits is k^−decay. Any decay between a half and 1 converges; a greater one is smoother.
-	decay = 0.67
+	// The step after k visits is (k + headStart)^−decay. Any decay between a half and 1 converges; a greater one is
+	// smoother. The head start keeps the first few members from wiping out the first guess.
+	decay, headStart = 0.67, 10
+	// A member this many standard deviations from a component has no chance of coming from it.
+	outOfReach = 8
 )
 
 // PredictiveRecursion fits the prior of a family to the estimates of all its members, selected or not, with 0 as
@@ -28,6 +31,7 @@ func PredictiveRecursion(members []Estimate) Mixture {
 	return recurse(members, nil, certain)
 }
 
+// certain is the chance of being seen for a member of a family, which is seen whether selected or not.
 func certain(Normal) float64 { return 1 }
 
 // sampled is a member that stands for so many of its family.
@@ -51,7 +55,7 @@ func recurse(estimates []Estimate, standsFor []float64, chance func(Normal) floa
 		likelihoods[i] = cells[i*k : (i+1)*k]
 		for j, c := range prior {
 			sd := math.Sqrt(c.SD*c.SD + e.StdErr*e.StdErr)
-			if z := (e.Value - c.Mean) / sd; math.Abs(z) < 8 {
+			if z := (e.Value - c.Mean) / sd; math.Abs(z) < outOfReach {
 				likelihoods[i][j] = math.Exp(-z*z/2) * e.StdErr / (sd * chances[j])
 			}
 		}
@@ -64,7 +68,7 @@ func recurse(estimates []Estimate, standsFor []float64, chance func(Normal) floa
 		for _, i := range rng.Perm(len(members)) {
 			share := members[i].weight / heaviest
 			visits += share
-			step := share * math.Exp(-decay*math.Log(visits+10))
+			step := share * math.Exp(-decay*math.Log(visits+headStart))
 			gain := step / floats.Dot(weights, likelihoods[i])
 			for j, l := range likelihoods[i] {
 				weights[j] *= 1 - step + gain*l
@@ -109,28 +113,39 @@ func thinned(estimates []Estimate, standsFor []float64) []sampled {
 // row of overlapping kernels across the sorted estimates, for any other shape; and ever wider normals around those, so
 // that an effect far from all the others is left where it is.
 func firstGuess(members []sampled) Mixture {
+	// The weights of the four kinds of component. The engine's TestFamilyErrorAndShrinkage fixes all these constants.
+	const spikeWeight, kernelsWeight, centredWeight, wideWeight = 0.25, 0.25, 0.45, 0.03
+	const (
+		// The spike's width is this share of a small standard error, and the centred normals start at the next.
+		spikeWidth, narrowestCentred = 1. / 20, 1. / 3
+		// The kernels are evenly spaced within evenWithin small standard errors of the median, closestKernels of that
+		// apart. Each is kernelWidth of the gap to the next.
+		evenWithin, closestKernels, kernelWidth = 4, 0.12, 0.7
+		centredCount, wideCount                 = 10, 10
+		// Each wide normal is so many times wider than the last, and so many times less likely.
+		wider, rarer = 8, 3
+	)
 	values, errs := make([]float64, len(members)), make([]float64, len(members))
 	for i, e := range members {
 		values[i], errs[i] = e.Value, e.StdErr
 	}
 	slices.Sort(errs)
-	centre, fine := values[len(values)/2], errs[len(errs)/10]
-	lo, hi, scale := values[0]-fine, values[len(values)-1]+fine, 4*fine
+	centre, fine := values[len(values)/2], errs[len(errs)/10] // fine is a small standard error
+	lo, hi, scale := values[0]-fine, values[len(values)-1]+fine, evenWithin*fine
 	span := math.Asinh((hi-centre)/scale) - math.Asinh((lo-centre)/scale)
-	grid := sinhGrid(lo, hi, centre, scale, max(0.12, span/maxKernels))
+	grid := sinhGrid(lo, hi, centre, scale, max(closestKernels, span/maxKernels))
 
-	guess := Mixture{{Normal{0, fine / 20}, 0.25}}
+	guess := Mixture{{Normal{0, spikeWidth * fine}, spikeWeight}}
 	for i, at := range grid {
 		gap := max(at-grid[max(i-1, 0)], grid[min(i+1, len(grid)-1)]-at)
-		guess = append(guess, Component{Normal{at, 0.7 * gap}, 0.25 / float64(len(grid))})
+		guess = append(guess, Component{Normal{at, kernelWidth * gap}, kernelsWeight / float64(len(grid))})
 	}
-	const scales = 10
-	for i := range scales {
-		sd := fine / 3 * math.Pow(3*(hi-lo)/fine, float64(i)/(scales-1)) // up to the range
-		guess = append(guess, Component{Normal{0, sd}, 0.45 / scales})
+	for _, sd := range floats.LogSpan(make([]float64, centredCount), narrowestCentred*fine, hi-lo) {
+		guess = append(guess, Component{Normal{0, sd}, centredWeight / centredCount})
 	}
-	for i := range 10 {
-		guess = append(guess, Component{Normal{centre, (hi - lo) * math.Pow(8, float64(i))}, 0.03 / math.Pow(3, float64(i))})
+	for i := range wideCount {
+		sd := (hi - lo) * math.Pow(wider, float64(i))
+		guess = append(guess, Component{Normal{centre, sd}, wideWeight / math.Pow(rarer, float64(i))})
 	}
 	return guess.normalised()
 }

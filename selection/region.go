@@ -68,12 +68,21 @@ func upperTail(c float64) (logChance, mean, variance float64) {
 		return math.Inf(-1), 0, 0
 	}
 	logChance = numeric.LogNormalCDF(-c)
-	if v := 1 / (c * c); c > 40 { // the exact variance cancels to nothing out here
+	// From here on the exact variance cancels to nothing, and the asymptotic series of Mills's ratio takes over.
+	const seriesFrom = 40
+	if v := 1 / (c * c); c > seriesFrom {
 		return logChance, c * (1 + v*(1-2*v)), v * (1 - v*(6-50*v))
 	}
 	mean = math.Exp(-c*c/2 - logRootTwoPi - logChance)
 	return logChance, mean, 1 - mean*(mean-c)
 }
+
+const (
+	// gridReach is how many standard errors a grid spans on each side of an estimate, where selection has no say.
+	gridReach = 10
+	// gridStep is that of sinhGrid. TestPosteriorsAtAFixedSampleSize holds the results to five digits.
+	gridStep = 0.03
+)
 
 // truncated is the event that the estimate itself fell in the region.
 type truncated struct {
@@ -99,16 +108,18 @@ func (t truncated) tail(theta float64) float64 {
 func (t truncated) grid(e Estimate) []float64 {
 	reach := func(lead, gap float64) float64 {
 		if lead < 0 {
-			return 10 * e.StdErr
+			return gridReach * e.StdErr
 		}
-		return e.StdErr * (10 + min(30*e.StdErr/math.Abs(lead), gap/e.StdErr, 1e4))
+		// The likelihood is followed until it has fallen by e^logFall, but no further than the other edge.
+		const logFall, furthest = 30, 1e4
+		return e.StdErr * (gridReach + min(logFall*e.StdErr/math.Abs(lead), gap/e.StdErr, furthest))
 	}
 	gap := 0.0
 	if t.Below < t.Above {
 		gap = t.Above - t.Below
 	}
 	lo, hi := e.Value-reach(t.seen.Value-t.Above, gap), e.Value+reach(t.Below-t.seen.Value, gap)
-	return sinhGrid(lo, hi, e.Value, 2*e.StdErr, 0.03)
+	return sinhGrid(lo, hi, e.Value, 2*e.StdErr, gridStep)
 }
 
 // firstLook is the event that the estimate from a share of the sample fell in the region.
@@ -117,6 +128,7 @@ type firstLook struct {
 	share float64
 }
 
+// given adds the information of the first look, which is truncated, and that of the rest, which is not.
 func (f firstLook) given(theta float64) (logChance, information float64) {
 	logChance, variance := f.moments(Normal{theta, f.seen.StdErr / math.Sqrt(f.share)})
 	return logChance, (f.share*variance + 1 - f.share) / (f.seen.StdErr * f.seen.StdErr)
@@ -127,14 +139,15 @@ func (f firstLook) tail(theta float64) float64 {
 	y, se := f.seen.Value, f.seen.StdErr
 	spread := se * math.Sqrt(1/f.share-1)
 	logMass := func(lo, hi float64) float64 {
-		return newPosterior(sinhGrid(lo, hi, y, spread, 0.05), func(final float64) float64 {
+		const step = 0.05
+		return newPosterior(sinhGrid(lo, hi, y, spread, step), func(final float64) float64 {
 			return Normal{theta, se}.logDensity(final) + f.logChance(Normal{final, spread})
 		}).logMass
 	}
-	return 1 / (1 + math.Exp(logMass(min(y, theta)-10*se, y)-logMass(y, max(y, theta)+10*se)))
+	return 1 / (1 + math.Exp(logMass(min(y, theta)-gridReach*se, y)-logMass(y, max(y, theta)+gridReach*se)))
 }
 
 func (f firstLook) grid(e Estimate) []float64 {
-	reach := 10 * e.StdErr / (1 - f.share)
-	return sinhGrid(e.Value-reach, e.Value+reach, e.Value, 2*e.StdErr, 0.03)
+	reach := gridReach * e.StdErr / (1 - f.share)
+	return sinhGrid(e.Value-reach, e.Value+reach, e.Value, 2*e.StdErr, gridStep)
 }

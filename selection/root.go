@@ -13,5 +13,6 @@ func solve(f func(float64) float64, lo, hi float64) float64 {
 	if fHi <= 0 {
 		return hi
 	}
-	return numeric.RootFrom(f, lo, fLo, hi, fHi, 1e-9*min(1, fHi, -fLo))
+	const tolerance = 1e-9
+	return numeric.RootFrom(f, lo, fLo, hi, fHi, tolerance*min(1, fHi, -fLo))
 }

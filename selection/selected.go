@@ -38,8 +38,9 @@ func (s Selected) LogChance(theta float64) float64 {
 	return logChance
 }
 
-// Posterior is the selective posterior of a prior given by its log density: prior × likelihood / φ. The prior may be
-// improper, and must be smooth on the scale of the standard error; for a narrow one use [Selected.Update].
+// Posterior is the selective posterior of a prior given by its log density: prior × likelihood / φ, which is
+// equation (2) of the lecture. The prior may be improper, and must be smooth on the scale of the standard error.
+// For a narrow one use [Selected.Update].
 func (s Selected) Posterior(logPrior func(theta float64) float64) *Posterior {
 	return newPosterior(s.event.grid(s.Estimate), func(theta float64) float64 {
 		return logPrior(theta) + s.logLikelihood(theta) - s.LogChance(theta)
@@ -66,7 +67,7 @@ func (s Selected) Jeffreys() *Posterior {
 // that, an estimate that barely passes a one-sided threshold is taken for a fluke of an arbitrarily low θ.
 func (s Selected) JeffreysWithin(stdErrs float64) *Posterior {
 	reach := stdErrs * s.StdErr
-	return newPosterior(sinhGrid(s.Value-reach, s.Value+reach, s.Value, reach, 0.05), s.logJeffreys)
+	return newPosterior(sinhGrid(s.Value-reach, s.Value+reach, s.Value, reach, gridStep), s.logJeffreys)
 }
 
 func (s Selected) logJeffreys(theta float64) float64 {
@@ -79,14 +80,15 @@ func (s Selected) logLikelihood(theta float64) float64 {
 	return -z * z / 2
 }
 
-// JeffreysPrior is the log density of the selective Jeffreys prior: the root of the information given selection.
+// JeffreysPrior is the log density of the selective Jeffreys prior: the root of the information given selection,
+// which is equation (11) of the lecture.
 func (s Selected) JeffreysPrior(theta float64) float64 {
 	_, information := s.event.given(theta)
 	return math.Log(information) / 2
 }
 
 // MatchingPrior is the log density of the probability-matching prior, whose posterior has the distribution
-// function H. It depends on the data.
+// function H: equation (12) of the lecture. It depends on the data.
 func (s Selected) MatchingPrior(theta float64) float64 {
 	h := 1e-4 * s.StdErr
 	slope := (s.event.tail(theta+h) - s.event.tail(theta-h)) / (2 * h)
@@ -125,5 +127,6 @@ func (s Selected) Interval(level float64) Interval {
 func (s Selected) invert(p float64) float64 {
 	grid := s.event.grid(s.Estimate)
 	above := sort.Search(len(grid), func(i int) bool { return s.event.tail(grid[i]) >= p })
-	return solve(func(theta float64) float64 { return s.event.tail(theta) - p }, grid[max(above-1, 0)], grid[min(above, len(grid)-1)])
+	lo, hi := grid[max(above-1, 0)], grid[min(above, len(grid)-1)]
+	return solve(func(theta float64) float64 { return s.event.tail(theta) - p }, lo, hi)
 }

@@ -25,13 +25,16 @@ func (s Screen) equivalent(prior Mixture) Mixture {
 	}
 	var points Mixture
 	for _, c := range prior {
-		half := min(math.Ceil(12*c.SD), 400)
+		// A normal is cut into narrow parts, out to reach standard deviations, so that each has one φ.
+		const reach, partsPerUnit, fewest, most = 6, 2, 6, 400
+		half := min(math.Ceil(reach*partsPerUnit*c.SD), most)
 		var parts Mixture
 		for i := -half; i <= half; i++ {
-			z := 6 * i / (half + 1)
-			parts = append(parts, Component{Normal{c.Mean + c.SD*z, c.SD * 3 / (half + 1)}, math.Exp(-z * z / 2)})
+			z := reach * i / (half + 1)
+			parts = append(parts, Component{Normal{c.Mean + c.SD*z, c.SD * reach / 2 / (half + 1)}, math.Exp(-z * z / 2)})
 		}
-		if half <= 6 || half == 400 { // φ is nearly constant over a narrow normal, and over most of a very wide one
+		// φ is nearly constant over a narrow normal, and over most of a very wide one.
+		if half <= fewest || half == most {
 			parts = Mixture{c}
 		}
 		for _, p := range parts.normalised() {
@@ -57,22 +60,26 @@ const furthestEffect = 1e6
 // f/f_θ is equal at both its ends (Neyman and Pearson's lemma). That ratio is convex in z, so there is one such w.
 func (s Screen) Optimal(prior Mixture, level float64) *Spending {
 	prior = s.equivalent(prior)
-	zs := sinhGrid(-2*furthestEffect, 2*furthestEffect, 0, 4, 0.04)
+	// The grids are even within so many standard errors of 0, with these steps. The lecture's tables fix them.
+	const evenZ, stepZ, evenTheta, stepTheta = 4, 0.04, 2, 0.02
+	zs := sinhGrid(-2*furthestEffect, 2*furthestEffect, 0, evenZ, stepZ)
 	logMarginal := tabulate(zs, func(z float64) float64 { return prior.logMarginal(Estimate{z, 1}) })
 
-	sp := &Spending{screen: s, theta: sinhGrid(-furthestEffect, furthestEffect, 0, 2, 0.02)}
+	sp := &Spending{screen: s, theta: sinhGrid(-furthestEffect, furthestEffect, 0, evenTheta, stepTheta)}
 	for _, theta := range sp.theta {
 		logRatio := func(z float64) float64 { return cubic(zs, logMarginal, z) + (z-theta)*(z-theta)/2 }
 		// The best w is often within 1e-9 of 0 or 1, so it is sought as a probit.
 		ends := func(probit float64) (lo, hi float64) {
 			return s.quantile(theta, (1-level)*normalCDF(probit)), -s.quantile(-theta, (1-level)*normalCDF(-probit))
 		}
+		const furthestProbit = 8
 		probit := solve(func(probit float64) float64 {
 			lo, hi := ends(probit)
 			return logRatio(hi) - logRatio(lo)
-		}, -8, 8)
+		}, -furthestProbit, furthestProbit)
 		lo, hi := ends(probit)
-		sp.share, sp.lo, sp.hi = append(sp.share, normalCDF(probit)), append(sp.lo, s.closeGap(lo)), append(sp.hi, s.closeGap(hi))
+		sp.share = append(sp.share, normalCDF(probit))
+		sp.lo, sp.hi = append(sp.lo, s.closeGap(lo)), append(sp.hi, s.closeGap(hi))
 	}
 	return sp
 }
@@ -89,6 +96,7 @@ func (s Screen) quantile(theta, p float64) float64 {
 	return theta + mathext.NormalQuantile(p*chance+normalCDF(s.Threshold-theta)-normalCDF(-s.Threshold-theta))
 }
 
+// closeGap moves a selected z-value towards 0 by the threshold, so that the selected values have no gap.
 func (s Screen) closeGap(z float64) float64 { return math.Copysign(max(math.Abs(z)-s.Threshold, 0), z) }
 
 // Share is w(θ). It is a half everywhere for equal-tailed intervals.

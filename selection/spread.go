@@ -23,10 +23,12 @@ func (a *Adjuster) allowingForSpread(p eprocess.Process, w eprocess.Walk, ends I
 	if test.Alternative != eprocess.Both {
 		sign, logThreshold = float64(test.Alternative), logThreshold+math.Ln2
 	}
-	reach := stdErr * solve(func(z float64) float64 { return w.Boundary.LogE(w.Time, sign*z*stdErr) - logThreshold }, 0, furthestZ)
+	// reach is the half-width of the Gaussian walk's anytime interval.
+	excess := func(z float64) float64 { return w.Boundary.LogE(w.Time, sign*z*stdErr) - logThreshold }
+	reach := stdErr * solve(excess, 0, furthestZ)
 	if scale.OfRange {
 		// Its ladder is scaled to the range, so values that happen to lie close together would seem to need no allowance.
-		const mixtureCost = 3
+		const mixtureCost = 3 // what a ladder that suits the data takes from z²/2
 		reach = min(reach, stdErr*math.Sqrt(2*(mixtureCost-math.Log(alpha))))
 	}
 
@@ -48,8 +50,9 @@ func (a *Adjuster) allowingForSpread(p eprocess.Process, w eprocess.Walk, ends I
 		max(ends.Hi, moved(ends.Hi, w.Theta(w.Drift+reach), hi)),
 	}
 	if scale.Ranked {
-		// The walk runs on past the end of the data. Drop what they refute 10,000 times more firmly than the null.
-		lo, hi = eprocess.Interval(p, eprocess.Both, 1e-4*math.Exp(-min(max(p.LogE(test.Null), 0), 600)))
+		// The walk runs on past the end of the data. Drop what they refute far more firmly than the null.
+		const firmer, mostLogE = 1e4, 600 // the latter keeps alpha above 0
+		lo, hi = eprocess.Interval(p, eprocess.Both, math.Exp(-min(max(p.LogE(test.Null), 0), mostLogE))/firmer)
 		ends = Interval{max(ends.Lo, lo), min(ends.Hi, hi)}
 	}
 	return ends

@@ -35,7 +35,10 @@ func (s Scale) Posterior(limit Selected, logPrior, logLikelihood func(float64) f
 	return s.posteriorWithin(limit, math.Inf(1), logPrior, logLikelihood)
 }
 
-func (s Scale) posteriorWithin(limit Selected, stdErrs float64, logPrior, logLikelihood func(float64) float64) *Posterior {
+// posteriorWithin takes ν to be within so many standard errors of its estimate.
+func (s Scale) posteriorWithin(
+	limit Selected, stdErrs float64, logPrior, logLikelihood func(float64) float64,
+) *Posterior {
 	const step = 0.02
 	wide, span := limit.event.grid(limit.Estimate), s.span(limit, stdErrs)
 	lo, hi := max(wide[0], span.Lo), min(wide[len(wide)-1], span.Hi)

@@ -84,7 +84,7 @@ func (s *stop) withOvershoot(theta, higher, lower float64) float64 {
 }
 
 // mostSpent leaves the rest of alpha to the error of the Gaussian limit. TestStoppedBiasAndCoverage fixes it.
-const mostSpent = 0.85
+const mostSpent = 0.7
 
 // interval spans the θ that are accepted. The tail is not monotone: an early crossing fits a steep drift,
 // but also a fluke with no drift, so the θ between those are spanned though their own test refuses them. They then

@@ -205,6 +205,28 @@ func TestStoppedBiasAndCoverage(t *testing.T) {
 	}
 }
 
+// A large effect stops as soon as its model knows the spread. The plain estimate then has little bias to take out,
+// and what matters is not to add to its error.
+func TestSuddenStops(t *testing.T) {
+	count := testenv.Runs(1500, 4000)
+	for _, s := range []scenario{
+		{"t at 1 sd", eprocess.Design{Model: eprocess.T{}}, 1, alone(1, shifted)},
+		{"t at 1.5 sd", eprocess.Design{Model: eprocess.T{}}, 1.5, alone(1.5, shifted)},
+		{"mean at 1 sd", twoArms(eprocess.Mean{}, false), 1, inArms(0, 1, shifted)},
+		{"mean at 1.5 sd", twoArms(eprocess.Mean{}, false), 1.5, inArms(0, 1.5, shifted)},
+	} {
+		model := mustModel(t, s.design)
+		runs := s.rejections(model, count, 1000)
+		for _, power := range []float64{0.5, 0.95, 0.8}[:testenv.Runs(1, 3)] {
+			plain, adjusted := s.score(Design{Model: model, Horizon: runs[int(power*float64(count))].n, Level: 0.9}, runs)
+			logCompared(t, fmt.Sprint(s.name, ", power ", power), plain, adjusted)
+			if adjusted.rmse() > plain.rmse() || adjusted.coverage() < leastCoverage {
+				t.Error("want no more error than plain, and a coverage of 0.9")
+			}
+		}
+	}
+}
+
 // A planned boundary falls steeply to its horizon, where many of its runs stop.
 func TestPlannedBiasAndCoverage(t *testing.T) {
 	const horizon = 400

@@ -38,7 +38,8 @@ func FitCountTweedie(family *CountFamily, counts []float64, size float64, freedo
 	// Twice the root of a count has a standard deviation near 1, as a z-value has.
 	root := func(count float64) float64 { return 2 * math.Sqrt(count+1) }
 	t := &CountTweedie{family: family, size: size}
-	spline, design := naturalSpline(root(floats.Sum(counts)/float64(len(counts))), freedom), mat.NewDense(len(seen), freedom+1, nil)
+	spline := naturalSpline(root(floats.Sum(counts)/float64(len(counts))), freedom)
+	design := mat.NewDense(len(seen), freedom+1, nil)
 	for i := range freedom + 1 {
 		term := spline(root(lo), root(hi), i)
 		t.density.terms = append(t.density.terms, func(count float64) float64 { return term(root(count)) })

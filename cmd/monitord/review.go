@@ -122,7 +122,8 @@ func (c *console) printReview(m *review.Metric, withPrior bool) error {
 	if m.Pooled {
 		how = "They are adjusted together, by how large they tend to be."
 	}
-	if err := c.sayf("%s: %s on the %s scale. %s", printable(m.Name), plain.Counted(len(m.Effects), "effect"), printable(m.Scale), how); err != nil {
+	count := plain.Counted(len(m.Effects), "effect")
+	if err := c.sayf("%s: %s on the %s scale.\n%s", printable(m.Name), count, printable(m.Scale), how); err != nil {
 		return err
 	}
 	rows := make([][]string, len(m.Effects))
@@ -139,7 +140,8 @@ func (c *console) printReview(m *review.Metric, withPrior bool) error {
 		}
 		rows[i] = []string{e.Study, strconv.Itoa(e.Run), e.Arm, answer, plain.Count(e.N), estimate, adjusted, interval}
 	}
-	if err := c.printTable([]string{"STUDY", "RUN", "ARM", "ANSWER", "N", "ESTIMATE", "ADJUSTED", "INTERVAL"}, rows); err != nil {
+	header := []string{"STUDY", "RUN", "ARM", "ANSWER", "N", "ESTIMATE", "ADJUSTED", "INTERVAL"}
+	if err := c.printTable(header, rows); err != nil {
 		return err
 	}
 	text := totalWords(m)
@@ -157,8 +159,9 @@ func totalWords(m *review.Metric) string {
 	if m.IsRatio() {
 		total = "Product"
 	}
-	text := fmt.Sprintf("%s of the %s adopted: %s (%s interval: %s). The plain estimates make it %s.", total, plain.Count(t.Count),
-		plain.Number(t.Adjusted), plain.Percent(review.Level), plain.Range(t.Interval[0], t.Interval[1]), plain.Number(t.Estimate))
+	text := fmt.Sprintf("%s of the %s adopted: %s (%s interval: %s). The plain estimates make it %s.",
+		total, plain.Count(t.Count), plain.Number(t.Adjusted), plain.Percent(review.Level),
+		plain.Range(t.Interval[0], t.Interval[1]), plain.Number(t.Estimate))
 	if t.Unknown > 0 {
 		text += fmt.Sprintf(" It leaves out %s with no standard error.", plain.Counted(t.Unknown, "adopted arm"))
 	}
@@ -169,11 +172,12 @@ func priorWords(p *review.Prior) string {
 	if p == nil {
 		return fmt.Sprintf("A prior needs at least %d effects.", review.FewestForPrior)
 	}
-	// YAML takes no commas between thousands, and no exponent without a point.
+	// YAML takes no commas between thousands.
 	number := func(x float64) string {
 		rounded, _ := strconv.ParseFloat(strconv.FormatFloat(x, 'g', 3, 64), 64)
 		return strconv.FormatFloat(rounded, 'f', -1, 64)
 	}
-	return fmt.Sprintf("For this metric in the next study:\n  test: {effect: %s}\n  selection: {method: prior, regime: random, prior: {mean: %s, sd: %s}}",
+	return fmt.Sprintf("For this metric in the next study:\n  test: {effect: %s}\n"+
+		"  selection: {method: prior, regime: random, prior: {mean: %s, sd: %s}}",
 		number(p.Effect), number(p.Mean), number(p.SD))
 }

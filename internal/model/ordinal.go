@@ -80,7 +80,8 @@ func (o ordinal) Simulate(t Truth) (World, error) {
 	}
 	logOdds := numeric.Root(shortfall, -furthestLogOdds, furthestLogOdds)
 	if !(math.Abs(shortfall(logOdds)) < tolerance) {
-		return World{}, fmt.Errorf("a win probability of %.4g is out of reach with these levels: it must be between %.3g and %.3g",
+		return World{}, fmt.Errorf("a win probability of %.4g is out of reach with these levels: "+
+			"it must be between %.3g and %.3g",
 			t.Theta, control[0]/2, 1-control[len(control)-1]/2)
 	}
 	treatment := withOdds(control, logOdds)

@@ -102,14 +102,16 @@ func (s *sheet) winners(o Options) (winners []winner, err error) {
 	switch {
 	case len(s.entries) == 0:
 	case s.lopsided():
-		return nil, errors.New("the limits are uneven around the estimates, as those of ratios are: name that column with --ratio")
+		return nil, errors.New("the limits are uneven around the estimates, as those of ratios are: " +
+			"name that column with --ratio")
 	case o.Rule.BestIn == "":
 		if err := s.centre(o.Null); err != nil {
 			return nil, err
 		}
 		winners = o.Rule.winners(s.entries)
 	case s.describes == "difference in rates":
-		return nil, errors.New("--best-in compares the rows of a group with each other: leave out the control columns, and give the control a row")
+		return nil, errors.New("--best-in compares the rows of a group with each other: " +
+			"leave out the control columns, and give the control a row")
 	default:
 		winners, s.describes = s.leads(o.Rule), "lead over the rest of its group"
 	}
@@ -122,7 +124,8 @@ func (s *sheet) winners(o Options) (winners []winner, err error) {
 	}
 	for _, e := range s.entries {
 		if math.Abs(e.z()) > maxZ {
-			return nil, fmt.Errorf("line %d is %.3g standard errors from no effect, and the limit is %g: check the columns, or give --null", e.line, e.z(), maxZ)
+			return nil, fmt.Errorf("line %d is %.3g standard errors from no effect, and the limit is %g: "+
+				"check the columns, or give --null", e.line, e.z(), maxZ)
 		}
 	}
 	return winners, nil

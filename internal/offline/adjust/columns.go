@@ -37,7 +37,9 @@ type role struct {
 
 // forms lists the forms in order of preference.
 func (c Columns) forms() []form {
-	successes := role{"--successes", c.Successes, []string{"successes", "treatment_successes", "conversions", "clicks", "events"}}
+	successes := role{"--successes", c.Successes, []string{
+		"successes", "treatment_successes", "conversions", "clicks", "events",
+	}}
 	trials := role{"--trials", c.Trials, []string{"trials", "treatment_trials", "impressions", "visitors", "n"}}
 	count := role{"--count", c.Count, []string{"count", "events", "cases", "errors", "claims"}}
 	estimate := role{"--estimate", c.Estimate, []string{"estimate", "effect", "beta", "coef", "mean"}}
@@ -51,12 +53,14 @@ func (c Columns) forms() []form {
 		{"z-value", []role{{"--z", c.Z, []string{"z", "z_value", "z_score", "zscore"}}}, fromZ},
 		{"difference in rates", []role{
 			successes, trials,
-			{"--control-successes", c.ControlSuccesses, []string{"control_successes", "control_conversions", "control_clicks", "control_events"}},
-			{"--control-trials", c.ControlTrials, []string{"control_trials", "control_impressions", "control_visitors", "control_n"}},
+			{"--control-successes", c.ControlSuccesses, ofControl("successes", "conversions", "clicks", "events")},
+			{"--control-trials", c.ControlTrials, ofControl("trials", "impressions", "visitors", "n")},
 		}, fromTwoArms},
 		{"rate", []role{successes, trials}, fromCounts},
 		{"ratio", []role{
-			{"--ratio", c.Ratio, []string{"ratio", "hr", "hazard_ratio", "or", "odds_ratio", "rr", "risk_ratio", "relative_risk"}},
+			{"--ratio", c.Ratio, []string{
+				"ratio", "hr", "hazard_ratio", "or", "odds_ratio", "rr", "risk_ratio", "relative_risk",
+			}},
 			lower, upper,
 		}, c.fromRatio},
 		{"estimate", []role{estimate, lower, upper}, c.fromLimits},
@@ -65,12 +69,19 @@ func (c Columns) forms() []form {
 	}
 }
 
+func ofControl(names ...string) []string {
+	for i, name := range names {
+		names[i] = "control_" + name
+	}
+	return names
+}
+
 var usualLabels = []string{"name", "id", "key", "label", "arm", "variant", "gene"}
 
 // canonical lets "Std. Error" match std_error.
 func canonical(name string) string {
-	words := strings.FieldsFunc(string(row.Fold(nil, []byte(name))), func(r rune) bool { return strings.ContainsRune(" ._-", r) })
-	return strings.Join(words, "_")
+	separates := func(r rune) bool { return strings.ContainsRune(" ._-", r) }
+	return strings.Join(strings.FieldsFunc(string(row.Fold(nil, []byte(name))), separates), "_")
 }
 
 func find(header []string, names ...string) string {
@@ -113,7 +124,8 @@ func (c Columns) choose(header []string) (form, []string, error) {
 		case len(missing) == 0:
 			return f, columns, nil
 		case found > 0: // half of a control arm must not pass for none
-			return form{}, nil, fmt.Errorf("a column of the control arm is missing: name it with %s", strings.Join(missing, " and "))
+			return form{}, nil, fmt.Errorf("a column of the control arm is missing: name it with %s",
+				strings.Join(missing, " and "))
 		case named > 0 && explained:
 		case named > 0:
 			explained = true

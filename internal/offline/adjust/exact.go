@@ -71,7 +71,7 @@ func (w winner) asCount() (selection.Count, error) {
 	}
 	// A count that is on an edge passes, however the scales have rounded it.
 	rounding := 1e-9 * w.StdErr
-	c.Region = selection.Region{Below: firstBeyond(w.region.Below+rounding) - 1, Above: firstBeyond(w.region.Above - rounding)}
+	c.Region.Below, c.Region.Above = firstBeyond(w.region.Below+rounding)-1, firstBeyond(w.region.Above-rounding)
 	if c.Region.Above > most {
 		c.Region.Above = math.Inf(1)
 	}

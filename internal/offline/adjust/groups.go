@@ -43,7 +43,8 @@ func (s *sheet) leads(rule Rule) (winners []winner) {
 				if e.ratio {
 					edge = runnerUp / math.Exp(rest.mean())
 				}
-				winners = append(winners, winner{entry: lead, region: rule.past(lead.valueAt(edge)), share: 1 / float64(len(group))})
+				region := rule.past(lead.valueAt(edge))
+				winners = append(winners, winner{entry: lead, region: region, share: 1 / float64(len(group))})
 			}
 		}
 	}

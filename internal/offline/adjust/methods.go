@@ -61,7 +61,8 @@ func newMethods(entries []entry, o Options, complete bool) (*methods, error) {
 	}
 	if m.method == Tweedie || m.method == selection.EmpiricalBayes {
 		if !complete {
-			return nil, fmt.Errorf("%s needs the rows that were not selected, too: for a table of winners, use --method jeffreys", m.method)
+			return nil, fmt.Errorf("%s needs the rows that were not selected, too: "+
+				"for a table of winners, use --method jeffreys", m.method)
 		}
 		m.prior = selection.PredictiveRecursion(estimates)
 	}
@@ -101,7 +102,8 @@ func (m *methods) findSets(entries []entry, z []float64, complete bool) error {
 	const highest = 20
 	region := m.Rule.Region
 	if !m.Rule.OnZ || m.Rule.FirstLook > 0 || region.Above != -region.Below || region.Above > highest {
-		return fmt.Errorf("optimal intervals need the rule --z-beyond, with a threshold of at most %d, and no --first-look", highest)
+		return fmt.Errorf("optimal intervals need the rule --z-beyond, with a threshold of at most %d, "+
+			"and no --first-look", highest)
 	}
 	screen := selection.Screen{Threshold: region.Above, Regime: selection.Random}
 	if !complete {
@@ -210,7 +212,8 @@ func (w winner) withinPlain(estimate float64) float64 {
 // scaledPrior matches a prior at one standard deviation from its mean, or at the end of a rate's range.
 func (e *entry) scaledPrior(prior selection.Normal) selection.Normal {
 	if e.ratio {
-		return selection.Normal{Mean: prior.Mean - math.Log(e.origin), SD: max(prior.SD, narrowestPrior*e.StdErr)}
+		prior.Mean, prior.SD = prior.Mean-math.Log(e.origin), max(prior.SD, narrowestPrior*e.StdErr)
+		return prior
 	}
 	const rounding = 1e-15
 	lowest, highest := e.printed(math.Inf(-1)), e.printed(math.Inf(1))

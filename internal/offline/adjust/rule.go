@@ -29,7 +29,7 @@ type Rule struct {
 func (r Rule) String() string {
 	if share := r.FirstLook; share > 0 {
 		r.FirstLook = 0
-		return fmt.Sprintf("%s in the first %s of the data", r, plain.Percent(share))
+		return fmt.Sprintf("%s in the first %s of the data", r.String(), plain.Percent(share))
 	}
 	best, subject := "largest", "an estimate"
 	if r.Lowest {
@@ -48,7 +48,8 @@ func (r Rule) String() string {
 	case math.IsInf(r.Region.Above, 1):
 		return fmt.Sprintf("%s of at most %s", subject, plain.Number(r.Region.Below))
 	}
-	return fmt.Sprintf("%s of at least %s or at most %s", subject, plain.Number(r.Region.Above), plain.Number(r.Region.Below))
+	return fmt.Sprintf("%s of at least %s or at most %s",
+		subject, plain.Number(r.Region.Above), plain.Number(r.Region.Below))
 }
 
 // A winner is a selected entry, with the region that selected it on its own scale.

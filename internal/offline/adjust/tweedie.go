@@ -24,11 +24,13 @@ func fitTweedie(entries []entry, z []float64) (func(*entry) float64, error) {
 	if slices.ContainsFunc(entries, func(e entry) bool { return math.Abs(e.StdErr/first.StdErr-1) > unequalPrecision }) {
 		return nil, errors.New("tweedie needs rows of about equal precision: use --method empirical-bayes")
 	}
-	noFit := fmt.Errorf("tweedie needs at least %d rows, with no wide gap among them: use --method empirical-bayes", tweedieRows)
+	noFit := fmt.Errorf("tweedie needs at least %d rows, with no wide gap among them: "+
+		"use --method empirical-bayes", tweedieRows)
 	if len(entries) < tweedieRows {
 		return nil, noFit
 	}
-	if !slices.ContainsFunc(entries, func(e entry) bool { return e.family == nil || e.againstSample || e.size != first.size }) {
+	unlike := func(e entry) bool { return e.family == nil || e.againstSample || e.size != first.size }
+	if !slices.ContainsFunc(entries, unlike) {
 		counts := make([]float64, len(entries))
 		for i, e := range entries {
 			counts[i] = e.count

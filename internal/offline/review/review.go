@@ -71,7 +71,8 @@ const FewestForPrior = 5
 
 // Finished reports whether a record is the recommendation of a study that has its answer.
 func Finished(r result.Record) bool {
-	return r.Type == result.TypeRecommendation && r.Finding != nil && (r.Verdict == decision.Adopt || r.Verdict == decision.KeepControl)
+	return r.Type == result.TypeRecommendation && r.Finding != nil &&
+		(r.Verdict == decision.Adopt || r.Verdict == decision.KeepControl)
 }
 
 // Of reviews the finished ones among the recommendations, of which each run must have only its last. It takes the
