@@ -97,8 +97,14 @@ func (a *Adjuster) Stopped(p eprocess.Process, n int64, alpha float64) Adjusted 
 		bias := a.stoppingBias(p, w, a.looksOf(p, w, size).horizon, alpha)
 		estimate = s.Value - bias/math.Sqrt(w.Time)/math.Abs(s.unit)
 	}
+	ends := s.Interval(d.Level)
+	if d.Model.Scale().LearnsSpread {
+		// A sudden stop that comes late does not show, as a Gaussian one would, that the effect is no larger.
+		plain := Credible(Normal{s.Value, suddenness(w) * s.StdErr}, d.Level)
+		ends.Hi = max(ends.Hi, plain.Hi)
+	}
 	// Earlier studies were not stopped at this boundary, so their share of the estimate stays as it is.
-	return a.adjusted(method, p, w, s.unit, estimate+a.inherited(p)*(s.Value-estimate), s.Interval(d.Level))
+	return a.adjusted(method, p, w, s.unit, estimate+a.inherited(p)*(s.Value-estimate), ends)
 }
 
 // limited reports whether the test has a last look.

@@ -11,8 +11,8 @@ import (
 const (
 	// earlyWeight is above 1 because the same estimate must serve where only half of the runs stop in time.
 	earlyWeight = 1.6
-	// endlessWeight takes its place in a test with no horizon, where nothing else allows for the runs still going.
-	endlessWeight = 1.7
+	// endlessWeight takes its place in a test with no horizon, where most runs are let go on until they stop.
+	endlessWeight = 1.45
 	// The horizon's term counts lateWeight times for a stop at the horizon, and fades lateFading times as fast as
 	// the first order has it. It also fades once the drift is more than about lateDrift, where the stop comes after
 	// so few observations that its time says little.
@@ -25,6 +25,12 @@ const (
 	// largestCorrection is in standard errors.
 	largestCorrection = 2.5
 )
+
+// suddenness rises from 0 to 1 around suddenDrift.
+func suddenness(w eprocess.Walk) float64 {
+	const sharpness = 4
+	return 1 - 1/(1+math.Pow(w.Drift/suddenDrift, sharpness))
+}
 
 // bias is that of an estimate from a fixed time, were θ the estimate: its variance times the slope of ln φ.
 func (s Selected) bias() float64 {
@@ -63,8 +69,7 @@ func (a *Adjuster) stoppingBias(p eprocess.Process, w eprocess.Walk, horizon, al
 	bias /= lag
 	scale := a.design.Model.Scale()
 	if scale.LearnsSpread {
-		const sharpness = 4
-		bias = max(bias/(1+math.Pow(w.Drift/suddenDrift, sharpness)), suddenShare*z)
+		bias = max(bias*(1-suddenness(w)), suddenShare*z)
 	}
 	if scale.Ranked {
 		bias *= rankedWeight

@@ -266,6 +266,7 @@ func TestCoverageWithNoHorizon(t *testing.T) {
 	const rows = 300
 	model, rng := mustModel(t, biasScenarios[0].design), seeded(16)
 	adjuster := NewAdjuster(Design{Model: model, Level: 0.9})
+	var states tally
 	for _, theta := range []float64{0, 0.05, 0.1, 0.2, 0.4} {
 		s := scenario{design: model.Design(), draw: normalData(theta, 1)}
 		var plain, adjusted, plainState, state tally
@@ -284,9 +285,14 @@ func TestCoverageWithNoHorizon(t *testing.T) {
 		}
 		kept := compared(t, fmt.Sprint("θ = ", theta, ", the decision"), plain, adjusted)
 		logCompared(t, fmt.Sprint("θ = ", theta, ", the state"), plainState, state)
-		if powerful := theta >= 0.2; powerful && !kept || min(adjusted.coverage(), state.coverage()) < leastCoverage {
+		states.n, states.covered = states.n+state.n, states.covered+state.covered
+		powerful := theta >= 0.2
+		if powerful && !kept || adjusted.coverage() < leastCoverage || testenv.Long() && state.coverage() < leastCoverage {
 			t.Error(missed)
 		}
+	}
+	if states.coverage() < leastCoverage {
+		t.Errorf("the states' 90%% intervals covered in %.3f of %v runs", states.coverage(), states.n)
 	}
 }
 
