@@ -6,8 +6,11 @@ import (
 	"runtime"
 	"testing"
 
+	"github.com/monitord/monitord/config"
+	"github.com/monitord/monitord/internal/base/testenv"
 	"github.com/monitord/monitord/internal/engine"
 	"github.com/monitord/monitord/internal/intake"
+	"github.com/monitord/monitord/store"
 )
 
 var compactDesigns = map[string]string{
@@ -77,5 +80,45 @@ func BenchmarkRestoreMillionKeys(b *testing.B) {
 		if _, err := restoreFrom(engine.Options{}, chunks); err != nil {
 			b.Fatal(err)
 		}
+	}
+}
+
+// BenchmarkUnits is the engine's work for each kind of intake, with its ledger on disk. A fifth of the rows are
+// further events of recent users.
+func BenchmarkUnits(b *testing.B) {
+	const window = "fields: {unit: user, time: at}, window: {length: 1h}"
+	study := "studies: [{name: s, source: m, assignment: {where: {event: seen}}, " + twoArms + ", " + window + ", metrics: ["
+	for i := range 5 {
+		study += fmt.Sprintf("{name: m%d, role: primary, better: above, model: {type: bernoulli}, where: {event: e%[1]d}}, ", i)
+	}
+	for name, text := range map[string]string{
+		"rows":    "monitors: [{name: m, " + rates + "}]",
+		"units":   "monitors: [{name: m, fields: {unit: id}, " + rates + "}]",
+		"windows": "monitors: [{name: m, " + window + ", " + rates + "}]",
+		"study":   study + "]}]",
+	} {
+		b.Run(name, func(b *testing.B) {
+			ledger := store.NewTemporaryLedger()
+			defer ledger.Close()
+			r := rigOf(b, engine.Options{Ledger: ledger}, testenv.Must(config.Parse("test.yaml", []byte(text))).Monitors)
+			messages, random := make([][]byte, b.N), seeded(1)
+			for i := range 100 * b.N {
+				user, event, value := i, "seen", 0
+				if random.IntN(5) == 0 && i > 0 {
+					user, event, value = max(0, i-1-random.IntN(500)), fmt.Sprint("e", random.IntN(5)), 1
+				}
+				messages[i/100] = fmt.Appendf(messages[i/100], `{"id":%d,"user":%d,"arm":%q,"event":%q,"at":%d,"value":%d}`+"\n",
+					i, user, armName(user*7919>>5&1), event, 1_700_000_000+i, value)
+			}
+			var chunk []byte
+			b.ResetTimer()
+			for i, body := range messages {
+				if r.Observe(intake.Message{Source: "m", Time: epoch, Body: body}); i%200 == 0 {
+					chunk = r.AppendChanges(chunk[:0])
+					r.Drain()
+				}
+			}
+			b.ReportMetric(float64(b.Elapsed())/float64(100*b.N), "ns/obs")
+		})
 	}
 }

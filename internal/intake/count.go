@@ -140,9 +140,33 @@ func (p *Population) countDue() {
 		} else if r.entry == e.position {
 			p.countUnit(r.key, p.factsOf(r), p.kind == windowed || !e.after(p.complete))
 		}
-		if p.checkpoints.pass() && !p.final && p.cut == 0 {
-			p.checkpoint()
-		}
+		p.pass()
+	}
+}
+
+// isNext reports whether a row is a whole unit that comes after all others, as most are where there is no window.
+func (p *Population) isNext(r *record, in *input) bool {
+	return p.kind == single && !p.tied && !r.entered() && len(r.facts) == 0 && r.pages == 0 && !r.withdrawn &&
+		in.enters && in.keyed && len(in.values) > 0 && in.values[0].known &&
+		p.stale == afterAll && p.roster.cursor == p.roster.last && (!p.timed || in.start >= p.roster.last.time)
+}
+
+// countNext is the short way to record and count such a unit.
+func (p *Population) countNext(r *record, in *input) {
+	s := p.scratch
+	r.facts, r.arm, r.entry = appendFact(r.facts, &in.head, in.values), in.arm, p.place(r, in.start, 0)
+	p.save(r)
+	s.entry = codec.AppendBytes(codec.AppendBytes(s.entry[:0], r.key), r.name)
+	p.roster.appendPassed(entry{r.entry, s.entry})
+	p.entered, p.known = p.entered+1, r.entry
+	s.only[0] = fact{in.head, in.values}
+	p.countUnit(r.key, s.only[:], false)
+	p.pass()
+}
+
+func (p *Population) pass() {
+	if p.checkpoints.pass() && !p.final && p.cut == 0 {
+		p.checkpoint()
 	}
 }
 

@@ -116,7 +116,8 @@ func (m *Metric) valueOf(facts []fact, entry *head, quiet bool) (v value, at int
 		}
 		m.cap(&v.Observation)
 	}
-	if v.known && (events != 1 || p.kind == windowed) && !m.isEmpty(&v.Observation) {
+	// One event has been checked as a row, unless it was to be part of a sum.
+	if v.known && (events != 1 || p.kind == windowed && m.config.Window.Aggregate == config.AggregateSum) && !m.isEmpty(&v.Observation) {
 		v.known = m.check(v.Observation, entry) == nil
 	}
 	return v, at

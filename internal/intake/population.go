@@ -20,9 +20,11 @@ type Site struct {
 type buffers struct {
 	marks                          changeMarks
 	ledgerKey, value, chunk, entry []byte
+	pages                          [][]byte // spare, for rosters
 	input                          input
 	record, counting               record
 	facts                          factList
+	only                           [1]fact
 	outcome                        Outcome
 }
 

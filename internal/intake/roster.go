@@ -64,7 +64,7 @@ const (
 	// pageBytes is the size at which the last page is full. Any page is split at twice that.
 	pageBytes = 4 << 10
 	// openPages is the most that are kept in memory between commits.
-	openPages = 512
+	openPages = 128
 	// pagesPerDirectoryEntry is how many pages' first positions share one ledger entry.
 	pagesPerDirectoryEntry = 64
 	// mostAhead bounds the entries that are kept sorted in memory.
@@ -132,7 +132,7 @@ func (r *roster) addPage(index int, first position) {
 	p.put(key, first.append(slices.Clone(stored)))
 	r.directory = slices.Insert(r.directory, index+1, page{first, r.pages})
 	r.cool()
-	r.hot, r.hotPage = r.pages, make([]byte, 0, 256)
+	r.hot, r.hotPage = r.pages, r.blankPage()
 	r.pages++
 }
 
@@ -145,6 +145,16 @@ func (r *roster) read(number int64) []byte {
 	}
 	content, _ := r.population.get(r.population.numberedKey(tagRoster, uint64(number)))
 	return content
+}
+
+// blankPage reuses the memory of a page that has been flushed.
+func (r *roster) blankPage() (content []byte) {
+	spare := &r.population.scratch.pages
+	if last := len(*spare) - 1; last >= 0 {
+		content, *spare = (*spare)[last], (*spare)[:last]
+		return content
+	}
+	return make([]byte, 0, pageBytes+pageBytes/8)
 }
 
 func (r *roster) cool() {
@@ -166,7 +176,7 @@ func (r *roster) heat(number int64) {
 	r.cool()
 	content, ok := r.open[number]
 	if !ok {
-		content = append(make([]byte, 0, pageBytes), r.read(number)...)
+		content = append(r.blankPage(), r.read(number)...)
 	}
 	r.hot, r.hotPage = number, content
 }
@@ -178,6 +188,9 @@ func (r *roster) flush() {
 	}
 	for _, number := range slices.Sorted(maps.Keys(r.open)) {
 		r.population.put(r.population.numberedKey(tagRoster, uint64(number)), r.open[number])
+		if spare := &r.population.scratch.pages; len(*spare) <= openPages {
+			*spare = append(*spare, r.open[number][:0])
+		}
 	}
 	clear(r.open)
 }
@@ -208,7 +221,7 @@ func (r *roster) split(index int) {
 	if len(entries) < 2 {
 		return
 	}
-	r.hotPage = make([]byte, 0, 2*pageBytes)
+	r.hotPage = r.blankPage()
 	for i, e := range entries {
 		if i == len(entries)/2 {
 			r.addPage(index, e.position)
@@ -243,6 +256,13 @@ func (r *roster) insertAhead(e entry) {
 	if r.ahead = slices.Insert(r.ahead, i, e); cap(r.ahead) > cap(r.aheadAll) {
 		r.aheadAll = r.ahead
 	}
+}
+
+// appendPassed inserts the last entry, and passes it. The cursor must be at the one before.
+func (r *roster) appendPassed(e entry) {
+	r.cursor = e.position
+	r.insert(e)
+	r.ahead, r.aheadEnd = nil, afterAll
 }
 
 // seek puts the cursor anywhere.

@@ -94,6 +94,10 @@ func (p *Population) change(r *record, in *input) {
 		p.revise(r, nil)
 		return
 	}
+	if p.isNext(r, in) {
+		p.countNext(r, in)
+		return
+	}
 	before := len(r.facts)
 	r.facts = appendFact(r.facts, &in.head, in.values)
 	in.size = len(r.facts) - before
@@ -318,7 +322,7 @@ func (p *Population) place(r *record, at int64, rank uint32) position {
 func (p *Population) enlist(r *record, at position) {
 	s := p.scratch
 	s.entry = codec.AppendBytes(codec.AppendBytes(s.entry[:0], r.key), r.name)
-	if len(r.facts) <= recordBytes/4 {
+	if len(r.facts) <= recordBytes/4 && p.kind != single {
 		s.entry = r.append(s.entry)
 	}
 	p.roster.insert(entry{at, s.entry})
