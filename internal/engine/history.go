@@ -6,6 +6,7 @@ import (
 	"math"
 	"time"
 
+	"github.com/monitord/monitord/config"
 	"github.com/monitord/monitord/internal/base/codec"
 	"github.com/monitord/monitord/internal/intake"
 )
@@ -53,10 +54,21 @@ func (h Hypothesis) historyKey(slot uint16) []byte {
 
 func (h Hypothesis) remember() {
 	e, slots := h.metric.study.engine, historySlots(h.member())
-	if !e.options.History || h.n < slots[h.points] {
+	if !e.options.History {
 		return
 	}
-	for int(h.points) < len(slots)-1 && h.n >= slots[h.points] {
+	progress := h.n
+	switch d := h.metric.design; {
+	case d.live: // events go on after the last entry, and count for more
+		exits := h.n - StillAtRisk(h.process())
+		progress += exits * exits
+	case h.group.rewound && (d.Survival || d.Config.Rows == config.Table): // a look may add nobody
+		progress = max(progress, slots[min(int(h.points), len(slots)-2)])
+	}
+	if progress < slots[h.points] {
+		return
+	}
+	for int(h.points) < len(slots)-1 && progress >= slots[h.points] {
 		h.points++
 	}
 	s := &e.scratch

@@ -85,3 +85,6 @@ func (h Hypothesis) KeyValues() iter.Seq2[string, string] {
 		}
 	}
 }
+
+// Census visits the metric's units, if it has records of them.
+func (m *Metric) Census(visit func(intake.Participant)) bool { return m.study.intake.Census(visit) }

@@ -81,8 +81,9 @@ type Population struct {
 	upload  *upload   // that of the row at hand
 	message upload    // stands for a message that is no part of one
 	units
-	tables [2]run // for each source
-	runs   int64  // how many have been numbered
+	tables  [2]run // for each source
+	removed run    // the rows that have gone from a table
+	runs    int64  // how many have been numbered
 	// tableDate is the date of the last table, by which its windows are due.
 	tableDate int64
 	old       *format1

@@ -86,7 +86,7 @@ func (p *Population) numbers() []*int64 {
 	return []*int64{
 		&p.clock.Last, (*int64)(&p.clock.Elapsed), (*int64)(&p.clock.Ticked), (*int64)(&p.paused),
 		&p.runs, &p.tableDate, &p.entered, &p.passedUnits,
-		&p.tables[0].number, &p.tables[0].chunks, &p.tables[1].number, &p.tables[1].chunks,
+		&p.tables[0].number, &p.tables[0].chunks, &p.tables[1].number, &p.tables[1].chunks, &p.removed.number, &p.removed.chunks,
 	}
 }
 

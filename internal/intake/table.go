@@ -171,6 +171,7 @@ func (p *Population) hash(r run) string {
 	return hex.EncodeToString(sum.Sum(nil))
 }
 
+// logChanges also keeps the rows that have gone, for the census.
 func (p *Population) logChanges(before, next run, actor string, d *tableDiff) {
 	if d.changed+d.removed == 0 {
 		return
@@ -189,6 +190,7 @@ func (p *Population) logChanges(before, next run, actor string, d *tableDiff) {
 			effect := Corrected
 			if now == nil {
 				effect = Removed
+				p.addToRun(&p.removed, old)
 			} else if p.changeOf(old, now).progress {
 				effect = Updated
 			}
@@ -198,6 +200,7 @@ func (p *Population) logChanges(before, next run, actor string, d *tableDiff) {
 		}
 		return true
 	})
+	p.flushRun(&p.removed)
 	flush(Updated)
 	flush(Corrected)
 	flush(Removed)

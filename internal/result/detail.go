@@ -1,6 +1,8 @@
 package result
 
 import (
+	"bytes"
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -13,6 +15,7 @@ import (
 	"github.com/monitord/monitord/eprocess/detect"
 	"github.com/monitord/monitord/internal/catalog"
 	"github.com/monitord/monitord/internal/engine"
+	"github.com/monitord/monitord/selection"
 )
 
 // Detail is all that there is to plot about one hypothesis.
@@ -26,13 +29,38 @@ type Detail struct {
 	Trail []Moment `json:"trail"`
 	// Series is the latest part of what a detector watches, if it keeps that.
 	Series []SeriesPoint `json:"series,omitzero"`
+	// Parts are those of a combination, and Heterogeneity the log e-value against their having one θ.
+	Parts         []Part  `json:"parts,omitempty"`
+	Heterogeneity float64 `json:"heterogeneity_log_e,omitzero"`
 	// Posterior is the capped e-posterior, over the values that it doesn't all but rule out.
 	Posterior []Density `json:"posterior,omitzero"`
+}
+
+// Part is what one of the combined monitors shows by itself.
+type Part struct {
+	Monitor  string   `json:"monitor"`
+	N        int64    `json:"n"`
+	Estimate *float64 `json:"estimate"`
+	Interval Interval `json:"interval"`
+}
+
+func (d *Detail) addParts(names []string, processes []eprocess.Process) {
+	processes = processes[:len(names)]
+	for i, p := range processes {
+		summary := p.Summary()
+		part := Part{Monitor: names[i], N: summary.N, Interval: twoSided(p, d.Record.Alpha)}
+		if summary.Known {
+			part.Estimate = finite(summary.Estimate)
+		}
+		d.Parts = append(d.Parts, part)
+	}
+	d.Heterogeneity = clampFinite(selection.Heterogeneity(processes))
 }
 
 // Moment is a hypothesis at an earlier size.
 type Moment struct {
 	N        int64     `json:"n"`
+	Events   int64     `json:"events,omitzero"` // in survival
 	Received time.Time `json:"received,omitzero"`
 	LogE     float64   `json:"log_e"`
 	Estimate *float64  `json:"estimate"`
@@ -91,7 +119,17 @@ func (r *Renderer) Detail(v View) (Detail, error) {
 		} else {
 			d.describeProcess(&f, state.(eprocess.Process))
 		}
-		detail.Trail = append(detail.Trail, Moment{point.N, point.Received, f.LogE, f.Estimate, f.Interval})
+		moment := Moment{N: point.N, Received: point.Received, LogE: f.LogE, Estimate: f.Estimate, Interval: f.Interval}
+		if d.Survival && f.Arms != nil {
+			moment.Events = f.Arms.Control.Events() + f.Arms.Treatment.Events()
+		}
+		detail.Trail = append(detail.Trail, moment)
+	}
+	if d.Survival {
+		slices.SortStableFunc(detail.Trail, func(a, b Moment) int { return cmp.Compare(a.Events, b.Events) })
+	}
+	if pool, ok := state.(*eprocess.Pool); ok && d.Parameter {
+		detail.addParts(d.Config.Combine, pool.Parts())
 	}
 	detail.Series = d.series(state)
 	if p, ok := state.(eprocess.Process); ok && d.Config.HasParameter() {
@@ -103,18 +141,19 @@ func (r *Renderer) Detail(v View) (Detail, error) {
 // trail is the history with the moment of rejection and the present put in.
 func trail(s *engine.Snapshot) []engine.Point {
 	points := slices.Clone(s.History)
-	add := func(n int64, state []byte) {
-		i, found := slices.BinarySearchFunc(points, n, func(p engine.Point, n int64) int { return int(p.N - n) })
-		if found {
-			points[i].State = state
-		} else {
-			points = slices.Insert(points, i, engine.Point{N: n, State: state})
+	has := func(state []byte) func(engine.Point) bool {
+		return func(p engine.Point) bool { return bytes.Equal(p.State, state) }
+	}
+	if o := s.Outcome; o != nil && o.Frozen != nil && !slices.ContainsFunc(points, has(o.Frozen)) && !bytes.Equal(o.Frozen, s.State) {
+		i := slices.IndexFunc(points, func(p engine.Point) bool { return p.N > o.N })
+		if i < 0 {
+			i = len(points)
 		}
+		points = slices.Insert(points, i, engine.Point{N: o.N, State: o.Frozen})
 	}
-	if o := s.Outcome; o != nil && o.Frozen != nil {
-		add(o.N, o.Frozen)
+	if len(points) == 0 || !has(s.State)(points[len(points)-1]) {
+		points = append(points, engine.Point{N: s.N, State: s.State})
 	}
-	add(s.N, s.State)
 	return points
 }
 

@@ -54,6 +54,8 @@ type Query struct {
 	Descending bool               `json:"descending,omitzero"`
 	Limit      int                `json:"limit,omitzero"`
 	Cursor     string             `json:"cursor,omitzero"`
+	// Census adds that of the monitor.
+	Census bool `json:"census,omitzero"`
 	// Answer asks for the Advice of a study or a gate in place of a page, with deadlines as of Now.
 	Answer bool      `json:"answer,omitzero"`
 	Now    time.Time `json:"now,omitzero"`
@@ -66,7 +68,8 @@ type View struct {
 	// Priors has each shard's empirical prior, where there is one and the page needs it.
 	Priors map[int]*selection.Prior `json:"priors,omitzero"`
 	// Next is the cursor of the next page, or empty.
-	Next string `json:"next,omitzero"`
+	Next   string  `json:"next,omitzero"`
+	Census *Census `json:"census,omitzero"`
 	// Gate is the answer of the monitor's gate, if it has one and that has answered.
 	Gate   decision.Verdict `json:"gate,omitzero"`
 	Advice *engine.Advice   `json:"advice,omitzero"`
@@ -122,6 +125,9 @@ func (q Query) Merge(views ...View) View {
 	more := false
 	for _, v := range views {
 		merged.Definition = v.Definition
+		if len(v.Snapshots) > 0 {
+			merged.Census = v.Census
+		}
 		merged.joinAdvice(v)
 		merged.Snapshots = append(merged.Snapshots, v.Snapshots...)
 		maps.Copy(merged.Priors, v.Priors)

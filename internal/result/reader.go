@@ -158,7 +158,8 @@ func (r Reader) Hypothesis(ctx context.Context, monitor string, number uint64, h
 		return h, err
 	}
 	h.Record = pool(view)[0]
-	if h.Config.HypothesesPerKey() == 1 { // otherwise the trail counts some of the arms
+	// With several treatments the trail counts some of the arms, and in live survival its points follow the events.
+	if h.Config.HypothesesPerKey() == 1 && !h.Config.Live() {
 		for _, point := range view.Snapshots[0].History {
 			h.Trail = append(h.Trail, Moment{N: point.N, Received: point.Received})
 		}

@@ -113,6 +113,14 @@ type Arm struct {
 	Mean *float64 `json:"mean"`
 }
 
+// Events is the number of them, where Mean is a share.
+func (a Arm) Events() int64 {
+	if a.Mean == nil {
+		return 0
+	}
+	return int64(math.Round(*a.Mean * float64(a.N)))
+}
+
 // Adjusted is an estimate that allows for having been selected.
 type Adjusted struct {
 	Method   string   `json:"method"`

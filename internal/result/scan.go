@@ -38,6 +38,9 @@ func (q Query) RunInTurns(e *engine.Engine, pause func()) (View, error) {
 		return View{}, err
 	}
 	v := View{Definition: m.Definition(), Gate: m.Gate()}
+	if q.Census {
+		v.Census = takeCensus(m)
+	}
 	for _, hit := range q.scan(m, after, pause) {
 		s := Placed{hit.Snapshot(), hit.Position}
 		if q.History && q.Hypothesis != nil {

@@ -96,6 +96,10 @@ func stops(m *config.Monitor) string {
 	t.addRole(m)
 	if m.Test.Horizon == 0 && m.Test.Margin == 0 && !m.Planned() {
 		keys := map[bool]string{true: "test.margin or test.horizon", false: "test.horizon"}[m.HasParameter()]
+		if c := m.Test; m.Arms != nil && c.NullValue != nil && *c.NullValue != m.NoEffect() {
+			t.add("If the effect is at the null of %s it stays undecided; %s would end it.", plain.Exact(*c.NullValue), keys)
+			return t.String()
+		}
 		t.add("If there is no effect it stays undecided; %s would end it.", keys)
 	}
 	return t.String()

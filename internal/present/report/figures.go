@@ -5,7 +5,6 @@ import (
 	"html/template"
 	"math"
 	"slices"
-	"time"
 
 	"github.com/monitord/monitord/config"
 	"github.com/monitord/monitord/decision"
@@ -33,6 +32,9 @@ func (s scale) ratio() bool { return s.Test.Scale == "ratio" }
 func (s scale) at(theta float64) float64 {
 	if s.ratio() {
 		return math.Log10(max(theta, 0))
+	}
+	if result.ScaleOf(s.Monitor).Percent {
+		return 100 * theta
 	}
 	return theta
 }
@@ -64,13 +66,21 @@ func (s scale) axis() chart.Axis {
 	} else if s.Arms != nil && s.Words().Contrast == "" {
 		label += ", treatment − control"
 	}
-	return chart.Axis{Label: shorten(label, 40), Ratios: s.ratio()}
+	if label = shorten(label, 40); result.ScaleOf(s.Monitor).Percent {
+		label += map[bool]string{true: " (%)", false: " (points)"}[s.Arms == nil]
+	}
+	return chart.Axis{Label: label, Ratios: s.ratio()}
 }
 
-// rules marks the null and the margins.
+// rules marks no effect and the margins.
 func (s scale) rules(vertical bool) []chart.Rule {
 	null := *s.Test.NullValue
-	rules := []chart.Rule{{Name: "null", At: s.at(null), Vertical: vertical, Ink: chart.Muted, Pattern: chart.Solid}}
+	rules := []chart.Rule{{Name: "no effect", At: s.at(result.Reference(s.Monitor)), Vertical: vertical, Ink: chart.Muted, Pattern: chart.Solid}}
+	if s.Arms == nil {
+		rules[0].Name = "null"
+	} else if null != result.Reference(s.Monitor) {
+		rules = append(rules, chart.Rule{Name: "margin", At: s.at(null), Vertical: vertical, Ink: chart.Secondary})
+	}
 	if s.Test.Margin > 0 {
 		lo, hi := s.Test.Margins()
 		margins := map[string][]float64{"greater": {hi}, "less": {lo}, "two-sided": {lo, hi}}[s.Test.Alternative]
@@ -89,9 +99,20 @@ func shorten(text string, most int) string {
 	return text
 }
 
+// sizeOf places a moment on the axis of time. In survival, that is the events, which go on after the last entry.
+func (h Hypothesis) sizeOf(moment result.Moment) float64 {
+	if h.Config.Traits().Survival {
+		return float64(moment.Events)
+	}
+	return float64(moment.N)
+}
+
 func (h Hypothesis) sizes() (sizes []float64, axis chart.Axis) {
 	for _, moment := range h.Trail {
-		sizes = append(sizes, float64(moment.N))
+		sizes = append(sizes, h.sizeOf(moment))
+	}
+	if h.Config.Traits().Survival && len(sizes) > 0 {
+		return sizes, chart.Axis{Label: "events", Whole: true, Max: 1.02 * max(sizes[len(sizes)-1], 1)}
 	}
 	return sizes, chart.Axis{Label: "observations", Whole: true, Max: 1.02 * float64(h.N)}
 }
@@ -100,7 +121,13 @@ func (h Hypothesis) decisionRule() []chart.Rule {
 	if h.DecidedAt == 0 {
 		return nil
 	}
-	return []chart.Rule{{Name: eventName(h.Verdict), At: float64(h.DecidedAt), Vertical: true, Ink: chart.Muted, Pattern: chart.Dotted}}
+	then := result.Moment{N: h.DecidedAt}
+	if d := h.Decision; d != nil && d.Arms != nil {
+		then.Events = d.Arms.Control.Events() + d.Arms.Treatment.Events()
+	} else if h.Config.Traits().Survival {
+		return nil
+	}
+	return []chart.Rule{{Name: eventName(h.Verdict), At: h.sizeOf(then), Vertical: true, Ink: chart.Muted, Pattern: chart.Dotted}}
 }
 
 func eventName(verdict decision.Verdict) string {
@@ -146,7 +173,7 @@ func (h Hypothesis) intervalFigure() *Figure {
 	for _, moment := range h.Trail {
 		at, lo, hi := s.place(moment.Estimate, moment.Interval.Tested(h.Config))
 		line.Y, band.Lo, band.Hi = append(line.Y, at), append(band.Lo, lo), append(band.Hi, hi)
-		if moment.N >= h.N/5 || moment.N == h.DecidedAt {
+		if h.sizeOf(moment) >= x.Max/5 || moment.N == h.DecidedAt && !h.Config.Traits().Survival {
 			shown = append(shown, at, lo, hi)
 		}
 	}
@@ -265,11 +292,11 @@ func Forest(title string, states []State) *Figure {
 	for _, s := range states[:min(len(states), ForestRows)] {
 		f.rows = append(f.rows, shorten(s.values(), 22))
 		if s.Adjusted == nil {
-			f.add(&f.plain, s, 0, s.Estimate, s.Interval.Tested(s.Config))
+			f.add(&f.plain, s, 0, s.Estimate, s.Plausible())
 			continue
 		}
 		caption = "Plain estimates are from all data. " + adjustmentCaption(s.Adjusted)
-		f.add(&f.plain, s, -0.18, s.Estimate, s.Interval.Tested(s.Config))
+		f.add(&f.plain, s, -0.18, s.Estimate, s.Plausible())
 		f.add(&f.adjusted, s, 0.18, s.Adjusted.Estimate, s.Adjusted.Interval)
 	}
 	c := f.chart(states[0].Config, title)
@@ -279,25 +306,11 @@ func Forest(title string, states []State) *Figure {
 
 // accrualFigure shows when the observations arrived, which is all that a pooled trail holds.
 func (h Hypothesis) accrualFigure() *Figure {
-	moments := slices.DeleteFunc(slices.Clone(h.Trail), func(m result.Moment) bool { return m.Received.IsZero() })
-	if len(moments) < 2 || !moments[len(moments)-1].Received.After(moments[0].Received) {
-		return nil
+	var points []result.Accrued
+	for _, moment := range h.Trail {
+		if !moment.Received.IsZero() {
+			points = append(points, result.Accrued{Date: moment.Received, N: moment.N})
+		}
 	}
-	start := moments[0].Received
-	unit, name := time.Second, "seconds"
-	switch span := moments[len(moments)-1].Received.Sub(start); {
-	case span > 72*time.Hour:
-		unit, name = 24*time.Hour, "days"
-	case span > 3*time.Hour:
-		unit, name = time.Hour, "hours"
-	case span > 3*time.Minute:
-		unit, name = time.Minute, "minutes"
-	}
-	var line chart.Line
-	for _, moment := range moments {
-		line.X, line.Y = append(line.X, float64(moment.Received.Sub(start))/float64(unit)), append(line.Y, float64(moment.N))
-	}
-	return figure(chart.Chart{
-		Title: "Accrual", X: chart.Axis{Label: name + " since " + Time(start)}, Y: chart.Axis{Label: "observations", Whole: true}, Lines: []chart.Line{line},
-	}, "Observations in all arms together, by when they were received.")
+	return accrual(points, "observations", "Observations in all arms together, by when they were received.")
 }

@@ -11,16 +11,18 @@ import (
 // Hypothesis is a state with its history.
 type Hypothesis struct {
 	State
-	Decision     *result.Record
-	LogThreshold float64
-	Trail        []result.Moment
-	Posterior    []result.Density
-	Series       []result.SeriesPoint
+	Decision      *result.Record
+	LogThreshold  float64
+	Trail         []result.Moment
+	Posterior     []result.Density
+	Parts         []result.Part
+	Heterogeneity float64
+	Series        []result.SeriesPoint
 }
 
 // NewHypothesis prepares a hypothesis to be shown.
 func NewHypothesis(h result.Hypothesis) Hypothesis {
-	return Hypothesis{State{h.Config, h.Record}, h.Decision, h.LogThreshold, h.Trail, h.Posterior, h.Series}
+	return Hypothesis{State{h.Config, h.Record}, h.Decision, h.LogThreshold, h.Trail, h.Posterior, h.Detail.Parts, h.Heterogeneity, h.Series}
 }
 
 // Figures draws those that there is something to draw in.
@@ -30,7 +32,7 @@ func (h Hypothesis) Figures() (figures []*Figure) {
 		figures = []*Figure{h.accrualFigure()}
 	case h.N == 0:
 	case Estimated(h.Config):
-		figures = []*Figure{h.evidenceFigure(), h.intervalFigure(), h.PosteriorFigure(nil), h.selectionFigure()}
+		figures = []*Figure{h.evidenceFigure(), h.intervalFigure(), h.PosteriorFigure(nil), h.selectionFigure(), h.partsFigure()}
 	default:
 		figures = []*Figure{h.seriesFigure(), h.evidenceFigure()}
 	}
@@ -51,7 +53,7 @@ type EstimateRow struct {
 func (h Hypothesis) plainRow(short, name string, r result.Record) EstimateRow {
 	return EstimateRow{
 		Name: name, Basis: plain.Counted(r.N, "observation") + ", e-value " + plain.Evidence(r.LogE),
-		Estimate: State{h.Config, r}.Plain(), short: short, value: r.Estimate, interval: r.Interval.Tested(h.Config),
+		Estimate: State{h.Config, r}.Plain(), short: short, value: r.Estimate, interval: r.Plausible(),
 	}
 }
 

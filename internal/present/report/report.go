@@ -58,17 +58,24 @@ type Section struct {
 	States  []State
 	Details []Hypothesis
 	Forest  *Figure
+	Census  *result.Census
+	CutOff  string
 }
 
 // Table is the receipt of the latest table that the monitor took, or nil.
 func (s Section) Table() *intake.Receipt {
 	for _, r := range slices.Backward(s.Uploads) {
 		if r.Applied && r.Hash != "" {
-			_, r.Name = filepath.Split(r.Name)
+			r.Name = baseName(r.Name)
 			return &r
 		}
 	}
 	return nil
+}
+
+func baseName(path string) string {
+	_, name := filepath.Split(path)
+	return cmp.Or(name, "a table")
 }
 
 // New chooses the monitors. A closed report is refused unless the reader may see them all.
@@ -156,7 +163,10 @@ func (r *Report) fill(ctx context.Context, s *Section) error {
 	if err != nil {
 		return err
 	}
-	s.States = States(page.Config, page.States)
+	s.States, s.CutOff = States(page.Config, page.States), r.cutOff(*s)
+	if s.Census, err = r.reader.Census(ctx, s.Name); err != nil {
+		return err
+	}
 	detailed := s.States
 	if IsFamily(s.Config) {
 		if detailed, err = r.selected(ctx, s); err != nil {
@@ -224,9 +234,11 @@ func (r *Report) Heading() string {
 }
 
 // CutOff says up to when the report has data: by the observations' own times where they have them.
-func (r *Report) CutOff() string {
+func (r *Report) CutOff() string { return r.cutOff(r.Sections...) }
+
+func (r *Report) cutOff(sections ...Section) string {
 	var made, received time.Time
-	for _, s := range r.Sections {
+	for _, s := range sections {
 		made = slices.MaxFunc([]time.Time{made, s.LatestTime}, time.Time.Compare)
 		received = slices.MaxFunc([]time.Time{received, s.LastObservation}, time.Time.Compare)
 	}

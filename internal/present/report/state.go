@@ -145,6 +145,14 @@ func (s State) ArmRows() (rows []ArmRow) {
 	return rows
 }
 
+// ComparedArms are the control's row and the treatment's, which are empty for a model that has no levels.
+func (s State) ComparedArms() []ArmRow {
+	if rows := s.ArmRows(); rows != nil {
+		return rows[:2]
+	}
+	return []ArmRow{{Events: unknown}, {Events: unknown}}
+}
+
 func (s State) armRow(label, role string, arm result.Arm) ArmRow {
 	if field := cmp.Or(s.Config.Fields.Arm, "arm"); field != "arm" {
 		label = field + " " + label
@@ -153,7 +161,7 @@ func (s State) armRow(label, role string, arm result.Arm) ArmRow {
 	switch {
 	case arm.Mean == nil:
 	case s.HasEvents():
-		row.Events, row.Mean = plain.Count(int64(math.Round(*arm.Mean*float64(arm.N)))), plain.Percent(*arm.Mean)
+		row.Events, row.Mean = plain.Count(arm.Events()), plain.Percent(*arm.Mean)
 	case s.Estimate != nil && s.Config.Test.Scale != "ratio":
 		row.Mean = plain.Within(*arm.Mean, math.Abs(*s.Estimate))
 	default:
@@ -163,4 +171,6 @@ func (s State) armRow(label, role string, arm result.Arm) ArmRow {
 }
 
 // Guard says whether the data have broken an assumption that is checked.
-func (s State) Guard() (fired bool) { return s.Reason != "" && s.Reason != result.NoData }
+func (s State) Guard() (fired bool) {
+	return s.Reason != "" && s.Reason != result.NoData && !s.Withheld
+}

@@ -959,6 +959,7 @@ components:
             type: object
             properties:
               "n": {type: integer}
+              events: {type: integer, description: "In survival."}
               received: {$ref: "#/components/schemas/Time"}
               log_e: {type: number}
               estimate: {$ref: "#/components/schemas/Number"}
@@ -974,6 +975,17 @@ components:
               value: {type: number}
               expected: {$ref: "#/components/schemas/Number"}
               band: {$ref: "#/components/schemas/Interval"}
+        parts:
+          type: array
+          description: What each monitor of a combination shows by itself.
+          items:
+            type: object
+            properties:
+              monitor: {type: string}
+              "n": {type: integer}
+              estimate: {$ref: "#/components/schemas/Number"}
+              interval: {$ref: "#/components/schemas/Interval"}
+        heterogeneity_log_e: {type: number, description: "The evidence against one effect in all the parts."}
         posterior:
           type: array
           description: The capped e-posterior.
