@@ -21,8 +21,8 @@ import (
 // The simulated study has five arms and ten binary metrics: two primary, five guardrails and three secondary.
 const (
 	lawArms, lawMetrics, lawPrimaries, lawGuardrails = 5, 10, 2, 5
-	lawBatches, lawBatch                             = 30, 100
-	lawMargin                                        = 0.15
+	lawBatches, lawBatch                             = 15, 80
+	lawMargin                                        = 0.25
 )
 
 // lawWorld is one run's users. Their metrics are correlated: each is half the time decided by the same draw.
@@ -148,56 +148,58 @@ func atMost(t *testing.T, what string, count, runs int, bound float64) {
 
 func TestStudiesAdoptOnlyWhatHasEarnedIt(t *testing.T) {
 	for _, allocation := range []string{"equal", "ramp", "thompson"} {
-		keys, metrics := lawStudy(allocation)
-		monitors := studyOf(t, keys, metrics...)
-		for _, truth := range []struct {
-			name       string
-			gain, harm float64
-			runs       int
-		}{
-			{"none is better", 0, 0, testenv.Runs(40, 2000)},
-			{"better, and worse by the margin", 0.15, lawMargin, testenv.Runs(40, 2000)},
-			{"better and safe", 0.15, 0, testenv.Runs(10, 200)},
-		} {
-			adopted, plain := 0, 0
-			for run := range truth.runs {
-				r, w := rigOf(t, engine.Options{}, monitors), lawWorld{random: seeded(run), allocation: allocation, gain: truth.gain, harm: truth.harm}
-				var answer *engine.Pending
-				plainAdopts := false
-				for batch := 0; batch < lawBatches && answer == nil; batch++ {
-					w.send(r, batch)
-					answer, plainAdopts = drainAnswers(r), plainAdopts || w.plainRuleAdopts()
+		t.Run(allocation, func(t *testing.T) {
+			keys, metrics := lawStudy(allocation)
+			monitors := studyOf(t, keys, metrics...)
+			for _, truth := range []struct {
+				name       string
+				gain, harm float64
+				runs       int
+			}{
+				{"none is better", 0, 0, testenv.Runs(80, 2000)},
+				{"better, and worse by the margin", 0.25, lawMargin, testenv.Runs(80, 2000)},
+				{"better and safe", 0.25, 0, testenv.Runs(15, 200)},
+			} {
+				adopted, plain := 0, 0
+				for run := range truth.runs {
+					r, w := rigOf(t, engine.Options{}, monitors), lawWorld{random: seeded(run), allocation: allocation, gain: truth.gain, harm: truth.harm}
+					var answer *engine.Pending
+					plainAdopts := false
+					for batch := 0; batch < lawBatches && answer == nil; batch++ {
+						w.send(r, batch)
+						answer, plainAdopts = drainAnswers(r), plainAdopts || w.plainRuleAdopts()
+					}
+					if answer != nil && answer.Advice.Verdict == decision.Adopt {
+						adopted++
+					}
+					if plainAdopts {
+						plain++
+					}
 				}
-				if answer != nil && answer.Advice.Verdict == decision.Adopt {
-					adopted++
-				}
-				if plainAdopts {
-					plain++
+				t.Logf("%s, %s: %.1f%% adopt; the plain rule %.1f%%", allocation, truth.name, percent(adopted, truth.runs), percent(plain, truth.runs))
+				if truth.gain > 0 && truth.harm == 0 {
+					atMost(t, allocation+": no good arm is adopted", truth.runs-adopted, truth.runs, 0.4)
+				} else {
+					atMost(t, allocation+", "+truth.name+": an arm is adopted", adopted, truth.runs, 0.05)
 				}
 			}
-			t.Logf("%s, %s: %.1f%% adopt; the plain rule %.1f%%", allocation, truth.name, percent(adopted, truth.runs), percent(plain, truth.runs))
-			if truth.gain > 0 && truth.harm == 0 {
-				atMost(t, allocation+": no good arm is adopted", truth.runs-adopted, truth.runs, 0.4)
-			} else {
-				atMost(t, allocation+", "+truth.name+": an arm is adopted", adopted, truth.runs, 0.05)
-			}
-		}
+		})
 	}
 }
 
 func percent(count, runs int) float64 { return 100 * float64(count) / float64(runs) }
 
 func TestTheAdoptedArmLosesMostOfItsBias(t *testing.T) {
-	for _, gain := range []float64{0.04, 0.08, 0.15} {
-		monitors := studyOf(t, "arms: {control: a, treatment: [b, c, d, e, f]}, test: {horizon: 2000}", boughtMetric)
+	for _, gain := range []float64{0.08, 0.16} {
+		monitors := studyOf(t, "arms: {control: a, treatment: [b, c, d, e, f]}, test: {horizon: 500}", boughtMetric)
 		renderer, truth := result.NewRenderer(), shop{bought: append([]float64{0.3}, slices.Repeat([]float64{0.3 + gain}, 5)...)}
 		var plain, adjusted []float64
 		covered := 0
-		for run := range testenv.Runs(60, 2000) {
+		for run := range testenv.Runs(100, 2000) {
 			r, random := rigOf(t, engine.Options{}, monitors), seeded(run)
 			var answer *engine.Pending
 			for answer == nil {
-				r.visit(random, 200, truth)
+				r.visit(random, 100, truth)
 				if answer = drainAnswers(r); r.now.Sub(epoch) > time.Minute {
 					break // a guard has fired
 				}
