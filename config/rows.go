@@ -118,7 +118,8 @@ func (m *Monitor) fillRowDefaults() {
 
 func (m *Monitor) checkRows(p problems) {
 	f, traits := m.Fields, m.Traits()
-	p.only(m.Detect == nil || m.Rows != Table, "to a test: a detector can't take back an alarm when a row changes", "rows")
+	p.only(m.Detect == nil || m.Rows != Table, "to a test: a detector can't take back an alarm when a row changes",
+		"rows")
 	switch {
 	case m.Rows == Table && f.Unit == "":
 		p.add("rows", "table needs to know whose row is whose: set fields.unit")

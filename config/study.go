@@ -141,7 +141,8 @@ func (s *Study) check(p problems) {
 	after := ""
 	for place, i := range order {
 		metric := &s.Metrics[i]
-		member := Member{Study: s.Name, Metric: metric.Name, Role: metric.Role, Place: place, Guardrails: s.count(Guardrail), Notify: s.Notify}
+		member := Member{Study: s.Name, Metric: metric.Name, Role: metric.Role, Place: place,
+			Guardrails: s.count(Guardrail), Notify: s.Notify}
 		if metric.Role == Secondary {
 			member.After, after = after, metric.Name
 		}
@@ -177,12 +178,15 @@ func (s *Study) checkMetric(p problems, metric *Metric) {
 		p.add("better", "is missing: say whether a higher outcome is better (above) or a lower one (below)")
 	case metric.Role == Guardrail && metric.Test.Margin == 0:
 		p.add("test.margin", "is missing: a guardrail passes once harm of this size is ruled out, so set it to the least harm that matters")
-	case metric.Role != Secondary && !slices.Contains([]string{"", "two-sided", metric.alternative()}, metric.Test.Alternative):
+	case metric.Role != Secondary &&
+		!slices.Contains([]string{"", "two-sided", metric.alternative()}, metric.Test.Alternative):
 		p.add("test.alternative", "must be %s for a %s metric that is better %s: remove it, or change better",
 			metric.alternative(), metric.Role, metric.Better)
 	case metric.Family.Error == "fdr" || metric.Family.Error == "none":
 		p.add("family.error", "a study's treatments share alpha by fwer, which its answer rests on: remove it")
 	}
+	p.only(metric.Role != Guardrail || metric.Test.Futility == s.Test.Futility,
+		"to a test for a gain: a guardrail that is unlikely to show harm is on its way to a pass", "test.futility")
 	if s.Gate != nil && s.Gate.Worse != "" {
 		p.add("gate.worse", "each metric's better says that: remove it")
 	}
@@ -223,6 +227,9 @@ func (s *Study) compileMetric(p problems, metric *Metric, member Member) {
 	m.By = nil
 	if m.check(p); len(p.list) > 0 {
 		return
+	}
+	if metric.Role == Guardrail {
+		m.Test.Futility = 0 // the study's is not inherited
 	}
 	s.monitors = append(s.monitors, m)
 	if len(metric.By) == 0 {

@@ -160,7 +160,8 @@ func (w Where) check(p problems) {
 		}
 		for _, value := range w[field] {
 			if spans, _ := parseComparison(value); len(spans) == 0 && comparisons.MatchString(value) {
-				p.add(field, "no number is %.64q: for either of two comparisons, list them, as in [\"<18\", \">65\"]", value)
+				p.add(field, "no number is %.64q: for either of two comparisons, list them, as in [\"<18\", \">65\"]",
+					value)
 			}
 		}
 	}

@@ -39,7 +39,8 @@ func (p *planCommand) planStudy(ctx context.Context, c *console, s *config.Study
 		return printJSON(c, made)
 	}
 	if err := c.sayf("%s: %s of the whole rule, with independent metrics.\n  %s.\n",
-		s.Name, plain.Counted(made.Runs, "simulated run"), printableLines(strings.Join(made.Assumes, ".\n  "))); err != nil {
+		s.Name, plain.Counted(made.Runs,
+			"simulated run"), printableLines(strings.Join(made.Assumes, ".\n  "))); err != nil {
 		return err
 	}
 	return c.printTable([]string{"WHAT", "EXPECT"}, studyPlanRows(made))
@@ -65,11 +66,14 @@ func studyPlanRows(p *plan.StudyPlan) [][]string {
 		{"answers", sharesOf(p.Verdicts)},
 	}
 	if p.Power > 0 {
-		rows = append(rows, []string{"adopted arms", sharesOf(p.Adopts)}, []string{"an adoption waits last for", sharesOf(p.WaitsFor)})
+		rows = append(rows, []string{"adopted arms", sharesOf(p.Adopts)},
+			[]string{"an adoption waits last for", sharesOf(p.WaitsFor)})
 	}
 	rows = append(rows,
-		[]string{"mean n at the answer", plain.Count(int64(math.Round(s.Mean))) + " ± " + plain.Count(int64(math.Ceil(s.MeanError)))},
-		[]string{"10%, 50%, 90% answer by", plain.Count(s.Q10) + "  " + plain.Count(s.Median) + "  " + plain.Count(s.Q90)})
+		[]string{"mean n at the answer",
+			plain.Count(int64(math.Round(s.Mean))) + " ± " + plain.Count(int64(math.Ceil(s.MeanError)))},
+		[]string{"10%, 50%, 90% answer by",
+			plain.Count(s.Q10) + "  " + plain.Count(s.Median) + "  " + plain.Count(s.Q90)})
 	if p.NForPower > 0 {
 		rows = append(rows, []string{plain.Percent(p.WantedPower) + " have adopted by", plain.Count(p.NForPower)})
 	}

@@ -40,11 +40,13 @@ func (c *console) printStudy(s result.Study) error {
 		return err
 	}
 	if r.Finding != nil {
-		header := []string{"ARM", "STANDING", "METRIC", "ROLE", "N", "RESULT", "CONTROL", "TREATMENT", "ESTIMATE", "LIFT", "INTERVAL", "ADJUSTED"}
+		header := []string{"ARM", "STANDING", "METRIC", "ROLE", "N", "RESULT", "CONTROL", "TREATMENT", "ESTIMATE",
+			"LIFT", "INTERVAL", "ADJUSTED"}
 		if err := c.printTable(header, effectRows(r.Treatments)); err != nil {
 			return err
 		}
-		if slices.ContainsFunc(r.Treatments, func(t result.Treatment) bool { return slices.ContainsFunc(t.Metrics, meansMislead) }) {
+		if slices.ContainsFunc(r.Treatments,
+			func(t result.Treatment) bool { return slices.ContainsFunc(t.Metrics, meansMislead) }) {
 			if err := c.sayf("The arms' own means mix unlike periods or strata. The estimates compare like with like."); err != nil {
 				return err
 			}
@@ -80,7 +82,8 @@ func effectRows(treatments []result.Treatment) (rows [][]string) {
 		for _, e := range t.Metrics {
 			var control, treatment, lift, adjusted string
 			if e.Arms != nil {
-				control, treatment = estimateCell(e.Arms.Control.Mean, result.Interval{}), estimateCell(e.Arms.Treatment.Mean, result.Interval{})
+				control, treatment = estimateCell(e.Arms.Control.Mean,
+					result.Interval{}), estimateCell(e.Arms.Treatment.Mean, result.Interval{})
 			}
 			if e.Lift != nil {
 				lift = result.SignedPercent(*e.Lift)
@@ -126,7 +129,8 @@ func (c *console) printSegments(b result.Breakdown) error {
 	for i := range rows {
 		s := b.Segments[i]
 		rows[i] = []string{
-			s.Key.String(), plain.Count(s.N), estimateCell(s.Estimate, s.Shrunk.Interval), estimateCell(s.Shrunk.Estimate, s.Shrunk.Interval),
+			s.Key.String(), plain.Count(s.N), estimateCell(s.Estimate, s.Shrunk.Interval),
+			estimateCell(s.Shrunk.Estimate, s.Shrunk.Interval),
 			plain.Range(s.Shrunk.Interval[0], s.Shrunk.Interval[1]), s.Reason,
 		}
 	}

@@ -223,14 +223,16 @@ func (a *allocateCommand) Run(ctx context.Context, c *console) error {
 	if err != nil {
 		return err
 	}
-	m, err := ask[result.Monitor](ctx, a.changeFlags, http.MethodPost, client.Path("monitors", a.Name, "allocation"), &phase)
+	m, err := ask[result.Monitor](ctx, a.changeFlags, http.MethodPost, client.Path("monitors", a.Name, "allocation"),
+		&phase)
 	switch {
 	case err != nil:
 		return err
 	case a.JSON:
 		return printJSON(c, m)
 	}
-	return c.sayf("Declared for %s: %s. Change the router after this, not before.", a.Name, printable(describe.Allocation(m.Config, phase)))
+	return c.sayf("Declared for %s: %s. Change the router after this, not before.", a.Name,
+		printable(describe.Allocation(m.Config, phase)))
 }
 
 // getStudy returns nil if the daemon has no study of the name.

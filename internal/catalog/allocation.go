@@ -22,7 +22,8 @@ func (d *Definition) AllPhases() []config.Phase {
 
 // reallocatable reports whether the monitor can follow a change of allocation.
 func reallocatable(c *config.Monitor) bool {
-	return c.Arms != nil && c.Detect == nil && len(c.Combine) == 0 && c.Fields.Probability == "" && c.Rows != config.Totals
+	return c.Arms != nil && c.Detect == nil && len(c.Combine) == 0 && c.Fields.Probability == "" &&
+		c.Rows != config.Totals
 }
 
 // declare adds a change of allocation to the run.
@@ -35,7 +36,8 @@ func (s *Step) declare(c Change, phase config.Phase) error {
 		return fmt.Errorf("%w: %q has no allocation that can change: that takes an active test with arms, "+
 			"whose rows are not running totals and carry no probabilities", ErrConflict, s.Config.StudyName())
 	case last+1 >= config.MaxPhases:
-		return fmt.Errorf("%w: a run can have %d changes of allocation; for a bandit, set fields.probability", ErrConflict, config.MaxPhases)
+		return fmt.Errorf("%w: a run can have %d changes of allocation; for a bandit, set fields.probability",
+			ErrConflict, config.MaxPhases)
 	case last >= 0 && !time.Time(phase.From).After(time.Time(s.Phases[last].From)):
 		return fmt.Errorf("%w: the last change of allocation holds from %s, and a new one must come after it",
 			ErrConflict, time.Time(s.Phases[last].From).Format(time.RFC3339))
@@ -89,7 +91,8 @@ func (k Catalog) takeOutAllocations(c *Change, studies map[string][]*Run) (edits
 			}
 		}
 		begun := slices.ContainsFunc(peers, func(run *Run) bool { return run.HasData || run.Written != nil })
-		if !begun || !reallocatable(wanted) || !reallocatable(peers[0].Config) || c.Action == Put && c.Setting != nil && peers[0].listed() ||
+		if !begun || !reallocatable(wanted) || !reallocatable(peers[0].Config) || c.Action == Put && c.Setting != nil &&
+			peers[0].listed() ||
 			!slices.Equal(wanted.Arms.Labels(), peers[0].Config.Arms.Labels()) {
 			continue
 		}

@@ -117,7 +117,8 @@ func (k Catalog) studyConflict(c Change, wanted []*config.Monitor, old []*Run) *
 	}
 	for _, run := range old {
 		kept := func(m *config.Monitor) bool { return m.Name == run.Config.Name && m.Role() == run.Config.Role() }
-		if role := run.Config.Role(); (role == config.Primary || role == config.Guardrail) && !slices.ContainsFunc(wanted, kept) {
+		if role := run.Config.Role(); (role == config.Primary || role == config.Guardrail) &&
+			!slices.ContainsFunc(wanted, kept) {
 			return refuse("taken off", run.Config)
 		}
 	}
@@ -139,7 +140,8 @@ func (k Catalog) joinStudies(steps []Step, studies map[string][]*Run) {
 			continue
 		}
 		peer := members[0].Definition
-		if j := slices.IndexFunc(steps, func(other Step) bool { return other.Config.Name == peer.Config.Name }); j >= 0 {
+		if j := slices.IndexFunc(steps,
+			func(other Step) bool { return other.Config.Name == peer.Config.Name }); j >= 0 {
 			peer = steps[j].Definition
 		}
 		s.Fresh = s.Fresh || s.Run != peer.Run
@@ -154,7 +156,8 @@ func (k Catalog) joinStudies(steps []Step, studies map[string][]*Run) {
 func (k Catalog) checkNames(steps []Step) error {
 	after := byName(k.after(steps))
 	for _, d := range after {
-		if namesake, ok := after[d.Config.StudyName()]; ok && d.Config.Member != nil && d.Active() && namesake.Active() {
+		if namesake, ok := after[d.Config.StudyName()]; ok && d.Config.Member != nil && d.Active() &&
+			namesake.Active() {
 			return fmt.Errorf("%w: a study and a monitor can't share a name: archive one of them first", ErrConflict)
 		}
 	}
@@ -166,7 +169,8 @@ func (k Catalog) planByName(c Change) (steps []Step, err error) {
 	members, named := k.studies()[c.Name], k.find(c.Name)
 	switch {
 	case named != nil && named.Config.Member != nil:
-		return nil, fmt.Errorf("%w: %q is one metric: name its study, %q", ErrConflict, c.Name, named.Config.StudyName())
+		return nil, fmt.Errorf("%w: %q is one metric: name its study, %q", ErrConflict, c.Name,
+			named.Config.StudyName())
 	case members == nil, named != nil && named.Active():
 		steps, err = k.planNamed(c)
 	case c.Action == Restart && len(c.Monitors) > 0:

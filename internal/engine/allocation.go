@@ -101,7 +101,8 @@ func (a allocation) compares(g *group, o *intake.Outcome, arm int) bool {
 		o.Probability = a.chances[arm] / (a.chances[0] + a.chances[arm])
 		return o.Probability > 0 && o.Probability < 1
 	}
-	return a.shares == nil || a.shares[0] > 0 && a.shares[arm] > 0 && (a.straggler || g.split.Open(0) && g.split.Open(arm))
+	return a.shares == nil || a.shares[0] > 0 && a.shares[arm] > 0 &&
+		(a.straggler || g.split.Open(0) && g.split.Open(arm))
 }
 
 // left marks the treatments that had a share, and have none now that others do.

@@ -156,6 +156,7 @@ func (e *Engine) Mute(names []string) (unmute func()) {
 			s.local = true
 		}
 		e.wire()
+		e.adviseAll() // a metric that has caught up may settle its study
 	}
 }
 

@@ -85,7 +85,8 @@ func (a *adviser) arrange() {
 	all := slices.DeleteFunc(a.metrics, func(m *Metric) bool { return !current(m.Definition()) })
 	if len(all) > 1 { // an archived monitor may have the name of an archived study
 		all = slices.DeleteFunc(all, func(m *Metric) bool { return m.design.Config.Member == nil })
-		slices.SortStableFunc(all, func(x, y *Metric) int { return x.design.Config.Member.Place - y.design.Config.Member.Place })
+		slices.SortStableFunc(all,
+			func(x, y *Metric) int { return x.design.Config.Member.Place - y.design.Config.Member.Place })
 	}
 	a.metrics = nil
 	for _, m := range all {
@@ -117,7 +118,8 @@ func (a *adviser) isStudy() bool { return a.config().Member != nil }
 
 // deadline is when the release fails for want of an answer, in Unix nanoseconds. It is 0 if it never does.
 func (a *adviser) deadline() int64 {
-	if gate, d := a.config().Gate, a.definition(); gate != nil && gate.Deadline > 0 && !d.Started.IsZero() && d.Active() {
+	if gate, d := a.config().Gate, a.definition(); gate != nil && gate.Deadline > 0 && !d.Started.IsZero() &&
+		d.Active() {
 		return d.Started.UnixNano() + int64(gate.Deadline)
 	}
 	return 0
@@ -228,7 +230,8 @@ func (a *adviser) advise() {
 	// One shard can fail a release. Whether all pass is known only to a reader of them all.
 	if a.metrics[0].design.shards == 1 || now.Verdict == decision.KeepControl {
 		now.Metrics = a.snapshots(a.metrics)
-		a.engine.output.Decisions = append(a.engine.output.Decisions, Pending{Definition: a.publishedAs(&now), Advice: &now})
+		a.engine.output.Decisions = append(a.engine.output.Decisions,
+			Pending{Definition: a.publishedAs(&now), Advice: &now})
 	}
 }
 

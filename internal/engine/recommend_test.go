@@ -27,7 +27,8 @@ const (
 // studyOf compiles the study "m", whose metrics are bernoulli unless they say otherwise.
 func studyOf(t testing.TB, keys string, metrics ...string) []config.Monitor {
 	t.Helper()
-	s, err := config.ParseStudy(fmt.Appendf(nil, "{name: m, model: {type: bernoulli}, %s, metrics: [%s]}", keys, strings.Join(metrics, ", ")))
+	s, err := config.ParseStudy(fmt.Appendf(nil, "{name: m, model: {type: bernoulli}, %s, metrics: [%s]}", keys,
+		strings.Join(metrics, ", ")))
 	testenv.Check(t, err)
 	return s.Monitors()
 }
@@ -188,7 +189,8 @@ func TestSegmentsDifferOnlyIfTheyDo(t *testing.T) {
 		own, shrunk = own+math.Abs(*s.Estimate-0.05), shrunk+math.Abs(*s.Shrunk.Estimate-0.05)
 	}
 	if b.Differ || len(b.Segments) != 20 || shrunk > own/1.5 {
-		t.Errorf("differ %v, %d segments; the errors sum to %.3f shrunk and %.3f plain", b.Differ, len(b.Segments), shrunk, own)
+		t.Errorf("differ %v, %d segments; the errors sum to %.3f shrunk and %.3f plain", b.Differ, len(b.Segments),
+			shrunk, own)
 	}
 	random := seeded(11)
 	for range 2000 {
@@ -217,15 +219,18 @@ func TestARampComparesOnlyConcurrentUnits(t *testing.T) {
 			r.must(catalog.Change{Action: catalog.Reload, Monitors: studyOf(t, twoArms, boughtMetric)})
 			r.must(catalog.Change{Action: catalog.Reload, Monitors: studyOf(t, twoArms, boughtMetric)})
 		}
-		r.visit(seeded(13), 500, shop{bought: []float64{0.2, 0.22}, shares: []float64{0.95, 0.05}}) // the router is late
+		r.visit(seeded(13), 500, shop{bought: []float64{0.2, 0.22},
+			shares: []float64{0.95, 0.05}}) // the router is late
 		r.restart()
 		r.visit(seeded(14), 30000, shop{bought: []float64{0.1, 0.12}})
 		a := r.wantAnswer(decision.Adopt, "b", "")
 		if math.Abs(*a.Estimate-0.02) > 0.008 || *a.Interval[0] > *a.Estimate || *a.Interval[1] < *a.Estimate {
 			t.Errorf("%s: the estimate is %.4f, in %.4f to %.4f", declare, *a.Estimate, *a.Interval[0], *a.Interval[1])
 		}
-		if after, _ := r.Monitor("m.bought"); after.Fingerprint != before.Fingerprint || len(after.Phases) != 1 || len(r.Drain().Audit) != 1 {
-			t.Errorf("%s: design %s after %s, with the phases %v", declare, after.Fingerprint, before.Fingerprint, after.Phases)
+		if after, _ := r.Monitor("m.bought"); after.Fingerprint != before.Fingerprint || len(after.Phases) != 1 ||
+			len(r.Drain().Audit) != 1 {
+			t.Errorf("%s: design %s after %s, with the phases %v", declare, after.Fingerprint, before.Fingerprint,
+				after.Phases)
 		}
 		r.visit(seeded(15), 20000, shop{bought: []float64{0.1, 0.12}, shares: []float64{0.45, 0.55}})
 		r.wantAnswer(decision.Continue, "", "under the latest allocation")
@@ -243,7 +248,8 @@ func TestArmsJoinAndLeave(t *testing.T) {
 		n       int64
 		control float64
 	}{{4000, 0.1}, {6000, 0.4}} {
-		if e := a.Treatments[arm].Metrics[0]; math.Abs(float64(e.N-want.n)) > 10 || math.Abs(*e.Arms.Control.Mean-want.control) > 0.03 {
+		if e := a.Treatments[arm].Metrics[0]; math.Abs(float64(e.N-want.n)) > 10 ||
+			math.Abs(*e.Arms.Control.Mean-want.control) > 0.03 {
 			t.Errorf("arm %d has n %d, and a control at %.3f", arm, e.N, *e.Arms.Control.Mean)
 		}
 	}
@@ -331,7 +337,8 @@ func TestAReleaseSoaksAndStaysFailed(t *testing.T) {
 	}
 	answers := slices.DeleteFunc(r.decisions(), func(d result.Record) bool { return !d.IsAnswer() })
 	a := r.wantAnswer(decision.KeepControl, "", "deadline of 30m")
-	if len(answers) != 1 || answers[0].Release != "v2" || answers[0].Gate != decision.Fail || answers[0].Reason != a.Reason || answers[0].ID != a.ID {
+	if len(answers) != 1 || answers[0].Release != "v2" || answers[0].Gate != decision.Fail ||
+		answers[0].Reason != a.Reason || answers[0].ID != a.ID {
 		t.Errorf("the log has %+v", answers)
 	}
 }
@@ -350,5 +357,34 @@ func TestNoGuardHidesHarm(t *testing.T) {
 		if r.restart(); r.wantAnswer(decision.Fail, "", "higher").ID == "" || r.state().Verdict != decision.Reject {
 			t.Errorf("%v: the verdict is %s", errors, r.state().Verdict)
 		}
+	}
+}
+
+func TestACorrectionTakesBackTheAnswerAndWhatFollowedFromIt(t *testing.T) {
+	r := studyRig(t, twoArms+", fields: {unit: user, revision: v}, test: {horizon: 5000, futility: 0.4}",
+		"{name: bought, role: primary, better: above, fields: {value: bought}, test: {effect: 0.2}}",
+		"{name: crashed, role: guardrail, better: below, fields: {value: crashed}, test: {margin: 0.2}}",
+		"{name: next, role: secondary, fields: {value: next}, test: {effect: 0.2}}")
+	send := func(revision int, gain float64) {
+		var rows strings.Builder
+		random := seeded(25)
+		for user := range 600 {
+			arm := random.IntN(2)
+			fmt.Fprintf(&rows, `{"user":%d,"v":%d,"arm":%q,"bought":%d,"crashed":%d,"next":%d}`+"\n", user, revision,
+				armName(arm),
+				flip(random, 0.2+gain*float64(arm)), flip(random, 0.1), flip(random, 0.2+0.3*float64(arm)))
+		}
+		r.send("%s", rows.String())
+		r.wait(time.Minute)
+	}
+	send(1, 0.3)
+	if next := r.wantAnswer(decision.Adopt, "b", "").Treatments[0].Metrics[2]; next.Verdict != decision.Reject {
+		t.Fatalf("the secondary metric is %s", next.Verdict)
+	}
+	send(2, 0.03)
+	r.restart()
+	if a := r.answer(); a.Verdict == decision.Adopt || a.Treatments[0].Metrics[2].Verdict == decision.Reject ||
+		len(r.logged()) != 2 {
+		t.Errorf("%s; the secondary metric is %s", a.Reason, a.Treatments[0].Metrics[2].Verdict)
 	}
 }

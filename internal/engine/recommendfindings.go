@@ -29,7 +29,8 @@ func (d *Design) worse() eprocess.Side {
 
 // guardsAgainstHarm reports whether ruling out the margin is good news.
 func (d *Design) guardsAgainstHarm() bool {
-	return d.Config.Role() == config.Guardrail || d.Config.Member == nil && d.Config.Gate != nil && d.Test.Alternative == d.worse()
+	return d.Config.Role() == config.Guardrail || d.Config.Member == nil && d.Config.Gate != nil &&
+		d.Test.Alternative == d.worse()
 }
 
 // harmThreshold is the log e-value that shows harm. A study's guardrails share their alpha for that.
@@ -101,11 +102,16 @@ func (a *adviser) opens(after string, treatment int) bool {
 }
 
 // passAlphaOn tests the secondary metrics, which may have been waiting for alpha with no new row to come.
+// It takes back a rejection whose alpha came from one that has been withdrawn.
 func (a *adviser) passAlphaOn() {
 	for _, m := range a.metrics[len(a.deciding):] {
 		for treatment := range m.design.width {
-			if h := m.At(0, treatment); h.outcome == nil && h.n > 0 && h.hasAlpha() {
+			switch h := m.At(0, treatment); {
+			case h.outcome == nil && h.n > 0 && h.hasAlpha():
 				m.design.judge(h, h.level(), a.eventTime())
+			case h.Verdict() == decision.Reject && !h.hasAlpha():
+				h.withdraw(ByCorrections, a.eventTime())
+				m.markChanged(h.group)
 			}
 		}
 	}
@@ -153,7 +159,8 @@ func (h Hypothesis) finding() (f policy.Finding) {
 		f.Severe = h.overwhelmed()
 	case f.Shown == policy.Good: // a verdict is final, but an arm can be good at first and break later
 		f.Severe = h.harmsBeyondMargin(0)
-	case d.Config.Role() == config.Primary, d.Config.Member != nil && h.outcome != nil: // its own test doesn't look for harm
+	case d.Config.Role() == config.Primary, d.Config.Member != nil &&
+		h.outcome != nil: // its own test doesn't look for harm
 		f.Harm = h.process().Reaches(d.Test.Null, d.worse(), h.harmThreshold())
 	}
 	return f
@@ -261,7 +268,8 @@ func (a *adviser) keep(chosen func(Hypothesis) bool, answer policy.Answer) []Sna
 		}
 		return nil
 	}
-	i := slices.IndexFunc(a.deciding, func(m *Metric) bool { return m.design.Config.Member.Metric == answer.Standing.Metric })
+	i := slices.IndexFunc(a.deciding,
+		func(m *Metric) bool { return m.design.Config.Member.Metric == answer.Standing.Metric })
 	if answer.Verdict != decision.Adopt || i < 0 {
 		return nil
 	}

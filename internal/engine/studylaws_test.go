@@ -72,7 +72,8 @@ func (w *lawWorld) thompson() []float64 {
 	for range draws {
 		var sample [lawArms]float64
 		for arm := range sample {
-			sample[arm] = distuv.Beta{Alpha: 1 + w.sums[arm][0], Beta: 1 + w.n[arm] - w.sums[arm][0], Src: w.random}.Rand()
+			sample[arm] = distuv.Beta{Alpha: 1 + w.sums[arm][0], Beta: 1 + w.n[arm] - w.sums[arm][0],
+				Src: w.random}.Rand()
 		}
 		shares[slices.Index(sample[:], slices.Max(sample[:]))] += (1 - lawArms*floor) / draws
 	}
@@ -119,7 +120,8 @@ func (w *lawWorld) plainRuleAdopts() bool {
 	for arm := 1; arm < lawArms; arm++ {
 		better, worse := false, false
 		for metric := range lawPrimaries + lawGuardrails {
-			better, worse = better || metric < lawPrimaries && significant(arm, metric), worse || metric >= lawPrimaries && significant(arm, metric)
+			better, worse = better || metric < lawPrimaries && significant(arm, metric), worse ||
+				metric >= lawPrimaries && significant(arm, metric)
 		}
 		if better && !worse {
 			return true
@@ -162,7 +164,8 @@ func TestStudiesAdoptOnlyWhatHasEarnedIt(t *testing.T) {
 			} {
 				adopted, plain := 0, 0
 				for run := range truth.runs {
-					r, w := rigOf(t, engine.Options{}, monitors), lawWorld{random: seeded(run), allocation: allocation, gain: truth.gain, harm: truth.harm}
+					r, w := rigOf(t, engine.Options{}, monitors), lawWorld{random: seeded(run), allocation: allocation,
+						gain: truth.gain, harm: truth.harm}
 					var answer *engine.Pending
 					plainAdopts := false
 					for batch := 0; batch < lawBatches && answer == nil; batch++ {
@@ -176,7 +179,8 @@ func TestStudiesAdoptOnlyWhatHasEarnedIt(t *testing.T) {
 						plain++
 					}
 				}
-				t.Logf("%s, %s: %.1f%% adopt; the plain rule %.1f%%", allocation, truth.name, percent(adopted, truth.runs), percent(plain, truth.runs))
+				t.Logf("%s, %s: %.1f%% adopt; the plain rule %.1f%%", allocation, truth.name,
+					percent(adopted, truth.runs), percent(plain, truth.runs))
 				if truth.gain > 0 && truth.harm == 0 {
 					atMost(t, allocation+": no good arm is adopted", truth.runs-adopted, truth.runs, 0.4)
 				} else {
@@ -192,7 +196,8 @@ func percent(count, runs int) float64 { return 100 * float64(count) / float64(ru
 func TestTheAdoptedArmLosesMostOfItsBias(t *testing.T) {
 	for _, gain := range []float64{0.08, 0.16} {
 		monitors := studyOf(t, "arms: {control: a, treatment: [b, c, d, e, f]}, test: {horizon: 500}", boughtMetric)
-		renderer, truth := result.NewRenderer(), shop{bought: append([]float64{0.3}, slices.Repeat([]float64{0.3 + gain}, 5)...)}
+		renderer, truth := result.NewRenderer(), shop{bought: append([]float64{0.3},
+			slices.Repeat([]float64{0.3 + gain}, 5)...)}
 		var plain, adjusted []float64
 		covered := 0
 		for run := range testenv.Runs(100, 2000) {
@@ -240,7 +245,8 @@ func TestCanariesWithBurstsAndASplitThatIsOff(t *testing.T) {
 				canary := draw(10000, 0.19)
 				r.now = r.now.Add(30 * time.Second)
 				r.send(`[{"arm":"a","n":%v,"errors":%v,"slow":%v},{"arm":"b","n":%v,"errors":%v,"slow":%v}]`,
-					10000-canary, bursty(10000-canary, 0.01), bursty(10000-canary, 0.04), canary, bursty(canary, 0.01+harm), bursty(canary, 0.04))
+					10000-canary, bursty(10000-canary, 0.01), bursty(10000-canary, 0.04), canary, bursty(canary,
+						0.01+harm), bursty(canary, 0.04))
 			}
 			if answer.Advice.Verdict == decision.Adopt {
 				passed++
@@ -268,18 +274,22 @@ func BenchmarkStudy(b *testing.B) {
 		var assigned, ordered []byte
 		for user := first; user < first+perMessage; user++ {
 			at := epoch.Unix() + int64(user)
-			assigned = fmt.Appendf(assigned, `{"user":%d,"t":%d,"arm":%q,"value":0}`+"\n", user, at, armName(random.IntN(2)))
-			ordered = fmt.Appendf(ordered, `{"user":%d,"t":%d,"value":%d,"spend":%d,"items":%d,"late":%d,"refund":%d}`+"\n",
+			assigned = fmt.Appendf(assigned, `{"user":%d,"t":%d,"arm":%q,"value":0}`+"\n", user, at,
+				armName(random.IntN(2)))
+			ordered = fmt.Appendf(ordered,
+				`{"user":%d,"t":%d,"value":%d,"spend":%d,"items":%d,"late":%d,"refund":%d}`+"\n",
 				user, at+60, flip(random, 0.3), random.IntN(90), random.IntN(5), flip(random, 0.1), flip(random, 0.05))
 		}
-		messages = append(messages, intake.Message{Source: "seen", Body: assigned}, intake.Message{Source: "m", Body: ordered})
+		messages = append(messages, intake.Message{Source: "seen", Body: assigned},
+			intake.Message{Source: "m", Body: ordered})
 	}
 	guardrail := "{name: %s, role: guardrail, better: below, fields: {value: %[1]s}, test: {margin: 0.001}}"
 	for _, design := range []string{"monitor", "study"} {
 		b.Run(design, func(b *testing.B) {
 			monitors := parse(b, "name: m, model: {type: bernoulli}, "+shared)
 			if design == "study" {
-				monitors = studyOf(b, shared+", assignment: {source: seen}", "{name: bought, role: primary, better: above}",
+				monitors = studyOf(b, shared+", assignment: {source: seen}",
+					"{name: bought, role: primary, better: above}",
 					fmt.Sprintf(guardrail, "late"), fmt.Sprintf(guardrail, "refund"),
 					"{name: spend, role: secondary, model: {type: mean}, fields: {value: spend}}",
 					"{name: items, role: secondary, model: {type: mean}, fields: {value: items}}")

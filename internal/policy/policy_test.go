@@ -12,7 +12,8 @@ func randomStudy(random *rand.Rand) Study {
 	for i := range 1 + random.IntN(4) {
 		m := Metric{Name: string(rune('p' + i)), Primary: random.IntN(2) == 0}
 		for range arms {
-			f := Finding{Shown: []Shown{Nothing, Good, Good, Good, Exhausted}[random.IntN(5)], Gain: random.NormFloat64()}
+			f := Finding{Shown: []Shown{Nothing, Good, Good, Good, Exhausted}[random.IntN(5)],
+				Gain: random.NormFloat64()}
 			f.Harm, f.Severe = f.Shown != Good && random.IntN(5) == 0, random.IntN(20) == 0
 			if random.IntN(15) == 0 {
 				f.Doubt, f.Withheld = "why", random.IntN(2) == 0
@@ -82,7 +83,8 @@ func TestHarmIsRememberedUntilTheDataAreCorrected(t *testing.T) {
 	s := Study{Metrics: []Metric{{Name: "gain", Primary: true, Findings: []Finding{{Harm: true}}}}}
 	dropped := s.Recommend(Answer{})
 	s.Metrics[0].Findings[0].Harm = false
-	if s.Recommend(dropped).Verdict != decision.KeepControl || s.Recommend(dropped.Forgotten()).Verdict != decision.Continue {
+	if s.Recommend(dropped).Verdict != decision.KeepControl ||
+		s.Recommend(dropped.Forgotten()).Verdict != decision.Continue {
 		t.Errorf("after %+v", dropped)
 	}
 }

@@ -90,7 +90,8 @@ type Effect struct {
 func (r *Renderer) answer(definition catalog.Definition, a *engine.Advice) (Record, error) {
 	c := definition.Config
 	record := Record{
-		Type: TypeGate, ID: a.ID, Monitor: c.StudyName(), Run: definition.Run, Release: definition.Release, Key: intake.Key{}, N: a.N,
+		Type: TypeGate, ID: a.ID, Monitor: c.StudyName(), Run: definition.Run, Release: definition.Release,
+		Key: intake.Key{}, N: a.N,
 		Finding: &Finding{Verdict: a.Gate(), DecidedAt: a.DecidedAt, Time: a.Time},
 	}
 	if c.Gate != nil {
@@ -158,8 +159,10 @@ func (r *Renderer) addEffects(treatments []Treatment, metric engine.MetricSnapsh
 		}
 		e := Effect{
 			Metric: c.Member.Metric, Role: c.Role(), Better: c.Better, Scale: c.Test.Scale, N: s.N,
-			Verdict: state.Verdict, Direction: state.Direction, Reason: state.Reason, LogE: state.LogE, Alpha: state.Alpha,
-			Estimate: state.Estimate, Interval: state.Plausible(), Lift: state.Lift, Adjusted: state.Adjusted, Arms: state.Arms,
+			Verdict: state.Verdict, Direction: state.Direction, Reason: state.Reason, LogE: state.LogE,
+			Alpha:    state.Alpha,
+			Estimate: state.Estimate, Interval: state.Plausible(), Lift: state.Lift, Adjusted: state.Adjusted,
+			Arms: state.Arms,
 		}
 		e.NoEffect = c.NoEffect()
 		e.Harm = a.Arms[arm].Harmful() && a.Arms[arm].Metric == e.Metric
@@ -167,7 +170,8 @@ func (r *Renderer) addEffects(treatments []Treatment, metric engine.MetricSnapsh
 		if stdErr := p.Summary().StdErr; stdErr > 0 {
 			e.StdErr = finite(stdErr)
 		}
-		if a.Verdict == decision.Adopt && a.Arm == arm && a.Standing.Metric == e.Metric && len(a.Kept) > 1 && e.Adjusted != nil {
+		if a.Verdict == decision.Adopt && a.Arm == arm && a.Standing.Metric == e.Metric && len(a.Kept) > 1 &&
+			e.Adjusted != nil {
 			if e.Adjusted, err = d.adjustPick(p, a); err != nil {
 				return err
 			}
@@ -211,7 +215,8 @@ func (d *design) adjustPick(now eprocess.Process, a *engine.Advice) (*Adjusted, 
 }
 
 func adjusted(a selection.Adjusted) *Adjusted {
-	return &Adjusted{Method: string(a.Method), Estimate: finite(a.Estimate), Interval: Interval{finite(a.Lo), finite(a.Hi)}, Level: a.Level}
+	return &Adjusted{Method: string(a.Method), Estimate: finite(a.Estimate),
+		Interval: Interval{finite(a.Lo), finite(a.Hi)}, Level: a.Level}
 }
 
 // lift is an effect as a share of the control's level. It is nil unless that level is above 0.
@@ -250,7 +255,8 @@ type Segment struct {
 func (r *Renderer) breakdowns(a *engine.Advice) (list []Breakdown, err error) {
 	for _, parts := range a.Segments {
 		name := parts.Definition.Config.Member.Metric
-		i := slices.IndexFunc(a.Metrics, func(m engine.MetricSnapshots) bool { return m.Definition.Config.Member.Metric == name })
+		i := slices.IndexFunc(a.Metrics,
+			func(m engine.MetricSnapshots) bool { return m.Definition.Config.Member.Metric == name })
 		if i < 0 {
 			continue
 		}

@@ -117,7 +117,8 @@ func Studies(monitors []Monitor) []Study {
 		}
 		current := catalog.Current(runs)
 		s.Monitors = slices.DeleteFunc(s.Monitors, func(m Monitor) bool { return !current(m.Definition) })
-		slices.SortStableFunc(s.Monitors, func(x, y Monitor) int { return x.Config.Member.Place - y.Config.Member.Place })
+		slices.SortStableFunc(s.Monitors,
+			func(x, y Monitor) int { return x.Config.Member.Place - y.Config.Member.Place })
 		m := s.Monitors[0]
 		s.Owner, s.Tags, s.Run, s.Started, s.Release = m.Config.Owner, m.Config.Tags, m.Run, m.Started, m.Release
 		s.Archived, s.Blinded, s.Verdict = !m.Active(), m.Blinded, m.Answer

@@ -44,11 +44,14 @@ func (w studyWords) arm(arm int) string {
 	case policy.Harm:
 		return fmt.Sprintf("%s is worse than %s on %s", label, control, s.Metric)
 	case policy.Broke:
-		return fmt.Sprintf("%s passed on %s at first, but the data since then show that it is worse than %s", label, s.Metric, control)
+		return fmt.Sprintf("%s passed on %s at first, but the data since then show that it is worse than %s", label,
+			s.Metric, control)
 	case policy.NoGain:
-		return fmt.Sprintf("%s has ended its test without being shown better on %s", label, plain.List(w.named(config.Primary), "or"))
+		return fmt.Sprintf("%s has ended its test without being shown better on %s", label,
+			plain.List(w.named(config.Primary), "or"))
 	case policy.Unsafe:
-		return fmt.Sprintf("%s reached the horizon of %s before harm of %s was ruled out", label, s.Metric, w.margin(s.Metric))
+		return fmt.Sprintf("%s reached the horizon of %s before harm of %s was ruled out", label, s.Metric,
+			w.margin(s.Metric))
 	case policy.Left:
 		return label + " gets no more units, and had not shown all that it must"
 	case policy.Ready:
@@ -83,7 +86,8 @@ func (w studyWords) achieved(basis string) string {
 	if m := w.metrics[basis]; m != nil && *m.Test.NullValue == m.NoEffect() {
 		parts = append(parts, fmt.Sprintf("better than %s on %s", w.c.Arms.Control, basis))
 	} else if m != nil {
-		parts = append(parts, fmt.Sprintf("%s the bar of %s on %s", m.Better, ScaleOf(m).Typed(*m.Test.NullValue), basis))
+		parts = append(parts, fmt.Sprintf("%s the bar of %s on %s", m.Better, ScaleOf(m).Typed(*m.Test.NullValue),
+			basis))
 	}
 	if guardrails := w.named(config.Guardrail); len(guardrails) == 1 {
 		parts = append(parts, "within its margin on "+guardrails[0])
@@ -118,13 +122,15 @@ func (w studyWords) answer(basis *Effect) string {
 	}
 	switch {
 	case a.Overdue:
-		return fmt.Sprintf("Keep %s: still undecided at the deadline of %s: %s.", w.c.Arms.Control, w.c.Gate.Deadline, w.waiting())
+		return fmt.Sprintf("Keep %s: still undecided at the deadline of %s: %s.", w.c.Arms.Control, w.c.Gate.Deadline,
+			w.waiting())
 	case a.Verdict == decision.KeepControl:
 		return fmt.Sprintf("Keep %s: %s.", w.c.Arms.Control, w.arms(policy.Standing.Out))
 	case a.Verdict != decision.Adopt:
 		return "Continue: " + w.waiting() + "." + dropped
 	}
-	text := fmt.Sprintf("Adopt %s: it %s.%s", w.c.Arms.Treatment[a.Arm], w.achieved(a.Standing.Metric), w.planOn(basis, len(a.Arms) > 1))
+	text := fmt.Sprintf("Adopt %s: it %s.%s", w.c.Arms.Treatment[a.Arm], w.achieved(a.Standing.Metric),
+		w.planOn(basis, len(a.Arms) > 1))
 	text += w.costs(w.treatments[a.Arm])
 	switch rivals := w.arms(func(s policy.Standing) bool { return !s.Harmful() }); {
 	case basis == nil || rivals == w.arm(a.Arm):
@@ -147,7 +153,8 @@ func (w studyWords) costs(t Treatment) (text string) {
 		if e.Role != config.Secondary {
 			allowed = "by less than what was allowed"
 		}
-		text += fmt.Sprintf(" It is worse on %s (%s), %s.", e.Metric, plain.Range(lo, hi), allowed)
+		text += fmt.Sprintf(" It is worse on %s (%s), %s.", e.Metric, ScaleOf(w.metrics[e.Metric]).Range(e.Interval),
+			allowed)
 	}
 	return text
 }
@@ -187,7 +194,8 @@ func (w studyWords) planOn(e *Effect, picked bool) string {
 	if picked {
 		allows = "stopping and for the pick"
 	}
-	return fmt.Sprintf(" Plan on a %s of %s%s, which allows for %s (%s interval: %s).", cmp.Or(w.metrics[e.Metric].Words().Contrast, e.Scale),
+	return fmt.Sprintf(" Plan on a %s of %s%s, which allows for %s (%s interval: %s).",
+		cmp.Or(w.metrics[e.Metric].Words().Contrast, e.Scale),
 		scale.Theta(*a.Estimate, a.Interval), relative, allows, plain.Percent(a.Level), scale.Range(a.Interval))
 }
 
@@ -227,7 +235,8 @@ func (r *Renderer) explainGate(record *Record, definition catalog.Definition, a 
 		}
 	}
 	if a.Overdue {
-		record.Reason = fmt.Sprintf("still undecided at the deadline of %s: %s", c.Gate.Deadline, strings.TrimSuffix(record.Reason, "; keep collecting."))
+		record.Reason = fmt.Sprintf("still undecided at the deadline of %s: %s", c.Gate.Deadline,
+			strings.TrimSuffix(record.Reason, "; keep collecting."))
 	}
 	return nil
 }

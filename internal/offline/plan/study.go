@@ -99,7 +99,8 @@ func (o StudyOptions) checkNames(monitors []config.Monitor) error {
 	}
 	primary := func(m config.Monitor) bool { return m.Role() == config.Primary }
 	tuned := func(m config.Monitor) bool { return primary(m) && m.Test.Effect != 0 }
-	if slices.ContainsFunc(monitors, primary) && !slices.ContainsFunc(monitors, tuned) && o.Effect == nil && len(o.Effects) == 0 {
+	if slices.ContainsFunc(monitors, primary) && !slices.ContainsFunc(monitors, tuned) && o.Effect == nil &&
+		len(o.Effects) == 0 {
 		return errors.New("a plan needs the true effect on a primary metric: pass --effect or --effects, or set test.effect")
 	}
 	return cmp.Or(unknown("--effects", o.Effects, slices.Concat(metrics, ofArms)),
@@ -172,7 +173,8 @@ func (o StudyOptions) metric(m *config.Monitor, shares []float64) (metric studyM
 	if differing == nil {
 		return metric, fmt.Sprintf("%s: every arm has %s", m.Member.Metric, metric.laws[0].Name), nil
 	}
-	return metric, fmt.Sprintf("%s: %s, where the control has %s", m.Member.Metric, strings.Join(differing, " and "), metric.laws[0].Name), nil
+	return metric, fmt.Sprintf("%s: %s, where the control has %s", m.Member.Metric, strings.Join(differing, " and "),
+		metric.laws[0].Name), nil
 }
 
 // A studyEnd is how one run of a study finished.

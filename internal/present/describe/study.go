@@ -16,7 +16,8 @@ func Study(monitors []config.Monitor) Description {
 		case config.Primary:
 			gains, primaryAlpha = append(gains, name), primaryAlpha+m.Test.Alpha
 		case config.Guardrail:
-			guards, guardrailAlpha = append(guards, fmt.Sprintf("%s (%s)", name, plain.Exact(m.Test.Margin))), max(guardrailAlpha, m.Test.Alpha)
+			guards, guardrailAlpha = append(guards,
+				fmt.Sprintf("%s (%s)", name, plain.Exact(m.Test.Margin))), max(guardrailAlpha, m.Test.Alpha)
 		case config.Secondary:
 			secondaries = append(secondaries, name)
 		case config.Segments:
@@ -33,22 +34,27 @@ func Study(monitors []config.Monitor) Description {
 		needs = append(needs, "is shown not worse by the margin on "+plain.List(guards, "and"))
 	}
 	var tests, promises, stops, reports text
-	tests.add("Whether to adopt %s in place of %s. An arm is adopted once it %s.", treatment, control, plain.List(needs, "and"))
-	tests.addIf(len(secondaries) == 1 && gains != nil, "It tests %s once a primary metric is rejected.", plain.List(secondaries, "and"))
-	tests.addIf(len(secondaries) > 1, "It tests %s in that order, each once the one before is rejected.", plain.List(secondaries, "and"))
+	tests.add("Whether to adopt %s in place of %s. An arm is adopted once it %s.", treatment, control,
+		plain.List(needs, "and"))
+	tests.addIf(len(secondaries) == 1 &&
+		gains != nil, "It tests %s once a primary metric is rejected.", plain.List(secondaries, "and"))
+	tests.addIf(len(secondaries) > 1, "It tests %s in that order, each once the one before is rejected.",
+		plain.List(secondaries, "and"))
 	promises.add("The chance of ever adopting an arm that has not earned it stays within %s, however often you look.",
 		plain.Percent(max(primaryAlpha, guardrailAlpha)))
 	stops.add("An arm is dropped once it is shown to do harm, or a test that it needs has ended. With none left, the answer is keep-control.")
 	reports.add("One recommendation with its reason: continue, adopt or keep-control.")
 	reports.addIf(gains != nil, "An adopted arm's estimate allows for stopping and for the pick.")
-	reports.addIf(segmented != nil, "It breaks down %s, and tests whether the segments differ.", plain.List(segmented, "and"))
+	reports.addIf(segmented != nil, "It breaks down %s, and tests whether the segments differ.",
+		plain.List(segmented, "and"))
 	reports.addIf(first.Blinded, "Only the unblinded role sees any of this.")
 	reports.addIf(len(first.Member.Notify) > 0, "Recommendations go to %s.", plain.List(first.Member.Notify, "and"))
 	if first.Gate != nil {
 		reports.add("Its gate passes a release on adopt, and fails it on keep-control.")
 		reports.addTiming(first.Gate)
 	}
-	return Description{Tests: tests.String(), Promises: promises.String(), Stops: stops.String(), Reports: reports.String()}
+	return Description{Tests: tests.String(), Promises: promises.String(), Stops: stops.String(),
+		Reports: reports.String()}
 }
 
 func (t *text) addTiming(gate *config.Gate) {

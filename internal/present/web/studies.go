@@ -51,7 +51,8 @@ func (c *call) createStudy() error {
 		return err
 	}
 	if _, err := c.blindReader().Study(c.ctx, s.Name, time.Time{}); err == nil {
-		return refuse(http.StatusConflict, "there is already a study named %q: update it (PUT), or choose another name", s.Name)
+		return refuse(http.StatusConflict, "there is already a study named %q: update it (PUT), or choose another name",
+			s.Name)
 	} else if !errors.Is(err, catalog.ErrNotFound) {
 		return err
 	}
@@ -66,7 +67,8 @@ func (c *call) redesignStudy(action catalog.Action) error {
 	if err != nil {
 		return err
 	}
-	return c.changeStudy(http.StatusOK, catalog.Change{Action: action, Name: c.r.PathValue("name"), Monitors: s.Monitors()})
+	return c.changeStudy(http.StatusOK,
+		catalog.Change{Action: action, Name: c.r.PathValue("name"), Monitors: s.Monitors()})
 }
 
 func (c *call) archiveStudy() error {

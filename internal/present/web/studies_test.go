@@ -54,11 +54,13 @@ func TestAStudysGateSaysTheSameEverywhere(t *testing.T) {
 			t.Fatalf("%d answers in the log", len(logged))
 		}
 		for _, r := range []result.Record{logged[i], get[result.Record](s, "/studies/release/recommendation")} {
-			if r.ID != gate.ID || r.Release != name || r.Gate.String() != string(release.want) || r.Reason != gate.Reason {
+			if r.ID != gate.ID || r.Release != name || r.Gate.String() != string(release.want) ||
+				r.Reason != gate.Reason {
 				t.Errorf("the gate says %+v, and a record %+v", gate, r.Finding)
 			}
 		}
-		if state := get[result.Hypotheses](s, "/monitors/release.errors/hypotheses").Hypotheses[0]; state.Gate.String() != string(release.want) {
+		if state := get[result.Hypotheses](s,
+			"/monitors/release.errors/hypotheses").Hypotheses[0]; state.Gate.String() != string(release.want) {
 			t.Errorf("a metric's state has the gate %s", state.Gate)
 		}
 		select {
@@ -111,7 +113,8 @@ studies:
 	s.as("ingest").send("trial", randomised(1, 900, `,"site":1`, arm{"a", 0.2}, arm{"b", 0.6}, arm{"c", 0.2}))
 	for _, path := range []string{
 		"/api/v1/studies", "/api/v1/studies/trial", "/api/v1/studies/trial/recommendation", "/api/v1/monitors",
-		"/api/v1/monitors/trial.cured", "/api/v1/decisions?monitor=trial", "/api/v1/report?monitor=trial", "/metrics", "/", "/decisions",
+		"/api/v1/monitors/trial.cured", "/api/v1/decisions?monitor=trial", "/api/v1/report?monitor=trial", "/metrics",
+		"/", "/decisions",
 	} {
 		if body := s.as("admin").want(200, "", "GET "+path, "").body; strings.Contains(strings.ToLower(body), "adopt") {
 			t.Errorf("%s gives %.2000s", path, body)
