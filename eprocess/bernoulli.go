@@ -62,8 +62,9 @@ var bernoulliFamily = &family{
 	backstop:      Beta{A: 1, B: 1},
 }
 
+// bernoulliTilt is the log likelihood ratio of the chance whose log odds are a step from p's.
 func bernoulliTilt(n, excess, p float64, r *rung) float64 {
-	if t := r.step; math.Abs(t) < 0.03 {
+	if t := r.step; math.Abs(t) < logSeriesBelow {
 		// The series of the cumulant function, with room for its remainder.
 		v := p * (1 - p)
 		return t * (excess - n*v*t*(1./2+t*((1-2*p)*(1./6)+t*((1-6*v)*(1./24)+math.Abs(t)*(1./100)))))
@@ -83,6 +84,7 @@ func isBeta(prior Prior) bool {
 	return ok && p.A > 0 && p.B > 0 && p.A+p.B <= MaxCount
 }
 
+// betaBinomial is the log e-value of a beta prior against p.
 func betaBinomial(beta Prior, n, excess, p float64, side Side) float64 {
 	prior := beta.(Beta)
 	successes := min(max(excess+n*p, 0), n)

@@ -1,10 +1,6 @@
 package eprocess
 
-import (
-	"math"
-
-	"github.com/monitord/monitord/internal/base/numeric"
-)
+import "math"
 
 // bets compares two arms by staking on each observation. With a centre c that is fixed before x is seen,
 // (1 + t(x − c))·exp(−t(μ − c)) has a mean of at most 1. Its log is t(x − μ) less a cost that is free of
@@ -22,58 +18,6 @@ type bets struct {
 
 func (m *Model) newBets() bets { return bets{model: m, swings: m.newSwings()} }
 
-func (b *bets) modelOf() *Model { return b.model }
-
-func (b *bets) base() *bets { return b }
-
-func (b *bets) borrow(pool poolable) { b.pool = &baseOf(pool).blocks }
-
-// earlier is what forecasts are made from.
-func (b *bets) earlier() *blocks {
-	if b.pool != nil {
-		return b.pool
-	}
-	return &b.blocks
-}
-
-// setToSum adds up two strata. The second may be nil.
-func (b *bets) setToSum(first, second *bets) {
-	swings := b.swings
-	*b = *first
-	if b.pool = &b.blocks; second == nil {
-		b.swings = poolSwings(swings, first.swings)
-		return
-	}
-	b.swings = poolSwings(swings, first.swings, second.swings)
-	b.absorb(&second.blocks, 0)
-	for arm := range b.costs {
-		b.costs[arm].merge(second.costs[arm], 1)
-	}
-}
-
-// baseOf returns the bets of a process, or nil for none.
-func baseOf(p poolable) *bets {
-	if p == nil {
-		return nil
-	}
-	return p.(interface{ base() *bets }).base()
-}
-
-// poolWorth is how many of a stratum's own observations the mean of all strata is worth, as a forecast.
-// TestStrataKeepThePooledPower fixes it.
-const poolWorth = 20
-
-// centre draws an arm's own forecast towards the mean of all strata, while its stratum is small.
-func (b *bets) centre(arm Arm, own float64) float64 {
-	if b.pool == nil {
-		return own
-	}
-	n, sum := b.pool.arms[arm].closed()
-	seen, _ := b.arms[arm].closed()
-	worth := min(n-seen, poolWorth)
-	return min(max(own+((sum+0.5)/(n+1)-own)*worth/(worth+seen+1), 0), 1)
-}
-
 // watchSwings takes a row of counts, and says whether it has ended a period. trials says that its size is no exposure.
 func (b *bets) watchSwings(arm Arm, events, size float64, ended, trials bool) {
 	if b.swings != nil {
@@ -82,9 +26,6 @@ func (b *bets) watchSwings(arm Arm, events, size float64, ended, trials bool) {
 		}
 	}
 }
-
-// cost holds the sums of the second to fourth powers of the residuals u, each times its stake, so that |u| ≤ 1.
-type cost struct{ squares, cubes, fourths float64 }
 
 const (
 	// largestBet keeps every factor 1 + step·u positive.
@@ -151,53 +92,12 @@ func (b *bets) bestStake(expected, variance float64) float64 {
 	if m.logScores {
 		plain.arms[Control].score, plain.arms[Treatment].score = math.Log(control), math.Log(treatment)
 	}
-	if seen := math.Abs(plain.at(m.design.Null).sum) - 3*math.Sqrt(variance/information(n0, n1)); seen > expected {
+	const byChance = 3 // standard errors; TestOrdinaryEffectsAreFound fixes it
+	seen := math.Abs(plain.at(m.design.Null).sum) - byChance*math.Sqrt(variance/information(n0, n1))
+	if seen > expected {
 		return seen / variance
 	}
 	return expected / variance
-}
-
-// add counts a residual so many times.
-func (c *cost) add(u, times float64) {
-	square := u * u * times
-	c.squares, c.cubes, c.fourths = c.squares+square, c.cubes+square*u, c.fourths+square*u*u
-}
-
-// merge adds residuals that have yet to be multiplied by their stake.
-func (c *cost) merge(other cost, stake float64) {
-	square := stake * stake
-	c.squares += square * other.squares
-	c.cubes += square * stake * other.cubes
-	c.fourths += square * square * other.fourths
-}
-
-// worst is the costliest set of residuals that has a cost's three sums: some at −1, and the rest at one point.
-type worst struct{ atEnd, point, squaresAtPoint float64 }
-
-// worst is the Gauss-Radau rule for the residuals times sign, weighted by their squares.
-func (c *cost) worst(sign float64) worst {
-	if c.squares == 0 {
-		return worst{}
-	}
-	mean := sign * c.cubes / c.squares
-	variance, gap := max(c.fourths/c.squares-mean*mean, 0), mean+1
-	if gap < 1e-6 {
-		return worst{atEnd: c.squares}
-	}
-	atEnd := c.squares * variance / (variance + gap*gap)
-	return worst{atEnd, mean + variance/gap, c.squares - atEnd}
-}
-
-// at bounds the sum of t·u − ln(1 + t·u) from above, for 0 ≤ t < 1.
-func (w *worst) at(t float64) float64 {
-	return t * t * (w.atEnd*shortfallPerSquare(-t) + w.squaresAtPoint*shortfallPerSquare(t*w.point))
-}
-
-func shortfallPerSquare(y float64) float64 {
-	if math.Abs(y) < 0.03 {
-		return 1./2 - y*(1./3-y*(1./4-y*(1./5-y*(1./6-y*(1./7-y/7.7))))) // never below the whole series
-	}
-	return numeric.LogShortfall(y) / (y * y)
 }
 
 // mix is the ladder's evidence.
@@ -222,8 +122,9 @@ func (b *bets) mix(c contrast, side Side, allowed allowance) float64 {
 // to the third power.
 func (b *bets) mayReach(c contrast, side Side, logThreshold float64) bool {
 	variance := c.variance(b.costs[Control].squares, b.costs[Treatment].squares)
+	const leastCost = 0.6 // below 2(t − ln(1 + t))/t² for every t up to 1
 	need := oneSided(side, logThreshold)
-	if !mayReach(c.sum, 2*max(variance-math.Abs(c.sum), 0.6*variance), side, need) {
+	if !mayReach(c.sum, 2*max(variance-math.Abs(c.sum), leastCost*variance), side, need) {
 		return false
 	}
 	cube := func(arm Arm) float64 { return c.share[arm] * c.share[arm] * c.share[arm] * b.costs[arm].cubes }
@@ -323,8 +224,6 @@ func (b *bets) code(c *codec) *codec {
 	}
 	return b.blocks.code(c)
 }
-
-func (c *cost) code(to *codec) { to.floats(&c.squares, &c.cubes, &c.fourths) }
 
 // memory is about how many observations a centre is the mean of. It follows a drift, and adds 0.1% to the variance.
 const memory = 500

@@ -29,7 +29,8 @@ func (b Bounded) build(m *Model) error {
 	m.scale.LearnsSpread, m.scale.OfRange = true, true
 	switch {
 	case !(b.Max-b.Min >= 1/MaxValue && b.Min >= -MaxValue && b.Max <= MaxValue):
-		return refuse("Bounded.Max", "bounded needs limits, with min below max; without any, use Model eprocess.Mean for two arms, or quantile")
+		return refuse("Bounded.Max", "bounded needs limits, with min below max; "+
+			"without any, use Model eprocess.Mean for two arms, or quantile")
 	case d.Ratio && b.Min < 0:
 		return refuse("Ratio", "a ratio needs values that can't be negative: use the scale difference")
 	}
@@ -117,6 +118,7 @@ func (p *powers) code(c *codec) *codec {
 
 // bounded is the process of a bounded mean: the wealth from betting against θ. The wealth of each stake
 // is bounded from below, for every θ at once, by the powers of the values and their extremes.
+// See "One sample" in docs/methods/e-processes.md.
 type bounded struct {
 	model *Model
 	powers
@@ -207,7 +209,8 @@ func (p *bounded) worstLots(side Side) [3]lot {
 		lean := (sums.fourths/sum - mean*(3*variance+mean*mean)) / (2 * variance)
 		reach := math.Sqrt(lean*lean + variance)
 		if low, high := mean+lean-reach, mean+lean+reach; low*sign > 1e-9*mean*sign && high*sign > 1e-9*mean*sign {
-			lots[1], lots[2] = lot{low, sum * (reach + lean) / (2 * reach * low)}, lot{high, sum * (reach - lean) / (2 * reach * high)}
+			lots[1] = lot{low, sum * (reach + lean) / (2 * reach * low)}
+			lots[2] = lot{high, sum * (reach - lean) / (2 * reach * high)}
 		}
 	}
 	lots[0].times = max(p.n-lots[1].times-lots[2].times, 0)
@@ -223,8 +226,9 @@ func (p *bounded) wealth(theta float64, side Side) float64 {
 	lots, perRoom, furthest := p.worstLots(side), 1/room(theta, side), max(theta-p.least, p.most-theta)
 	logE := p.model.ladder.mix(side, func(r *rung) float64 {
 		stake := r.step * perRoom
-		if math.Abs(stake*furthest) < 0.03 {
-			return stake * (sum - stake*(sums.squares/2-stake*(sums.cubes*(1./3)-stake*sums.fourths*0.257)))
+		if math.Abs(stake*furthest) < logSeriesBelow {
+			const quarterAndRest = 0.257 // the fourth term's 1/4, with room for all later ones
+			return stake * (sum - stake*(sums.squares/2-stake*(sums.cubes*(1./3)-stake*sums.fourths*quarterAndRest)))
 		}
 		logWealth := 0.0
 		for _, l := range lots {

@@ -34,8 +34,8 @@ type coxRow struct {
 // coxComparison has the weights at risk in each arm, and 1 if the event was in the treatment's.
 type coxComparison struct{ controls, treated, arm float64 }
 
-// refitAfter is the share of the rows that may be newer than the fit.
-const refitAfter = 1. / 32
+// refitAfter is the share of the rows that may be newer than the fit. From manyRows on, it is refitLargeAfter.
+const refitAfter, manyRows, refitLargeAfter = 1. / 32, 2000, 1. / 8
 
 func (p *cox) Observe(o Observation) {
 	row := coxRow{duration: o.Duration, event: o.Value, arm: float64(o.Arm & 1)}
@@ -48,7 +48,8 @@ func (p *cox) Observe(o Observation) {
 	}
 	p.rows = append(p.rows, row)
 	size := p.count(&o)
-	if p.watch(&o, size); size-float64(p.fitted) >= size*refitAfter {
+	newer := 1 - float64(p.fitted)/size
+	if p.watch(&o, size); newer >= refitLargeAfter || newer >= refitAfter && size < manyRows {
 		p.flush(false)
 	}
 }
@@ -60,7 +61,8 @@ func (p *cox) flush(whole bool) {
 			if order := cmp.Or(cmp.Compare(a.stratum, b.stratum), cmp.Compare(b.duration, a.duration)); order != 0 {
 				return order
 			}
-			return cmp.Or(cmp.Compare(a.event, b.event), cmp.Compare(a.arm, b.arm), slices.Compare(a.covariates, b.covariates))
+			return cmp.Or(cmp.Compare(a.event, b.event), cmp.Compare(a.arm, b.arm),
+				slices.Compare(a.covariates, b.covariates))
 		})
 		p.fit()
 	}

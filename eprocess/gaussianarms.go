@@ -130,7 +130,8 @@ func (p *gaussianArms) Reaches(theta float64, side Side, logThreshold float64) b
 
 func (p *gaussianArms) Fault() string {
 	d, c := &p.model.design, &p.arms[Control]
-	if total := c.sum + c.n*p.origin; d.Ratio && total < 0 && total*total > surelyNegative*surelyNegative*c.n*p.model.sd*p.model.sd {
+	total := c.sum + c.n*p.origin
+	if d.Ratio && total < 0 && total*total > surelyNegative*surelyNegative*c.n*p.model.sd*p.model.sd {
 		return negativeBase
 	}
 	return p.gaussianFault(p.model.sd)

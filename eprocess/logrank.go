@@ -30,11 +30,13 @@ func (Logrank) build(m *Model) error {
 	d := m.design
 	switch {
 	case !d.TwoArms:
-		return refuse("Design.Arms", "logrank compares two arms; for one, use Model eprocess.Poisson with the time at risk as Model.Counts")
+		return refuse("Design.Arms", "logrank compares two arms; for one, "+
+			"use Model eprocess.Poisson with the time at risk as Model.Counts")
 	case !d.Ratio:
 		return refuse("Ratio", "logrank measures a hazard ratio: use the scale ratio")
 	case d.Probabilities:
-		return refuse("Design.Probabilities", "logrank compares those who are at risk, whatever their chances were: remove it")
+		return refuse("Design.Probabilities", "logrank compares those who are at risk, "+
+			"whatever their chances were: remove it")
 	case d.Covariate && !d.Durations:
 		return refuse("Model.Covariate", "logrank needs a row for each participant to adjust for it: add durations, "+
 			"or make it Design.Strata")

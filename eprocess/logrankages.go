@@ -57,9 +57,8 @@ func (a *ages) observe(m *Model, o *Observation, time float64) {
 		a.tied = append(a.tied, e)
 	default:
 		a.exited = true
-		if a.leave(e); a.events-a.refreshed > a.events*refreshAfter {
-			a.refresh(m)
-		}
+		a.leave(e)
+		a.refreshIfDue(m)
 	}
 }
 
@@ -102,7 +101,13 @@ func (a *ages) release(m *Model) {
 	for _, e := range a.tied {
 		a.leave(e)
 	}
-	if a.tied = a.tied[:0]; a.events-a.refreshed > a.events*refreshAfter {
+	a.tied = a.tied[:0]
+	a.refreshIfDue(m)
+}
+
+// refreshIfDue has nothing to do for a test without times, which its cohorts screen.
+func (a *ages) refreshIfDue(m *Model) {
+	if m.design.Times && a.events-a.refreshed > a.events*refreshAfter {
 		a.refresh(m)
 	}
 }

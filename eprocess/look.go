@@ -79,7 +79,8 @@ func observeEvenly(p Process, arms [2][]Observation) {
 }
 
 func compareRows(a, b *Observation) int {
-	if order := cmp.Or(cmp.Compare(a.Stratum, b.Stratum), cmp.Compare(a.Arm, b.Arm), cmp.Compare(a.Value, b.Value)); order != 0 {
+	order := cmp.Or(cmp.Compare(a.Stratum, b.Stratum), cmp.Compare(a.Arm, b.Arm), cmp.Compare(a.Value, b.Value))
+	if order != 0 {
 		return order
 	}
 	return cmp.Or(cmp.Compare(a.Count, b.Count), cmp.Compare(a.Duration, b.Duration), cmp.Compare(a.Covariate, b.Covariate),

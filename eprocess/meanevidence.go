@@ -98,7 +98,8 @@ func (p *means) wholeAt(theta float64) (sum, variance float64) {
 	at, atNone := p.moved(w, theta), p.moved(w, indicator(p.model.design.Ratio))
 	missing := min(math.Abs(at.sum), math.Abs(at.sum-atNone.sum)) * p.jump() * w.weight / p.smallerArm()
 	scale := p.weight / w.weight
-	return at.sum * at.share[Treatment] * scale, at.variance(w.variances[Control], w.variances[Treatment]+missing) * scale * scale
+	variance = at.variance(w.variances[Control], w.variances[Treatment]+missing)
+	return at.sum * at.share[Treatment] * scale, variance * scale * scale
 }
 
 // wholeSlack is how far the staked walk's log e-value may exceed the whole walk's. On data without wild values
@@ -195,8 +196,8 @@ func (p *means) Summary() Summary {
 	s.Known = s.Known && known
 	for arm := range s.Arms {
 		s.Arms[arm].Mean = plain[arm]
-		if s.Arms[arm].Undefined = p.model.design.Denominator && p.data[arm].d == 0 && arms[arm].n > 0; s.Arms[arm].Undefined {
-			s.Undefined = noDenominator[arm]
+		if p.model.design.Denominator && p.data[arm].d == 0 && arms[arm].n > 0 {
+			s.Arms[arm].Undefined, s.Undefined = true, noDenominator[arm]
 		}
 	}
 	s.prefer(p.weightedEstimate(), p.isSum || p.model.design.Probabilities)

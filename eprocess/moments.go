@@ -4,7 +4,8 @@ package eprocess
 // Welford's update.
 type moments struct {
 	rows, weight float64
-	// origin times the denominator is taken from each value. Set to the first value, it keeps the variance of data far from 0.
+	// origin times the denominator is taken from each value. Set to the first value,
+	// it keeps the variance of data far from 0.
 	origin     float64
 	x, z, d    float64 // the means of the value, the covariate and the denominator
 	xx, xz, xd float64

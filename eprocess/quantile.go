@@ -20,7 +20,8 @@ func (q Quantile) build(m *Model) error {
 	d := m.design
 	switch {
 	case d.Probabilities:
-		return refuse("Design.Probabilities", "quantile needs a fixed allocation: use Model eprocess.Mean, or eprocess.Bernoulli for a threshold")
+		return refuse("Design.Probabilities", "quantile needs a fixed allocation: "+
+			"use Model eprocess.Mean, or eprocess.Bernoulli for a threshold")
 	case !(q.Q >= 1e-6 && q.Q <= 1-1e-6):
 		return refuse("Quantile.Q", "must be between 0 and 1, such as 0.5 for the median")
 	case d.Ratio:
@@ -57,11 +58,12 @@ type ranks struct {
 
 func (r *ranks) add(arm Arm, x float64) {
 	if r.dropped == 0 && len(r.bins) >= exactValues {
-		const near = exactValues / 16
+		// The finest bins cover an eighth of the span of the values that are nearest to the quantile.
+		const near, finest = exactValues / 16, 1. / 8
 		centre := r.index(r.q*(r.n[0]+r.n[1]), [2]float64{1, 1})
 		width := r.bin(min(centre+near, exactValues-1)).least - r.bin(max(centre-near, 0)).least
 		// The bins start finer than most data can keep them, in case these first values are unlike the rest.
-		r.regroup(r.bin(centre).least, width/8, finestBins)
+		r.regroup(r.bin(centre).least, width*finest, finestBins)
 	}
 	r.n[arm]++
 	r.at(x)[arm]++
@@ -91,8 +93,10 @@ func (r *ranks) estimate(arm Arm) armEstimate {
 		b := r.bin(r.index(min(max(rank, 1), n), weights))
 		return b.least + (b.most-b.least)/2
 	}
-	reach := 2 * math.Sqrt(n*q*(1-q))
-	stdErr := (at(n*q+reach) - at(n*q-reach)) / 4
+	// The quantile's rank is binomial, so the values this many sd of it to each side are as many standard errors away.
+	const errors = 2
+	reach := errors * math.Sqrt(n*q*(1-q))
+	stdErr := (at(n*q+reach) - at(n*q-reach)) / (2 * errors)
 	return armEstimate{n, (at(n*q) + at(math.Floor(n*q)+1)) / 2, stdErr * stdErr}
 }
 
@@ -132,6 +136,7 @@ func (r *ranks) Fault() string { return "" }
 func (r *ranks) code(c *codec) *codec { return r.histogram.code(c).floats(&r.n[0], &r.n[1]) }
 
 // quantile is the process of one sample's quantile: a sign test of every θ.
+// See "One sample" in docs/methods/e-processes.md.
 type quantile struct {
 	ranks
 	watched []sides
@@ -144,6 +149,7 @@ func (p *quantile) Observe(o Observation) {
 	}
 }
 
+// counts is exact for a watched θ. For any other it is the most that the bins and the watched values prove.
 func (p *quantile) counts(theta float64) sides {
 	if i := slices.Index(p.model.watched, theta); i >= 0 {
 		return p.watched[i]
@@ -179,7 +185,8 @@ func (p *quantile) Evidence(theta float64, side Side) float64 {
 
 func (p *quantile) Reaches(theta float64, side Side, logThreshold float64) bool {
 	n, q, s, need := p.n[Control], p.q, p.counts(theta), oneSided(side, logThreshold)
-	return (side != Below && binomialMayReach(n, s.above, 1-q, Above, need) || side != Above && binomialMayReach(n, s.below, q, Above, need)) &&
+	above := side != Below && binomialMayReach(n, s.above, 1-q, Above, need)
+	return (above || side != Above && binomialMayReach(n, s.below, q, Above, need)) &&
 		p.Evidence(theta, side) >= logThreshold
 }
 
@@ -191,7 +198,8 @@ func (p *quantile) interval(side Side, logThreshold float64) (lo, hi float64) {
 		lo = p.bin(sort.Search(centre, func(i int) bool { return accepted(p.bin(i).least) })).least
 	}
 	if !accepted(hi) {
-		hi = p.bin(centre + sort.Search(len(p.bins)-centre-1, func(i int) bool { return !accepted(p.bin(centre + i + 1).most) })).most
+		nextRejected := func(i int) bool { return !accepted(p.bin(centre + i + 1).most) }
+		hi = p.bin(centre + sort.Search(len(p.bins)-centre-1, nextRejected)).most
 	}
 	for _, at := range p.model.watched {
 		if at < lo && accepted(math.Nextafter(at, lo)) || at > hi && accepted(math.Nextafter(at, hi)) {

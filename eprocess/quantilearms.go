@@ -8,12 +8,16 @@ import (
 
 // quantileArms compares two quantiles. If the control's is x, and θ holds, then the treatment's is known
 // too, and the product of the arms' sign tests is an e-process. The evidence is its least over x.
+// See "Quantile" in docs/methods/e-processes.md.
 type quantileArms struct {
 	ranks
 	// pivots has an x for each watched θ, where the product is near its least, and so bounds it from above.
 	pivots    []pivot
 	refreshed float64 // the number of values when they were chosen
 }
+
+// pivotRows is the fewest values between two choices of the pivots. It bears on speed alone.
+const pivotRows = 8
 
 // pivot has each arm's quantile under θ, and the most values that can be on each side of it.
 type pivot struct {
@@ -24,7 +28,7 @@ type pivot struct {
 func (p *quantileArms) Observe(o Observation) {
 	arm := o.Arm & 1
 	p.add(arm, o.Value)
-	if n := p.n[Control] + p.n[Treatment]; n-p.refreshed >= n/16+8 || n == 1 {
+	if n := p.n[Control] + p.n[Treatment]; n-p.refreshed >= n*refreshAfter+pivotRows || n == 1 {
 		p.refreshed = n
 		for i, theta := range p.model.watched {
 			p.pivots[i] = p.choosePivot(theta)
@@ -77,7 +81,8 @@ type signTest struct {
 	maximised bool
 }
 
-// signPrior is how many observations the prior of a signTest is worth, at the median.
+// signPrior is how many observations the prior of a signTest is worth, at the median. TestLawTheIntervalIsSharp
+// holds it to its purpose.
 const signPrior = 60
 
 func (p *quantileArms) signTest(arm Arm) signTest {
@@ -93,8 +98,9 @@ func (s signTest) at(below float64) float64 {
 	if s.maximised {
 		return s.n * bernoulliDivergence(below/s.n, s.q)
 	}
-	// best is approximate, by far less than what this takes off.
-	return betaKernel(s.size*s.q+below, s.size*(1-s.q)+s.n-below, s.q) - s.start - 1e-5
+	// best is approximate, by far less than this.
+	const bestSlack = 1e-5
+	return betaKernel(s.size*s.q+below, s.size*(1-s.q)+s.n-below, s.q) - s.start - bestSlack
 }
 
 // tooMany is the evidence that the quantile is lower than a point with at least so many values below it.
@@ -200,7 +206,8 @@ func (p *quantileArms) leastOver(low Arm, theta, enough float64, lowTest, highTe
 		case s.from == s.to:
 			least = s.rising + s.falling
 		default:
-			left, right := span{s.from, middle, s.rising, falling(middle)}, span{middle + 1, s.to, rising(middle + 1), s.falling}
+			left := span{s.from, middle, s.rising, falling(middle)}
+			right := span{middle + 1, s.to, rising(middle + 1), s.falling}
 			if left.rising+left.falling < right.rising+right.falling {
 				left, right = right, left
 			}
@@ -232,7 +239,8 @@ func (p *quantileArms) Reaches(theta float64, side Side, logThreshold float64) b
 		return p.Evidence(theta, side) >= logThreshold
 	}
 	for low, against := range [2]Side{Below, Above} {
-		if side != against && p.mayExceed(&p.pivots[i], Arm(low), logThreshold) && p.exceeds(Arm(low), theta, logThreshold) >= logThreshold {
+		if side != against && p.mayExceed(&p.pivots[i], Arm(low), logThreshold) &&
+			p.exceeds(Arm(low), theta, logThreshold) >= logThreshold {
 			return true
 		}
 	}

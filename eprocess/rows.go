@@ -23,7 +23,8 @@ func VarianceFromSquares(count, sum, squares float64) (float64, error) {
 	least := sum * sum / count
 	switch {
 	case !(squares >= least*(1-rounding)):
-		return 0, fmt.Errorf("%v values that sum to %v have a sum of squares of at least %.6g, not %v", count, sum, least, squares)
+		return 0, fmt.Errorf("%v values that sum to %v have a sum of squares of at least %.6g, not %v",
+			count, sum, least, squares)
 	case count <= 1:
 		return 0, nil
 	}

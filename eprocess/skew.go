@@ -4,23 +4,37 @@ import "math"
 
 // skew guards a t test. For normal data, the side of the running mean on which a value falls is a fair
 // coin, however far off it is. Data with a long right tail have near values to the left and far ones to the right.
+// See "Guards" in docs/methods/e-processes.md.
 type skew struct {
+	// right and left count the values that speak for a long tail on that side.
 	right, left float64
 	// cubes sums the cubes of so many standardised deviations. Whole numbers can load the coin without being
 	// skewed, so the guard wants these to agree.
 	cubes, terms float64
 }
 
+// TestGuardsFire and TestGuardsLetHarmlessDataPass fix these between them.
+const (
+	// A value is near while its squared deviation is below nearSquare variances, and far from farSquare.
+	nearSquare, farSquare = 0.5, 1.7
+	// loadedCoin is the chance with which the alternative's coin falls one way.
+	loadedCoin = 0.8
+	// A cube is of at most widestCube standard deviations, and the first roughRows give none.
+	widestCube, roughRows = 5, 10
+	// The cubes must exceed a skewness of mildSkew by clearLean standard errors.
+	mildSkew, clearLean = 0.4, 3
+)
+
 func (s *skew) add(deviation, variance float64) {
 	if variance == 0 {
 		return
 	}
-	u := min(max(deviation/math.Sqrt(variance), -5), 5)
-	if s.terms++; s.terms > 10 { // before that, the variance is too rough
+	u := min(max(deviation/math.Sqrt(variance), -widestCube), widestCube)
+	if s.terms++; s.terms > roughRows {
 		s.cubes += u * u * u
 	}
-	switch near := u*u < 0.5; {
-	case u == 0 || !near && u*u < 1.7:
+	switch near := u*u < nearSquare; {
+	case u == 0 || !near && u*u < farSquare:
 	case near == (u < 0):
 		s.right++
 	default:
@@ -28,17 +42,15 @@ func (s *skew) add(deviation, variance float64) {
 	}
 }
 
-// logE is the log likelihood ratio of a coin that falls one way 4 times in 5.
-func (s *skew) logE() float64 { return max(s.right, s.left)*skewWin + min(s.right, s.left)*skewLoss }
+// The log likelihood ratios of the loaded coin to a fair one, and the threshold for each of its two ways.
+var skewWin, skewLoss, skewLimit = math.Log(2 * loadedCoin), math.Log(2 * (1 - loadedCoin)), math.Log(2 / GuardAlpha)
 
-// lean is how far the cubes exceed a mild skewness on the coin's side, in the standard errors of normal data.
-func (s *skew) lean() float64 {
-	return (s.cubes*math.Copysign(1, s.right-s.left) - 0.4*s.terms) / math.Sqrt(15*s.terms)
+func (s *skew) fired() bool {
+	const cubeVariance = 15 // of a standard normal
+	logE := max(s.right, s.left)*skewWin + min(s.right, s.left)*skewLoss
+	return logE >= skewLimit &&
+		s.cubes*math.Copysign(1, s.right-s.left)-mildSkew*s.terms > clearLean*math.Sqrt(cubeVariance*s.terms)
 }
-
-func (s *skew) fired() bool { return s.logE() >= skewLimit && s.lean() > 3 }
-
-var skewWin, skewLoss, skewLimit = math.Log(1.6), math.Log(0.4), math.Log(2 / GuardAlpha)
 
 // shape holds the first three central moments of some values, by the updates of Pébay (2008).
 type shape struct{ rows, mean, squares, cubes float64 }
@@ -71,7 +83,8 @@ func (s *shape) allowance(gap float64) allowance {
 	}
 	n := s.rows
 	skewness := s.cubes / s.squares / math.Sqrt(s.squares/n) * math.Copysign(1, gap)
-	excess := skewness - chanceSkew*math.Sqrt(6/(n+6)) + earlySkew/(n*n)
+	skewnessError := math.Sqrt(6 / (n + 6)) // nearly that of a normal sample
+	excess := skewness - chanceSkew*skewnessError + earlySkew/(n*n)
 	growth := 1 + tailGrowth*max(excess, 0)*min(math.Abs(gap), mostGap)
 	return allowance(growth * growth)
 }

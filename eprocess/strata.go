@@ -14,8 +14,8 @@ func (m *Model) stratify() error {
 		return nil
 	}
 	if _, ok := sample.(poolable); !ok {
-		return refuse("Design.Strata", "%T can't add up its evidence over strata: use Model eprocess.Mean or eprocess.Bernoulli",
-			m.design.Model)
+		return refuse("Design.Strata", "%T can't add up its evidence over strata: "+
+			"remove it, or use Model eprocess.Mean", m.design.Model)
 	}
 	_, live := sample.(SurvivalProcess)
 	m.newProcess = func() Process {

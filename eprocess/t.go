@@ -27,6 +27,7 @@ func (T) build(m *Model) error {
 
 // tTest is the process of a normal mean with an unknown variance. It sees the data only through the
 // t statistic, whose distribution depends on the standardised effect alone.
+// See "One sample" in docs/methods/e-processes.md.
 type tTest struct {
 	model *Model
 	moments
@@ -149,12 +150,14 @@ func tLogRatio(rows, cosine, shift float64) float64 {
 // backstop mixes normal priors on the standardised effect, with the variance 4ʲ at the weight 2⁻ʲ, so that
 // the evidence against a far θ grows without limit. Only the terms near the best count.
 func (p *tTest) backstop(odds float64) float64 {
-	best := max(math.Log2(min(p.rows*odds/p.weight, 1e250))/2, 3)
+	// Terms within reach of the best j count, and j is at least 1. largestOdds keeps them finite.
+	const reach, largestOdds = 3, 1e250
+	best := max(math.Log2(min(p.rows*odds/p.weight, largestOdds))/2, reach)
 	total := newLogSum()
-	for j := math.Floor(best) - 2; j < best+3; j++ {
+	for j := math.Floor(best) - reach + 1; j < best+reach; j++ {
 		// The outermost terms fade, since a drop would hide a peak from the search for the largest risk.
-		fade := math.Log(min(1, 3-math.Abs(j-best)))
-		total.add(tNormalPrior(p.rows, min(odds, 1e250), p.weight*math.Exp2(2*j)) - j*math.Ln2 + fade)
+		fade := math.Log(min(1, reach-math.Abs(j-best)))
+		total.add(tNormalPrior(p.rows, min(odds, largestOdds), p.weight*math.Exp2(2*j)) - j*math.Ln2 + fade)
 	}
 	return total.log()
 }
@@ -175,7 +178,8 @@ func (p *tTest) Fault() string {
 	if !p.fired() {
 		return ""
 	}
-	return "the data are skewed, so a t test would reject too often; use model.type bounded if they have limits, quantile for the median, or their logs"
+	return "the data are skewed, so a t test would reject too often; " +
+		"use model.type bounded if they have limits, quantile for the median, or their logs"
 }
 
 func (p *tTest) Summary() Summary {
@@ -196,7 +200,8 @@ func (p *tTest) code(c codec) codec {
 	// A state of the first release knows its skewness only from the guard.
 	mean, squares := p.about(p.model.design.Null)
 	variance := squares / max(p.rows, 1)
-	p.shape = shape{p.rows, mean * math.Sqrt(p.weight/max(p.rows, 1)), squares, p.cubes / max(p.terms, 1) * squares * math.Sqrt(variance)}
+	cubes := p.cubes / max(p.terms, 1) * squares * math.Sqrt(variance)
+	p.shape = shape{p.rows, mean * math.Sqrt(p.weight/max(p.rows, 1)), squares, cubes}
 	return c
 }
 

@@ -812,6 +812,7 @@ components:
         adjusted: {$ref: "#/components/schemas/Adjusted"}
         risk: {$ref: "#/components/schemas/Risk"}
         change: {$ref: "#/components/schemas/Change"}
+        unseen_share: {type: number, description: "For a mean, how common a value could be and not have shown yet."}
         conditional_power: {type: number, description: The chance of rejecting by the horizon.}
         conditional_power_at_design: {type: number, description: That chance under the effect that the horizon is sized for.}
         conditional_power_at_trend: {type: number, description: That chance if the effect is as estimated.}
