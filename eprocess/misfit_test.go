@@ -122,6 +122,19 @@ func TestSwingsAreAllowedFor(t *testing.T) {
 	}
 }
 
+// TestSwingsAreLearntWithoutAGate has a long form. A monitor that can't expect swings takes its first periods at their
+// word. The limits are no promise: they hold the rates that the manual reports.
+func TestSwingsAreLearntWithoutAGate(t *testing.T) {
+	runs := testenv.Runs(200, 2000)
+	design := Design{Model: Bernoulli{Counts: true}, Arms: Difference{Allocation: 0.2}}
+	for _, c := range []struct{ requests, swing, most float64 }{{1e4, 0, 0.05}, {1e3, 0.5, 0.1}, {1e4, 0.15, 0.1}, {1e4, 0.5, 0.42}} {
+		shares, _ := lawCase{design: design, source: canary(c.requests, c.swing, 1, 0)}.verdicts(t, atFivePercent, runs, 200)
+		if t.Logf("%+v: %.3f", c, shares[decision.Reject]); exceeds(shares[decision.Reject], c.most, runs) {
+			t.Error("too many errors")
+		}
+	}
+}
+
 func TestAGrossFailureIsCaughtInTwoPeriods(t *testing.T) {
 	for _, c := range []struct {
 		lift float64

@@ -5,13 +5,15 @@ import "math"
 // swings measures how far rates swing from one period of counts to the next, beyond the noise of counting.
 // A period's effect is its log odds ratio, or for one sample its log odds; for events in an exposure, rates stand
 // in for odds. Each effect is taken to have a variance of its own, τ, added to that of counting. The estimate of τ
-// is by the method of moments, from neighbouring periods. See "Swings" in docs/methods/e-processes.md.
+// is by the method of moments, from how each period differs from those before.
+// See "Swings" in docs/methods/e-processes.md.
 type swings struct {
 	// open holds each arm's part of the period, which goes on until it has enough events to tell its effect.
 	open [2]periodCounts
-	last period
-	// pairs has a term for each pair of neighbours, and growth is how much a τ of 1 would add to its squares.
-	pairs  spread
+	// level is the precision-weighted mean of the periods since the effect last changed.
+	level period
+	// moves has a term for each period after the first, and growth is how much a τ of 1 would add to its squares.
+	moves  spread
 	growth float64
 	// precision and precisionSquares sum the finished periods' precisions, and their squares.
 	precision, precisionSquares float64
@@ -27,13 +29,11 @@ const (
 	// periodEvents is the fewest events, and non-events, from which an effect is near enough to normal.
 	periodEvents = 10
 	// expectedSwing is one arm's part of τ before any data, in a design with Swings: rates that are off by about 60%.
-	// It halves with every swingHalving pairs of periods.
+	// It halves with every swingHalving periods.
 	expectedSwing, swingHalving = 0.3, 2
 	// An effect that moves by more than leap, a factor of 7, and by more than leapErrors of its usual moves,
 	// has changed. That is no swing.
 	leap, leapErrors = 2, 2.5
-	// pairsPerTerm is how many pairs count as one independent term. They overlap, and a false swing is costly.
-	pairsPerTerm = 3
 )
 
 // add takes an arm's counts. One sample is the control.
@@ -68,15 +68,40 @@ func (s *swings) endPeriod(trials bool) {
 		return
 	}
 	now := s.current(trials)
-	if s.last.precision > 0 {
-		change, variance := now.effect-s.last.effect, 1/now.precision+1/s.last.precision
-		if math.Abs(change) <= max(leap+math.Sqrt(variance), leapErrors*math.Sqrt(variance+2*s.measured())) {
-			s.pairs.add(change*change/variance, 1)
-			s.growth += 2 / variance
-		}
-	}
+	s.compare(now, trials)
 	s.precision, s.precisionSquares = s.precision+now.precision, s.precisionSquares+now.precision*now.precision
-	s.open, s.last = [2]periodCounts{}, now
+	s.open = [2]periodCounts{}
+}
+
+// compare adds a period's move from the level, and then moves the level.
+func (s *swings) compare(now period, trials bool) {
+	move, variance := now.effect-s.level.effect, 1/now.precision+1/s.level.precision
+	if usual := math.Sqrt(variance + 2*s.measured()); s.level.precision == 0 ||
+		math.Abs(move) > max(leap+math.Sqrt(variance), leapErrors*usual) {
+		s.level = now
+		return
+	}
+	// A τ of 1 adds 1 to the period's variance, and to the level's about one over the number of its periods.
+	share := now.precision / (now.precision + s.level.precision)
+	s.moves.add(max(move*move/variance, s.pearson(trials)*(1-share)), 1)
+	s.growth += 1 / (1 - share) / variance
+	s.level = period{s.level.effect + share*move, s.level.precision + now.precision}
+}
+
+// fewExpected is the number of events in an arm below which a log odds ratio understates how far a period is out.
+const fewExpected = 20
+
+// pearson is the χ² of the split of the open period's events against the level, if an arm expects few of them.
+func (s *swings) pearson(trials bool) float64 {
+	c, t := s.open[Control], s.open[Treatment]
+	events, odds := c.events+t.events, math.Exp(s.level.effect)*t.size/c.size
+	share := odds / (1 + odds)
+	variance, gap := events*share*(1-share), t.events-events*share
+	// Odds and rates are alike only while events are rare.
+	if !(variance > 0 && variance < fewExpected) || trials && events*fewExpected > c.size+t.size {
+		return 0
+	}
+	return gap * gap / variance
 }
 
 // measured is the plain estimate of τ.
@@ -84,7 +109,7 @@ func (s *swings) measured() float64 {
 	if s.growth == 0 {
 		return 0
 	}
-	return max(s.pairs.squares-s.pairs.terms, 0) / s.growth
+	return max(s.moves.squares-s.moves.terms, 0) / s.growth
 }
 
 // shown is the τ that the periods show.
@@ -92,8 +117,7 @@ func (s *swings) shown() float64 {
 	if s.growth == 0 {
 		return 0
 	}
-	independent := spread{s.pairs.squares / pairsPerTerm, s.pairs.terms / pairsPerTerm}
-	return float64(independent.shown()-1) * s.pairs.terms / s.growth
+	return float64(s.moves.shown()-1) * s.moves.terms / s.growth
 }
 
 // allowance is the variance of the periods' precision-weighted mean effect with swings, over that without.
@@ -106,7 +130,7 @@ func (s *swings) allowance(m *Model, trials bool) allowance {
 	if d := &m.design; d.Swings {
 		// The expectation fades once there are pairs to go by.
 		expected := expectedSwing * (1 + indicator(d.TwoArms))
-		tau = max(tau, expected*math.Exp2(-s.pairs.terms/swingHalving))
+		tau = max(tau, expected*math.Exp2(-s.moves.terms/swingHalving))
 	}
 	if tau == 0 {
 		return 1
@@ -130,7 +154,7 @@ func poolSwings(into *swings, parts ...*swings) *swings {
 	counted := false
 	for _, s := range parts {
 		if s != nil {
-			sum.pairs.absorb(&s.pairs)
+			sum.moves.absorb(&s.moves)
 			sum.growth, sum.precision = sum.growth+s.growth, sum.precision+s.precision
 			sum.precisionSquares, counted = sum.precisionSquares+s.precisionSquares, true
 		}
@@ -157,6 +181,6 @@ func (s *swings) code(c *codec) *codec {
 	for arm := range s.open {
 		c.floats(&s.open[arm].events, &s.open[arm].size)
 	}
-	return c.floats(&s.last.effect, &s.last.precision, &s.pairs.squares, &s.pairs.terms, &s.growth).
+	return c.floats(&s.level.effect, &s.level.precision, &s.moves.squares, &s.moves.terms, &s.growth).
 		floats(&s.precision, &s.precisionSquares)
 }
