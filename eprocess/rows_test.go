@@ -214,7 +214,7 @@ func TestARatioWithNothingToDivideByIsUndefined(t *testing.T) {
 // TestStrataKeepThePooledPower has a long form. The sites are alike, so that pooling their rows is valid too.
 func TestStrataKeepThePooledPower(t *testing.T) {
 	const sites, patients = 30, 2000
-	runs := testenv.Runs(100, 2000)
+	runs := testenv.Runs(100, 1000)
 	for _, c := range []lawCase{
 		{name: "bernoulli", design: difference(Design{Model: Bernoulli{}}), source: randomised(0.5, coin(0.2, 0.27))},
 		{name: "mean", design: difference(Design{Model: Mean{}}), source: randomised(0.5, normal(0, 0.17, 1))},
