@@ -152,6 +152,17 @@ func (p *Pool) ObserveIn(i int, o Observation) {
 	}
 }
 
+// FlushIn is [Flush] for the i-th study.
+func (p *Pool) FlushIn(i int) {
+	at := p.places[i]
+	if !at.pooled {
+		Flush(p.parts[i])
+		return
+	}
+	Flush(p.groups[at.group].lendTo(at.member))
+	p.groups[at.group].changed(at.member)
+}
+
 // Observe adds an observation to the last study.
 func (p *Pool) Observe(o Observation) { p.ObserveIn(len(p.parts)-1, o) }
 

@@ -89,13 +89,15 @@ func TestReturningKeyGetsNoFreshAlpha(t *testing.T) {
 	}
 }
 
-func TestCombinationMultipliesEvidence(t *testing.T) {
+func TestCombinationHasTheEvidenceOfItsRowsTogether(t *testing.T) {
 	const model = ", model: {type: gaussian, sd: 1}, test: {alternative: greater}"
 	r := newRig(t, "name: one"+model, "name: two"+model)
 	r.sendTo("one", `[{"value":1},{"value":0.5}]`)
 	r.must(catalog.Change{Action: catalog.Put, Monitors: parse(t, "name: one"+model, "name: two"+model, "name: m, combine: [one, two]"+model)})
 	r.sendTo("two", `[{"value":2},{"value":0.1},{"value":0.7}]`)
-	want := r.states("one")[0].LogE + r.states("two")[0].LogE
+	together := newRig(t, "name: m"+model)
+	together.send(`[{"value":1},{"value":0.5},{"value":2},{"value":0.1},{"value":0.7}]`)
+	want := together.state().LogE
 	r.must(catalog.Change{Action: catalog.Restart, Name: "two"})
 	if s := r.state(); s.N != 5 || math.Abs(s.LogE-want) > 1e-9 {
 		t.Fatalf("want log_e %v: %s", want, canonical.JSON(s))

@@ -103,7 +103,12 @@ func (f feed) replace(part *Metric, from *group, at time.Time) {
 		}
 		own := h.pool().Parts()[f.part]
 		known := own.Summary().N
-		f.adopt(h, &from.hypotheses[0])
+		source := &from.hypotheses[0]
+		if from.rewound || from.corrected || part.design.totals || source.process().Summary().N != known {
+			f.adopt(h, source)
+		} else {
+			h.pool().FlushIn(f.part) // the copy has the same rows, and has weighed them with the other parts' help
+		}
 		added := own.Summary().N - known
 		h.n, h.ranked = h.n+added, false
 		if m.study.intake.Counts.Accepted += max(added, 0); h.outcome != nil && from.corrected {
