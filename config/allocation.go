@@ -25,8 +25,8 @@ type Instant time.Time
 // UnmarshalText reads a time with its offset, or a date.
 func (t *Instant) UnmarshalText(text []byte) error {
 	for _, layout := range []string{time.RFC3339Nano, time.DateOnly} {
-		if parsed, err := time.Parse(layout, string(text)); err == nil && parsed.Year() >= 1700 &&
-			parsed.Year() <= 2200 {
+		parsed, err := time.Parse(layout, string(text))
+		if err == nil && parsed.Year() >= 1700 && parsed.Year() <= 2200 {
 			*t = Instant(parsed.UTC())
 			return nil
 		}
@@ -111,8 +111,8 @@ func (a *Arms) checkShares(p problems, shares map[string]float64) {
 		}
 	}
 	// Thirds are written as 0.33.
-	if near := func(whole float64) bool { return total > 0.985*whole && total < 1.015*whole }; shares != nil &&
-		!near(1) && !near(100) {
+	near := func(whole float64) bool { return total > 0.985*whole && total < 1.015*whole }
+	if shares != nil && !near(1) && !near(100) {
 		p.add("", "must sum to 1 or to 100, but sum to %.4g", total)
 	}
 }
@@ -123,8 +123,8 @@ func (a *Arms) check(p problems, m *Monitor) {
 	p.only(m.Fields.Probability == "", "without fields.probability, which gives each unit's chance", "shares", "phases")
 	p.only(m.Fields.Time != "" || m.Fields.Entered != "" || m.Assignment != nil && m.Assignment.Fields.Time != "",
 		"to rows that have times, in fields.time or fields.entered", "phases")
-	p.only(m.Detect == nil && len(m.Combine) == 0 &&
-		m.Rows != Totals, "to a test whose rows are events or a table", "phases")
+	p.only(m.Detect == nil && len(m.Combine) == 0 && m.Rows != Totals,
+		"to a test whose rows are events or a table", "phases")
 	if len(a.Phases) > MaxPhases {
 		p.add("phases", "there can be at most %d", MaxPhases)
 	}

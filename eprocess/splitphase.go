@@ -164,8 +164,8 @@ func bitIf(set bool, bit byte) byte {
 }
 
 func (p *phase) append(b []byte) ([]byte, error) {
-	b = append(b, bitIf(p.guard.batched, phaseBatched)|bitIf(p.guard.idle, phaseIdle)|bitIf(p.before != nil,
-		phaseMoving))
+	flags := bitIf(p.guard.batched, phaseBatched) | bitIf(p.guard.idle, phaseIdle)
+	b = append(b, flags|bitIf(p.before != nil, phaseMoving))
 	b = binary.LittleEndian.AppendUint64(binary.LittleEndian.AppendUint64(b, uint64(p.id)), uint64(p.opener+1))
 	for _, x := range slices.Concat([]float64{p.guard.tolerance}, p.shares, p.before) {
 		b = binary.LittleEndian.AppendUint64(b, math.Float64bits(x))

@@ -38,9 +38,8 @@ func (p *planCommand) planStudy(ctx context.Context, c *console, s *config.Study
 	case p.JSON:
 		return printJSON(c, made)
 	}
-	if err := c.sayf("%s: %s of the whole rule, with independent metrics.\n  %s.\n",
-		s.Name, plain.Counted(made.Runs,
-			"simulated run"), printableLines(strings.Join(made.Assumes, ".\n  "))); err != nil {
+	runs, assumes := plain.Counted(made.Runs, "simulated run"), printableLines(strings.Join(made.Assumes, ".\n  "))
+	if err := c.sayf("%s: %s of the whole rule, with independent metrics.\n  %s.\n", s.Name, runs, assumes); err != nil {
 		return err
 	}
 	return c.printTable([]string{"WHAT", "EXPECT"}, studyPlanRows(made))

@@ -45,8 +45,8 @@ func (c *console) printStudy(s result.Study) error {
 		if err := c.printTable(header, effectRows(r.Treatments)); err != nil {
 			return err
 		}
-		if slices.ContainsFunc(r.Treatments,
-			func(t result.Treatment) bool { return slices.ContainsFunc(t.Metrics, meansMislead) }) {
+		misleads := func(t result.Treatment) bool { return slices.ContainsFunc(t.Metrics, meansMislead) }
+		if slices.ContainsFunc(r.Treatments, misleads) {
 			if err := c.sayf("The arms' own means mix unlike periods or strata. The estimates compare like with like."); err != nil {
 				return err
 			}
@@ -82,8 +82,8 @@ func effectRows(treatments []result.Treatment) (rows [][]string) {
 		for _, e := range t.Metrics {
 			var control, treatment, lift, adjusted string
 			if e.Arms != nil {
-				control, treatment = estimateCell(e.Arms.Control.Mean,
-					result.Interval{}), estimateCell(e.Arms.Treatment.Mean, result.Interval{})
+				control = estimateCell(e.Arms.Control.Mean, result.Interval{})
+				treatment = estimateCell(e.Arms.Treatment.Mean, result.Interval{})
 			}
 			if e.Lift != nil {
 				lift = result.SignedPercent(*e.Lift)

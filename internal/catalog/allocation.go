@@ -91,8 +91,9 @@ func (k Catalog) takeOutAllocations(c *Change, studies map[string][]*Run) (edits
 			}
 		}
 		begun := slices.ContainsFunc(peers, func(run *Run) bool { return run.HasData || run.Written != nil })
-		if !begun || !reallocatable(wanted) || !reallocatable(peers[0].Config) || c.Action == Put && c.Setting != nil &&
-			peers[0].listed() ||
+		if !begun || !reallocatable(wanted) || !reallocatable(peers[0].Config) ||
+			c.Action == Put && c.Setting != nil && peers[0].listed() || // only the file may edit what it owns
+
 			!slices.Equal(wanted.Arms.Labels(), peers[0].Config.Arms.Labels()) {
 			continue
 		}

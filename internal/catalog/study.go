@@ -140,8 +140,8 @@ func (k Catalog) joinStudies(steps []Step, studies map[string][]*Run) {
 			continue
 		}
 		peer := members[0].Definition
-		if j := slices.IndexFunc(steps,
-			func(other Step) bool { return other.Config.Name == peer.Config.Name }); j >= 0 {
+		j := slices.IndexFunc(steps, func(other Step) bool { return other.Config.Name == peer.Config.Name })
+		if j >= 0 {
 			peer = steps[j].Definition
 		}
 		s.Fresh = s.Fresh || s.Run != peer.Run

@@ -29,8 +29,8 @@ func (d *Design) worse() eprocess.Side {
 
 // guardsAgainstHarm reports whether ruling out the margin is good news.
 func (d *Design) guardsAgainstHarm() bool {
-	return d.Config.Role() == config.Guardrail || d.Config.Member == nil && d.Config.Gate != nil &&
-		d.Test.Alternative == d.worse()
+	return d.Config.Role() == config.Guardrail ||
+		d.Config.Member == nil && d.Config.Gate != nil && d.Test.Alternative == d.worse()
 }
 
 // harmThreshold is the log e-value that shows harm. A study's guardrails share their alpha for that.
@@ -159,8 +159,8 @@ func (h Hypothesis) finding() (f policy.Finding) {
 		f.Severe = h.overwhelmed()
 	case f.Shown == policy.Good: // a verdict is final, but an arm can be good at first and break later
 		f.Severe = h.harmsBeyondMargin(0)
-	case d.Config.Role() == config.Primary, d.Config.Member != nil &&
-		h.outcome != nil: // its own test doesn't look for harm
+	case d.Config.Role() == config.Primary, d.Config.Member != nil && h.outcome != nil:
+		// Its own test doesn't look for harm, or no longer does.
 		f.Harm = h.process().Reaches(d.Test.Null, d.worse(), h.harmThreshold())
 	}
 	return f

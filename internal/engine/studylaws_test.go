@@ -120,8 +120,8 @@ func (w *lawWorld) plainRuleAdopts() bool {
 	for arm := 1; arm < lawArms; arm++ {
 		better, worse := false, false
 		for metric := range lawPrimaries + lawGuardrails {
-			better, worse = better || metric < lawPrimaries && significant(arm, metric), worse ||
-				metric >= lawPrimaries && significant(arm, metric)
+			better = better || metric < lawPrimaries && significant(arm, metric)
+			worse = worse || metric >= lawPrimaries && significant(arm, metric)
 		}
 		if better && !worse {
 			return true
@@ -164,8 +164,8 @@ func TestStudiesAdoptOnlyWhatHasEarnedIt(t *testing.T) {
 			} {
 				adopted, plain := 0, 0
 				for run := range truth.runs {
-					r, w := rigOf(t, engine.Options{}, monitors), lawWorld{random: seeded(run), allocation: allocation,
-						gain: truth.gain, harm: truth.harm}
+					r := rigOf(t, engine.Options{}, monitors)
+					w := lawWorld{random: seeded(run), allocation: allocation, gain: truth.gain, harm: truth.harm}
 					var answer *engine.Pending
 					plainAdopts := false
 					for batch := 0; batch < lawBatches && answer == nil; batch++ {
@@ -196,8 +196,8 @@ func percent(count, runs int) float64 { return 100 * float64(count) / float64(ru
 func TestTheAdoptedArmLosesMostOfItsBias(t *testing.T) {
 	for _, gain := range []float64{0.08, 0.16} {
 		monitors := studyOf(t, "arms: {control: a, treatment: [b, c, d, e, f]}, test: {horizon: 500}", boughtMetric)
-		renderer, truth := result.NewRenderer(), shop{bought: append([]float64{0.3},
-			slices.Repeat([]float64{0.3 + gain}, 5)...)}
+		renderer := result.NewRenderer()
+		truth := shop{bought: append([]float64{0.3}, slices.Repeat([]float64{0.3 + gain}, 5)...)}
 		var plain, adjusted []float64
 		covered := 0
 		for run := range testenv.Runs(100, 2000) {
@@ -245,8 +245,8 @@ func TestCanariesWithBurstsAndASplitThatIsOff(t *testing.T) {
 				canary := draw(10000, 0.19)
 				r.now = r.now.Add(30 * time.Second)
 				r.send(`[{"arm":"a","n":%v,"errors":%v,"slow":%v},{"arm":"b","n":%v,"errors":%v,"slow":%v}]`,
-					10000-canary, bursty(10000-canary, 0.01), bursty(10000-canary, 0.04), canary, bursty(canary,
-						0.01+harm), bursty(canary, 0.04))
+					10000-canary, bursty(10000-canary, 0.01), bursty(10000-canary, 0.04),
+					canary, bursty(canary, 0.01+harm), bursty(canary, 0.04))
 			}
 			if answer.Advice.Verdict == decision.Adopt {
 				passed++

@@ -160,9 +160,8 @@ func (r *Renderer) addEffects(treatments []Treatment, metric engine.MetricSnapsh
 		e := Effect{
 			Metric: c.Member.Metric, Role: c.Role(), Better: c.Better, Scale: c.Test.Scale, N: s.N,
 			Verdict: state.Verdict, Direction: state.Direction, Reason: state.Reason, LogE: state.LogE,
-			Alpha:    state.Alpha,
-			Estimate: state.Estimate, Interval: state.Plausible(), Lift: state.Lift, Adjusted: state.Adjusted,
-			Arms: state.Arms,
+			Alpha: state.Alpha, Estimate: state.Estimate, Interval: state.Plausible(),
+			Lift: state.Lift, Adjusted: state.Adjusted, Arms: state.Arms,
 		}
 		e.NoEffect = c.NoEffect()
 		e.Harm = a.Arms[arm].Harmful() && a.Arms[arm].Metric == e.Metric

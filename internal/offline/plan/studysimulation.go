@@ -60,8 +60,8 @@ func (s *studySimulation) size() error {
 		return errors.New("at these effects the study should never stop: give one on the better side, or set test.horizon")
 	}
 	const pastHorizon = 1.1 // the arms' sizes are random
-	s.limit, s.round = int64(max(limitFactor*max(slowest, 30), pastHorizon*lastHorizon)), max(1,
-		int64(slowest/studyRounds))
+	s.limit = int64(max(limitFactor*max(slowest, 30), pastHorizon*lastHorizon))
+	s.round = max(1, int64(slowest/studyRounds))
 	rows := 0.0
 	for i := range s.metrics {
 		m := &s.metrics[i]
@@ -110,8 +110,8 @@ func (s *studySimulation) run(ctx context.Context) ([]studyEnd, error) {
 	group.SetLimit(runtime.GOMAXPROCS(0))
 	for i := 0; i < len(ends) && ctx.Err() == nil; i++ {
 		group.Go(func() (err error) {
-			if ends[i], err = s.runOne(ctx,
-				rand.New(rand.NewPCG(s.options.Seed, uint64(i)*0x9e3779b97f4a7c15))); s.options.Progress != nil {
+			random := rand.New(rand.NewPCG(s.options.Seed, uint64(i)*0x9e3779b97f4a7c15))
+			if ends[i], err = s.runOne(ctx, random); s.options.Progress != nil {
 				progress.Lock()
 				defer progress.Unlock()
 				done++

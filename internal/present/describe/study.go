@@ -16,8 +16,8 @@ func Study(monitors []config.Monitor) Description {
 		case config.Primary:
 			gains, primaryAlpha = append(gains, name), primaryAlpha+m.Test.Alpha
 		case config.Guardrail:
-			guards, guardrailAlpha = append(guards,
-				fmt.Sprintf("%s (%s)", name, plain.Exact(m.Test.Margin))), max(guardrailAlpha, m.Test.Alpha)
+			guards = append(guards, fmt.Sprintf("%s (%s)", name, plain.Exact(m.Test.Margin)))
+			guardrailAlpha = max(guardrailAlpha, m.Test.Alpha)
 		case config.Secondary:
 			secondaries = append(secondaries, name)
 		case config.Segments:
@@ -36,8 +36,8 @@ func Study(monitors []config.Monitor) Description {
 	var tests, promises, stops, reports text
 	tests.add("Whether to adopt %s in place of %s. An arm is adopted once it %s.", treatment, control,
 		plain.List(needs, "and"))
-	tests.addIf(len(secondaries) == 1 &&
-		gains != nil, "It tests %s once a primary metric is rejected.", plain.List(secondaries, "and"))
+	tests.addIf(len(secondaries) == 1 && gains != nil,
+		"It tests %s once a primary metric is rejected.", plain.List(secondaries, "and"))
 	tests.addIf(len(secondaries) > 1, "It tests %s in that order, each once the one before is rejected.",
 		plain.List(secondaries, "and"))
 	promises.add("The chance of ever adopting an arm that has not earned it stays within %s, however often you look.",

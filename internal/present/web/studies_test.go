@@ -59,8 +59,8 @@ func TestAStudysGateSaysTheSameEverywhere(t *testing.T) {
 				t.Errorf("the gate says %+v, and a record %+v", gate, r.Finding)
 			}
 		}
-		if state := get[result.Hypotheses](s,
-			"/monitors/release.errors/hypotheses").Hypotheses[0]; state.Gate.String() != string(release.want) {
+		state := get[result.Hypotheses](s, "/monitors/release.errors/hypotheses").Hypotheses[0]
+		if state.Gate.String() != string(release.want) {
 			t.Errorf("a metric's state has the gate %s", state.Gate)
 		}
 		select {
