@@ -54,7 +54,7 @@ func (d *demoCommand) Run(ctx context.Context, c *console) (err error) {
 	defer func() { err = errors.Join(err, running.Close()) }()
 
 	show := demoShow{console: c, json: d.JSON, daemon: running, monitors: byName(monitors.Monitors)}
-	show.narrate("Dashboard: %s\n\nA trial, an experiment with many segments, a canary and an alert, on %s of simulated traffic.\n", running.URL(), d.Duration)
+	show.narrate("Dashboard: %s\n\nA study, a trial, an experiment in many segments, a canary and an alert, on %s of simulated traffic.\n", running.URL(), d.Duration)
 	if err = show.play(ctx, demo.NewTraffic(d.Seed), d.Duration); err == nil {
 		err = show.sumUp(ctx)
 	}

@@ -79,7 +79,7 @@ func (l logrank) Words(outcome string) Words {
 		Caveat:  "That is exact for a hazard ratio of 1; for other values it is approximate unless all enter at the start.",
 	}
 	if l.Durations {
-		w.Caveat = "From a table this is a large-sample approximation, and needs the rows in order of entry."
+		w.Caveat = "From a table this is a large-sample approximation."
 	} else if l.Timed {
 		w.Caveat = "Participants are compared at equal times since their entry, which is a large-sample approximation."
 	}

@@ -1,4 +1,4 @@
-// Package demo simulates the traffic of a trial, an experiment with many segments, a canary and an alert.
+// Package demo simulates the traffic of a study, a trial, an experiment with many segments, a canary and an alert.
 package demo
 
 import (
@@ -23,13 +23,17 @@ const Steps = 400
 
 // The truth, which the monitors are not told.
 const (
-	placeboRelapse, drugRelapse = 0.30, 0.21
-	stableErrors, canaryErrors  = 0.010, 0.022
-	incidentStart, incidentEnd  = 220, 280
-	incidentSlowdown            = 1.8
+	placeboRelapse, drugRelapse      = 0.30, 0.21
+	stableErrors, canaryErrors       = 0.010, 0.022
+	incidentStart, incidentEnd       = 220, 280
+	incidentSlowdown                 = 1.8
+	mistakeEvery, stepsBetweenAudits = 200, 50
 )
 
 var (
+	signupArms              = []string{"old", "b", "c"}
+	signupRates, crashRates = []float64{0.2, 0.25, 0.235}, []float64{0.015, 0.04, 0.015}
+
 	countries = []string{"AU", "BR", "CA", "DE", "ES", "FR", "GB", "IN", "IT", "JP", "KR", "MX", "NL", "PL", "SE", "US"}
 	devices   = []string{"desktop", "phone", "tablet"}
 	// lifts are the new checkout's effects. In every other segment it has none.
@@ -42,10 +46,12 @@ var (
 // Truth says what the simulation holds, by monitor, to compare with what was found.
 func Truth() map[string]string {
 	return map[string]string{
-		"trial":    fmt.Sprintf("the drug changes the rate of relapse by %.2f", drugRelapse-placeboRelapse),
-		"checkout": "it helps on phones in BR, IN, KR, MX and US, harms on tablets in JP, and does nothing elsewhere",
-		"canary":   fmt.Sprintf("the canary's rate of errors is higher by %.3f", canaryErrors-stableErrors),
-		"latency":  fmt.Sprintf("latency is %v times higher from observation %d to %d", incidentSlowdown, 2*incidentStart+1, 2*incidentEnd),
+		"signup.joined":  "b gains most, and c gains too",
+		"signup.crashed": "b crashes more often, so c is the one to adopt",
+		"trial":          fmt.Sprintf("the drug prevents %.0f points of relapse; one outcome in %d was corrected", 100*(placeboRelapse-drugRelapse), mistakeEvery),
+		"checkout":       "it helps on phones in BR, IN, KR, MX and US, harms on tablets in JP, and does nothing elsewhere",
+		"canary":         fmt.Sprintf("the canary's rate of errors is higher by %.1f points", 100*(canaryErrors-stableErrors)),
+		"latency":        fmt.Sprintf("latency is %v times higher from observation %d to %d", incidentSlowdown, 2*incidentStart+1, 2*incidentEnd),
 	}
 }
 
@@ -60,6 +66,8 @@ type Traffic struct {
 	random   *rand.Rand
 	step     int
 	patients int
+	// corrections are rows that are still to be sent.
+	corrections []byte
 }
 
 // NewTraffic returns a simulation at its start.
@@ -68,7 +76,7 @@ func NewTraffic(seed uint64) *Traffic { return &Traffic{random: rand.New(rand.Ne
 // Step returns the next step's observations.
 func (t *Traffic) Step() []Batch {
 	defer func() { t.step++ }()
-	return []Batch{{"trial", t.trial()}, {"checkout", t.checkout()}, {"canary", t.canary()}, {"latency", t.latency()}}
+	return []Batch{{"signup", t.signup()}, {"trial", t.trial()}, {"checkout", t.checkout()}, {"canary", t.canary()}, {"latency", t.latency()}}
 }
 
 func (t *Traffic) chance(p float64) bool { return t.random.Float64() < p }
@@ -80,7 +88,24 @@ func (t *Traffic) trial() (body []byte) {
 			arm, risk = "drug", drugRelapse
 		}
 		t.patients++
-		body = fmt.Appendf(body, `{"patient":%d,"arm":%q,"relapse":%t}`+"\n", t.patients, arm, t.chance(risk))
+		const row = `{"patient":%d,"arm":%q,"relapse":%t,"revision":%d}` + "\n"
+		relapse := t.chance(risk)
+		if t.patients%mistakeEvery == 0 {
+			t.corrections, relapse = fmt.Appendf(t.corrections, row, t.patients, arm, relapse, 2), !relapse
+		}
+		body = fmt.Appendf(body, row, t.patients, arm, relapse, 1)
+	}
+	if (t.step+1)%stepsBetweenAudits == 0 {
+		body, t.corrections = append(body, t.corrections...), nil
+	}
+	return body
+}
+
+func (t *Traffic) signup() (body []byte) {
+	for range 60 {
+		arm := t.random.IntN(len(signupArms))
+		body = fmt.Appendf(body, `{"arm":%q,"joined":%t,"crashed":%t}`+"\n",
+			signupArms[arm], t.chance(signupRates[arm]), t.chance(crashRates[arm]))
 	}
 	return body
 }

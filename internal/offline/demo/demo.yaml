@@ -1,7 +1,17 @@
+studies:
+  # Which sign-up page should be adopted? It must gain sign-ups, and not add a point and a half of crashes.
+  - name: signup
+    arms: {control: old, treatment: [b, c]}
+    model: {type: bernoulli}
+    metrics:
+      - {name: joined, role: primary, better: above, fields: {value: joined}, test: {horizon: 16000}}
+      - {name: crashed, role: guardrail, better: below, fields: {value: crashed}, test: {margin: 0.015}}
+
 monitors:
-  # Does the drug prevent relapse, and should it be adopted?
+  # Does the drug prevent relapse, and should it be adopted? Some outcomes are entered wrongly, and corrected later.
   - name: trial
-    fields: {value: relapse, unit: patient}
+    better: below
+    fields: {value: relapse, unit: patient, id: patient, revision: revision}
     arms: {control: placebo, treatment: drug}
     model: {type: bernoulli}
     test: {effect: 0.08, horizon: 3200}
@@ -13,6 +23,7 @@ monitors:
   # In which segments does the new checkout change the rate of purchases?
   - name: checkout
     by: [country, device]
+    better: above
     fields: {value: purchase}
     arms: {control: old, treatment: new}
     model: {type: bernoulli}

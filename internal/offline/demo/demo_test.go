@@ -30,13 +30,21 @@ func TestStoryAcrossSeeds(t *testing.T) {
 			}
 		}
 		var story []int64
+		adopted := false
 		for _, s := range e.Monitors() {
+			if s.Config.Member != nil {
+				adopted = s.Answer == decision.Adopt
+				continue
+			}
+			if s.Config.Name == "trial" && s.Corrected == 0 {
+				t.Errorf("seed %d: the trial had no correction", seed+1)
+			}
 			if len(s.Refused) > 0 || s.Verdicts[decision.Undecided] > 0 {
 				t.Errorf("seed %d: %s ends with verdicts %v and refusals %v", seed+1, s.Config.Name, s.Verdicts, s.Refused)
 			}
 			story = append(story, s.Verdicts[decision.Reject]+s.Verdicts[decision.Resolved])
 		}
-		if story[1] >= 5 && story[1] <= 7 && slices.Equal([]int64{story[0], story[2], story[3]}, []int64{1, 1, 1}) {
+		if adopted && story[1] >= 5 && story[1] <= 7 && slices.Equal([]int64{story[0], story[2], story[3]}, []int64{1, 1, 1}) {
 			asTold++
 		} else {
 			t.Logf("seed %d: findings by monitor are %v", seed+1, story)

@@ -42,7 +42,7 @@ func (t *text) addAllocation(m *config.Monitor) {
 		t.add("Arms are assigned at random, with the chances in %s.", m.Fields.Probability)
 		return
 	}
-	t.add("Arms are assigned at random, %s, and rows are not sorted by arm; a split that strays from this makes the verdict invalid.",
+	t.add("Arms are assigned at random, %s; a split that strays from this makes the verdict invalid.",
 		Allocation(m, m.Arms.Initial()))
 	for _, phase := range m.Arms.Phases {
 		t.add("From %s it is %s.", time.Time(phase.From).Format(time.RFC3339), Allocation(m, phase))
