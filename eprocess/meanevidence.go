@@ -106,7 +106,21 @@ func (p *means) wholeAt(theta float64) (sum, variance float64) {
 // they differ by less. TestRareTimeoutsDoNotPass and TestLawTheIntervalIsSharp fix it between them.
 const wholeSlack = 1
 
-func (p *means) allowed() allowance { return p.periods.shown() }
+// allowedAt is for rows with a variance: any others have their swings in their residuals. Swings multiply only the
+// part of the walk's variance at θ that is within the arms, and not the part that is their difference.
+func (p *means) allowedAt(theta, variance float64) allowance {
+	d, w := &p.model.design, &p.whole
+	if !d.Variance || w.weight == 0 {
+		return 1
+	}
+	ofEstimate := (w.variances[Control] + w.variances[Treatment]) / (w.weight * w.weight)
+	allowed := max(p.periods.shown(), p.model.expectedOfMeans(w.level/w.weight, ofEstimate, p.periods, p.lastPeriod))
+	sums := p.staked()
+	if within := p.moved(&sums, theta).variance(p.within[Control], p.within[Treatment]); within < variance {
+		return 1 + (allowed-1)*allowance(within/variance)
+	}
+	return allowed
+}
 
 func (p *means) LogE(theta float64) float64 { return p.Evidence(theta, Both) }
 
@@ -120,7 +134,7 @@ func (p *means) Evidence(theta float64, side Side) float64 {
 	}
 	sum, variance := p.walk(theta)
 	// The lag is taken out only where that lowers the evidence, so that an exact test stays exact.
-	sums, allowed := p.staked(), p.allowed()
+	sums, allowed := p.staked(), p.allowedAt(theta, min(variance[0], variance[1]))
 	lag := p.lag(&sums)
 	if m.design.Ratio {
 		lag *= shares(theta / m.design.Null)[Treatment]

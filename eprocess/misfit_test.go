@@ -139,6 +139,26 @@ func TestSwingsAreLearntWithoutAGate(t *testing.T) {
 	}
 }
 
+// TestAGateOnMeansAllowsForSwings has a long form. Mean latencies of 100 swing by 8 from period to period.
+func TestAGateOnMeansAllowsForSwings(t *testing.T) {
+	runs := testenv.Runs(300, 4000)
+	gate := difference(Design{Model: Mean{Counts: true, Variance: true}, Alternative: Above, Margin: 15, Swings: true})
+	latency := func(slower float64) lawCase {
+		return lawCase{design: gate, source: generated(func(r *rand.Rand, i int) Observation {
+			return Observation{Arm: Arm(i % 2), Count: 2000, Value: 2000 * normal(100, 100+slower, 8)(r, Arm(i%2), i), Variance: 900}
+		})}
+	}
+	healthy, _ := latency(0).verdicts(t, atFivePercent, runs, 80)
+	atMargin, _ := latency(15).verdicts(t, atFivePercent, runs, 80)
+	gross, _ := latency(100).verdicts(t, atFivePercent, runs, 4)
+	t.Logf("healthy: %.3f fail, %.3f pass; at the margin, %.3f pass; twice as slow, %.3f fail",
+		healthy[decision.Reject], healthy[decision.Futile], atMargin[decision.Futile], gross[decision.Reject])
+	if exceeds(healthy[decision.Reject], 0.05, runs) || healthy[decision.Futile] < 0.9 ||
+		exceeds(atMargin[decision.Futile], 0.05, runs) || gross[decision.Reject] < 0.97 {
+		t.Error("too many errors")
+	}
+}
+
 func TestAGrossFailureIsCaughtInTwoPeriods(t *testing.T) {
 	for _, c := range []struct {
 		lift float64

@@ -225,7 +225,8 @@ func (p *means) scoreAt(theta float64, side Side) score {
 	if lag*float64(side) > 0 {
 		sum -= lag
 	}
-	staked := score{sum: sum, variance: variances[(side+1)/2]}.within(p.allowed())
+	staked := score{sum: sum, variance: variances[(side+1)/2]}
+	staked = staked.within(p.allowedAt(theta, staked.variance))
 	if theta != indicator(p.model.design.Ratio) {
 		// Arms that differ don't share their tail, so a whole rare value is taken off, and not half of one.
 		staked.jump = 2 * p.jump() * p.weight / p.smallerArm()

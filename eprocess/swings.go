@@ -140,6 +140,24 @@ func (s *swings) allowance(m *Model, trials bool) allowance {
 }
 
 // The expectation fades once there are pairs to go by.
+// expectedMeanSwing is how far an arm's mean is expected to be off in a period, as a share of itself, in a design with
+// Swings. TestAGateOnMeansAllowsForSwings fixes it.
+const expectedMeanSwing = 0.1
+
+// expectedOfMeans is the allowance of a design with Swings for periods of means at this level, before they have shown
+// their own. variance is that of the estimated difference. pairs has compared the periods, but for one that waits.
+func (m *Model) expectedOfMeans(level, variance float64, pairs spread, waiting neighbour) allowance {
+	if !m.design.Swings || !(variance > 0) {
+		return 1
+	}
+	periods := max(2*pairs.terms+indicator(waiting.count != 0), 1)
+	tau := 2 * (expectedMeanSwing * level) * (expectedMeanSwing * level) * math.Exp2(-(periods-1)/meanSwingHalving)
+	return allowance(1 + min(tau/(periods*variance), MaxValue))
+}
+
+// meanSwingHalving is swingHalving for means, whose periods are compared in pairs and so tell half as fast.
+const meanSwingHalving = 2 * swingHalving
+
 // newSwings returns nil for a design whose rows are not counts.
 func (m *Model) newSwings() *swings {
 	if !m.design.Counts {
