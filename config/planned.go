@@ -55,7 +55,8 @@ func (m *Monitor) compilePlan(p problems, d *Design) {
 		p.add("collection.n", "is beyond test.horizon, so the test would end with alpha unspent: remove one of them")
 	case m.Test.Futility == 0:
 	case m.Test.Futility > mostFutility:
-		p.add("test.futility", "is a chance of rejecting so low that it is not worth going on: at most %v, and often 0.1", mostFutility)
+		p.add("test.futility", "is a chance of rejecting so low that it is not worth going on: "+
+			"at most %v, and often 0.1", mostFutility)
 	case m.Test.Horizon == 0 && m.Collection.Events == 0:
 		p.add("test.futility", "is a chance of rejecting by the horizon: add test.horizon")
 	case !d.HasOutlook:

@@ -6,7 +6,7 @@ import (
 )
 
 // A lull is a run of rows in which some of a plan's tests are too far from its threshold to be worth making. In the
-// rare case that a score leaps, the answer is late by at most a sixteenth of the rows; it is never early.
+// rare case that a score leaps, the answer is late by at most 3% of the rows; it is never early.
 type lull struct {
 	// until is the size at which it ends.
 	until float64
@@ -21,11 +21,11 @@ func lullBit(watched int, side Side) int8 { return 1 << (2*watched + int(side+1)
 
 const (
 	// longestLull is a share of the size so far.
-	longestLull = 1. / 16
+	longestLull = 1. / 32
 	// lullDeviations is how many standard deviations a z must move within a lull to reach the boundary.
 	lullDeviations = 5
 	// leastGap is the distance of a z from the boundary below which it is tested after every row.
-	leastGap = 0.35
+	leastGap = 0.25
 )
 
 // logReserveRoom is the log e-value, over the threshold, at which the reserve fills its half of a table's room.
@@ -40,7 +40,7 @@ func (p *planned) listen() {
 		for _, side := range [2]Side{Below, Above} {
 			s := p.plannedScore(theta, side)
 			leap := 2 * max(s.jump, math.Abs(s.skew)) / math.Sqrt(s.variance)
-			gap := plan.quietZ(side, size*(1+longestLull)) - s.z(side) - leap
+			gap := plan.quietZ(plan.lullSide(i), size*(1+share)) - s.z(side) - leap
 			if gap > leastGap && !p.own.Reaches(theta, side, plan.logFloor+logReserveRoom) {
 				p.lull.quiet |= lullBit(i, side)
 				share = min(share, gap*gap/(lullDeviations*lullDeviations))
@@ -48,6 +48,14 @@ func (p *planned) listen() {
 		}
 	}
 	p.lull.until = size * (1 + share)
+}
+
+// lullSide is Both if a watched θ's lull is measured from the boundary of two sides, which is the further one.
+func (p *plan) lullSide(watched int) Side {
+	if watched == 0 {
+		return p.base.design.Alternative
+	}
+	return Above
 }
 
 // quietZ is a z below which the payoff stays short of the plan's floor up to a size.
@@ -58,12 +66,13 @@ func (p *plan) quietZ(side Side, size float64) float64 {
 // Reaches goes by the lull, then by the table.
 func (p *planned) Reaches(theta float64, side Side, logThreshold float64) bool {
 	plan, may := p.plan, logThreshold < p.plan.logFloor-roundingSlack
-	if !may && theta == plan.base.design.Null && p.lull.quiet&nullBits == nullBits {
+	if d := &plan.base.design; !may && theta == d.Null && side == d.Alternative && p.lull.quiet&nullBits == nullBits {
 		return false
 	}
 	i := slices.Index(plan.base.watched, theta)
+	inLull := i >= 0 && (side == Both || plan.lullSide(i) != Both)
 	for _, towards := range [2]Side{Below, Above} {
-		if !may && side != -towards && (i < 0 || p.lull.quiet&lullBit(i, towards) == 0) {
+		if !may && side != -towards && (!inLull || p.lull.quiet&lullBit(i, towards) == 0) {
 			may = p.near(theta, towards, plan.quietZ(side, p.clock.weighed)) ||
 				p.own.Reaches(theta, side, logThreshold+logReserveRoom)
 		}

@@ -21,7 +21,7 @@ type Outlook struct {
 // count 1. TestFutilitySampleSizes fixes it.
 const designWeight = 1.0
 
-// HasOutlook reports whether the model's processes have an [Outlook]. That takes a numeric θ, and [Mixture] or [Planned].
+// HasOutlook reports whether the model has an [Outlook]. That takes a numeric θ, and [Mixture] or [Planned].
 func (m *Model) HasOutlook() bool {
 	_, ok := m.NewProcess().(scored)
 	return ok && m.ladder != nil

@@ -37,7 +37,8 @@ func printDesigns(c *console, p *plan.Plan) error {
 		if err := c.printTable(head, rows); err != nil {
 			return err
 		}
-		if err := c.sayf("\nFor the planned design, set these keys of the monitor:\n    %s", strings.Join(p.Planned.Config, "\n    ")); err != nil {
+		lines := strings.Join(p.Planned.Config, "\n    ")
+		if err := c.sayf("\nFor the planned design, set these keys of the monitor:\n    %s", lines); err != nil {
 			return err
 		}
 	}

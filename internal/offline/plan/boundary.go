@@ -28,7 +28,7 @@ func plannedBoundary(alpha float64) boundary {
 	return b
 }
 
-// obrienFleming is the boundary of O'Brien and Fleming (1979), which is level for the walk's sum.
+// obrienFleming is the boundary of O'Brien and Fleming, which is level for the walk's sum.
 func obrienFleming(alpha float64) boundary {
 	b := make(boundary, classicalLooks)
 	surplus := func(level float64) float64 {
@@ -49,7 +49,7 @@ func solve(f func(float64) float64, lo, hi float64) float64 {
 }
 
 // stops returns the chance of rejecting, and the mean share of the looks that are taken, for a walk that has this mean
-// and a variance of 1 at the last look. It integrates look by look, as Armitage, McPherson and Rowe (1969) do.
+// and a variance of 1 at the last look. It integrates look by look.
 func (b boundary) stops(drift float64) (rejects, meanShare float64) {
 	// The cells are a fraction of a step's standard deviation wide, and go down to where no walk comes back from.
 	const reach, depth, finestCell = 6, 9, 0.025

@@ -96,7 +96,7 @@ func (p *Plan) schedule(w *world, t Timing) {
 }
 
 // followEvents finds how long entry must go on for the events to have come by the end of follow-up. Entry is steady,
-// and events and dropouts have constant hazards, as in Lachin and Foulkes (1986).
+// and events and dropouts have constant hazards.
 func (c *Calendar) followEvents(w *world, t Timing, compared float64) {
 	control, lost := math.Ln2/t.Median, -math.Log1p(-t.Dropout)/cmp.Or(t.DropoutTime, DefaultDropoutTime)
 	events := func(entry, now float64) (total float64) {
@@ -112,14 +112,15 @@ func (c *Calendar) followEvents(w *world, t Timing, compared float64) {
 	}
 	when := func(count int64, eventsBy func(time float64) float64) float64 {
 		const widest = 100 // in the log of a time
-		return math.Exp(numeric.Root(func(logTime float64) float64 { return eventsBy(math.Exp(logTime)) - float64(count) }, -widest, widest))
+		surplus := func(logTime float64) float64 { return eventsBy(math.Exp(logTime)) - float64(count) }
+		return math.Exp(numeric.Root(surplus, -widest, widest))
 	}
 	c.AccrualTime = when(c.Events, func(entry float64) float64 { return events(entry, entry+t.FollowUp) })
 	c.Enrol, c.Duration = int64(math.Ceil(c.AccrualTime*t.Accrual)), c.AccrualTime+t.FollowUp
 	c.MeanDuration = min(when(c.MeanEvents, func(now float64) float64 { return events(c.AccrualTime, now) }), c.Duration)
 }
 
-// eventShare is the share of a survival test's participants with an event. An arm's log hazard has 1 over it as variance.
+// eventShare is the share of participants with an event. An arm's log hazard has 1 over it as variance.
 func (w *world) eventShare() float64 {
 	return (1-w.allocation)/w.Control.Variance + w.allocation/w.Treatment.Variance
 }

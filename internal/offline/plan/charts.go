@@ -43,7 +43,9 @@ func (p *Plan) powerCurve(planned boundary, horizon int64) chart.Chart {
 		Title: "Power against the effect",
 		X:     chart.Axis{Label: "true distance from the null"}, Y: chart.Axis{Label: "power", Max: 1},
 		Lines: []chart.Line{own, fixed},
-		Rules: []chart.Rule{{Name: "the effect planned for", At: p.Effect, Vertical: true, Ink: chart.Muted, Pattern: chart.Dotted}},
+		Rules: []chart.Rule{
+			{Name: "the effect planned for", At: p.Effect, Vertical: true, Ink: chart.Muted, Pattern: chart.Dotted},
+		},
 	}
 }
 

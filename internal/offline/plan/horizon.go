@@ -33,7 +33,7 @@ const (
 	// nearEnough is the log ratio of horizons within which one is found from the other by the normal approximation.
 	nearEnough = 0.12
 	// theoryError is how far the log horizon of a large sample is usually from a Gaussian walk's.
-	theoryError = 0.02
+	theoryError = 0.015
 )
 
 // sideAlpha is the level of the one-sided test that a plan's goal needs.
@@ -61,15 +61,20 @@ func (p *Plan) compareDesigns(ctx context.Context, m *config.Monitor, w *world, 
 		p.OBrienFleming = &Sizes{int64(math.Ceil(fixed * largest)), int64(math.Round(fixed * mean))}
 	}
 	largest, _ := plannedBoundary(alpha).sized(alpha, p.WantedPower)
-	theory := fixed * largest
+	// Only a normal mean with a known spread is a Gaussian walk. Others need more, and the more so the smaller they are.
+	excess := 1 / math.Sqrt(fixed)
+	if w.design.Centred && !w.design.FreeSpread {
+		excess = 0
+	}
+	theory, doubt := fixed*largest*(1+excess), theoryError+excess/2
 	horizon, share, stdErr, err := p.searchHorizon(ctx, m, w, o, theory)
 	if err != nil || horizon == 0 {
 		return err
 	}
 	// Where the simulation agrees with the theory, each is weighed by its precision.
 	gap := math.Log(horizon / theory)
-	if m.Test.Futility == 0 && m.Test.Margin == 0 && math.Abs(gap) < 2*math.Hypot(stdErr, theoryError) {
-		horizon = theory * math.Exp(gap*theoryError*theoryError/(theoryError*theoryError+stdErr*stdErr))
+	if m.Test.Futility == 0 && m.Test.Margin == 0 && math.Abs(gap) < 2*math.Hypot(stdErr, doubt) {
+		horizon = theory * math.Exp(gap*doubt*doubt/(doubt*doubt+stdErr*stdErr))
 	}
 	p.Planned = &Planned{Sizes: Sizes{int64(math.Ceil(horizon)), int64(math.Round(horizon * share))}}
 	p.Planned.Config = []string{"collection: {type: planned}", testLine(m, p.Planned.Largest)}
@@ -97,7 +102,9 @@ func testLine(m *config.Monitor, horizon int64) string {
 
 // searchHorizon simulates planned collections from a guess on. It returns the horizon with the wanted power, the mean
 // share of it that is used, and the standard error of its logarithm. The horizon is 0 if none is near.
-func (p *Plan) searchHorizon(ctx context.Context, m *config.Monitor, w *world, o Options, guess float64) (horizon, share, stdErr float64, err error) {
+func (p *Plan) searchHorizon(
+	ctx context.Context, m *config.Monitor, w *world, o Options, guess float64,
+) (horizon, share, stdErr float64, err error) {
 	trial, normal := *m, distuv.UnitNormal
 	trial.Collection = config.Collection{Type: "planned"}
 	o.Progress, o.Seed = nil, o.Seed+1
