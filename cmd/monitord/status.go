@@ -16,8 +16,9 @@ import (
 
 type statusCommand struct {
 	Monitors []string `arg:"" optional:"" name:"name" help:"Monitors and studies. Default: all that are not archived."`
-	Search   string   `placeholder:"TEXT" help:"Only hypotheses with this text in their key."`
+	Search   string   `placeholder:"TEXT" help:"Only hypotheses with these words, or these field=value pairs, in their key."`
 	Verdict  []string `placeholder:"VERDICT" help:"Only hypotheses with one of these verdicts."`
+	All      bool     `help:"Print every one in full. Default: a line for each, once there are more than 10."`
 	searchFlags
 	jsonFlag
 	daemonFlags
@@ -40,13 +41,26 @@ func (s *statusCommand) Run(ctx context.Context, c *console) error {
 }
 
 func (s *statusCommand) printMonitors(ctx context.Context, c *console, daemon *client.Client, health api.Health) error {
-	monitors, studies, err := s.choose(ctx, daemon)
+	overview, err := s.overview(ctx, daemon)
 	if err != nil {
 		return err
+	}
+	brief := len(overview.Summaries) > mostInFull
+	var monitors []result.Monitor
+	var studies []result.Study
+	if !brief {
+		if monitors, studies, err = s.choose(ctx, daemon); err != nil {
+			return err
+		}
 	}
 	if !s.JSON {
 		state := map[bool]string{true: "ready", false: "not ready"}[health.Ready]
 		err = c.sayf("The daemon is %s, with %s waiting to be counted.", state, plain.Counted(health.Lag, "message"))
+	}
+	if err == nil && brief {
+		return c.printOverview(overview)
+	} else if err == nil && len(overview.Summaries) > 1 {
+		err = c.nameAttention(overview)
 	}
 	for _, m := range monitors {
 		if err != nil {

@@ -63,6 +63,13 @@ type Studies struct {
 	Studies []result.Study `json:"studies"`
 }
 
+// Overview is the first of the studies and monitors that match, with those that need a person first.
+type Overview struct {
+	Summaries []result.Summary `json:"summaries"`
+	// Stages counts all that match.
+	Stages map[result.Stage]int64 `json:"stages"`
+}
+
 // Position says where a page of a log ends.
 type Position struct {
 	// Next is the cursor of the next page, and empty on the last.

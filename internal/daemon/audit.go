@@ -3,6 +3,7 @@ package daemon
 import (
 	"context"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -38,7 +39,8 @@ var askAudit = define("audit", func(s *shift, ctx context.Context, q web.LogQuer
 		span.Next = min(span.Next, q.From)
 	}
 	return readPage(ctx, s.store, auditQueue, span, q, func(ordinal uint64, item catalog.AuditEntry) (web.Entry[catalog.AuditEntry], bool) {
-		return web.Entry[catalog.AuditEntry]{Seq: ordinal, Stored: item.Time, Item: item}, q.Name == "" || item.Monitor == q.Name
+		named := q.Name == "" || strings.HasPrefix(item.Monitor+".", q.Name+".") // a study has its metrics' entries
+		return web.Entry[catalog.AuditEntry]{Seq: ordinal, Stored: item.Time, Item: item}, named
 	})
 })
 

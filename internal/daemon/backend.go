@@ -156,19 +156,20 @@ func (d *Daemon) allMonitors(ctx context.Context) ([]engine.Status, error) {
 }
 
 var askQuery = define("query", func(s *shift, _ context.Context, q result.Query) (result.View, error) {
-	return s.worker.search(q)
+	return inTurns(s.worker, func(r *replica, pause func()) (result.View, error) { return q.RunInTurns(r.engine, pause) })
 })
 
-// search takes turns with counting. Long searches go one at a time, so that counting has every other turn and a core.
-func (w *worker) search(q result.Query) (result.View, error) {
+// inTurns is inspect for a search that takes turns with counting.
+// Long searches go one at a time, so that counting has every other turn and a core.
+func inTurns[T any](w *worker, search func(r *replica, pause func()) (T, error)) (T, error) {
 	long := false
 	defer func() {
 		if long {
 			w.searching.Unlock()
 		}
 	}()
-	return inspect(w, func(r *replica) (result.View, error) {
-		return q.RunInTurns(r.engine, func() {
+	return inspect(w, func(r *replica) (T, error) {
+		return search(r, func() {
 			w.mu.Unlock()
 			defer w.mu.Lock()
 			if !long {

@@ -40,7 +40,9 @@ func historySlots(member int) []int64 {
 type Point struct {
 	N        int64     `json:"n"`
 	Received time.Time `json:"received,omitzero"`
-	State    []byte    `json:"state"`
+	// Time is the rows' own, if they have times.
+	Time  time.Time `json:"time,omitzero"`
+	State []byte    `json:"state"`
 }
 
 func (h Hypothesis) historyKey(slot uint16) []byte {
@@ -52,7 +54,7 @@ func (h Hypothesis) historyKey(slot uint16) []byte {
 	return s.key
 }
 
-func (h Hypothesis) remember() {
+func (h Hypothesis) remember(at time.Time) {
 	e, slots := h.metric.study.engine, historySlots(h.member())
 	if !e.options.History {
 		return
@@ -73,6 +75,9 @@ func (h Hypothesis) remember() {
 	}
 	s := &e.scratch
 	s.value = codec.AppendState(codec.AppendInt(codec.AppendInt(s.value[:0], h.n), h.metric.study.intake.LastSeen), h.state)
+	if h.metric.design.Timed {
+		s.value = codec.AppendInt(s.value, codec.Nanos(at))
+	}
 	e.options.Ledger.Put(h.metric.study.space, h.historyKey(h.points-1), s.value)
 }
 
@@ -82,7 +87,11 @@ func (h Hypothesis) History() (points []Point) {
 	for slot := range h.points {
 		if value, ok := s.engine.options.Ledger.Get(s.space, h.historyKey(slot)); ok {
 			in := codec.Decoder{Rest: value}
-			points = append(points, Point{N: in.Int64(), Received: codec.Time(in.Int64()), State: bytes.Clone(in.Bytes())})
+			point := Point{N: in.Int64(), Received: codec.Time(in.Int64()), State: bytes.Clone(in.Bytes())}
+			if len(in.Rest) > 0 {
+				point.Time = codec.Time(in.Int64())
+			}
+			points = append(points, point)
 		}
 	}
 	return points

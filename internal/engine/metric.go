@@ -90,7 +90,7 @@ func (m *Metric) count(g *group, o *intake.Outcome) {
 			h.ranked = false
 			d.observe(h, o)
 			if !o.Held {
-				h.remember()
+				h.remember(o.At)
 			}
 		}
 		if o.Held {

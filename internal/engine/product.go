@@ -78,7 +78,7 @@ func (f feed) pass(part *Metric, from *group, o *intake.Outcome, level bool) {
 	s.intake.Counts.Accepted++
 	s.intake.LastSeen = part.study.cohort.Now()
 	f.into.markChanged(h.group)
-	h.remember()
+	h.remember(o.At)
 	if h.outcome == nil && level {
 		f.into.design.Evaluator.(product).test(h, part.design.guard(from), o.At)
 	} else {
@@ -117,7 +117,7 @@ func (f feed) replace(part *Metric, from *group, at time.Time) {
 		}
 	}
 	m.markChanged(h.group)
-	if h.remember(); h.outcome == nil {
+	if h.remember(at); h.outcome == nil {
 		m.design.Evaluator.(product).test(h, guard, at)
 	}
 }

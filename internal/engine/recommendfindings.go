@@ -216,8 +216,13 @@ func (a *adviser) judge(chosen func(Hypothesis) bool, last policy.Answer, now in
 		}
 	} else {
 		var findings []policy.Finding
+		var counted *group
 		for _, h := range a.hypotheses(chosen) {
 			findings, advice.N = append(findings, h.finding()), advice.N+h.n
+			if h.group == counted { // the treatments of a key share their control
+				advice.N -= int64(h.metric.design.ratio.Counts(&h.group.split)[0])
+			}
+			counted = h.group
 		}
 		advice.Answer, advice.Checked = policy.Gate(findings), len(findings)
 		if c := a.config(); len(c.By) > 0 && chosen == nil && a.metrics[0].design.shards == 1 {

@@ -146,7 +146,7 @@ func (m *Metric) look(g *group, at time.Time) {
 	m.markChanged(g)
 	for i := range g.hypotheses {
 		h := m.at(g, i)
-		h.remember()
+		h.remember(at)
 		if g.rewound {
 			h.reconsider(at)
 		}

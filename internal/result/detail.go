@@ -62,6 +62,7 @@ type Moment struct {
 	N        int64     `json:"n"`
 	Events   int64     `json:"events,omitzero"` // in survival
 	Received time.Time `json:"received,omitzero"`
+	Time     time.Time `json:"time,omitzero"` // the rows' own
 	LogE     float64   `json:"log_e"`
 	Estimate *float64  `json:"estimate"`
 	Interval Interval  `json:"interval"`
@@ -119,7 +120,7 @@ func (r *Renderer) Detail(v View) (Detail, error) {
 		} else {
 			d.describeProcess(&f, state.(eprocess.Process))
 		}
-		moment := Moment{N: point.N, Received: point.Received, LogE: f.LogE, Estimate: f.Estimate, Interval: f.Interval}
+		moment := Moment{N: point.N, Received: point.Received, Time: point.Time, LogE: f.LogE, Estimate: f.Estimate, Interval: f.Interval}
 		if d.Survival && f.Arms != nil {
 			moment.Events = f.Arms.Control.Events() + f.Arms.Treatment.Events()
 		}

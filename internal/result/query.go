@@ -29,12 +29,13 @@ const (
 // Order is what a page of hypotheses is sorted by.
 type Order string
 
-// The orders. ByEvidence reveals results, as does a filter on verdicts: blinding must refuse them.
+// The orders. ByEvidence and ByEstimate reveal results, as does a filter on them: blinding must refuse them.
 const (
 	ByArrival  Order = ""
 	ByKey      Order = "key"
 	BySize     Order = "n"
 	ByEvidence Order = "evidence"
+	ByEstimate Order = "estimate"
 )
 
 // ErrBadQuery is wrapped by the error for a query that makes no sense.
@@ -46,7 +47,14 @@ type Query struct {
 	// Hypothesis picks one by its number, and History adds its trail.
 	Hypothesis *uint64 `json:"hypothesis,omitzero"`
 	History    bool    `json:"history,omitzero"`
-	// Key keeps those with these values, and Search those with this text in any value, in any case.
+	// Among picks some by their numbers, in this order, whatever else is asked.
+	Among []uint64 `json:"among,omitzero"`
+	// Bare asks for no more of each than its number, and for how many match.
+	Bare bool `json:"bare,omitzero"`
+	// Direction keeps the rejections and alarms to that side, and Flagged those that can't be trusted as they stand.
+	Direction string `json:"direction,omitzero"`
+	Flagged   bool   `json:"flagged,omitzero"`
+	// Key keeps those with these values, and Search those with each of its words or field=value pairs, in any case.
 	Key        intake.Key         `json:"key,omitzero"`
 	Search     string             `json:"search,omitzero"`
 	Verdicts   []decision.Verdict `json:"verdicts,omitzero"`
@@ -70,6 +78,8 @@ type View struct {
 	// Next is the cursor of the next page, or empty.
 	Next   string  `json:"next,omitzero"`
 	Census *Census `json:"census,omitzero"`
+	// Matching counts all that match a bare query, which has an order and no cursor.
+	Matching int64 `json:"matching,omitzero"`
 	// Gate is the answer of the monitor's gate, if it has one and that has answered.
 	Gate   decision.Verdict `json:"gate,omitzero"`
 	Advice *engine.Advice   `json:"advice,omitzero"`
@@ -100,6 +110,11 @@ func (q *Query) Compare(a, b Position) int {
 	return order
 }
 
+// revealing reports whether the order or the filters depend on results.
+func (q *Query) revealing() bool {
+	return len(q.Verdicts) > 0 || q.Direction != "" || q.Flagged || q.Order == ByEvidence || q.Order == ByEstimate
+}
+
 func (q *Query) limit() int { return cmp.Or(q.Limit, DefaultLimit) }
 
 // after returns the position that the cursor names, or nil.
@@ -107,8 +122,10 @@ func (q *Query) after() (after *Position, err error) {
 	switch {
 	case q.Limit < 0 || q.Limit > MaxLimit:
 		return nil, fmt.Errorf("%w: limit must be between 1 and %d", ErrBadQuery, MaxLimit)
-	case !slices.Contains([]Order{ByArrival, ByKey, BySize, ByEvidence}, q.Order):
-		return nil, fmt.Errorf("%w: the order %q is not one of key, n, evidence", ErrBadQuery, q.Order)
+	case !slices.Contains([]Order{ByArrival, ByKey, BySize, ByEvidence, ByEstimate}, q.Order):
+		return nil, fmt.Errorf("%w: the order %q is not one of key, n, evidence, estimate", ErrBadQuery, q.Order)
+	case q.Direction != "" && opposite(q.Direction) == "":
+		return nil, fmt.Errorf("%w: the direction %.80q is neither above nor below", ErrBadQuery, q.Direction)
 	case q.Cursor == "":
 		return after, nil
 	}
@@ -129,6 +146,7 @@ func (q Query) Merge(views ...View) View {
 			merged.Census = v.Census
 		}
 		merged.joinAdvice(v)
+		merged.Matching += v.Matching
 		merged.Snapshots = append(merged.Snapshots, v.Snapshots...)
 		maps.Copy(merged.Priors, v.Priors)
 		more = more || v.Next != ""

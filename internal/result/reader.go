@@ -158,12 +158,7 @@ func (r Reader) Hypothesis(ctx context.Context, monitor string, number uint64, h
 		return h, err
 	}
 	h.Record = pool(view)[0]
-	// With several treatments the trail counts some of the arms, and in live survival its points follow the events.
-	if h.Config.HypothesesPerKey() == 1 && !h.Config.Live() {
-		for _, point := range view.Snapshots[0].History {
-			h.Trail = append(h.Trail, Moment{N: point.N, Received: point.Received})
-		}
-	}
+	h.Trail = accrual(view, sees)
 	return h, nil
 }
 
@@ -180,7 +175,7 @@ func (r Reader) view(ctx context.Context, q Query) (view View, sees bool, err er
 	if sees, err = r.Sees(ctx, m); sees || err != nil {
 		return view, sees, err
 	}
-	if len(q.Verdicts) > 0 || q.Order == ByEvidence || several && q.Order == BySize {
+	if q.revealing() || several && q.Order == BySize {
 		return view, false, fmt.Errorf("%w: this filter or order would reveal its results", ErrBlinded)
 	}
 	if several { // the first treatment stands for its key

@@ -84,6 +84,8 @@ type Effect struct {
 	Adjusted     *Adjusted `json:"adjusted,omitzero"`
 	AdjustedLift *float64  `json:"adjusted_lift,omitzero"`
 	Arms         *Arms     `json:"arms,omitzero"`
+	// State is the record that it was made from. It is not stored or sent.
+	State *Record `json:"-"`
 }
 
 // answer renders the advice of a study, or of the gate of a monitor.
@@ -163,7 +165,7 @@ func (r *Renderer) addEffects(treatments []Treatment, metric engine.MetricSnapsh
 			Alpha: state.Alpha, Estimate: state.Estimate, Interval: state.Plausible(),
 			Lift: state.Lift, Adjusted: state.Adjusted, Arms: state.Arms,
 		}
-		e.NoEffect = c.NoEffect()
+		e.NoEffect, e.State = c.NoEffect(), &state
 		e.Harm = a.Arms[arm].Harmful() && a.Arms[arm].Metric == e.Metric
 		e.Waits = metric.Waiting != nil && metric.Waiting[arm]
 		if stdErr := p.Summary().StdErr; stdErr > 0 {

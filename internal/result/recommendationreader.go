@@ -19,7 +19,7 @@ import (
 func (q Query) runAnswer(e *engine.Engine) (v View, err error) {
 	var chosen func(engine.Hypothesis) bool
 	if len(q.Key) > 0 {
-		chosen = q.matcher()
+		chosen = q.matcher(nil)
 	}
 	v.Definition, v.Advice, err = e.Advice(q.Monitor, chosen, q.Now)
 	return v, err

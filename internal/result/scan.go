@@ -1,8 +1,8 @@
 package result
 
 import (
-	"bytes"
 	"maps"
+	"math"
 	"slices"
 
 	"github.com/monitord/monitord/decision"
@@ -10,7 +10,6 @@ import (
 	"github.com/monitord/monitord/internal/engine"
 	"github.com/monitord/monitord/internal/intake"
 	"github.com/monitord/monitord/selection"
-	"github.com/monitord/monitord/stream/row"
 )
 
 type hit struct {
@@ -41,7 +40,16 @@ func (q Query) RunInTurns(e *engine.Engine, pause func()) (View, error) {
 	if q.Census {
 		v.Census = takeCensus(m)
 	}
-	for _, hit := range q.scan(m, after, pause) {
+	hits := q.pick(m)
+	if q.Among == nil {
+		hits, v.Matching = q.scan(m, after, pause)
+	}
+	v.Snapshots = make([]Placed, 0, len(hits))
+	for _, hit := range hits {
+		if q.Bare {
+			v.Snapshots = append(v.Snapshots, Placed{engine.Snapshot{ID: hit.Position.ID}, hit.Position})
+			continue
+		}
 		s := Placed{hit.Snapshot(), hit.Position}
 		if q.History && q.Hypothesis != nil {
 			s.History = hit.History()
@@ -55,12 +63,24 @@ func (q Query) RunInTurns(e *engine.Engine, pause func()) (View, error) {
 	return v, nil
 }
 
+// pick returns those of q.Among that are kept here.
+func (q *Query) pick(m *engine.Metric) (hits []hit) {
+	for place, number := range q.Among {
+		from, to := m.Around(number)
+		for treatment := range (to - from) * m.Definition().Config.HypothesesPerKey() {
+			if h := m.At(from, treatment); h.ID() == number {
+				hits = append(hits, hit{Position{Number: float64(place)}, h})
+			}
+		}
+	}
+	return hits
+}
+
 // scan returns the first hypotheses after a position that match q: a page and one more, in order.
 // It keeps at most two pages of them, however many there are.
-func (q *Query) scan(m *engine.Metric, after *Position, pause func()) []hit {
+func (q *Query) scan(m *engine.Metric, after *Position, pause func()) (hits []hit, matching int64) {
 	want, treatments := q.limit()+1, m.Definition().Config.HypothesesPerKey()
-	matches := q.matcher()
-	var hits []hit
+	matches := q.matcher(append([]string{"arm"}, m.Definition().Config.By...))
 	var worst *Position
 	trim := func() {
 		slices.SortFunc(hits, func(a, b hit) int { return q.Compare(a.Position, b.Position) })
@@ -90,6 +110,7 @@ func (q *Query) scan(m *engine.Metric, after *Position, pause func()) []hit {
 			if !matches(h) {
 				continue
 			}
+			matching++
 			if p := q.position(h); (after == nil || q.Compare(p, *after) > 0) && (worst == nil || q.Compare(p, *worst) < 0) {
 				hits = append(hits, hit{p, h})
 			}
@@ -103,7 +124,7 @@ func (q *Query) scan(m *engine.Metric, after *Position, pause func()) []hit {
 		}
 	}
 	trim()
-	return hits
+	return hits, matching
 }
 
 // keysToScan narrows the search where the query allows it.
@@ -128,28 +149,24 @@ func (q *Query) keysToScan(m *engine.Metric, after *Position) (from, to int) {
 	return m.Find(key)
 }
 
-func (q *Query) matcher() func(engine.Hypothesis) bool {
-	search := row.Fold(nil, []byte(q.Search))
-	var folded []byte
-	contains := func(value string) bool {
-		folded = row.Fold(folded[:0], []byte(value))
-		return bytes.Contains(folded, search)
-	}
+// matcher takes the fields that a search may name.
+func (q *Query) matcher(fields []string) func(engine.Hypothesis) bool {
+	search := newKeySearch(q.Search, fields)
 	return func(h engine.Hypothesis) bool {
-		if q.Hypothesis != nil && *q.Hypothesis != h.ID() || len(q.Verdicts) > 0 && !slices.Contains(q.Verdicts, h.Verdict()) {
+		switch {
+		case q.Hypothesis != nil && *q.Hypothesis != h.ID(), len(q.Verdicts) > 0 && !slices.Contains(q.Verdicts, h.Verdict()),
+			q.Direction != "" && q.Direction != directionName(h.Direction()), q.Flagged && !h.Flagged():
 			return false
+		case len(q.Key) == 0:
+			return search.matches(h)
 		}
-		if len(q.Key) == 0 && len(search) == 0 {
-			return true
-		}
-		equal, found := 0, len(search) == 0
+		equal := 0
 		for name, value := range h.KeyValues() {
 			if wanted, ok := q.Key[name]; ok && wanted == value {
 				equal++
 			}
-			found = found || contains(value)
 		}
-		return found && equal == len(q.Key)
+		return equal == len(q.Key) && search.matches(h)
 	}
 }
 
@@ -168,6 +185,12 @@ func (q *Query) position(h engine.Hypothesis) Position {
 		p.Number = float64(h.N())
 	case ByEvidence:
 		p.Number = h.Rank()
+	case ByEstimate:
+		estimate, known := h.Estimate()
+		if !known { // it comes last either way
+			estimate = math.Inf(q.Compare(Position{Number: 1}, Position{}))
+		}
+		p.Number = clampFinite(estimate)
 	}
 	return p
 }

@@ -27,7 +27,7 @@ var findingColumns = []string{
 }
 
 func findingCells(f *result.Finding) []string {
-	cells := []string{f.Verdict.String(), f.Direction, inert(f.Reason), "", number(&f.LogE), "", number(f.Estimate), number(f.Interval[0]), number(f.Interval[1])}
+	cells := []string{f.Verdict.String(), f.Direction, Inert(f.Reason), "", number(&f.LogE), "", number(f.Estimate), number(f.Interval[0]), number(f.Interval[1])}
 	if f.DecidedAt > 0 {
 		cells[3] = count(f.DecidedAt)
 	}
@@ -63,7 +63,7 @@ func WriteCSV(w io.Writer, monitors []*config.Monitor, pooled bool, states iter.
 	// Without the byte-order mark, Excel reads UTF-8 as the local code page.
 	header := []string{"\uFEFFmonitor", "run"}
 	for _, field := range fields {
-		header = append(header, inert("key."+field))
+		header = append(header, Inert("key."+field))
 	}
 	if header = append(header, "n"); !pooled {
 		header = append(header, findingColumns...)
@@ -77,9 +77,9 @@ func WriteCSV(w io.Writer, monitors []*config.Monitor, pooled bool, states iter.
 		if err != nil {
 			return err
 		}
-		row := append(make([]string, 0, len(header)), inert(r.Monitor), strconv.Itoa(r.Run))
+		row := append(make([]string, 0, len(header)), Inert(r.Monitor), strconv.Itoa(r.Run))
 		for _, field := range fields {
-			row = append(row, inert(r.Key[field]))
+			row = append(row, Inert(r.Key[field]))
 		}
 		if row = append(row, count(r.N)); !pooled && r.Finding != nil {
 			row = append(row, findingCells(r.Finding)...)
@@ -107,8 +107,8 @@ var (
 	negativeNumber = regexp.MustCompile(`^-\d+(\.\d+)?$`)
 )
 
-// inert puts an apostrophe before text that a spreadsheet would run as a formula.
-func inert(text string) string {
+// Inert puts an apostrophe before text that a spreadsheet would run as a formula.
+func Inert(text string) string {
 	if negativeNumber.MatchString(text) {
 		return text
 	}

@@ -304,13 +304,18 @@ func Forest(title string, states []State) *Figure {
 	return figure(c, caption)
 }
 
-// accrualFigure shows when the observations arrived, which is all that a pooled trail holds.
+// accrualFigure shows when the observations were made or else received, which is all that a pooled trail holds.
 func (h Hypothesis) accrualFigure() *Figure {
-	var points []result.Accrued
+	var received, made []result.Accrued
 	for _, moment := range h.Trail {
-		if !moment.Received.IsZero() {
-			points = append(points, result.Accrued{Date: moment.Received, N: moment.N})
+		if !moment.Time.IsZero() {
+			made = append(made, result.Accrued{Date: moment.Time, N: moment.N})
+		} else if !moment.Received.IsZero() {
+			received = append(received, result.Accrued{Date: moment.Received, N: moment.N})
 		}
 	}
-	return accrual(points, "observations", "Observations in all arms together, by when they were received.")
+	if made != nil {
+		return accrual(made, "observations", "Observations in all arms together, by their own times.")
+	}
+	return accrual(received, "observations", "Observations in all arms together, by when they were received.")
 }

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/monitord/monitord/config"
+	"github.com/monitord/monitord/internal/result"
 	"github.com/monitord/monitord/selection"
 )
 
@@ -42,7 +43,7 @@ func (r *Report) Methods() (paragraphs []string) {
 	addIf((*config.Monitor).FixedSize, "A design of fixed size is tested once, at that size. What it shows before then carries no guarantee.")
 	addIf(func(m *config.Monitor) bool { return m.Detect != nil },
 		"Changes are found by an e-detector, which starts a new e-process at every observation. Its promise is a mean number of observations between false alarms.")
-	addIf(func(m *config.Monitor) bool { return IsFamily(m) && m.Family.Error == "fdr" },
+	addIf(func(m *config.Monitor) bool { return result.IsFamily(m) && m.Family.Error == "fdr" },
 		"Within a monitor that has several hypotheses, the false discovery rate is controlled by the e-BH procedure.")
 	if len(designs) > 1 {
 		paragraphs = append(paragraphs, "Each monitor has its own α. No allowance is made for there being several monitors.")

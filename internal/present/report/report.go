@@ -168,7 +168,7 @@ func (r *Report) fill(ctx context.Context, s *Section) error {
 		return err
 	}
 	detailed := s.States
-	if IsFamily(s.Config) {
+	if result.IsFamily(s.Config) {
 		if detailed, err = r.selected(ctx, s); err != nil {
 			return err
 		}
@@ -213,9 +213,6 @@ func Selected(ctx context.Context, reader result.Reader, monitor string) ([]Stat
 	})
 	return States(page.Config, page.States), err
 }
-
-// IsFamily reports whether a monitor can have more than one hypothesis.
-func IsFamily(m *config.Monitor) bool { return len(keyFields(m)) > 0 }
 
 // Keys is the number of rows that the section's full table has.
 func (s Section) Keys() int64 {

@@ -7,9 +7,9 @@ import (
 	"time"
 
 	"github.com/monitord/monitord/internal/base/plain"
-	"github.com/monitord/monitord/internal/engine"
 	"github.com/monitord/monitord/internal/intake"
 	"github.com/monitord/monitord/internal/present/describe"
+	"github.com/monitord/monitord/internal/result"
 )
 
 var (
@@ -38,9 +38,9 @@ func Parts() *template.Template {
 		"describe":  describe.Monitor,
 		"parameter": describe.Parameter,
 		"estimated": Estimated,
-		"family":    IsFamily,
+		"family":    result.IsFamily,
 		"tallies":   Tallies,
-		"refused":   Refused,
+		"refused":   result.RefusedRows,
 		"words":     func(code intake.Reason) string { return strings.ReplaceAll(string(code), "_", " ") },
 	}).Parse(parts))
 }
@@ -51,12 +51,4 @@ func Time(t time.Time) string {
 		return t.Format(time.DateOnly)
 	}
 	return t.Format(time.DateTime) + " UTC"
-}
-
-// Refused counts a monitor's refusals of every kind.
-func Refused(s engine.Status) (total int64) {
-	for _, n := range s.Refused {
-		total += n
-	}
-	return total
 }

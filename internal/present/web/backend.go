@@ -42,9 +42,10 @@ type Backend interface {
 	// Sync returns once Monitors, Query and the logs reflect everything that was stored before the call.
 	Sync(ctx context.Context) error
 
-	// Monitors and Query answer for all partitions.
+	// Monitors, Query and Flags answer for all partitions.
 	Monitors(ctx context.Context) ([]engine.Status, error)
 	Query(ctx context.Context, q result.Query) (result.View, error)
+	Flags(ctx context.Context) (map[string]engine.Flags, error)
 
 	// Change fills in the ID and Time, and returns once the change is stored and applied, or with why it was refused.
 	Change(ctx context.Context, c catalog.Change) error

@@ -26,8 +26,15 @@ func (c *call) sees(_ context.Context, m *config.Monitor) (bool, error) {
 	if !m.Blinded || !c.unblind {
 		return !m.Blinded, nil
 	}
-	err := c.putOnRecord(m.Name)
-	return err == nil, err
+	c.looked = append(c.looked, m.Name)
+	return true, nil
+}
+
+// recordLooks comes before any of an answer is written, so that a call which shows nothing is no view.
+func (c *call) recordLooks() error {
+	looked := c.looked
+	c.looked = nil
+	return c.putOnRecord(looked...)
 }
 
 // putOnRecord logs this call as an unblinded view of each monitor, once. Anyone who may read can read the audit
@@ -37,7 +44,7 @@ func (c *call) putOnRecord(monitors ...string) error {
 		if slices.Contains(c.viewed, name) {
 			continue
 		}
-		if err := c.backend.Change(c.ctx, catalog.Change{Action: catalog.Look, Actor: c.token.Name, Name: name, Note: c.r.Pattern}); err != nil {
+		if err := c.backend.Change(c.ctx, catalog.Change{Action: catalog.Look, Actor: c.token.Name, Name: name, Note: viewWords(c.r.Pattern)}); err != nil {
 			return fmt.Errorf("nothing unblinded is shown unless the audit log can record it: %w", err)
 		}
 		c.viewed = append(c.viewed, name)

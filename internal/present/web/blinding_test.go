@@ -110,7 +110,9 @@ func (w world) outputs(name string) map[string]string {
 			}
 			queries := []string{""}
 			for _, query := range []string{
-				"unblind=true", "order=evidence", "order=n", "order=key&limit=1", "verdict=reject", "verdict=undecided", "key.arm=high", "search=high",
+				"unblind=true", "order=evidence", "order=n", "order=key&limit=1", "verdict=reject", "verdict=undecided",
+				"order=estimate", "direction=below", "flagged=true", "stage=decided", "search=smudged-1",
+				"key.arm=high", "search=high",
 				"monitor=" + monitor, "source=trial", "closed=true", "newest=true&limit=1", "cursor=0-1", "release=r", "type=squared&unblind=true",
 			} {
 				parameter, _, _ := strings.Cut(strings.Replace(query, "key.arm", "key.FIELD", 1), "=")
@@ -238,7 +240,11 @@ func TestEachUnblindedViewIsOnRecordOnce(t *testing.T) {
 		"GET /?unblind=true":                                     "",
 		"GET /monitors/primary":                                  "",
 		"GET /api/v1/monitors/doses/hypotheses.csv?blinded=true": "",
-		"GET /monitors/primary?unblind=true":                     "primary doses", // it shows a refused row of the source that they share
+		"GET /monitors/primary?unblind=true":                     "primary",
+		"GET /refusals?monitor=primary&unblind=true":             "primary",
+		"GET /refusals":                                          "",
+		"GET /api/v1/refusals.csv?blinded=true":                  "",
+		"GET /api/v1/overview":                                   "",
 		"GET /monitors/doses?unblind=true":                       "doses",
 		"GET /api/v1/monitors/doses/hypotheses?limit=1":          "doses",
 		"GET /api/v1/monitors/doses/hypotheses.csv":              "doses",

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
-	"strings"
 	"testing"
 	"time"
 
@@ -152,7 +151,7 @@ func TestInABrowser(t *testing.T) {
 			if path != "" {
 				b.do(chromedp.Navigate(s.URL() + path))
 			}
-			b.sees("main", markup[:strings.Index(markup, "</")])
+			b.sees("main", "<img src=x onerror=")
 			b.until(`!window.broken && !document.querySelector("main img, main script")`)
 		}
 	})

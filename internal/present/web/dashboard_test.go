@@ -60,7 +60,7 @@ monitors:
 		s.send("t", randomised(i, 100, "", arm{"a", 0.1}, arm{"b", 0.9}))
 	}
 	check(map[string]string{
-		"/": "Gate: fail", "/monitors/rate": "1 effect found among 2 hypotheses", "/monitors/rate/1": "unknown arm", "/monitors/shift": "Alarm",
+		"/": "Gate failed", "/monitors/rate": "1 effect found among 2 hypotheses", "/monitors/rate/1": "unknown arm", "/monitors/shift": "Alarm",
 		"/monitors/one/0/loss": "The safest estimate", "/monitors/hidden": "Accrual", "/monitors/hidden?unblind=true": "Plain against adjusted",
 	})
 

@@ -64,13 +64,20 @@ type logRequest struct {
 
 const cursorFormat = "%d-%d"
 
+func (q *logRequest) resume(cursor string) error {
+	if _, err := fmt.Sscanf(cursor+"\n", cursorFormat+"\n", &q.open, &q.closed); err != nil {
+		return refuse(http.StatusBadRequest, "the cursor is not one that a page gave")
+	}
+	return nil
+}
+
 func (c *call) logRequest(filter string, pageSize, most int) (q logRequest, err error) {
 	if q.name = c.query.Get(filter); q.name != "" && !config.ValidMonitorName(q.name) {
 		return q, refuse(http.StatusBadRequest, "%.80q is not the name of a %s", q.name, filter)
 	}
 	if cursor := c.query.Get("cursor"); cursor != "" {
-		if _, err := fmt.Sscanf(cursor+"\n", cursorFormat+"\n", &q.open, &q.closed); err != nil {
-			return q, refuse(http.StatusBadRequest, "the cursor is not one that a page gave")
+		if err := q.resume(cursor); err != nil {
+			return q, err
 		}
 	}
 	if q.newest, err = c.flag("newest"); err != nil {
@@ -117,9 +124,7 @@ func readBlindedLog[T any](c *call, q logRequest, read func(context.Context, Log
 		if len(seen) == 0 && len(closed) > 0 { // they are from an earlier run, or from a source that nothing reads
 			seen = []string{q.name}
 		}
-		if err := c.putOnRecord(seen...); err != nil {
-			return nil, position, err
-		}
+		c.looked = append(c.looked, seen...)
 	}
 	entries, position = merge(q, open, closed)
 	return entries, position, nil

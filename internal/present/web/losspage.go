@@ -8,12 +8,14 @@ import (
 	"math"
 	"net/http"
 	"net/url"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/monitord/monitord/config"
 	"github.com/monitord/monitord/decision"
+	"github.com/monitord/monitord/internal/engine"
 	"github.com/monitord/monitord/internal/present/report"
 	"github.com/monitord/monitord/internal/result"
 )
@@ -22,6 +24,8 @@ type explorer struct {
 	Monitor result.Monitor
 	report.Hypothesis
 	Form lossForm
+	// KL says that the model has a divergence to offer as a loss.
+	KL bool
 	// Either Problem says what to mend in the form, or Answer is what it leads to.
 	Problem string
 	Answer  *result.Risk
@@ -42,6 +46,8 @@ func (c *call) lossPage() error {
 		return err
 	}
 	e := explorer{Monitor: m, Hypothesis: report.NewHypothesis(h), Form: startingForm(m.Config)}
+	_, noDivergence := m.Config.WithLoss(config.Loss{Type: "kl"})
+	e.KL = noDivergence == nil && len(m.Config.Combine) == 0
 	if c.query.Has("type") {
 		if e.Form, err = readLossForm(c.query); err != nil {
 			return err
@@ -54,6 +60,12 @@ func (c *call) lossPage() error {
 	}
 	return explorerLayout.show(c, http.StatusOK, frame{Title: "What to do about " + e.Title(), Blinded: m.Config.Blinded}, e)
 }
+
+// Doubtful reports whether the data may not be what the bounds take them for.
+func (e explorer) Doubtful() bool { return e.Guard() && e.Reason != engine.KeyExpired }
+
+// InPercent reports whether other pages give θ in percent or points, which the form does not.
+func (e explorer) InPercent() bool { return result.ScaleOf(e.Config).Percent }
 
 func (e *explorer) answer(c *call, h result.Hypothesis) error {
 	loss, err := e.Form.loss()
@@ -152,7 +164,9 @@ func (f lossForm) loss() (loss config.Loss, err error) {
 	loss.Type = f.Type
 	if f.Budget != "" {
 		budget, err := numbers("the budget", f.Budget)
-		if err != nil || budget[0] <= 0 {
+		if err != nil {
+			return loss, err
+		} else if budget[0] <= 0 {
 			return loss, errors.New("the budget must be a number above 0")
 		}
 		loss.Budget = budget[0]
@@ -176,9 +190,16 @@ func (f lossForm) loss() (loss config.Loss, err error) {
 	return loss, nil
 }
 
+// groupedDigits is a number whose comma may part thousands. Any other comma is a decimal one.
+var groupedDigits = regexp.MustCompile(`^[-+]?[1-9]\d{0,2},\d{3}$`)
+
 func numbers(what string, texts ...string) (values []float64, err error) {
 	for _, text := range texts {
-		x, err := strconv.ParseFloat(strings.TrimSpace(text), 64)
+		text = strings.Replace(strings.TrimSpace(text), "−", "-", 1)
+		if groupedDigits.MatchString(text) {
+			return nil, fmt.Errorf("%q could be read in two ways: write %s with a decimal point, or with no comma", text, what)
+		}
+		x, err := strconv.ParseFloat(strings.Replace(text, ",", ".", 1), 64)
 		if err != nil || math.IsNaN(x) || math.IsInf(x, 0) {
 			return nil, fmt.Errorf("give a number for %s", what)
 		}

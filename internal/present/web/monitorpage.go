@@ -1,133 +1,72 @@
 package web
 
 import (
-	"maps"
+	"errors"
 	"net/http"
-	"net/url"
 	"slices"
 	"time"
 
 	"github.com/monitord/monitord/decision"
-	"github.com/monitord/monitord/internal/api"
-	"github.com/monitord/monitord/internal/intake"
+	"github.com/monitord/monitord/internal/catalog"
 	"github.com/monitord/monitord/internal/present/report"
 	"github.com/monitord/monitord/internal/result"
 )
 
-type family struct {
-	result.Monitor
-	Columns []column
-	States  []report.State
-	Next    string
-	CSV     string // the address of all that match
-	Found   int64  // effects
-	Forest  *report.Figure
-	Gate    *gateView
-}
-
-// column is the head of a column that the table can be sorted by.
-type column struct {
-	Name, Link string
-	Sorted     string // as in aria-sort
-}
-
-var familyLayout = newLayout[family]("family.html")
-
 // monitorPage shows a family's table, or else the one hypothesis that there is.
 func (c *call) monitorPage() error {
-	reader := c.reader()
-	m, err := reader.Monitor(c.ctx, c.r.PathValue("name"))
-	if err != nil {
-		return err
-	}
-	if !report.IsFamily(m.Config) && m.Hypotheses > 0 {
-		return c.showHypothesis(m, 0)
-	}
-	q, err := c.selection(rowsPerPage)
-	if err != nil {
-		return err
+	name := c.r.PathValue("name")
+	m, err := c.reader().Monitor(c.ctx, name)
+	if errors.Is(err, catalog.ErrNotFound) {
+		if _, err := c.monitorOrStudy(name); err == nil {
+			return c.studyPage()
+		}
 	}
 	switch {
-	case q.Order == result.ByArrival && m.Blinded:
-		q.Order = result.ByKey
-	case q.Order == result.ByArrival:
-		q.Order, q.Descending = result.ByEvidence, true
-	}
-	page, err := reader.States(c.ctx, q)
-	if err != nil {
+	case err != nil:
 		return err
+	case !result.IsFamily(m.Config) && m.Hypotheses > 0:
+		return c.showHypothesis(m, 0)
 	}
-	f := frame{Title: m.Name, Blinded: m.Config.Blinded, call: c}
-	content := family{
-		Monitor: m, States: report.States(page.Config, page.States), Next: page.Next,
-		Columns: []column{f.column("Key", result.ByKey, q), f.column("Observations", result.BySize, q), f.column("E-value", result.ByEvidence, q)},
-		CSV:     c.csvLink(m), Found: m.Verdicts[decision.Reject],
-	}
-	if m.Blinded && m.Config.HypothesesPerKey() > 1 {
-		content.Columns[1].Link = ""
-	}
-	if content.Found > 0 {
-		selected, err := report.Selected(c.ctx, reader, m.Name)
-		if err != nil {
-			return err
-		}
-		content.Forest = report.Forest("Plain and adjusted estimates", selected)
-	}
-	if content.Gate, err = c.gateOf(m); err != nil {
-		return err
-	}
-	return familyLayout.show(c, http.StatusOK, f, content)
-}
-
-func (f *frame) column(name string, order result.Order, q result.Query) column {
-	c, descending := column{Name: name}, order != result.ByKey
-	if q.Order == order {
-		c.Sorted, descending = "ascending", !q.Descending
-		if q.Descending {
-			c.Sorted = "descending"
-		}
-	}
-	c.Link = f.With("order", string(order), "desc", map[bool]string{true: "true"}[descending])
-	return c
-}
-
-// csvLink keeps a download as blinded as the page that offers it.
-func (c *call) csvLink(m result.Monitor) string {
-	query := url.Values{"search": c.query["search"], "verdict": c.query["verdict"]}
-	if m.Blinded {
-		query.Set("blinded", "true")
-	}
-	return (&url.URL{Path: "/api/v1/monitors/" + m.Name + "/hypotheses.csv", RawQuery: query.Encode()}).String()
+	return c.familyPage(m)
 }
 
 type gateView struct {
-	api.Gate
-	Release string
+	result.Meaning
+	Release, Reason string
 }
 
 // gateOf returns nil for a monitor that is no gate.
 func (c *call) gateOf(m result.Monitor) (*gateView, error) {
-	if m.Config.Gate == nil {
+	if m.Config.Gate == nil || !m.Active() {
 		return nil, nil
 	}
-	answer, err := c.gateAnswer(m.Config.StudyName(), nil, "", time.Now())
-	return &gateView{answer, m.Release}, err
+	_, answer, err := c.blindReader().Answer(c.ctx, m.Config.StudyName(), nil, time.Now())
+	if err != nil {
+		return nil, err
+	}
+	return &gateView{result.MeaningOfGate(answer.Gate), m.Release, answer.Reason}, nil
 }
 
-// How many of a source's newest refusals are searched for those of one hypothesis, and how many are shown.
+// How many of a monitor's newest decisions are searched for those of one hypothesis, and how many are shown.
 const (
-	searchedRefusals = 100
-	shownRefusals    = 5
+	searchedDecisions = 200
+	shownHistory      = 10
 )
 
 type hypothesis struct {
 	Monitor result.Monitor
 	report.Hypothesis
-	Refusals []intake.Refusal
 	Gate     *gateView
+	Progress *progress
+	History  []decisionRow
+	Uploads  []uploadRow
+	CSV      string
 }
 
-var hypothesisLayout = newLayout[hypothesis]("hypothesis.html")
+var (
+	hypothesisLayout = newLayout[hypothesis]("hypothesis.html")
+	expiredLayout    = newLayout[hypothesis]("expired.html")
+)
 
 func (c *call) hypothesisPage() error {
 	m, number, err := c.namedHypothesis()
@@ -145,15 +84,24 @@ func (c *call) namedHypothesis() (m result.Monitor, number uint64, err error) {
 }
 
 func (c *call) showHypothesis(m result.Monitor, number uint64) error {
-	h, err := c.reader().Hypothesis(c.ctx, m.Name, number, true)
+	history, err := c.historyOf(m, number)
 	if err != nil {
 		return err
 	}
-	content := hypothesis{Monitor: m, Hypothesis: report.NewHypothesis(h)}
-	if content.Refusals, err = c.refusalsOf(m, h); err != nil {
+	content := hypothesis{Monitor: m, History: history}
+	h, err := c.reader().Hypothesis(c.ctx, m.Name, number, true)
+	switch {
+	case errors.Is(err, catalog.ErrNotFound) && m.ExpiredKeys > 0:
+		return expiredLayout.show(c, http.StatusOK, frame{Title: "An expired key of " + m.Name, Blinded: m.Config.Blinded}, content)
+	case errors.Is(err, catalog.ErrNotFound):
+		return refuse(http.StatusNotFound, "the present run of %q has no hypothesis %d", m.Name, number)
+	case err != nil:
 		return err
 	}
-	if !report.IsFamily(m.Config) {
+	content.Hypothesis = report.NewHypothesis(h)
+	content.Progress = progressOf(m, h.Record, h.Record.Blinded || h.Record.Verdict == decision.Undecided, h.Trail, time.Now())
+	if !result.IsFamily(m.Config) {
+		content.Uploads, content.CSV = uploadRows([]result.Monitor{m}), c.csvLink(m)
 		if content.Gate, err = c.gateOf(m); err != nil {
 			return err
 		} else if content.Gate != nil && (content.Gate.Reason == content.Sentence() || content.Gate.Reason == result.NoData) {
@@ -163,15 +111,12 @@ func (c *call) showHypothesis(m result.Monitor, number uint64) error {
 	return hypothesisLayout.show(c, http.StatusOK, frame{Title: content.Title(), Blinded: m.Config.Blinded}, content)
 }
 
-// refusalsOf keeps the refusals that are of this key, and those whose key could not be read.
-func (c *call) refusalsOf(m result.Monitor, h result.Hypothesis) ([]intake.Refusal, error) {
-	if report.Refused(m.Status) == 0 || m.Config.Source == "" {
+// historyOf lists the latest decisions of one hypothesis.
+func (c *call) historyOf(m result.Monitor, number uint64) ([]decisionRow, error) {
+	if m.Blinded {
 		return nil, nil
 	}
-	entries, _, err := c.refusals(logRequest{name: m.Config.Source, newest: true, limit: searchedRefusals})
-	refusals := slices.DeleteFunc(items(entries), func(r intake.Refusal) bool {
-		otherKey := slices.ContainsFunc(slices.Collect(maps.Keys(r.Key)), func(field string) bool { return r.Key[field] != h.Record.Key[field] })
-		return otherKey || r.Monitor != "" && r.Monitor != m.Name || r.Received.Before(m.Started)
-	})
-	return refusals[:min(len(refusals), shownRefusals)], err
+	rows, _, err := c.decisionRows([]result.Monitor{m}, logRequest{name: m.Name, newest: true, limit: searchedDecisions})
+	rows = slices.DeleteFunc(rows, func(r decisionRow) bool { return r.Run != m.Run || r.Hypothesis != number || r.IsAnswer() })
+	return rows[:min(len(rows), shownHistory)], err
 }

@@ -255,6 +255,8 @@ paths:
         - $ref: "#/components/parameters/key"
         - $ref: "#/components/parameters/search"
         - $ref: "#/components/parameters/verdict"
+        - $ref: "#/components/parameters/direction"
+        - $ref: "#/components/parameters/flagged"
         - $ref: "#/components/parameters/order"
         - $ref: "#/components/parameters/desc"
         - $ref: "#/components/parameters/limit"
@@ -272,6 +274,8 @@ paths:
         - $ref: "#/components/parameters/key"
         - $ref: "#/components/parameters/search"
         - $ref: "#/components/parameters/verdict"
+        - $ref: "#/components/parameters/direction"
+        - $ref: "#/components/parameters/flagged"
         - {name: blinded, in: query, schema: {type: boolean}, description: Keep a blinded monitor blinded even for the unblinded role.}
       responses:
         "200": {$ref: "#/components/responses/CSV"}
@@ -298,6 +302,8 @@ paths:
         - $ref: "#/components/parameters/key"
         - $ref: "#/components/parameters/search"
         - $ref: "#/components/parameters/verdict"
+        - $ref: "#/components/parameters/direction"
+        - $ref: "#/components/parameters/flagged"
         - $ref: "#/components/parameters/order"
         - $ref: "#/components/parameters/desc"
         - $ref: "#/components/parameters/limit"
@@ -508,6 +514,37 @@ paths:
       responses:
         "200": {description: The page., content: {application/json: {schema: {$ref: "#/components/schemas/Refusals"}}}}
         default: {$ref: "#/components/responses/Error"}
+  /api/v1/refusals.csv:
+    get:
+      operationId: exportRefusals
+      summary: Every kept refusal that matches, oldest first, for a spreadsheet
+      description: Without the unblinded role, a row of a blinded source has its place and its code, but not its text.
+      x-roles: [read]
+      parameters:
+        - {name: source, in: query, schema: {type: string}}
+        - {name: monitor, in: query, schema: {type: string}, description: A monitor or a study.}
+        - {name: code, in: query, schema: {type: string}}
+        - {name: file, in: query, schema: {type: string}}
+        - {name: search, in: query, schema: {type: string}, description: "Text in the reason, the file's name or the row, in any case."}
+        - {name: blinded, in: query, schema: {type: boolean}, description: Keep a blinded source blinded even for the unblinded role.}
+      responses:
+        "200": {$ref: "#/components/responses/CSV"}
+        default: {$ref: "#/components/responses/Error"}
+  /api/v1/overview:
+    get:
+      operationId: getOverview
+      summary: Studies and monitors in a line each, with those that need a person first
+      description: Blinded ones are blinded for every role.
+      x-roles: [read]
+      parameters:
+        - {name: owner, in: query, schema: {type: string}}
+        - {name: tag, in: query, schema: {type: array, items: {type: string}}}
+        - {name: search, in: query, schema: {type: string}}
+        - {name: stage, in: query, schema: {$ref: "#/components/schemas/Stage"}}
+        - {name: limit, in: query, schema: {type: integer, minimum: 1, maximum: 1000, default: 50}}
+      responses:
+        "200": {description: The first that match., content: {application/json: {schema: {$ref: "#/components/schemas/Overview"}}}}
+        default: {$ref: "#/components/responses/Error"}
   /api/v1/audit:
     get:
       operationId: listAudit
@@ -557,9 +594,11 @@ components:
     text: {name: search, in: query, schema: {type: string}, description: "Keep those with this text in their name, owner or tags."}
     note: {name: note, in: query, schema: {type: string, maxLength: 1024}, description: "Why, for the audit log."}
     key: {name: key.FIELD, in: query, schema: {type: string}, description: "Keep keys with this value of a field, as in key.country=fr. Give one for each field."}
-    search: {name: search, in: query, schema: {type: string}, description: "Keep keys with this text in any value, in any case."}
+    search: {name: search, in: query, schema: {type: string}, description: "Keep keys that have each of these words in some value, and each field=value, in any case."}
+    direction: {name: direction, in: query, schema: {type: string, enum: [above, below]}, description: Keep the rejections and alarms to this side.}
+    flagged: {name: flagged, in: query, schema: {type: boolean}, description: "Keep those where a guard has fired, or a verdict is withheld or contradicted."}
     verdict: {name: verdict, in: query, explode: false, schema: {type: array, items: {$ref: "#/components/schemas/Verdict"}}}
-    order: {name: order, in: query, schema: {type: string, enum: [key, "n", evidence]}, description: "Default: order of arrival, the one in which paging misses nothing while data arrive."}
+    order: {name: order, in: query, schema: {type: string, enum: [key, "n", evidence, estimate]}, description: "Default: order of arrival, the one in which paging misses nothing while data arrive."}
     desc: {name: desc, in: query, schema: {type: boolean}}
     limit: {name: limit, in: query, schema: {type: integer, minimum: 1, maximum: 10000, default: 1000}}
     cursor: {name: cursor, in: query, schema: {type: string}, description: The next or resume of an earlier page of the same query.}
@@ -730,6 +769,38 @@ components:
         last_observation: {$ref: "#/components/schemas/Time"}
         uploads: {type: array, items: {$ref: "#/components/schemas/Receipt"}, description: The latest.}
         latest_time: {$ref: "#/components/schemas/Time"}
+    Stage: {type: string, enum: [attention, decided, running, archived]}
+    Overview:
+      type: object
+      required: [summaries, stages]
+      properties:
+        stages: {$ref: "#/components/schemas/Counts"}
+        summaries:
+          type: array
+          items:
+            type: object
+            required: [name, stage, badges, accepted, refused]
+            properties:
+              name: {type: string}
+              study: {type: boolean}
+              owner: {type: string}
+              release: {type: string}
+              stage: {$ref: "#/components/schemas/Stage"}
+              badges:
+                type: array
+                description: The most urgent first.
+                items:
+                  type: object
+                  properties:
+                    tone: {type: string, enum: [bad, warning, good, notable, quiet]}
+                    symbol: {type: string}
+                    label: {type: string}
+                    count: {type: integer, description: "In a family, how many hypotheses have it."}
+              reason: {type: string, description: Why it needs a person.}
+              accepted: {type: integer}
+              refused: {type: integer}
+              alarms: {type: integer}
+              gate_failed: {type: boolean}
     Phase:
       type: object
       description: An allocation, as the treatments' share together or as each arm's.
@@ -962,6 +1033,7 @@ components:
               "n": {type: integer}
               events: {type: integer, description: "In survival."}
               received: {$ref: "#/components/schemas/Time"}
+              time: {$ref: "#/components/schemas/Time"}
               log_e: {type: number}
               estimate: {$ref: "#/components/schemas/Number"}
               interval: {$ref: "#/components/schemas/Interval"}

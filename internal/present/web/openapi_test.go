@@ -103,7 +103,7 @@ func TestOpenAPIHasEveryMemberOfEveryBody(t *testing.T) {
 	testenv.Check(t, err)
 	for _, body := range []any{
 		api.Error{}, api.Stored{}, api.Health{}, api.Verifications{}, api.Monitors{}, api.Studies{}, result.Hypotheses{},
-		api.Decisions{}, api.Refusals{}, api.Audit{}, api.Gate{}, result.Detail{}, config.Loss{},
+		api.Decisions{}, api.Refusals{}, api.Audit{}, api.Gate{}, api.Overview{}, result.Detail{}, config.Loss{},
 	} {
 		name := reflect.TypeOf(body).Name()
 		compareMembers(t, name, reflect.TypeOf(body), spec.Components.Schemas[name].Value)

@@ -95,6 +95,9 @@ type downloadWriter struct {
 }
 
 func (d *downloadWriter) Write(p []byte) (int, error) {
+	if err := d.recordLooks(); err != nil {
+		return 0, err
+	}
 	if !d.begun {
 		d.begun = true
 		d.w.Header().Set("Content-Type", d.contentType)

@@ -13,6 +13,7 @@ import (
 	"github.com/monitord/monitord/config"
 	"github.com/monitord/monitord/internal/base/plain"
 	"github.com/monitord/monitord/internal/present/report"
+	"github.com/monitord/monitord/internal/result"
 )
 
 const htmlType = "text/html; charset=utf-8"
@@ -38,8 +39,12 @@ func asset(contentType string, content []byte) func(*call) error {
 type layout[Content any] struct{ template *template.Template }
 
 func newLayout[Content any](file string) layout[Content] {
-	functions := template.FuncMap{"number": plain.Number, "lag": plain.Count[uint64], "excerpt": excerpt}
-	return layout[Content]{template.Must(report.Parts().Funcs(functions).ParseFS(pageFiles, "pages/layout.html", "pages/"+file))}
+	functions := template.FuncMap{
+		"number": plain.Number, "lag": plain.Count[uint64], "excerpt": excerpt,
+		"flagged": func() result.Meaning { return result.MeansFlagged },
+		"address": address, "list": func(items []string) string { return plain.List(items, "and") },
+	}
+	return layout[Content]{template.Must(report.Parts().Funcs(functions).ParseFS(pageFiles, "pages/layout.html", "pages/parts.html", "pages/"+file))}
 }
 
 // page is what a template is given.
@@ -55,6 +60,8 @@ type frame struct {
 	Section string
 	// Blinded says that something on the page is withheld, or would be if its reader had not asked for it.
 	Blinded bool
+	// Masked says that blinded entries are listed without their text, and not left out.
+	Masked bool
 	// Still says that it doesn't update itself.
 	Still bool
 
@@ -81,7 +88,7 @@ func (f *frame) Reader() string {
 
 // MayUnblind and Unblinded say whether the reader can see blinded results, and whether this page shows some.
 func (f *frame) MayUnblind() bool { return f.call.token.Can(config.RoleUnblinded) }
-func (f *frame) Unblinded() bool  { return len(f.call.viewed) > 0 }
+func (f *frame) Unblinded() bool  { return len(f.call.looked)+len(f.call.viewed) > 0 }
 
 // Query is a parameter of the page's address.
 func (f *frame) Query(name string) string { return f.call.query.Get(name) }
@@ -94,11 +101,32 @@ func (f *frame) Carry() string {
 	return ""
 }
 
+// placeParameters say which page of a list is shown.
+var placeParameters = []string{"cursor", "page", "listing"}
+
+// address is that of a path with these parameters, less those that are empty.
+func address(path string, pairs ...string) string {
+	query := url.Values{}
+	for pair := range slices.Chunk(pairs, 2) {
+		if pair[1] != "" {
+			query.Set(pair[0], pair[1])
+		}
+	}
+	return (&url.URL{Path: path, RawQuery: query.Encode()}).String()
+}
+
+// Passing is the address of another path with this page's parameters, which keeps a loss as it was typed.
+func (f *frame) Passing(path string) string {
+	return (&url.URL{Path: path, RawQuery: f.Kept("edit").Encode()}).String()
+}
+
 // With is the address of the first page of this one, with parameters set or, by an empty value, removed.
 func (f *frame) With(pairs ...string) string {
 	query := url.Values{}
 	maps.Copy(query, f.call.query)
-	query.Del("cursor")
+	for _, name := range placeParameters {
+		query.Del(name)
+	}
 	for pair := range slices.Chunk(pairs, 2) {
 		if query.Set(pair[0], pair[1]); pair[1] == "" {
 			query.Del(pair[0])
@@ -110,7 +138,9 @@ func (f *frame) With(pairs ...string) string {
 // Kept lists the parameters that a form with these fields has to pass on.
 func (f *frame) Kept(fields ...string) url.Values {
 	kept := maps.Clone(f.call.query)
-	maps.DeleteFunc(kept, func(name string, _ []string) bool { return name == "cursor" || slices.Contains(fields, name) })
+	maps.DeleteFunc(kept, func(name string, _ []string) bool {
+		return slices.Contains(placeParameters, name) || slices.Contains(fields, name)
+	})
 	return kept
 }
 

@@ -47,7 +47,7 @@ func (c *call) number() (uint64, error) {
 func (c *call) selection(pageSize int) (q result.Query, err error) {
 	q = result.Query{
 		Monitor: c.r.PathValue("name"), Search: c.query.Get("search"),
-		Order: result.Order(c.query.Get("order")), Cursor: c.query.Get("cursor"),
+		Order: result.Order(c.query.Get("order")), Cursor: c.query.Get("cursor"), Direction: c.query.Get("direction"),
 	}
 	for name, values := range c.query {
 		if field, ok := strings.CutPrefix(name, keyPrefix); ok {
@@ -67,6 +67,9 @@ func (c *call) selection(pageSize int) (q result.Query, err error) {
 		q.Verdicts = append(q.Verdicts, verdict)
 	}
 	if q.Descending, err = c.flag("desc"); err != nil {
+		return q, err
+	}
+	if q.Flagged, err = c.flag("flagged"); err != nil {
 		return q, err
 	}
 	q.Limit, err = c.limit(pageSize, result.MaxLimit)

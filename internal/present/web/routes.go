@@ -28,7 +28,7 @@ var (
 	admin   = []config.Role{config.RoleAdmin}
 	release = []config.Role{config.RoleIngest, config.RoleRead}
 
-	filters  = []string{keyParameter, "search", "verdict"}
+	filters  = []string{keyParameter, "search", "verdict", "direction", "flagged"}
 	paged    = slices.Concat(filters, []string{"order", "desc", "limit", "cursor"})
 	reported = []string{"monitor", "closed", "title"}
 	sought   = []string{"owner", "tag", "search"}
@@ -44,6 +44,7 @@ var routes = []route{
 	{pattern: "GET /-/ready", serve: (*call).ready},
 	{pattern: "GET /metrics", serve: (*call).metrics, roles: read},
 	{pattern: "GET /api/v1/status", serve: (*call).status, roles: read},
+	{pattern: "GET /api/v1/overview", serve: (*call).getOverview, roles: read, parameters: slices.Concat(sought, []string{"stage", "limit"})},
 	{pattern: "GET /api/v1/backup", serve: (*call).backup, roles: admin},
 	{pattern: "POST /api/v1/verify", serve: (*call).verify, roles: admin},
 	{pattern: "POST /api/v1/reload", serve: (*call).reload, roles: admin},
@@ -89,6 +90,7 @@ var routes = []route{
 
 	{pattern: "GET /api/v1/decisions", serve: (*call).listDecisions, roles: read, parameters: logOf("monitor")},
 	{pattern: "GET /api/v1/refusals", serve: (*call).listRefusals, roles: read, parameters: logOf("source")},
+	{pattern: "GET /api/v1/refusals.csv", serve: (*call).refusalsCSV, roles: read, parameters: append([]string{"blinded"}, refusalFilters...)},
 	{pattern: "GET /api/v1/audit", serve: (*call).listAudit, roles: read, parameters: logOf("monitor")},
 
 	{pattern: "GET /api/v1/report", serve: (*call).reportHTML, roles: read, parameters: reported},
@@ -97,6 +99,7 @@ var routes = []route{
 	{pattern: "/api/", serve: (*call).notFound},
 
 	{pattern: "GET /{$}", serve: (*call).overviewPage, roles: read, page: true},
+	{pattern: "GET /studies/{name}", serve: (*call).studyPage, roles: read, page: true},
 	{pattern: "GET /monitors/{name}", serve: (*call).monitorPage, roles: read, page: true},
 	{pattern: "GET /monitors/{name}/{number}", serve: (*call).hypothesisPage, roles: read, page: true},
 	{pattern: "GET /monitors/{name}/{number}/loss", serve: (*call).lossPage, roles: read, page: true},

@@ -33,6 +33,7 @@ type server struct {
 	backend  Backend
 	renderer *result.Renderer
 	limits   *limits
+	listings listings
 	// reading has a place for each whole file that is being read.
 	reading chan struct{}
 }
@@ -67,9 +68,10 @@ type call struct {
 	ctx   context.Context
 	query url.Values
 	token config.Token
-	// unblind says that the caller may see blinded results and wants to. viewed lists those that are on record.
-	unblind bool
-	viewed  []string
+	// unblind says that the caller may see blinded results and wants to. looked lists the blinded monitors
+	// that the answer draws on, and viewed those that are on record.
+	unblind        bool
+	looked, viewed []string
 }
 
 func (s *server) handler(route route) http.HandlerFunc {
@@ -79,6 +81,7 @@ func (s *server) handler(route route) http.HandlerFunc {
 		if err == nil {
 			return
 		}
+		c.looked = nil
 		status := statusOf(err)
 		if status == http.StatusTooManyRequests || status == http.StatusServiceUnavailable {
 			w.Header().Set("Retry-After", "1")
@@ -174,8 +177,11 @@ func (c *call) replyWith(status int, body any) error {
 	return c.send(status, "application/json", append(data, '\n'))
 }
 
-// send returns no error, since there is nobody left to tell of one.
+// send fails only before it has written anything. After that there is nobody left to tell.
 func (c *call) send(status int, contentType string, body []byte) error {
+	if err := c.recordLooks(); err != nil {
+		return err
+	}
 	c.w.Header().Set("Content-Type", contentType)
 	c.w.WriteHeader(status)
 	_, _ = c.w.Write(body)

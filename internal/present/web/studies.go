@@ -5,6 +5,7 @@ import (
 	"errors"
 	"net/http"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/monitord/monitord/config"
@@ -16,9 +17,13 @@ import (
 // sought lists the monitors that the query's owner, tag and search pick. They are blinded for everyone: tools list
 // monitors in passing, and that should not count as a look.
 func (c *call) sought() ([]result.Monitor, error) {
-	search := result.Search{Owner: c.query.Get("owner"), Tags: c.query["tag"], Text: c.query.Get("search")}
+	search := c.search()
 	monitors, err := c.blindReader().Monitors(c.ctx)
 	return slices.DeleteFunc(monitors, func(m result.Monitor) bool { return !search.Matches(m.Config) }), err
+}
+
+func (c *call) search() result.Search {
+	return result.Search{Owner: c.query.Get("owner"), Tags: c.query["tag"], Text: strings.TrimSpace(c.query.Get("search"))}
 }
 
 func (c *call) listStudies() error {
