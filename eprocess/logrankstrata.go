@@ -43,7 +43,7 @@ func (p *survivalSum) include(process Process) {
 		}
 	}
 	if table, ok := part.(interface{ order() *rowOrder }); ok {
-		p.rowOrder.absorb(table.order())
+		p.absorb(table.order())
 	} else {
 		p.fallen = true
 	}

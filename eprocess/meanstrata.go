@@ -28,7 +28,7 @@ func (p *means) sum(other, old poolable) poolable {
 		f.rows += rows
 		f.limit = f.sd * math.Sqrt(f.rows+cutRows)
 	}
-	into.blocks.absorb(&o.blocks, 0)
+	into.absorb(&o.blocks, 0)
 	into.whole.add(o.whole.walkSums, 1)
 	into.periods.absorb(&o.periods)
 	into.level += o.level

@@ -156,7 +156,7 @@ func (p *poisson) sum(other, old poolable) poolable {
 	into := reuse[poisson](old)
 	into.oneSample, into.rows, into.dispersion, into.pearson = p.oneSample, p.rows, p.dispersion, p.pearson
 	if o, ok := other.(*poisson); ok {
-		into.oneSample.absorb(&o.oneSample)
+		into.absorb(&o.oneSample)
 		into.spread.absorb(&o.spread)
 		into.pearson.absorb(&o.pearson)
 		into.rows, into.swings = into.rows+o.rows, poolSwings(into.swings, p.swings, o.swings)

@@ -108,13 +108,13 @@ func (p *Pool) regroup() {
 	p.places, p.groups, p.factors = nil, nil, nil
 	for i, part := range p.parts {
 		at := place{factor: len(p.factors), group: len(p.groups)}
-		member, ok := part.(poolable)
+		member, ok := poolableIn(part)
 		if at.pooled = ok; !ok {
 			p.places, p.factors = append(p.places, at), append(p.factors, part)
 			continue
 		}
-		for j, earlier := range p.places[:i] {
-			if earlier.pooled && earlier.member == 0 && member.modelOf().poolsWith(p.parts[j].(poolable).modelOf()) {
+		for _, earlier := range p.places[:i] {
+			if earlier.pooled && earlier.member == 0 && member.modelOf().poolsWith(p.groups[earlier.group][0][0].modelOf()) {
 				at, at.member = earlier, len(p.groups[earlier.group][0])
 				break
 			}
@@ -130,6 +130,16 @@ func (p *Pool) regroup() {
 	}
 }
 
+// poolableIn returns what a pool can add up of a process. Of a [Planned] one, that is the default collection: its
+// plan is for its own horizon alone.
+func poolableIn(p Process) (poolable, bool) {
+	if plan := plannedIn(p); plan != nil {
+		p = plan.own
+	}
+	member, ok := p.(poolable)
+	return member, ok
+}
+
 // poolsWith reports whether two models' designs differ at most in their allocation.
 func (m *Model) poolsWith(other *Model) bool {
 	if m == other {
@@ -143,46 +153,36 @@ func (m *Model) poolsWith(other *Model) bool {
 // Parts returns the studies' processes, for queries.
 func (p *Pool) Parts() []Process { return p.parts }
 
-// ObserveIn adds an observation to the i-th study.
-func (p *Pool) ObserveIn(i int, o Observation) {
-	if at := p.places[i]; at.pooled {
-		p.groups[at.group].observe(at.member, &o)
-	} else {
-		p.parts[i].Observe(o)
-	}
-}
-
-// FlushIn is [Flush] for the i-th study.
-func (p *Pool) FlushIn(i int) {
+// change applies a change to the i-th study, and brings its group's sums up to date.
+func (p *Pool) change(i int, apply func(Process)) {
 	at := p.places[i]
 	if !at.pooled {
-		Flush(p.parts[i])
+		apply(p.parts[i])
 		return
 	}
-	Flush(p.groups[at.group].lendTo(at.member))
+	p.groups[at.group].lendTo(at.member)
+	apply(p.parts[i])
 	p.groups[at.group].changed(at.member)
 }
+
+// ObserveIn adds an observation to the i-th study.
+func (p *Pool) ObserveIn(i int, o Observation) { p.change(i, func(part Process) { part.Observe(o) }) }
+
+// FlushIn is [Flush] for the i-th study.
+func (p *Pool) FlushIn(i int) { p.change(i, Flush) }
 
 // Observe adds an observation to the last study.
 func (p *Pool) Observe(o Observation) { p.ObserveIn(len(p.parts)-1, o) }
 
 // Restore replaces the i-th study's state by one that a process of its design has written.
-func (p *Pool) Restore(i int, state []byte) error {
-	err := p.parts[i].UnmarshalBinary(state)
-	if at := p.places[i]; at.pooled {
-		p.groups[at.group].changed(at.member)
-	}
+func (p *Pool) Restore(i int, state []byte) (err error) {
+	p.change(i, func(part Process) { err = part.UnmarshalBinary(state) })
 	return err
 }
 
 func (p *Pool) flush(whole bool) {
-	for i := range p.groups {
-		p.groups[i].flush(whole)
-	}
-	for i, at := range p.places {
-		if !at.pooled {
-			flush(p.parts[i], whole)
-		}
+	for i := range p.parts {
+		p.change(i, func(part Process) { flush(part, whole) })
 	}
 }
 

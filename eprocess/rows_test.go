@@ -256,12 +256,22 @@ func TestStrataKeepThePooledPower(t *testing.T) {
 	}
 }
 
+func TestOnlyStrataWithRowsTakeRoom(t *testing.T) {
+	d := difference(Design{Model: Bernoulli{}, Strata: true})
+	if low, high := feed(t, d, Observation{}), feed(t, d, Observation{Stratum: MaxStrata - 1}); len(state(t, high)) != len(state(t, low)) {
+		t.Errorf("the last stratum alone takes %d bytes, and the first %d", len(state(t, high)), len(state(t, low)))
+	}
+}
+
 func TestAPoolOfOneSampleIsItsRowsTogether(t *testing.T) {
 	forEachCase(t, func(t *testing.T, c lawCase, m *Model) {
 		if c.design.Arms != nil || m.Scale().Ranked || c.design.Effect > 0 {
 			return
 		}
-		pool, together := NewPool(m.NewProcess(), m.NewProcess(), m.NewProcess()), m.NewProcess()
+		if _, planned := c.design.Collection.(Planned); planned {
+			c.design.Collection = nil // a plan is for one study's horizon
+		}
+		pool, together := NewPool(m.NewProcess(), m.NewProcess(), m.NewProcess()), c.model(t).NewProcess()
 		for i, o := range c.rows(0, 3000) {
 			pool.ObserveIn(i%3, o)
 			together.Observe(o)

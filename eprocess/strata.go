@@ -1,9 +1,12 @@
 package eprocess
 
-// stratified has a process for each stratum.
+// stratified has a process for each stratum that has had a row, and one until any has.
 type stratified struct {
 	newStratum func() Process
 	strata     sumTree
+	// numbers has each process's stratum, and places is its inverse.
+	numbers []uint16
+	places  map[uint16]int
 }
 
 // stratify gives a model that has been built a process for each stratum.
@@ -29,10 +32,22 @@ func (m *Model) stratify() error {
 }
 
 func (p *stratified) Observe(o Observation) {
-	for len(p.strata[0]) <= int(o.Stratum) {
-		p.strata.add(p.newStratum().(poolable))
+	place, known := p.places[o.Stratum]
+	if !known {
+		if place = p.name(o.Stratum); place > 0 {
+			p.strata.add(p.newStratum().(poolable))
+		}
 	}
-	p.strata.observe(int(o.Stratum), &o)
+	p.strata.observe(place, &o)
+}
+
+// name gives a stratum the next place, and returns that.
+func (p *stratified) name(stratum uint16) int {
+	if p.places == nil {
+		p.places = map[uint16]int{}
+	}
+	p.places[stratum], p.numbers = len(p.numbers), append(p.numbers, stratum)
+	return len(p.numbers) - 1
 }
 
 func (p *stratified) flush(whole bool) { p.strata.flush(whole) }
@@ -59,21 +74,25 @@ func (p *stratified) Fault() string { return p.strata.total().Fault() }
 func (p *stratified) Summary() Summary { return p.strata.total().Summary() }
 
 func (p *stratified) code(c codec) codec {
-	strata := p.strata[0]
-	if n := codeLength(&c, &strata); n == 0 || n > MaxStrata {
-		c.Failed = true
-		return c
+	numbers := p.numbers
+	if codeLength(&c, &numbers); c.Reading {
+		p.strata, p.numbers, p.places = nil, nil, nil
+		p.strata.add(p.newStratum().(poolable))
 	}
-	if c.Reading {
-		p.strata = nil
-	}
-	for _, stratum := range strata {
-		if c.Reading {
-			stratum = p.newStratum().(poolable)
+	for place, stratum := range numbers {
+		number := float64(stratum)
+		if c.floats(&number); !c.Reading {
+			c.Nested(p.strata[0][place])
+			continue
 		}
-		if c.Nested(stratum); c.Reading {
-			p.strata.add(stratum)
+		if c.Require(number >= 0 && number < MaxStrata && place < MaxStrata); c.Failed {
+			break
 		}
+		if p.name(uint16(number)) > 0 {
+			p.strata.add(p.newStratum().(poolable))
+		}
+		c.Nested(p.strata[0][place])
+		p.strata.changed(place)
 	}
 	return c
 }

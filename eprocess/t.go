@@ -83,7 +83,7 @@ func (p *tTest) sum(other, old poolable) poolable {
 	into := reuse[tTest](old)
 	*into = *p
 	if o, ok := other.(*tTest); ok {
-		into.moments.absorb(&o.moments)
+		into.absorb(&o.moments)
 		into.effect = max(p.effect, o.effect)
 		into.skew = skew{p.right + o.right, p.left + o.left, p.cubes + o.cubes, p.terms + o.terms}
 		// Each study's shape is about its own mean.
