@@ -39,10 +39,14 @@ func (c *console) printStudy(s result.Study) error {
 	if err := c.printAnswer(r); err != nil {
 		return err
 	}
+	scales := map[string]result.Scale{}
+	for _, m := range s.Monitors {
+		scales[m.Config.Member.Metric] = result.ScaleOf(m.Config)
+	}
 	if r.Finding != nil {
 		header := []string{"ARM", "STANDING", "METRIC", "ROLE", "N", "RESULT", "CONTROL", "TREATMENT", "ESTIMATE",
 			"LIFT", "INTERVAL", "ADJUSTED"}
-		if err := c.printTable(header, effectRows(r.Treatments)); err != nil {
+		if err := c.printTable(header, effectRows(r.Treatments, scales)); err != nil {
 			return err
 		}
 		misleads := func(t result.Treatment) bool { return slices.ContainsFunc(t.Metrics, meansMislead) }
@@ -52,7 +56,7 @@ func (c *console) printStudy(s result.Study) error {
 			}
 		}
 		for _, b := range r.Segments {
-			if err := c.printSegments(b); err != nil {
+			if err := c.printSegments(b, scales[b.Metric]); err != nil {
 				return err
 			}
 		}
@@ -76,7 +80,7 @@ func meansMislead(e result.Effect) bool {
 	return difference < *e.Interval[0] || difference > *e.Interval[1]
 }
 
-func effectRows(treatments []result.Treatment) (rows [][]string) {
+func effectRows(treatments []result.Treatment, scales map[string]result.Scale) (rows [][]string) {
 	for _, t := range treatments {
 		arm, standing := t.Arm, t.Standing
 		for _, e := range t.Metrics {
@@ -89,11 +93,11 @@ func effectRows(treatments []result.Treatment) (rows [][]string) {
 				lift = result.SignedPercent(*e.Lift)
 			}
 			if e.Adjusted != nil {
-				adjusted = estimateCell(e.Adjusted.Estimate, e.Adjusted.Interval)
+				adjusted = thetaCell(scale, e.Adjusted.Estimate, e.Adjusted.Interval)
 			}
 			rows = append(rows, []string{
 				arm, standing, e.Metric, string(e.Role), plain.Count(e.N), effectResult(e), control, treatment,
-				estimateCell(e.Estimate, e.Interval), lift, plain.Range(e.Interval[0], e.Interval[1]), adjusted,
+				thetaCell(scale, e.Estimate, e.Interval), lift, scale.Range(e.Interval), adjusted,
 			})
 			arm, standing = "", ""
 		}
@@ -120,7 +124,7 @@ func effectResult(e result.Effect) string {
 	return e.Verdict.String()
 }
 
-func (c *console) printSegments(b result.Breakdown) error {
+func (c *console) printSegments(b result.Breakdown, scale result.Scale) error {
 	finding := "are not shown to differ"
 	if b.Differ {
 		finding = "differ"
@@ -129,9 +133,9 @@ func (c *console) printSegments(b result.Breakdown) error {
 	for i := range rows {
 		s := b.Segments[i]
 		rows[i] = []string{
-			s.Key.String(), plain.Count(s.N), estimateCell(s.Estimate, s.Shrunk.Interval),
-			estimateCell(s.Shrunk.Estimate, s.Shrunk.Interval),
-			plain.Range(s.Shrunk.Interval[0], s.Shrunk.Interval[1]), s.Reason,
+			s.Key.String(), plain.Count(s.N), thetaCell(scale, s.Estimate, s.Shrunk.Interval),
+			thetaCell(scale, s.Shrunk.Estimate, s.Shrunk.Interval),
+			scale.Range(s.Shrunk.Interval), s.Reason,
 		}
 	}
 	err := c.sayf("\n%s, arm %s: the effects in its %s %s (e-value %s).",

@@ -116,11 +116,14 @@ func findingCells(m *config.Monitor, r result.Record) []string {
 }
 
 func armCell(scale result.Scale, arm result.Arm) string {
-	level := "-"
-	if arm.Mean != nil {
-		level = scale.Level(*arm.Mean)
+	return fmt.Sprintf("%s (n %s)", levelCell(scale, arm), plain.Count(arm.N))
+}
+
+func levelCell(scale result.Scale, arm result.Arm) string {
+	if arm.Mean == nil {
+		return "-"
 	}
-	return fmt.Sprintf("%s (n %s)", level, plain.Count(arm.N))
+	return scale.Level(*arm.Mean)
 }
 
 func thetaCell(scale result.Scale, x *float64, within result.Interval) string {
