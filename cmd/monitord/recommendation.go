@@ -85,9 +85,9 @@ func effectRows(treatments []result.Treatment, scales map[string]result.Scale) (
 		arm, standing := t.Arm, t.Standing
 		for _, e := range t.Metrics {
 			var control, treatment, lift, adjusted string
+			scale := scales[e.Metric]
 			if e.Arms != nil {
-				control = estimateCell(e.Arms.Control.Mean, result.Interval{})
-				treatment = estimateCell(e.Arms.Treatment.Mean, result.Interval{})
+				control, treatment = levelCell(scale, e.Arms.Control), levelCell(scale, e.Arms.Treatment)
 			}
 			if e.Lift != nil {
 				lift = result.SignedPercent(*e.Lift)

@@ -88,7 +88,7 @@ func (f *Feed) Observe(m *Message, r *row.Row) {
 		return
 	}
 	in, l := &f.scratch.input, f.layoutOf(r)
-	*in = input{message: m, row: r, head: head{arm: absent}, key: in.key, values: in.values[:0], takers: in.takers[:0]}
+	in.reset(m, r)
 	if !f.choose(l, in) || !f.read(l, in) {
 		return
 	}

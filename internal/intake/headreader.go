@@ -19,6 +19,7 @@ type headReader struct {
 	arm, id, unit, time, entered            column
 	stratum, probability, retract, revision column
 	arms, truth                             *labelSet
+	armOnly                                 bool // rows have none of the other columns
 	// joined is set for rows of outcomes whose units are assigned by other rows.
 	joined bool
 	// at is the time of the row last read, in the zone that it was written in.
@@ -39,6 +40,7 @@ func newHeadReader(p *Population, f config.Fields, joined bool, position locate)
 		stratum: position.column(f.Stratum), probability: position.column(f.Probability),
 		retract: position.column(f.Retract), revision: position.column(f.Revision),
 	}
+	r.armOnly = f.ID+f.Unit+f.Time+f.Entered+f.Stratum+f.Probability+f.Retract+f.Revision == ""
 	for _, field := range p.config.By {
 		r.by = append(r.by, position.column(field))
 	}
@@ -75,6 +77,10 @@ func (r *headReader) readKey(in *input) *Fault {
 // read takes all that it can before it reports a fault, since a refused row is accounted to its arm and its unit.
 func (r *headReader) read(in *input) *Fault {
 	armFault := r.readArm(in)
+	if r.armOnly && in.row.EventID == nil {
+		in.enters = in.arm != absent
+		return armFault
+	}
 	if f := r.readIdentity(in); f != nil || in.retract {
 		return f
 	}

@@ -32,7 +32,8 @@ func newLabelSet(labels []string) *labelSet {
 func (s *labelSet) index(text []byte) int {
 	if s.exact == nil {
 		for i, candidate := range s.labels {
-			if candidate == string(text) {
+			// Labels seldom share their first byte, which spares most comparisons.
+			if len(candidate) == len(text) && (len(text) == 0 || candidate[0] == text[0]) && (len(text) == 1 || candidate == string(text)) {
 				return i
 			}
 		}

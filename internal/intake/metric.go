@@ -154,6 +154,12 @@ type input struct {
 	takers  []*Metric // those that have not refused or filtered it
 }
 
+func (in *input) reset(m *Message, r *row.Row) {
+	in.message, in.row, in.head, in.id, in.unit = m, r, head{arm: absent}, nil, nil
+	in.keyed, in.retract, in.undated, in.partial, in.revision = false, false, false, false, 0
+	in.values, in.takers = in.values[:0], in.takers[:0]
+}
+
 // leave takes a metric, and its value at this index, out of the input.
 func (in *input) leave(m *Metric, index int) {
 	in.values, in.partial = slices.Delete(in.values, index, index+1), true

@@ -20,6 +20,8 @@ type valueReader struct {
 	more                                       [8]float64 // room for those after the first
 	// isMean says that value is the mean of the row's observations, not their sum.
 	isMean bool
+	// labelOnly says that the outcome is one of the model's own labels and no more, and so needs no check.
+	labelOnly bool
 	// assignsOnly is set for rows that can have no outcome.
 	assignsOnly bool
 
@@ -46,6 +48,7 @@ func newValueReader(m *Metric, f config.Fields, where config.Where, position loc
 	}
 	if outcomes != nil {
 		r.outcomes = newLabelSet(outcomes)
+		r.labelOnly = !m.design.Survival && f.Count == "" && f.Denominator == "" && f.Covariate == nil
 	}
 	if codes := m.config.Missing; len(codes) > 0 {
 		r.unknown = newLabelSet(codes)
@@ -70,9 +73,18 @@ func (r *valueReader) coded(c column, in *row.Row) bool {
 	return r.unknown.index(cell.Text) != absent
 }
 
-// lacks reports whether a column that the outcome needs is not known. Only a unit can wait for a blank to be filled.
-func (r *valueReader) lacks(c column, in *input) bool {
-	return c.used() && (r.population.waits && c.blank(in.row) || r.coded(c, in.row))
+// lacksOutcome reports whether a column that it needs is not known. Only a unit can wait for a blank to be filled.
+func (r *valueReader) lacksOutcome(in *input) bool {
+	waits := r.population.waits
+	if !waits && r.unknown == nil {
+		return false
+	}
+	for _, c := range [...]*column{&r.value, &r.duration, &r.ended, &r.denominator} {
+		if c.used() && (waits && c.blank(in.row) || r.unknown != nil && r.coded(*c, in.row)) {
+			return true
+		}
+	}
+	return false
 }
 
 // read fills v. With isEvent false, the row gives no more than covariates.
@@ -90,11 +102,14 @@ func (r *valueReader) read(v *value, in *input, isEvent bool) (f *Fault) {
 			v.MoreCovariates = append(v.MoreCovariates, x)
 		}
 	}
-	if !isEvent || r.lacks(r.value, in) || r.lacks(r.duration, in) || r.lacks(r.ended, in) || r.lacks(r.denominator, in) {
+	if !isEvent || r.lacksOutcome(in) {
 		return nil
 	}
 	if f = r.readOutcome(v, in.row); f != nil {
 		return f
+	}
+	if v.known = r.labelOnly; v.known {
+		return nil
 	}
 	if r.count.used() {
 		if f = r.readSummary(v, in.row); f != nil {
