@@ -137,3 +137,11 @@ func (a *Arms) check(p problems, m *Monitor) {
 		}
 	}
 }
+
+// Ramped returns a copy whose estimates allow for an allocation that has changed. Its states are those of the monitor.
+// It is for whoever reads states: a process that is running keeps the design that it began with.
+func (m *Monitor) Ramped() *Monitor {
+	ramped := *m
+	ramped.ramped = true
+	return &ramped
+}

@@ -35,6 +35,8 @@ type Design struct {
 	Shares []float64
 	// Labels are the texts of Outcomes.
 	Labels []string
+	// Thresholds is nil unless a label compares numbers.
+	Thresholds *Thresholds
 
 	newProcess func() eprocess.Process
 }
@@ -55,6 +57,7 @@ func (m *Monitor) Compile(parts ...*Monitor) (*Design, error) {
 
 func (m *Monitor) compile(p problems, parts []*Monitor) *Design {
 	d := &Design{Traits: m.Traits(), Reading: m.Kind().Reading(), Shares: m.shares()}
+	d.Thresholds = newThresholds(d)
 	for _, label := range d.Outcomes {
 		d.Labels = append(d.Labels, label.Text)
 	}

@@ -37,6 +37,7 @@ func (m *Monitor) question() Question {
 		Ratio: t.Scale == "ratio",
 	}
 	q.Strata, q.Probabilities = m.Fields.Stratum != "", m.Fields.Probability != ""
+	q.Ramped = m.ramped
 	if m.Gate != nil {
 		q.Swings, q.Passing = m.Fields.Count != "" && m.Rows != Totals, -sides[m.Gate.Worse]
 	}

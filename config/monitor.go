@@ -37,6 +37,8 @@ type Monitor struct {
 	Tags       []string    `json:"tags,omitempty" doc:"Words to find it by."`
 	// Member is set if the monitor is a metric of a study.
 	Member *Member `json:"member,omitzero" written:"false"`
+
+	ramped bool // see Ramped
 }
 
 // Fields names the columns or JSON members that a monitor reads.

@@ -112,7 +112,7 @@ func (c Condition) Matches(text []byte) bool {
 	}
 	if len(c.spans) > 0 {
 		if x, err := (row.Cell{Kind: row.Text, Text: text}).Float(); err == nil {
-			return slices.ContainsFunc(c.spans, func(s span) bool { return s.lo <= x && x <= s.hi })
+			return within(c.spans, x)
 		}
 	}
 	var buffer [64]byte
@@ -165,4 +165,37 @@ func (w Where) check(p problems) {
 			}
 		}
 	}
+}
+
+// Thresholds read a number as a yes or a no, for a model whose labels compare numbers: success: ">=500".
+type Thresholds struct {
+	spans [2][]span // by value
+}
+
+// newThresholds returns nil if no label is a comparison.
+func newThresholds(d *Design) *Thresholds {
+	var t Thresholds
+	for _, label := range d.Outcomes {
+		if spans, _ := parseComparison(label.Text); spans != nil && (d.Binary || d.Survival) {
+			t.spans[int(label.Value)] = append(t.spans[int(label.Value)], spans...)
+		}
+	}
+	if t.spans[0] == nil && t.spans[1] == nil {
+		return nil
+	}
+	return &t
+}
+
+// Value is 1 or 0 for a number. Where only one of those has comparisons, the other has every other number.
+func (t *Thresholds) Value(x float64) (value float64, found bool) {
+	for _, v := range []int{1, 0} {
+		if within(t.spans[v], x) || t.spans[v] == nil && !within(t.spans[1-v], x) {
+			return float64(v), true
+		}
+	}
+	return 0, false
+}
+
+func within(spans []span, x float64) bool {
+	return slices.ContainsFunc(spans, func(s span) bool { return s.lo <= x && x <= s.hi })
 }

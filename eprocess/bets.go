@@ -208,7 +208,7 @@ func (b *bets) describe(variance func(arm Arm, mean float64) float64) Summary {
 		w.estimate = math.Exp(w.estimate)
 		w.stdErr *= w.estimate
 	}
-	s.prefer(w, b.pool == &b.blocks)
+	s.prefer(w, b.pool == &b.blocks || m.design.Ramped)
 	return s
 }
 

@@ -27,6 +27,9 @@ type Design struct {
 	// Probabilities says that each row has its own [Observation.Probability], as a bandit logs it.
 	// It may depend on all earlier outcomes.
 	Probabilities bool
+	// Ramped says that the allocation has changed, so the estimate always weighs the blocks as the evidence does.
+	// It changes no evidence and no state.
+	Ramped bool
 	// Swings allows from the first period on for rates that swing between periods, each arm on its own.
 	// It is for rows of counts. Without it, swings are allowed for once the data have shown them.
 	Swings bool

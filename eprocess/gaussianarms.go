@@ -141,7 +141,7 @@ func (p *gaussianArms) Summary() Summary {
 	sd := p.model.sd
 	s := p.summary(p.model, p.origin, 1, func(Arm, float64) float64 { return sd * sd })
 	variances := [2]float64{sd * sd * p.variances[Control], sd * sd * p.variances[Treatment]}
-	s.prefer(p.weighted(p.model.design.Ratio, p.origin, 1, variances), p.isSum)
+	s.prefer(p.weighted(p.model.design.Ratio, p.origin, 1, variances), p.isSum || p.model.design.Ramped)
 	return s
 }
 

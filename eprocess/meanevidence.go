@@ -214,7 +214,7 @@ func (p *means) Summary() Summary {
 			s.Arms[arm].Undefined, s.Undefined = true, noDenominator[arm]
 		}
 	}
-	s.prefer(p.weightedEstimate(), p.isSum || p.model.design.Probabilities)
+	s.prefer(p.weightedEstimate(), p.isSum || p.model.design.Probabilities || p.model.design.Ramped)
 	s.tail = p.openTail(&s)
 	return s
 }

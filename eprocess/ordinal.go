@@ -155,7 +155,7 @@ func (p *ordinal) Summary() Summary {
 	}
 	s.StdErr = math.Sqrt(total)
 	variances := [2]float64{p.costs[Control].squares, p.costs[Treatment].squares}
-	s.prefer(p.weighted(false, 0, 1, variances), p.pool == &p.blocks)
+	s.prefer(p.weighted(false, 0, 1, variances), p.pool == &p.blocks || p.model.design.Ramped)
 	return s
 }
 

@@ -299,3 +299,12 @@ func (a *adviser) soaked() bool {
 		return began == 0 || m.observedAt()-began < soak
 	})
 }
+
+// releasedAt is when a release began, or 0 if the run is for none. Earlier rows are the last release's, however late
+// they come. It is a whole second, as rows' times often are.
+func (s *study) releasedAt() int64 {
+	if s.Release == "" {
+		return 0
+	}
+	return codec.Nanos(s.Started.Truncate(time.Second))
+}

@@ -388,3 +388,36 @@ func TestACorrectionTakesBackTheAnswerAndWhatFollowedFromIt(t *testing.T) {
 		t.Errorf("%s; the secondary metric is %s", a.Reason, a.Treatments[0].Metrics[2].Verdict)
 	}
 }
+
+func TestAReleaseCountsOnlyItsOwnRequests(t *testing.T) {
+	r := newRig(t, `name: m, model: {type: bernoulli, success: ">=500"}, fields: {value: status, time: at}, `+twoArms+
+		", test: {alternative: greater, margin: 0.1}, gate: {worse: above}")
+	r.must(catalog.Change{Action: catalog.Restart, Name: "m", Release: "v2"})
+	r.restart()
+	for i := range 2000 {
+		r.send(`{"arm":%q,"status":200,"at":%d}`, armName(i%2), epoch.Unix()-1)
+	}
+	r.wantAnswer(decision.Undecided, "", "no data")
+	for i := range 400 {
+		r.send(`{"arm":%q,"status":%d,"at":%d}`, armName(i%2), []int{200, 503, 404, 0}[i%4], epoch.Unix())
+	}
+	r.wantAnswer(decision.Fail, "", "higher")
+	if arms := r.state().Arms; *arms.Control.Mean != 0 || *arms.Treatment.Mean != 0.5 {
+		t.Errorf("the rates are %v and %v", *arms.Control.Mean, *arms.Treatment.Mean)
+	}
+}
+
+// No segment has enough data to show by itself that its pooled rates are confounded.
+func TestSegmentsOfARampAreNotPooled(t *testing.T) {
+	r, random := studyRig(t, "by: site, arms: {control: a, treatment: b, allocation: 0.2}", boughtMetric), seeded(26)
+	r.visit(random, 8000, shop{bought: []float64{0.2, 0.25}, shares: []float64{0.8, 0.2}})
+	r.allocate(map[string]float64{"a": 0.5, "b": 0.5})
+	r.visit(random, 8000, shop{bought: []float64{0.35, 0.4}})
+	a, mean := r.answer(), 0.0
+	for _, s := range a.Segments[0].Segments {
+		mean += *s.Estimate / 20
+	}
+	if math.Abs(mean-*a.Estimate) > 0.01 {
+		t.Errorf("the segments average %.3f, and the whole has %.3f", mean, *a.Estimate)
+	}
+}

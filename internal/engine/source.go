@@ -48,6 +48,7 @@ func (e *Engine) wire() {
 		m := s.metrics[0]
 		if m.feeds = nil; s.reads() {
 			s.intake.Define(m.design.Config, m.design.Design)
+			s.intake.NotBefore = s.releasedAt()
 		} else {
 			s.intake.Define(nil, nil)
 		}

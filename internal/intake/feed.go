@@ -139,6 +139,12 @@ func (f *Feed) read(l *layout, in *input) bool {
 		}
 		return false
 	}
+	if since := in.takers[0].NotBefore; since != 0 && in.timed && in.at < since {
+		for _, m := range in.takers {
+			m.Counts.Filtered++
+		}
+		return false
+	}
 	if in.retract {
 		return true
 	}

@@ -33,6 +33,8 @@ type Metric struct {
 	// Unmended is how many refused rows have not been sent again. Of those, Unplaced had no arm or key that could
 	// be read, and Strangers an arm that the monitor doesn't know.
 	Unmended, Unplaced, Strangers float64
+	// NotBefore, unless 0, leaves out the rows with an earlier time, in Unix nanoseconds. It is not stored.
+	NotBefore int64
 	// Maturing is the share of a table's outcomes that rose with its last upload, if that is how they changed.
 	Maturing float64
 

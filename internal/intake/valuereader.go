@@ -147,6 +147,14 @@ func (r *valueReader) readOutcome(v *value, in *row.Row) (f *Fault) {
 		return r.value.missing()
 	}
 	cell := &in.Cells[r.value.at]
+	if thresholds := r.design.Thresholds; thresholds != nil {
+		if x, err := cell.Float(); err == nil {
+			if value, found := thresholds.Value(x); found {
+				v.Value = value
+				return nil
+			}
+		}
+	}
 	i := r.outcomes.index(cell.Text)
 	if i == absent {
 		// Spreadsheets and data frames write 1 as 1.0.

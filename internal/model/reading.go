@@ -90,7 +90,15 @@ func (d dichotomy) check(refuse Refuse) {
 // sentence gives "A success is Y. A failure is N."
 func (d dichotomy) sentence(one, zero string) []string {
 	return []string{fmt.Sprintf("%s is %s. %s is %s.",
-		one, plain.List(d.one.labels(d.zero), "or"), zero, plain.List(d.zero.labels(d.one), "or"))}
+		one, d.one.words(d.zero), zero, d.zero.words(d.one))}
+}
+
+func (m meaning) words(other meaning) string {
+	compares := func(label string) bool { return strings.IndexAny(label, "<>=!≤≥") == 0 }
+	if slices.ContainsFunc(other.own, compares) && !slices.ContainsFunc(m.own, compares) {
+		return plain.List(append(slices.Clone(m.own), "any other number"), "or")
+	}
+	return plain.List(m.labels(other), "or")
 }
 
 // Distinct refuses a list of labels in which one is blank or repeated.

@@ -3,6 +3,7 @@ package result
 import (
 	"cmp"
 	"fmt"
+	"strconv"
 	"sync"
 
 	"github.com/monitord/monitord/config"
@@ -25,6 +26,9 @@ const maxCachedDesigns = 1024
 type design struct{ *engine.Design }
 
 func compile(definition catalog.Definition) (*design, error) {
+	if len(definition.AllPhases()) > 0 {
+		definition.Config = definition.Config.Ramped()
+	}
 	d, err := engine.Compile(definition, 1)
 	return &design{d}, err
 }
@@ -44,6 +48,7 @@ func (r *Renderer) design(definition catalog.Definition) (*design, error) {
 		return nil, engine.ErrDamaged
 	}
 	key := string(canonical.JSON(catalog.Definition{Config: definition.Config, Parts: definition.Parts}))
+	key += strconv.FormatBool(len(definition.Phases) > 0)
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if d := r.designs[key]; d != nil {
