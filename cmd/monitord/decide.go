@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -22,7 +21,7 @@ import (
 
 type decideCommand struct {
 	Monitor  string            `arg:"" optional:"" help:"Which monitor or study. It may be left out if the config has one."`
-	File     string            `arg:"" optional:"" predictor:"file" help:"With -c: the observations, or - for standard input."`
+	Files    []string          `arg:"" optional:"" predictor:"file" help:"With -c: data files, as for replay."`
 	Loss     string            `placeholder:"LOSS" default:"squared" predictor:"file" help:"squared, absolute or kl; a YAML or JSON file with a loss; or one inline: '{cuts: [0], actions: {ship: [10, -1], hold: [0, 3]}}'. Default: ${default}"`
 	Budget   float64           `placeholder:"X" help:"The expected loss that can be borne, as fixed before the data. It sets the stake. Default: the monitor's, or 1."`
 	Estimate *signedNumber     `placeholder:"X" help:"Bound the risk of this estimate, in place of finding the safest one."`
@@ -38,23 +37,25 @@ type decideCommand struct {
 type decidePage func(cursor string, limit int) (states []result.Record, next string, err error)
 
 func (d *decideCommand) Run(ctx context.Context, c *console) error {
-	// A lone argument with a dot or a slash is the file, unless it can be a metric of a daemon's study.
+	// A first argument with a dot, a slash or a source is a file, unless it can be a metric of a study.
 	_, statErr := os.Stat(d.Monitor)
-	metric := d.Config == "" && statErr != nil && config.ValidMonitorName(d.Monitor)
-	if d.File == "" && d.Data == "" && !metric && (d.Monitor == "-" || strings.ContainsAny(d.Monitor, `./\`)) {
-		d.Monitor, d.File = "", d.Monitor
+	metric := (d.Config == "" || len(d.Files) > 0) && statErr != nil && config.ValidMonitorName(d.Monitor)
+	if d.Data == "" && !metric && (d.Monitor == "-" || strings.ContainsAny(d.Monitor, `./\=`)) {
+		d.Monitor, d.Files = "", append([]string{d.Monitor}, d.Files...)
 	}
-	if d.File != "" && d.Data != "" {
-		return usagef("name the observations once: as an argument or with --data")
+	if d.Data != "" {
+		if len(d.Files) > 0 {
+			return usagef("name the observations once: as an argument or with --data")
+		}
+		d.Files = []string{d.Data}
 	}
-	d.Data = cmp.Or(d.Data, d.File)
 	loss, err := d.readLoss()
 	switch {
 	case err != nil:
 		return err
-	case (d.Config == "") != (d.Data == ""):
+	case (d.Config == "") != (len(d.Files) == 0):
 		return usagef("a config and a file go together, as in: monitord decide -c monitord.yaml visits.csv")
-	case d.Data != "":
+	case len(d.Files) > 0:
 		return d.fromFile(ctx, c, *loss)
 	case d.Monitor == "":
 		return usagef("name a monitor of the daemon, or pass -c and a file")
@@ -117,7 +118,7 @@ func (d *decideCommand) fromFile(ctx context.Context, c *console, loss config.Lo
 	monitors := slices.DeleteFunc(designs.Monitors, func(other config.Monitor) bool {
 		return other.StudyName() != m.StudyName() && !slices.Contains(m.Combine, other.Name)
 	})
-	replayed, err := d.replay(ctx, c, replay.Options{Monitors: monitors}, d.Data)
+	replayed, err := d.replay(ctx, c, replay.Options{Monitors: monitors}, d.Files...)
 	if err != nil {
 		return err
 	}
