@@ -106,6 +106,9 @@ func (r *valueReader) read(v *value, in *input, isEvent bool) (f *Fault) {
 		return nil
 	}
 	if f = r.readOutcome(v, in.row); f != nil {
+		if f.Code == ReasonBadValue {
+			f.Text += "; if it means not known, list it under `missing`"
+		}
 		return f
 	}
 	if v.known = r.labelOnly; v.known {
