@@ -93,8 +93,10 @@ func (r auditRow) Sentence() string {
 		return fmt.Sprintf("The config file has another design for %s, which is not in force.", what)
 	case r.Action == catalog.Grow:
 		return who + " grew the cluster."
+	case r.Action == catalog.Reload && r.Actor == "start":
+		return fmt.Sprintf("As the daemon started, its config file %s %s.", r.Effect, what)
 	case r.Action == catalog.Reload:
-		return fmt.Sprintf("The config file %s %s (loaded by: %s).", r.Effect, what, who)
+		return fmt.Sprintf("%s reloaded the config file, which %s %s.", who, r.Effect, what)
 	}
 	return fmt.Sprintf("%s %s %s.", who, cmp.Or(deedWords[r.Action], r.Effect), what)
 }

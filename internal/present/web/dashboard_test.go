@@ -38,6 +38,12 @@ monitors:
   - {name: shares, source: s, fields: {value: arm}, model: {type: multinomial, shares: {a: 0.8, b: 0.1, c: 0.1}}}
   - {name: shift, source: s, by: [arm], model: {type: bernoulli}, test: {null_value: 0.1}, detect: {}}
   - {name: hidden, source: t, blinded: true, arms: {control: a, treatment: b}, model: {type: bernoulli}}
+studies:
+  - {name: rollout, source: s, arms: {control: a, treatment: [b, c]}, gate: {deadline: 1h}, model: {type: bernoulli},
+     metrics: [{name: failed, role: guardrail, better: below, test: {scale: ratio, margin: 2}}]}
+  - {name: sealed, source: t, blinded: true, arms: {control: a, treatment: b}, metrics: [
+     {name: cured, role: primary, better: above, model: {type: bernoulli}, test: {horizon: 500}},
+     {name: grade, role: secondary, model: {type: ordinal, levels: [0, 1]}}]}
 `+tokens).as("committee")
 	check := func(want map[string]string) {
 		t.Helper()
@@ -53,7 +59,10 @@ monitors:
 			}
 		}
 	}
-	check(map[string]string{"/": "No data", "/monitors/one": "monitord.obs.s", "/monitors/one/0/loss": "safe", "/refusals": "none to show"})
+	check(map[string]string{
+		"/": "No data", "/studies/rollout": "Gate undecided", "/monitors/one": "monitord.obs.s",
+		"/monitors/one/0/loss": "safe", "/refusals": "none to show",
+	})
 
 	s.send("s", randomised(1, 600, "", arm{"a", 0.1}, arm{"b", 0.6}, arm{"c", 0.1})+`{"arm":"z","value":1}`)
 	for i := range uint64(2) {
@@ -61,7 +70,8 @@ monitors:
 	}
 	check(map[string]string{
 		"/": "Gate failed", "/monitors/rate": "1 effect found among 2 hypotheses", "/monitors/rate/1": "unknown arm", "/monitors/shift": "Alarm",
-		"/monitors/one/0/loss": "The safest estimate", "/monitors/hidden": "Accrual", "/monitors/hidden?unblind=true": "Plain against adjusted",
+		"/monitors/one/0/loss": "The safest estimate", "/monitors/hidden": "Accrual", "/studies/rollout": "Gate ", "/studies/sealed": "200 of 500",
+		"/studies/sealed?unblind=true": "Adopt b", "/monitors/hidden?unblind=true": "Plain against adjusted",
 	})
 
 	s.want(200, "", "POST /api/v1/monitors/rate/restart", "{name: rate, source: s, model: {type: gaussian, sd: 1}}")

@@ -149,7 +149,7 @@ func TestPages(t *testing.T) {
 	})
 
 	run("refusals can be mended", func(s site) {
-		s.reads("/refusals?monitor=relapse", "All 3", "relapsed …", "2 rows", "week2.csv, line 603", "week2.csv, line 602", "Drugg", "!checkout", "!visits")
+		s.reads("/refusals?monitor=relapse", "All 3", "relapsed … is not one of 1, true", "2 rows", "week2.csv, line 603", "week2.csv, line 602", "Drugg", "!checkout", "!visits")
 		s.reads("/refusals?monitor=checkout", "1 row", "refused by checkout.bought")
 		s.reads("/refusals?monitor=checkout.spend", "refused by checkout.spend", "!checkout.bought")
 		s.reads("/refusals?search=UNSURE", "line 602", "!line 603")
@@ -240,5 +240,26 @@ metrics: [{name: up, role: primary, better: above}, {name: safe, role: guardrail
 				s.want(200, "", "GET "+page[1], "")
 			}
 		})
+	}
+}
+
+func TestABlindedStudysPagesDontDependOnItsResults(t *testing.T) {
+	const design = `
+studies:
+  - {name: trial, source: t, blinded: true, arms: {control: a, treatment: [b, c]}, model: {type: bernoulli}, metrics: [
+     {name: cured, role: primary, better: above, by: [site], test: {horizon: 500}},
+     {name: safe, role: guardrail, better: above, test: {margin: 0.1}}]}
+`
+	var seen [2]string
+	for i, rate := range []float64{0.05, 0.9} {
+		s := start(t, design+tokens).as("committee")
+		s.send("t", randomised(uint64(i), 300, `,"site":"x"`, arm{"a", 0.5}, arm{"b", rate}, arm{"c", rate}))
+		for _, path := range []string{"/", "/?stage=running", "/studies/trial", "/monitors/trial.cured", "/api/v1/overview"} {
+			seen[i] += varying.ReplaceAllString(s.want(200, "trial", "GET "+path, "").body, "…")
+		}
+		s.reads("/studies/trial?unblind=true", []string{"Keep control", "Adopt"}[i])
+	}
+	if seen[0] != seen[1] {
+		t.Errorf("the pages tell the two apart:\n%s", firstDifference(seen[0], seen[1]))
 	}
 }

@@ -44,7 +44,7 @@ type refusalGroup struct {
 }
 
 // particulars are what differs between two rows that are wrong in the same way.
-var particulars = regexp.MustCompile(`"(?:[^"\\]|\\.)*"|(?:\B-)?\b\d[\d.e+-]*\b`)
+var particulars = regexp.MustCompile(`…|"(?:[^"\\]|\\.)*"|(?:\B-)?\b\d[\d.e+-]*\b`)
 
 var refusalsLayout = newLayout[refusalsView]("refusals.html")
 
@@ -60,13 +60,12 @@ func (c *call) refusalsPage() error {
 		if err != nil {
 			return err
 		}
-		reason := particulars.ReplaceAllString(row.Reason, "…")
-		key := [3]string{row.Source, string(row.Code), reason}
+		key := [3]string{row.Source, string(row.Code), particulars.ReplaceAllString(row.Reason, "…")}
 		if groups[key] == nil {
 			groups[key] = &refusalGroup{Source: row.Source, Code: row.Code, Reason: row.Reason}
 			v.Groups = append(v.Groups, groups[key])
 		}
-		groups[key].add(row, reason)
+		groups[key].add(row)
 		v.Listed++
 	}
 	slices.SortStableFunc(v.Groups, func(a, b *refusalGroup) int { return cmp.Compare(b.Count, a.Count) })
@@ -87,11 +86,17 @@ func (c *call) refusalsPage() error {
 	return refusalsLayout.show(c, http.StatusOK, f, v)
 }
 
-func (g *refusalGroup) add(row refusedRow, pattern string) {
+// add leaves in the group's reason the particulars that all of its rows share.
+func (g *refusalGroup) add(row refusedRow) {
 	const shownRows = 10
-	if g.Count++; row.Reason != g.Reason {
-		g.Reason = pattern
-	}
+	g.Count++
+	own, i := particulars.FindAllString(row.Reason, -1), -1
+	g.Reason = particulars.ReplaceAllStringFunc(g.Reason, func(shared string) string {
+		if i++; i < len(own) && own[i] == shared {
+			return shared
+		}
+		return "…"
+	})
 	if len(g.Rows) < shownRows {
 		g.Rows = append(g.Rows, row)
 	}

@@ -7,7 +7,7 @@ const title = document.title;
 const shortestPause = 1500;
 const patience = 10000;
 // Each fetch of an unblinded page is an entry in the audit log, so only the reader's own clicks make one.
-const onRecord = document.body.dataset.onRecord === "true";
+const onRecord = document.body.dataset.unblinded === "true";
 
 let updatedAt = new Date();
 let paused = false;
