@@ -2,6 +2,7 @@ package engine
 
 import (
 	"cmp"
+	"github.com/monitord/monitord/config"
 
 	"github.com/monitord/monitord/internal/intake"
 	"github.com/monitord/monitord/stream/row"
@@ -93,7 +94,25 @@ func (s *source) begin(r *reader, m *intake.Message) {
 	}
 }
 
+// agree refuses a table for all the metrics of a study if any refuses it, so that they never read different exports.
+func (s *source) agree(m *intake.Message) {
+	for _, r := range s.begun {
+		member := r.first.Config.Member
+		if member == nil || r.skipped || r.first.Config.Rows != config.Table {
+			continue
+		}
+		objection := r.Object(m, r.admitted)
+		for i := 0; objection.Reason != "" && i < len(s.begun); i++ {
+			if other := s.begun[i]; other.first.Config.StudyName() == member.Study && !other.skipped {
+				other.Object(m, other.admitted)
+				other.Veto(objection)
+			}
+		}
+	}
+}
+
 func (s *source) end(m *intake.Message) {
+	s.agree(m)
 	for _, r := range s.begun {
 		if r.begun = false; !r.skipped {
 			r.End(m, r.admitted)

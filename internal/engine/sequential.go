@@ -92,8 +92,10 @@ func (t *sequentialTest) test(h Hypothesis, guard string, at time.Time) {
 		threshold = -math.Log(m.family.Level(h.member()))
 	}
 	n := h.n
-	if horizon := t.design.Test.Horizon; horizon > 0 && n >= horizon {
-		n -= StillAtRisk(p)
+	if horizon := t.design.Test.Horizon; horizon > 0 {
+		if n = m.study.intake.TowardsHorizon(n); n >= horizon {
+			n -= StillAtRisk(p)
+		}
 	}
 	if verdict := t.rule.Otherwise(p, n, threshold); verdict != decision.Undecided && !h.withholds(verdict) {
 		h.settle(Outcome{Verdict: verdict}, at)

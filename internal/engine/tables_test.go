@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/monitord/monitord/config"
 	"github.com/monitord/monitord/decision"
 	"github.com/monitord/monitord/internal/base/canonical"
 	"github.com/monitord/monitord/internal/base/testenv"
@@ -317,4 +318,55 @@ func TestRunningTotalsWithNoEffectRejectAtMostAlpha(t *testing.T) {
 	}
 	t.Logf("%d of %d runs reached any decision", wrong, runs)
 	atMostAlpha(t, wrong, runs)
+}
+
+// followedFor has 100 patients, a tenth of whom relapse, and every tenth of whom dies on a later day than the last.
+func followedFor(days int) (lines []string) {
+	for i := range 100 {
+		lines = append(lines, fmt.Sprintf(`{"patient":%d,"arm":%q,"relapse":%t,"days":%d,"died":%t}`,
+			i, armName(i%2), i/2%10 == 0, min(days, 10*i+5), 10*i+5 <= days))
+	}
+	return lines
+}
+
+func TestAStudyTakesAnUploadForAllItsMetricsOrNone(t *testing.T) {
+	c := testenv.Must(config.Parse("test.yaml", []byte("studies: [{name: s, source: m, rows: table, "+twoArms+", metrics: ["+
+		"{name: relapse, role: primary, better: below, model: {type: bernoulli}, fields: {unit: patient, value: relapse}},"+
+		"{name: death, role: primary, better: below, model: {type: logrank}, fields: {unit: patient, value: died, duration: days}}]}]")))
+	r := rigOf(t, engine.Options{}, c.Monitors)
+	r.uploadTo("m", intake.Upload{}, followedFor(200), 30, func() {})
+	before := r.evidence()
+	r.uploadTo("m", intake.Upload{}, followedFor(100)[2:], 30, func() {}) // an older export
+	for _, s := range r.Monitors() {
+		if got := s.Uploads[1]; got.Applied || !got.Unconfirmed {
+			t.Errorf("%s: %+v", s.Config.Name, got)
+		}
+	}
+	sameJSON(t, r.evidence(), before)
+}
+
+func TestATableReachesItsHorizonWhenNoMoreCanCome(t *testing.T) {
+	const common = "name: m, rows: table, test: {horizon: 100}, " + twoArms
+	r := newRig(t, common+", model: {type: logrank}, fields: {unit: patient, value: died, duration: days}")
+	if r.upload(followedFor(100)); r.state().Verdict != decision.Undecided {
+		t.Errorf("follow-up goes on after the last entry: %s", canonical.JSON(r.state()))
+	}
+	if r.uploadWith(intake.Upload{Complete: true}, followedFor(400)[2:]); r.state().Verdict != decision.Inconclusive {
+		t.Errorf("two have withdrawn, and the rest are complete: %s", canonical.JSON(r.state()))
+	}
+
+	r = newRig(t, common+", model: {type: bernoulli}, fields: {unit: patient}")
+	lines := append(patients(99, 3, 3), `{"patient":"lost","arm":"b"}`)
+	if r.upload(lines); r.state().Verdict != decision.Undecided {
+		t.Errorf("an outcome is pending: %s", canonical.JSON(r.state()))
+	}
+	if r.uploadWith(intake.Upload{Complete: true}, lines); r.state().Verdict != decision.Inconclusive {
+		t.Errorf("it will never come: %s", canonical.JSON(r.state()))
+	}
+}
+
+func TestSurvivorsNeedADate(t *testing.T) {
+	r := newRig(t, "name: m, rows: table, "+twoArms+", model: {type: logrank}, fields: {unit: patient, entered: entered, ended: ended}")
+	r.send(`{"patient":1,"arm":"a","entered":"2030-01-01","value":"censored"}`)
+	r.refused(intake.ReasonMissing, "last contact")
 }

@@ -12,6 +12,8 @@ const day = float64(24 * time.Hour)
 
 func (r *valueReader) readFollowUp(v *value, in *input) (f *Fault) {
 	switch {
+	case r.ended.used() && r.ended.blank(in.row):
+		return faultf(ReasonMissing, "%s is missing; for a unit with no event it must be the date of the last contact", r.ended.name)
 	case r.duration.used():
 		if v.Duration, f = r.duration.number(in.row); f != nil {
 			return f

@@ -67,6 +67,26 @@ func (m *Metric) Entered() int64 { return m.population.entered }
 // Pending is how many units have entered, and have no outcome in the evidence.
 func (m *Metric) Pending() int64 { return max(m.population.entered-m.counted, 0) }
 
+// TowardsHorizon is how much of a horizon of patients a sample of n has used. Those who withdrew will bring no outcome,
+// nor will those who are pending once the data are complete. Until then, follow-up in a table goes on.
+func (m *Metric) TowardsHorizon(n int64) int64 {
+	p := m.population
+	switch {
+	case p.kind != table && p.kind != single:
+		return n
+	case m.design != nil && m.design.Survival && p.kind == table && !p.finished:
+		return 0
+	case len(p.config.By) > 0 || p.config.HypothesesPerKey() > 1:
+		return n
+	case p.finished:
+		n += m.Pending()
+	}
+	if p.kind == table {
+		n += m.Counts.Withdrawn
+	}
+	return n
+}
+
 // Silent reports whether windows close with no sign that outcomes can reach them.
 func (m *Metric) Silent() bool {
 	return m.population.kind == windowed && !m.heard && (m.config.Assignment != nil || m.strays)

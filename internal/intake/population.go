@@ -81,9 +81,11 @@ type Population struct {
 	upload  *upload   // that of the row at hand
 	message upload    // stands for a message that is no part of one
 	units
-	tables  [2]run // for each source
-	removed run    // the rows that have gone from a table
-	runs    int64  // how many have been numbered
+	tables [2]run // for each source
+	// finished says that the data were last said to be complete.
+	finished bool
+	removed  run   // the rows that have gone from a table
+	runs     int64 // how many have been numbered
 	// tableDate is the date of the last table, by which its windows are due.
 	tableDate int64
 	old       *format1
@@ -215,6 +217,7 @@ func Ages(c *config.Monitor) bool {
 
 // Complete counts every open window as it stands.
 func (p *Population) Complete() {
+	p.finished = p.finished || p.kind != table
 	if p.Changed = true; p.keepsUnits() {
 		p.migrate()
 		p.completeUnits()

@@ -103,6 +103,7 @@ func (u *upload) numbers() []*int64 {
 func (p *Population) AppendState(b []byte, whole bool) []byte {
 	p.roster.flush()
 	b = codec.AppendBool(appendInts(b, p.numbers()...), p.down)
+	b = codec.AppendBool(b, p.finished)
 	b = codec.AppendInt(codec.AppendInt(b, len(p.metrics)), len(p.uploads))
 	for _, u := range p.uploads {
 		b = codec.AppendInt(codec.AppendBytes(codec.AppendBytes(b, u.id), u.name), u.parts)
@@ -125,7 +126,7 @@ func (p *Population) AppendState(b []byte, whole bool) []byte {
 // LoadState reads what AppendState wrote.
 func (p *Population) LoadState(in *codec.Decoder) {
 	decodeInts(in, p.numbers()...)
-	p.down, p.uploads = in.Bool(), nil
+	p.down, p.finished, p.uploads = in.Bool(), in.Bool(), nil
 	for slots := in.Int(); len(p.metrics) < min(slots, MaxSlots); {
 		p.Metric(len(p.metrics), nil)
 	}

@@ -50,20 +50,52 @@ func decodeTableRow(body []byte) tableRow {
 	return tableRow{in.Bytes(), in.Bytes(), in.Rest}
 }
 
+// proposal is an upload that has been compared with the table, and has yet to change anything.
+type proposal struct {
+	next run
+	diff tableDiff
+	Objection
+}
+
+// Objection is why a table can't be applied. The zero value is none.
+type Objection struct {
+	Reason      string
+	Unconfirmed bool // confirming the upload would lift it
+}
+
+// Object says why the table that a message ends can't be applied. It comes between the rows and End.
+func (f *Feed) Object(m *Message, read bool) Objection {
+	if f.kind != table || !f.ends(m, read) {
+		return Objection{}
+	}
+	u := f.upload
+	if u.proposal == nil {
+		f.flushRun(&u.staged)
+		p := &proposal{}
+		if p.next, p.Reason = f.sortUpload(u); p.Reason == "" {
+			p.diff, p.Reason = f.compare(f.tables[f.source], p.next), f.roomForKeys(p.next)
+		}
+		if p.Unconfirmed = p.Reason == "" && (m.Upload == nil || !m.Upload.Confirm) && p.diff.losesMany(); p.Unconfirmed {
+			p.Reason = fmt.Sprintf("it would remove %d of %d units or their outcomes, as a truncated or older export does; "+
+				"if that is meant, send it again and confirm it", p.diff.lost, p.diff.before)
+		}
+		u.proposal = p
+	}
+	return u.proposal.Objection
+}
+
+// Veto refuses a table because another population of the study has.
+func (f *Feed) Veto(o Objection) {
+	if p := f.upload.proposal; p != nil && p.Reason == "" {
+		p.Objection = o
+	}
+}
+
 // applyTable makes an upload the table, or says in its receipts why not.
 func (f *Feed) applyTable(u *upload, about *Upload) {
-	before := f.tables[f.source]
-	next, reason := f.sortUpload(u)
-	var d tableDiff
-	if reason == "" {
-		d = f.compare(before, next)
-		reason = f.roomForKeys(next)
-	}
-	unconfirmed := reason == "" && !about.Confirm && d.losesMany()
-	if unconfirmed {
-		reason = fmt.Sprintf("it would remove %d of %d units or their outcomes, as a truncated export does; "+
-			"if that is meant, send it again and confirm it", d.lost, d.before)
-	}
+	before, next, d := f.tables[f.source], u.proposal.next, u.proposal.diff
+	reason, unconfirmed := u.proposal.Reason, u.proposal.Unconfirmed
+	u.proposal = nil
 	hash := f.hash(next)
 	for _, m := range f.active {
 		r := &u.receipts[m.slot]
@@ -85,7 +117,7 @@ func (f *Feed) applyTable(u *upload, about *Upload) {
 	}
 	f.tables[f.source] = next
 	f.dropRun(&before)
-	f.tableDate = f.dateOf(about)
+	f.tableDate, f.finished = f.dateOf(about), about.Complete
 	f.countTable(f.source, f.rowsOf(next))
 	for _, m := range f.active {
 		m.Counts.Accepted += d.added

@@ -107,6 +107,8 @@ func (p *Population) changeOf(old, now []byte) rowChange {
 		case is == nil || !is.known:
 			c.progress, c.lost = false, true
 		case was.same(is), m.design.Survival && was.Value == 0 && is.Duration >= was.Duration:
+		case m.design.Survival && is.Value == 0 && is.Duration < was.Duration: // follow-up can't be undone
+			c.progress, c.lost = false, true
 		default:
 			if c.progress, c.revised = false, append(c.revised, m.slot); is.Value > was.Value && !m.design.Survival {
 				c.rose = append(c.rose, m.slot)

@@ -29,6 +29,7 @@ type upload struct {
 	broken   bool      // a part is missing
 	receipts []Receipt // so far, for each slot
 	staged   run       // the rows of a table
+	proposal *proposal // only while its last part is being read
 	unplaced int64     // those of its rows that were refused, and could not be staged
 }
 
@@ -83,18 +84,22 @@ func (p *Population) ended(id string) bool {
 		slices.ContainsFunc(p.active[0].Uploads, func(r Receipt) bool { return r.Upload == id })
 }
 
+// ends reports whether a message is the last of the upload at hand, or complete in itself.
+func (p *Population) ends(m *Message, read bool) bool {
+	if m.Upload == nil {
+		return read
+	}
+	return m.Upload.Last && p.upload.id == m.Upload.ID
+}
+
 // End comes after the rows of a message, whether or not they were read.
 func (f *Feed) End(m *Message, read bool) {
 	u := f.upload
-	if m.Upload != nil && u.id != m.Upload.ID || m.Upload == nil && !read {
-		return
-	}
-	if f.kind == table {
+	if !f.ends(m, read) {
 		f.flushRun(&u.staged)
-	}
-	if m.Upload != nil && !m.Upload.Last {
 		return
 	}
+	f.Object(m, read)
 	f.dismiss(u)
 	about := cmp.Or(m.Upload, noUpload)
 	if f.kind == table {

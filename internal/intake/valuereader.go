@@ -79,12 +79,13 @@ func (r *valueReader) lacksOutcome(in *input) bool {
 	if !waits && r.unknown == nil {
 		return false
 	}
-	for _, c := range [...]*column{&r.value, &r.duration, &r.ended, &r.denominator} {
+	// A status with no date or duration is a fault: left pending, the survivors of an export would go uncounted.
+	for _, c := range [...]*column{&r.value, &r.denominator} {
 		if c.used() && (waits && c.blank(in.row) || r.unknown != nil && r.coded(*c, in.row)) {
 			return true
 		}
 	}
-	return false
+	return r.coded(r.duration, in.row)
 }
 
 // read fills v. With isEvent false, the row gives no more than covariates.

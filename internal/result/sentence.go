@@ -174,7 +174,7 @@ func (w wording) safe() string {
 	} else if w.c.Gate != nil {
 		lead = "Safe to go on: harm"
 	}
-	return fmt.Sprintf("%s%s beyond the margin of %s was ruled out %s%s.", w.harmFirst(), lead, w.margin(), w.after(), w.plausible())
+	return fmt.Sprintf("%s%s beyond the margin of %s was ruled out %s%s.", w.harmFirst(), lead, w.margin(), w.after(), w.point())
 }
 
 func (w wording) ruledOut() string {
@@ -185,7 +185,7 @@ func (w wording) ruledOut() string {
 	if better(w.c) != "" {
 		what = "Not worth going on: a gain"
 	}
-	return fmt.Sprintf("%s beyond the margin of %s was ruled out %s%s.", what, w.margin(), w.after(), w.plausible())
+	return fmt.Sprintf("%s beyond the margin of %s was ruled out %s%s.", what, w.margin(), w.after(), w.point())
 }
 
 // The rest are parts of those sentences.
@@ -280,6 +280,14 @@ func (w wording) adjusted() string {
 	}
 	return fmt.Sprintf("; plan on %s being %s, which allows for selection (%s interval: %s)",
 		w.parameter(), s.Theta(*a.Estimate, a.Interval), plain.Percent(a.Level), s.Range(a.Interval))
+}
+
+// point is for a one-sided verdict, beside which the wider two-sided interval would read as a contradiction.
+func (w wording) point() string {
+	if w.r.Estimate == nil {
+		return ""
+	}
+	return fmt.Sprintf("; %s is estimated at %s", describe.Parameter(w.c), ScaleOf(w.c).Theta(*w.r.Estimate, w.r.Plausible()))
 }
 
 // estimated gives the present estimate.
