@@ -58,6 +58,7 @@ var (
 	meansTolerable    = Meaning{Tone: Notable, Symbol: "≈", Label: "Worse, within the margin"}
 
 	meansNoAlarm  = Meaning{Quiet, "○", "No alarm", wording.change}
+	meansSilent   = Meaning{Warning, "?", "No data", wording.change}
 	meansAlarm    = Meaning{Bad, "!", "Alarm", wording.change}
 	meansResolved = Meaning{Quiet, "✓", "Resolved", wording.change}
 
@@ -81,7 +82,9 @@ func MeaningOf(c *config.Monitor, r Record) Meaning {
 	case r.Gate == decision.Fail && r.Verdict != decision.Invalid &&
 		(r.Verdict != decision.Reject || r.Direction != c.Gate.Worse || r.Standing == engine.Contradicted):
 		return meansGateFailed
-	case r.Reason == NoData || r.Silent():
+	case r.Silent():
+		return meansSilent
+	case r.Reason == NoData:
 		return meansNoData
 	case r.Withheld && r.Verdict != decision.Alarm:
 		return meansWithheld
