@@ -80,9 +80,13 @@ func (z Timezone) Location() *time.Location {
 }
 
 // HasObjective reports whether the monitor holds a rate of errors to an objective, and so has an error budget:
-// it watches one side of a rate whose bad outcome is the rarer one, on rows that say how time passes.
+// it watches one side of a rate whose bad outcome is the rarer one, on rows with times. With a budget_period, rows of counts
+// that have none are taken to be a minute apart.
 func (m *Monitor) HasObjective() bool {
-	if m.Detect == nil || m.Arms != nil || m.Test.NullValue == nil || m.Fields.Count == "" && m.Fields.Time == "" {
+	if m.Detect == nil || m.Arms != nil || m.Test.NullValue == nil {
+		return false
+	}
+	if m.Fields.Time == "" && (m.Fields.Count == "" || m.Detect.BudgetPeriod == 0) {
 		return false
 	}
 	_, ofEvents := m.Kind().Library().(eprocess.Bernoulli)
@@ -97,7 +101,7 @@ func (m *Monitor) checkDetect(p problems) {
 	d := m.Detect
 	p.positive("detect.false_alarm_every", d.FalseAlarmEvery)
 	p.only(m.HasObjective(), "to an objective: one sample of bernoulli with a detect.direction, "+
-		"at most 10% of bad outcomes, and fields.count or fields.time", "detect.budget_period")
+		"at most 10% of bad outcomes, and fields.time", "detect.budget_period")
 	switch {
 	case d.Limit != nil && d.Within == 0:
 		p.add("detect.within", "is missing: say how long before detect.limit is reached to raise the alarm, such as 3d")

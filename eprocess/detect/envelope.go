@@ -72,13 +72,14 @@ func (e *envelope) height(i int32) float64 {
 
 // A reach is what a limit depends on besides the peaks.
 type reach struct {
-	values float64 // how many the peaks were drawn from
-	block  float64 // values to a block
-	grain  float64 // the smallest step that the gauge can take
-	room   float64 // the least distance from the highest peak
-	least  float64 // the least limit
-	folds  float64 // e-folds of rarity beyond the highest peak
-	shape  float64 // of the tail, as the body of the distribution has it: 0 is exponential, and 1 is Cauchy's
+	values     float64 // how many the peaks were drawn from
+	block      float64 // values to a block
+	grain      float64 // the smallest step that the gauge can take
+	room       float64 // the least distance from the highest peak
+	least      float64 // the least limit
+	folds      float64 // e-folds of rarity beyond the highest peak
+	strictness float64 // how many of those are owed to a design that allows fewer false alarms than the default
+	shape      float64 // of the tail, as the body of the distribution has it: 0 is exponential, and 1 is Cauchy's
 }
 
 // fit sets the limit to the larger of a margin over the highest peak and a generalised Pareto quantile.
@@ -100,7 +101,9 @@ func (e *envelope) fit(r reach) {
 	if k = min(k, max(fewest, int32(r.values/r.block/blocksToAPeak))); k < fewest {
 		limit += top
 	} else {
-		limit = max(limit, e.quantile(k, r))
+		// A dozen peaks say little of what lies much further out, unless the body of the distribution agrees.
+		ceiling := max(top*ceilingBase, r.least*ceilingLeast) * math.Exp(ceilingShape*max(r.shape, 0)+ceilingFolds*r.strictness)
+		limit = max(limit, min(e.quantile(k, r), ceiling))
 	}
 	e.limit = narrow(max(limit, top+r.room, r.least))
 }

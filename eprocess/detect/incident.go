@@ -330,6 +330,9 @@ func (r *rank) recover(w *row) Event {
 	r.seasonal.closeIncident(normal, w.caution.ofSeason())
 	r.plain.resume(in.swings[0])
 	r.seasonal.resume(in.swings[1])
+	if r.stirrings.tally.run > 0 && !w.paused {
+		r.stirrings.dependence.upset(rows)
+	}
 	if in.byBet && !w.paused {
 		score := ofLevel
 		if in.change.Kind.ofSpread() {

@@ -30,9 +30,9 @@ type Model struct {
 
 	objective *Objective
 
-	rank     *Rank
-	rankBets []rankBet
-	folds    float64 // that every limit owes to FalseAlarmEvery
+	rank       *Rank
+	rankBets   []rankBet
+	strictness float64 // the e-folds that every limit owes to FalseAlarmEvery
 }
 
 // New checks a design. Its error is a [*eprocess.DesignError].
@@ -77,7 +77,7 @@ func (r Rank) build(m *Model) error {
 	// The constants were tuned at this FalseAlarmEvery. A stricter one adds its e-folds, and a margin for the
 	// error of reaching so far beyond the data.
 	const tunedFor, reachError = 10_000, 1.25
-	m.folds = foldsBase + reachError*math.Log(m.design.FalseAlarmEvery/tunedFor)
+	m.strictness = reachError * math.Log(m.design.FalseAlarmEvery/tunedFor)
 	m.rank, m.rankBets, m.newWatcher, m.format = &r, rankBets(m.design.Direction, m.design.Effect), newRank, secondFormat
 	return nil
 }

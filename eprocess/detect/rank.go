@@ -173,7 +173,8 @@ func (r *rank) read(value float64, now moment) row {
 	}
 	v := r.view(w.seasonal)
 	d := &v.dependence[ofLevel]
-	w.caution = caution{uint32(now.n), r.model.folds + foldsShortMemory*d.shortMemory(), d.independent()}
+	w.caution = caution{row: uint32(now.n), strictness: r.model.strictness, independent: d.independent()}
+	w.caution.folds = foldsBase + r.model.strictness + foldsShortMemory*d.shortMemory()
 	const busyMemory = 2000 // rows
 	if r.busy -= r.busy / busyMemory; r.incident.open {
 		r.busy += 1.0 / busyMemory
@@ -203,8 +204,7 @@ type finding struct {
 }
 
 func (r *rank) departure(w *row) finding {
-	// Singles can't tell smaller distances apart, and a pattern with no noise is still learnt with some error.
-	const rounding, patternError = 1e-6, 0.02
+	const patternError = 0.02 // of its scale: a pattern with no noise is still learnt with some error
 	floor := rounding*math.Abs(r.plain.centre()) + 1e-12*math.Abs(r.origin) + math.SmallestNonzeroFloat32
 	found := finding{departure: r.plain.departure(w.caution.row, r.rowsADay(), floor)}
 	if w.seasonal {

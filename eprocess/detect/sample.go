@@ -151,6 +151,9 @@ func (s *sample) code(f *codec.Fields) {
 	f.Floats(&s.level, &s.grain, &s.repeats, &s.wandering, &s.shapes[0], &s.shapes[1], &s.shapesFrom)
 }
 
+// rounding is the share of a value within which singles can't be relied on.
+const rounding = 1e-6
+
 // narrow rounds to a single, within a range whose differences are finite too.
 func narrow(x float64) float32 {
 	const most = math.MaxFloat32 / 4

@@ -57,10 +57,14 @@ type forecast struct {
 // residual is a value's distance from the forecast, on a scale that is the same at all times. Where another forecast
 // is far from the best one and fits the value, that one counts.
 func (f *forecast) residual(value float64) float64 {
+	expected := f.best
 	if nearest := min(max(value, f.lo), f.hi); math.Abs(nearest-f.best) > f.noise {
-		return (value - nearest) / f.scale
+		expected = nearest
 	}
-	return (value - f.best) / f.scale
+	if math.Abs(value-expected) <= rounding*math.Abs(expected) {
+		return 0
+	}
+	return (value - expected) / f.scale
 }
 
 func (f *forecast) allow(value float64) { f.lo, f.hi = min(f.lo, value), max(f.hi, value) }
@@ -135,7 +139,7 @@ func (s *season) scaleAt(position int64) float64 {
 func (s *season) score(f *forecast, value, step float64, plain *sample) {
 	const memory, mostErrors = 1000, 4
 	most := math.Inf(1)
-	if s.flatError.count > warmUp {
+	if s.flatError.count > warmUp && s.flatError.mean > 0 {
 		most = mostErrors * max(s.flatError.mean, plain.scale())
 	}
 	miss := func(forecast float64) float64 { return smaller(math.Abs(value-forecast), most) }

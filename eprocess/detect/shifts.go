@@ -89,6 +89,7 @@ func (d *dependence) unbiased(score, shift float64) float64 {
 // upset counts a passing alarm as a block that was far out, so that a series which keeps having them is bet on less.
 func (d *dependence) upset(rows int64) {
 	longest := len(d.ratios) - 1
+	d.stake /= 2 // until it is next worked out
 	d.ratios[longest].add(float64(min(rows, dependenceBlocks[longest]/2)), dependenceMemory/float64(dependenceBlocks[longest]))
 }
 
@@ -136,7 +137,7 @@ func (l *flatline) read(value float64, c caution, learn bool) bool {
 			// Runs of equal values, such as idle nights, are far from independent: hence the wide margins.
 			const folds, margin = 6, 2
 			l.longest.forget(c.row)
-			l.longest.fit(reach{values: peakMemory, block: shortestBlock, grain: 4, folds: folds + max(c.folds, 0), shape: 1})
+			l.longest.fit(reach{values: peakMemory, block: shortestBlock, grain: 4, folds: folds + max(c.folds, 0), shape: 1, strictness: c.strictness})
 			l.longest.limit = narrow(margin * float64(l.longest.limit))
 		}
 	}

@@ -20,7 +20,7 @@ const (
 	foldsYoung       = 1.6  // for each e-fold by which the series is shorter than matureValues
 	foldsInfant      = 1.4  // times 100 over the number of values seen
 	foldsOld         = 0.1  // for each e-fold by which it is longer
-	foldsShortMemory = 7.0  // more for a series that soon forgets its past, whose peaks are many separate tries
+	foldsShortMemory = 6.5  // more for a series that soon forgets its past, whose peaks are many separate tries
 	foldsIndependent = 2.0  // more again on all gauges but the value, which then only repeat its spikes
 	foldsMeans       = -0.9 // a mean's tail is lighter than its few peaks suggest
 	foldsLeap        = 6.2
@@ -28,6 +28,14 @@ const (
 	foldsSeasonal    = 0.55
 	matureValues     = 2900.0
 	matureSpanPower  = 0.3 // a slower gauge matures later, by this power of its block's length
+)
+
+// That quantile is at most so many times the highest peak.
+const (
+	ceilingBase  = 2.0
+	ceilingLeast = 3.0  // or so many times the least limit
+	ceilingShape = 2.5  // and so many e-folds more for each unit of the tail's shape
+	ceilingFolds = 0.25 // and for each e-fold of strictness
 )
 
 // A tail is heavy only as far as both the body of the distribution and its peaks say so.

@@ -113,6 +113,7 @@ func (v *view) track() {
 type caution struct {
 	row         uint32
 	folds       float64
+	strictness  float64 // the part of folds that is owed to FalseAlarmEvery
 	independent float64 // from 0 to 1
 }
 
@@ -159,7 +160,7 @@ func (v *view) closeBlock(g gauge, side int, row uint32) bool {
 func (v *view) setLimit(g gauge, side int, c caution) {
 	r := reach{
 		values: max(min(float64(v.seen), peakMemory)/max(v.repeats/shortestBlock, 1), firstFit), block: float64(blockLength[g]), grain: v.grain / inertia[g],
-		room: movementMargin * v.movements[g].usual.mean, shape: v.shapes[side],
+		room: movementMargin * v.movements[g].usual.mean, shape: v.shapes[side], strictness: c.strictness,
 	}
 	if g != swingGauge {
 		// One side may have had no peaks yet, by chance.
@@ -283,7 +284,9 @@ func (v *view) move(values []float32, c caution) {
 	v.values = v.values[:len(values)/2]
 	for i, value := range values[len(values)/2:] {
 		v.read(value)
-		v.learn(caution{c.row - uint32((len(values)+1)/2-1-i), c.folds, c.independent})
+		then := c
+		then.row -= uint32((len(values)+1)/2 - 1 - i)
+		v.learn(then)
 	}
 	v.setLimits(c)
 }
