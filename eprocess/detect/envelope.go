@@ -79,6 +79,7 @@ type reach struct {
 	least      float64 // the least limit
 	folds      float64 // e-folds of rarity beyond the highest peak
 	strictness float64 // how many of those are owed to a design that allows fewer false alarms than the default
+	ceiling    float64 // of the quantile, as a multiple of the highest peak
 	shape      float64 // of the tail, as the body of the distribution has it: 0 is exponential, and 1 is Cauchy's
 }
 
@@ -102,7 +103,7 @@ func (e *envelope) fit(r reach) {
 		limit += top
 	} else {
 		// A dozen peaks say little of what lies much further out, unless the body of the distribution agrees.
-		ceiling := max(top*ceilingBase, r.least*ceilingLeast) * math.Exp(ceilingShape*max(r.shape, 0)+ceilingFolds*r.strictness)
+		ceiling := max(top*r.ceiling, r.least*ceilingLeast) * math.Exp(ceilingShape*max(r.shape, 0)+ceilingFolds*r.strictness)
 		limit = max(limit, min(e.quantile(k, r), ceiling))
 	}
 	e.limit = narrow(max(limit, top+r.room, r.least))

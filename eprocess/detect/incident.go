@@ -323,7 +323,9 @@ func (r *rank) recover(w *row) Event {
 	}
 	const blip, long = 14, 59 // minutes
 	minutes := float64(rows) / r.rowsADay() * 24 * 60
-	habit := r.busy > habitShare && r.busy > float64(in.rows)/1000 // at least twice this incident's own share
+	r.frequent++
+	habit := r.frequent > habitCount ||
+		r.busy > habitShare && r.busy > float64(in.rows)/1000 // at least twice this incident's own share
 	normal := !w.paused && (minutes < blip || excess < slightExcess && in.change.Kind == Level && !in.byBet ||
 		excess < clearExcess && minutes < long || habit)
 	r.plain.closeIncident(normal, w.caution)

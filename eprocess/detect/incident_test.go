@@ -253,8 +253,9 @@ func TestADeclaredModelFollowsAnAlarmThatWorsens(t *testing.T) {
 	}
 }
 
-func TestAKeysStateIsUnderTwentyKilobytes(t *testing.T) {
-	const keys, most = 20, 20_000
+func TestAKeysStoredStateIsUnderTwentyKilobytes(t *testing.T) {
+	// The second is what the rank model tells the memory budget.
+	const keys, most, mostInMemory = 400, 20_000, 24 << 10
 	m := onCall(t, detect.Rank{Limit: &detect.Limit{Value: 1e6, Within: day}}, eprocess.Both)
 	d, r := m.NewDetector(), seeded(1)
 	for i := range 25 * dayOfObs {
@@ -263,6 +264,7 @@ func TestAKeysStateIsUnderTwentyKilobytes(t *testing.T) {
 	state, heap := stateOf(t, d), func() int64 {
 		var stats runtime.MemStats
 		runtime.GC()
+		runtime.GC() // pools are emptied in two rounds
 		runtime.ReadMemStats(&stats)
 		return int64(stats.HeapAlloc)
 	}
@@ -274,7 +276,7 @@ func TestAKeysStateIsUnderTwentyKilobytes(t *testing.T) {
 	inMemory := (heap() - before) / keys
 	runtime.KeepAlive(detectors)
 	runtime.KeepAlive(d)
-	if t.Logf("%d bytes stored, %d in memory", len(state), inMemory); len(state) > most || inMemory > most {
-		t.Errorf("want at most %d", most)
+	if t.Logf("%d bytes stored, %d in memory", len(state), inMemory); len(state) > most || inMemory > mostInMemory {
+		t.Errorf("want at most %d and %d", most, mostInMemory)
 	}
 }

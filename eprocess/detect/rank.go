@@ -29,6 +29,7 @@ type rank struct {
 	stirrings       stirrings
 	trail           trail
 	busy            float64 // the recent share of rows that were in incidents
+	frequent        float64 // the number of incidents that have passed, fading over two days
 	incident        incident
 
 	// These describe the alarm that the latest row ended, and are not stored.
@@ -176,6 +177,7 @@ func (r *rank) read(value float64, now moment) row {
 	w.caution = caution{row: uint32(now.n), strictness: r.model.strictness, independent: d.independent()}
 	w.caution.folds = foldsBase + r.model.strictness + foldsShortMemory*d.shortMemory()
 	const busyMemory = 2000 // rows
+	r.frequent -= r.frequent / (2 * r.rowsADay())
 	if r.busy -= r.busy / busyMemory; r.incident.open {
 		r.busy += 1.0 / busyMemory
 	}
@@ -329,7 +331,7 @@ func (r *rank) recent(most int, n int64) []Point {
 }
 
 func (r *rank) code(f *codec.Fields, _ bool) {
-	f.Floats(&r.origin, &r.step, &r.busy)
+	f.Floats(&r.origin, &r.step, &r.busy, &r.frequent)
 	codec.Int(f, &r.start)
 	codec.Int(f, &r.position)
 	r.plain.code(f)

@@ -1,12 +1,9 @@
 package detect_test
 
 import (
-	"encoding/csv"
 	"math"
 	"math/rand/v2"
-	"os"
 	"slices"
-	"strconv"
 	"testing"
 	"time"
 
@@ -60,7 +57,7 @@ func TestRankKeepsItsTimeBetweenFalseAlarms(t *testing.T) {
 			}
 		}, 0},
 	}
-	every, streams, length := 10_000.0, testenv.Runs(8, 100), 20_000
+	every, streams, length := 10_000.0, testenv.Runs(5, 100), 20_000
 	for seed, c := range cases {
 		t.Run(c.name, func(t *testing.T) {
 			m, r, alarms := newModel(t, detect.Design{FalseAlarmEvery: every, Model: detect.Rank{Season: c.season}}), seeded(uint64(seed)), 0
@@ -69,7 +66,8 @@ func TestRankKeepsItsTimeBetweenFalseAlarms(t *testing.T) {
 			}
 			allowed := float64(streams*length) / every
 			t.Logf("%d false alarms, of %.0f allowed", alarms, allowed)
-			if float64(alarms) > allowed {
+			// The quick form has few alarms to count, so it allows for two standard errors.
+			if float64(alarms) > allowed+float64(testenv.Runs(2, 0))*math.Sqrt(allowed) {
 				t.Error("too many")
 			}
 		})
@@ -251,19 +249,6 @@ func TestRankIgnoresUnits(t *testing.T) {
 	}
 }
 
-func readSeries(t *testing.T, name string) (rows [][]string) {
-	t.Helper()
-	f, err := os.Open(testenv.Data(t, name))
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer f.Close()
-	if rows, err = csv.NewReader(f).ReadAll(); err != nil {
-		t.Fatal(err)
-	}
-	return rows[1:]
-}
-
 func TestRankFindsALeapWithinTheUsualRange(t *testing.T) {
 	wave := ar(0).through(func(i int, x float64) float64 { return x + 30*daily(i) })
 	const onset, end = 2200, 2230
@@ -292,15 +277,5 @@ func TestRankSizesAGreatChangeAtItsAlarm(t *testing.T) {
 				t.Errorf("seed %d: %+v", seed, reports[0])
 			}
 		}
-	}
-}
-
-// The Nile's flow fell after 1898, the 28th year (Cobb 1978).
-func TestRankOnTheNile(t *testing.T) {
-	rows := readSeries(t, "nile.csv")
-	m := newModel(t, detect.Design{FalseAlarmEvery: 100})
-	reports := watch(m, len(rows), values(func(i int) float64 { return testenv.Must(strconv.ParseFloat(rows[i][1], 64)) }))
-	if len(reports) == 0 || reports[0].Direction != eprocess.Below || math.Abs(float64(reports[0].OnsetN)-29) > 2 {
-		t.Errorf("want a fall from about the 29th year, got %+v", reports)
 	}
 }

@@ -25,7 +25,7 @@ func rankBets(direction eprocess.Side, effect float64) []rankBet {
 	}
 	if direction == eprocess.Both {
 		// Real series are calmer at some times than at others, so these bets get little.
-		weight := betsShare / 1000
+		weight := betsShare * spreadShare
 		bets = append(bets, rankBet{ofSpread, spreadShift, weight}, rankBet{ofSpread, -spreadShift, weight})
 	}
 	return bets
@@ -90,18 +90,27 @@ func (d *dependence) unbiased(score, shift float64) float64 {
 func (d *dependence) upset(rows int64) {
 	longest := len(d.ratios) - 1
 	d.stake /= 2 // until it is next worked out
-	d.ratios[longest].add(float64(min(rows, dependenceBlocks[longest]/2)), dependenceMemory/float64(dependenceBlocks[longest]))
+	d.ratios[longest].add(upsetWeight*float64(min(rows, dependenceBlocks[longest]/2)), dependenceMemory/float64(dependenceBlocks[longest]))
+}
+
+// detrended is the i-th ratio, less what a steady trend has put into it.
+func (d *dependence) detrended(i int) float64 {
+	const steady = 0.35 // a mean score that a series which only wanders seldom keeps up
+	if math.Abs(d.bias.mean) < steady {
+		return d.ratios[i].mean
+	}
+	return min(d.ratios[i].mean, max(d.ratios[i].mean-float64(dependenceBlocks[i])*d.bias.mean*d.bias.mean, 1))
 }
 
 // independent is 1 if successive scores are unrelated, and falls to 0 at a correlation of about a third.
-func (d *dependence) independent() float64 { return ramp(d.ratios[0].mean, 1.6, 1.2) }
+func (d *dependence) independent() float64 { return ramp(d.detrended(0), 1.6, 1.2) }
 
 // shortMemory is 1 if scores more than about 16 rows apart are unrelated, and falls to 0 as they become related.
 func (d *dependence) shortMemory() float64 {
 	if d.ratios[2].count == 0 {
 		return 0
 	}
-	return ramp(d.ratios[2].mean/max(d.ratios[1].mean, 1e-9), 2.2, 1.5)
+	return ramp(d.detrended(2)/max(d.detrended(1), 1e-9), 2.2, 1.5)
 }
 
 // ramp goes in a straight line from 0 at one point to 1 at another, and is flat beyond them.
@@ -137,7 +146,10 @@ func (l *flatline) read(value float64, c caution, learn bool) bool {
 			// Runs of equal values, such as idle nights, are far from independent: hence the wide margins.
 			const folds, margin = 6, 2
 			l.longest.forget(c.row)
-			l.longest.fit(reach{values: peakMemory, block: shortestBlock, grain: 4, folds: folds + max(c.folds, 0), shape: 1, strictness: c.strictness})
+			l.longest.fit(reach{
+				values: peakMemory, block: shortestBlock, grain: 4, shape: 1,
+				folds: folds + max(c.folds, 0), strictness: c.strictness, ceiling: ceilingBase,
+			})
 			l.longest.limit = narrow(margin * float64(l.longest.limit))
 		}
 	}

@@ -10,6 +10,7 @@ import (
 // common. Each of them may be of a usual size, and ranks that are nearly all tied say too little.
 type stirrings struct {
 	rate       average // of other values
+	inARow     int64
 	tally      tally
 	dependence dependence
 }
@@ -21,6 +22,11 @@ func (s *stirrings) read(off bool, now moment, threshold float64) bool {
 		rare, mostRise, mostRate = 0.15, 10, 0.5
 		stirringRun              = 2
 	)
+	if s.inARow++; !off {
+		s.inARow = 0
+	} else if s.inARow > 2 {
+		return false // the rest of a burst is no further evidence
+	}
 	rate, count := min(s.rate.mean+unseen/(s.rate.count+1), 0.5), 0.0
 	if off {
 		count = 1
@@ -41,6 +47,7 @@ func (s *stirrings) read(off bool, now moment, threshold float64) bool {
 
 func (s *stirrings) code(f *codec.Fields) {
 	s.rate.code(f)
+	codec.Int(f, &s.inARow)
 	s.tally.code(f)
 	s.dependence.code(f)
 }

@@ -161,6 +161,7 @@ func (v *view) setLimit(g gauge, side int, c caution) {
 	r := reach{
 		values: max(min(float64(v.seen), peakMemory)/max(v.repeats/shortestBlock, 1), firstFit), block: float64(blockLength[g]), grain: v.grain / inertia[g],
 		room: movementMargin * v.movements[g].usual.mean, shape: v.shapes[side], strictness: c.strictness,
+		ceiling: ceilingBase,
 	}
 	if g != swingGauge {
 		// One side may have had no peaks yet, by chance.
@@ -175,7 +176,7 @@ func (v *view) setLimit(g gauge, side int, c caution) {
 	switch g {
 	case valueGauge:
 	case leapGauge:
-		r.folds += foldsLeap
+		r.folds, r.ceiling = r.folds+foldsLeap, ceilingLeap
 	case swingGauge:
 		r.folds += foldsSwing
 	default:

@@ -9,7 +9,7 @@ monitors:
     by: [service]
     fields: {time: time}
     model: {type: rank}
-    detect: {false_alarm_every: 250000, direction: above, season: 1d}
+    detect: {false_alarm_every: 250000, direction: above, min_change: 20%, absent_after: 30m}
     notify: [pager]
 receivers:
   - name: pager

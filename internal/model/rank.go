@@ -4,7 +4,7 @@ package model
 type rank struct{ usual }
 
 func (rank) Traits() Traits {
-	return Traits{Estimand: "change", Learns: true, Aggregate: "sum", Tables: 22 << 10}
+	return Traits{Estimand: "change", Learns: true, Aggregate: "sum", Tables: 24 << 10}
 }
 
 func (rank) Keys() []string {

@@ -1,7 +1,10 @@
 package describe
 
 import (
+	"cmp"
+
 	"github.com/monitord/monitord/config"
+	"github.com/monitord/monitord/eprocess/detect"
 	"github.com/monitord/monitord/internal/base/plain"
 )
 
@@ -17,6 +20,14 @@ func watches(m *config.Monitor) string {
 	t.addIf(m.Detect.Season > 0, "It allows for a pattern that repeats every %s.", m.Detect.Season)
 	t.addIf(m.Detect.Period > 0, "It allows for a pattern that repeats every %s.", plain.Counted(m.Detect.Period, "observation"))
 	t.addIf(m.Detect.Effect != 0, "It is quickest at a change of %s.", plain.Exact(m.Detect.Effect))
+	t.addIf(m.Detect.Timezone != "", "Its seasons follow the clock of %s.", m.Detect.Timezone)
+	t.addIf(m.Detect.MinChange.Size > 0, "A change of under %s raises no alarm.", m.Detect.MinChange)
+	if limit := m.Detect.Limit; limit != nil {
+		t.add("Also whether its trend will reach %s within %s.", plain.Exact(*limit), m.Detect.Within)
+	}
+	t.addIf(m.Detect.AbsentAfter > 0, "Also whether it has been silent for %s.", m.Detect.AbsentAfter)
+	t.addIf(m.HasObjective(), "An alarm waits until more of the error budget for %s has burnt than in a usual burst.",
+		cmp.Or(m.Detect.BudgetPeriod, config.Duration(detect.DefaultBudgetPeriod)))
 	return t.String()
 }
 
