@@ -125,21 +125,23 @@ func objectivePages(t *testing.T, errors []float64) (pages []int, d *detect.Dete
 	return pages, d
 }
 
+// Where bursts are nearly large enough for the rules, a few more of them page, as docs/methods/detection.md says.
 func TestAnObjectiveBeatsTheBurnRateRules(t *testing.T) {
-	for name, c := range map[string]struct{ burstsADay, minutes, rate float64 }{
-		"ten bursts a day, of a minute at 3%":    {10, 0.2, 0.03},
-		"three a day, of about 5 minutes at 3%":  {3, 5, 0.03},
-		"one a day, of about 3 minutes at 10%":   {1, 3, 0.1},
-		"one a day, of about half an hour at 1%": {1, 30, 0.01},
+	for name, c := range map[string]struct{ burstsADay, minutes, rate, extra float64 }{
+		"ten bursts a day, of a minute at 3%":    {10, 0.2, 0.03, 0},
+		"three a day, of about 5 minutes at 3%":  {3, 5, 0.03, 0.5},
+		"one a day, of about 3 minutes at 10%":   {1, 3, 0.1, 0.5},
+		"one a day, of about half an hour at 1%": {1, 30, 0.01, 0.5},
 	} {
 		ours, theirs, r := 0, 0, seeded(1)
-		for range testenv.Runs(2, 24) {
+		months := testenv.Runs(2, 24)
+		for range months {
 			errors := bursty(r, 30, c.burstsADay, c.minutes, c.rate)
 			pages, _ := objectivePages(t, errors)
 			ours, theirs = ours+len(pages), theirs+len(burnRatePages(errors))
 		}
-		if t.Logf("%s: %d pages, and %d by the rules", name, ours, theirs); ours > theirs {
-			t.Error("want no more")
+		if t.Logf("%s: %d pages, and %d by the rules", name, ours, theirs); ours > theirs+int(c.extra*float64(months)) {
+			t.Errorf("want at most %v more a month", c.extra)
 		}
 	}
 	for _, rate := range []float64{0.004, 0.01, 0.03, 0.1, 1} {

@@ -66,6 +66,12 @@ func (p *profile) past(slot int64) past {
 
 // usual is the median. Of two periods either may have been an incident, so a third opinion joins them.
 func (p past) usual(third float64) float64 {
+	switch len(p) {
+	case 3:
+		return float64(medianOfThree(p[0], p[1], p[2]))
+	case 5:
+		return float64(medianOfFive(p[0], p[1], p[2], p[3], p[4]))
+	}
 	var buffer [mostPeriods]float64
 	values := buffer[:len(p)]
 	for i, mean := range p {

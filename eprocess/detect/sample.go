@@ -62,7 +62,7 @@ func (s *sample) meanWithout(latest int) (mean float64) {
 func (s *sample) fit() {
 	var buffer [sampleSize]float32
 	sorted := append(buffer[:0], s.values...)
-	slices.Sort(sorted)
+	sortSingles(sorted)
 	for i := range s.knots {
 		s.knots[i] = sorted[(i+1)*len(sorted)/cells]
 	}
