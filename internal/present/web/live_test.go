@@ -30,7 +30,7 @@ func (s site) signedIn() string {
 
 func TestPagesInUseWhileDataArrive(t *testing.T) {
 	b := newBrowser(t)
-	s := startShowcase(t)
+	s := fillShowcase(start(t, showcase))
 	b.do(chromedp.Navigate(s.signedIn() + "/decisions"))
 	run := func(name string, test func(b browser, s site)) {
 		t.Run(name, func(t *testing.T) {

@@ -80,7 +80,7 @@ func (s site) spreadsheet(page string) (rows []map[string]string) {
 }
 
 func TestPages(t *testing.T) {
-	shared := startShowcase(t)
+	shared := fillShowcase(start(t, showcase))
 	run := func(name string, test func(s site)) {
 		t.Run(name, func(t *testing.T) {
 			s := shared
@@ -225,13 +225,22 @@ func TestAnExpiredKeyKeepsItsHistory(t *testing.T) {
 
 // BenchmarkStudies times whole requests to a daemon that has the showcase, and 500 studies more.
 func BenchmarkStudies(b *testing.B) {
-	s := startShowcase(b)
+	more := "studies:\n  - {name: wide, by: [site], arms: {control: a, treatment: b}, model: {type: bernoulli},\n" +
+		"     metrics: [{name: up, role: primary, better: above}]}\n"
 	for i := range 500 {
-		s.want(201, "", "POST /api/v1/studies", fmt.Sprintf(`{name: s%03d, source: many, arms: {control: a, treatment: b}, model: {type: bernoulli},
-metrics: [{name: up, role: primary, better: above}, {name: safe, role: guardrail, better: above, test: {margin: 0.05}}]}`, i))
+		more += fmt.Sprintf(`  - {name: s%03d, source: many, arms: {control: a, treatment: b}, model: {type: bernoulli}, metrics: [
+     {name: up, role: primary, better: above}, {name: safe, role: guardrail, better: above, test: {margin: 0.05}}]}`+"\n", i)
 	}
+	s := fillShowcase(start(b, strings.Replace(showcase, "studies:\n", more, 1)))
 	s.send("many", randomised(1, 300, "", arm{"a", 0.5}, arm{"b", 0.2}))
-	for _, page := range [][2]string{{"probe", "/-/healthy"}, {"study", "/studies/checkout"}, {"overview", "/"}, {"refusals", "/refusals"}} {
+	var rows strings.Builder
+	for i := range 200 {
+		rows.WriteString(randomised(uint64(i), 100, fmt.Sprintf(`,"site":%d`, i), arm{"a", 0.5}, arm{"b", 0.5}))
+	}
+	s.send("wide", rows.String())
+	for _, page := range [][2]string{
+		{"probe", "/-/healthy"}, {"study", "/studies/checkout"}, {"200-segments", "/studies/wide"}, {"overview", "/"}, {"refusals", "/refusals"},
+	} {
 		b.Run(page[0], func(b *testing.B) {
 			s := s
 			s.t = b

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"strings"
-	"testing"
 	"time"
 )
 
@@ -68,8 +67,8 @@ func region(country, device string) string {
 	return fmt.Sprintf(`,"country":%q,"device":%q`, country, device)
 }
 
-func startShowcase(t testing.TB) site {
-	s := start(t, showcase).as("committee")
+func fillShowcase(s site) site {
+	s = s.as("committee")
 	s.send("users", users(0, 6000)+`{"user":"x","variant":"d","country":"FR","at":"2026-03-10T12:00:00Z","bought":1,"crashed":0,"spend":1}`)
 	s.upload("patients", "week1.csv", patients(400, 0))
 	s.upload("patients", "week2.csv", patients(600, 2)+"p900,drug,unsure\np901,drug,=1+1\np902,Drugg,true\n")
