@@ -261,3 +261,12 @@ func (s *Study) monitor(metric *Metric, member Member) (m Monitor) {
 	orDefault(&m.Test.Alternative, metric.alternative())
 	return m
 }
+
+// NonInferiority reports whether the null lies on the worse side of no effect, so that rejecting it shows no gain.
+func (m *Monitor) NonInferiority() bool {
+	if m.Arms == nil || m.Test.NullValue == nil {
+		return false
+	}
+	null := *m.Test.NullValue
+	return m.Better == "below" && null > m.NoEffect() || m.Better == "above" && null < m.NoEffect()
+}

@@ -112,6 +112,8 @@ func effectResult(e result.Effect) string {
 		return "worse"
 	case e.Verdict == decision.Reject && e.Better == "":
 		return e.Direction
+	case e.Verdict == decision.Reject && e.Direction == e.Better && e.NonInferiority:
+		return "non-inferior"
 	case e.Verdict == decision.Reject && e.Direction == e.Better:
 		return "better"
 	case e.Verdict == decision.Reject:

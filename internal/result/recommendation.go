@@ -67,6 +67,8 @@ type Effect struct {
 	Direction string           `json:"direction,omitzero"`
 	// Reason says why the verdict is invalid or withheld, or that a guard has fired since.
 	Reason string `json:"reason,omitzero"`
+	// NonInferiority says that the null allows some harm, so a rejection towards the better side shows no gain.
+	NonInferiority bool `json:"non_inferiority,omitzero"`
 	// Harm says that the arm was dropped for this metric. Waits says that a secondary metric has no alpha yet.
 	Harm     bool     `json:"harm,omitzero"`
 	Waits    bool     `json:"waits,omitzero"`
@@ -166,6 +168,7 @@ func (r *Renderer) addEffects(treatments []Treatment, metric engine.MetricSnapsh
 			Lift: state.Lift, Adjusted: state.Adjusted, Arms: state.Arms,
 		}
 		e.NoEffect, e.State = c.NoEffect(), &state
+		e.NonInferiority = c.NonInferiority()
 		e.Harm = a.Arms[arm].Harmful() && a.Arms[arm].Metric == e.Metric
 		e.Waits = metric.Waiting != nil && metric.Waiting[arm]
 		if stdErr := p.Summary().StdErr; stdErr > 0 {

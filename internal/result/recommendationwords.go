@@ -12,6 +12,7 @@ import (
 	"github.com/monitord/monitord/internal/catalog"
 	"github.com/monitord/monitord/internal/engine"
 	"github.com/monitord/monitord/internal/policy"
+	"github.com/monitord/monitord/internal/present/describe"
 )
 
 // studyWords gives the reasons of a recommendation.
@@ -60,7 +61,16 @@ func (w studyWords) arm(arm int) string {
 	if m := w.metrics[s.Metric]; m != nil && m.Role() == config.Guardrail {
 		return fmt.Sprintf("%s has yet to rule out harm of %s on %s", label, w.margin(s.Metric), s.Metric)
 	}
-	return fmt.Sprintf("%s is not yet shown better on %s", label, plain.List(w.named(config.Primary), "or"))
+	return fmt.Sprintf("%s is not yet shown %s", label, w.aim())
+}
+
+// aim is what an arm must show on the primary metrics.
+func (w studyWords) aim() string {
+	var primaries []*config.Monitor
+	for _, name := range w.named(config.Primary) {
+		primaries = append(primaries, w.metrics[name])
+	}
+	return describe.Aim(primaries)
 }
 
 func (w studyWords) margin(metric string) string {
@@ -85,6 +95,8 @@ func (w studyWords) achieved(basis string) string {
 	var parts []string
 	if m := w.metrics[basis]; m != nil && *m.Test.NullValue == m.NoEffect() {
 		parts = append(parts, fmt.Sprintf("better than %s on %s", w.c.Arms.Control, basis))
+	} else if m != nil && m.NonInferiority() {
+		parts = append(parts, fmt.Sprintf("non-inferior to %s on %s", w.c.Arms.Control, basis))
 	} else if m != nil {
 		parts = append(parts, fmt.Sprintf("%s the bar of %s on %s", m.Better, ScaleOf(m).Typed(*m.Test.NullValue),
 			basis))

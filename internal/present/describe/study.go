@@ -9,12 +9,13 @@ import (
 
 // Study describes the rule of a study, given the monitors that it compiles to. Each of those has its own description.
 func Study(monitors []config.Monitor) Description {
-	var gains, guards, secondaries, segmented []string
+	var gains []*config.Monitor
+	var guards, secondaries, segmented []string
 	var primaryAlpha, guardrailAlpha float64
 	for _, m := range monitors {
 		switch name := m.Member.Metric; m.Role() {
 		case config.Primary:
-			gains, primaryAlpha = append(gains, name), primaryAlpha+m.Test.Alpha
+			gains, primaryAlpha = append(gains, &m), primaryAlpha+m.Test.Alpha
 		case config.Guardrail:
 			guards = append(guards, fmt.Sprintf("%s (%s)", name, plain.Exact(m.Test.Margin)))
 			guardrailAlpha = max(guardrailAlpha, m.Test.Alpha)
@@ -28,7 +29,7 @@ func Study(monitors []config.Monitor) Description {
 	treatment, control := arms(first)
 	var needs []string
 	if gains != nil {
-		needs = append(needs, "is shown better on "+plain.List(gains, "or"))
+		needs = append(needs, "is shown "+Aim(gains))
 	}
 	if guards != nil {
 		needs = append(needs, "is shown not worse by the margin on "+plain.List(guards, "and"))
@@ -55,6 +56,19 @@ func Study(monitors []config.Monitor) Description {
 	}
 	return Description{Tests: tests.String(), Promises: promises.String(), Stops: stops.String(),
 		Reports: reports.String()}
+}
+
+// Aim is what an arm must show on a study's primary metrics: "better on bought or spend".
+func Aim(primaries []*config.Monitor) string {
+	var aims []string
+	last := ""
+	for _, m := range primaries {
+		aim := map[bool]string{true: "non-inferior on ", false: "better on "}[m.NonInferiority()]
+		if aims = append(aims, m.Member.Metric); aim != last {
+			aims[len(aims)-1], last = aim+m.Member.Metric, aim
+		}
+	}
+	return plain.List(aims, "or")
 }
 
 func (t *text) addTiming(gate *config.Gate) {

@@ -927,6 +927,7 @@ components:
               verdict: {$ref: "#/components/schemas/Verdict"}
               direction: {type: string, enum: [above, below]}
               reason: {type: string}
+              non_inferiority: {type: boolean, description: "The null allows some harm, so a rejection shows no gain."}
               harm: {type: boolean, description: The arm was dropped for this metric.}
               waits: {type: boolean, description: A secondary metric has no alpha yet.}
               log_e: {type: number}
