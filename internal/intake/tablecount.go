@@ -32,6 +32,9 @@ func (p *Population) countTable(source int, own rows) {
 		})
 	}
 	p.forget()
+	for _, m := range p.active {
+		m.Latest = 0 // a mistyped date is forgotten once it is corrected
+	}
 	p.entered, p.recounting = 0, true
 	for _, body := range units {
 		key, entry := decode(body)

@@ -231,7 +231,13 @@ func (r *Report) Heading() string {
 }
 
 // CutOff says up to when the report has data: by the observations' own times where they have them.
-func (r *Report) CutOff() string { return r.cutOff(r.Sections...) }
+func (r *Report) CutOff() string {
+	tomorrow := r.Now.AddDate(0, 0, 1) // a date with no zone may be ahead of UTC
+	if slices.ContainsFunc(r.Sections, func(s Section) bool { return s.LatestTime.After(tomorrow) }) {
+		return r.cutOff(r.Sections...) + ", which is in the future: check the dates in the data"
+	}
+	return r.cutOff(r.Sections...)
+}
 
 func (r *Report) cutOff(sections ...Section) string {
 	var made, received time.Time
