@@ -70,6 +70,12 @@ func (d *Doubt) bears(logE, logThreshold float64) bool {
 	return z(min(logE, math.MaxFloat64/4))-d.bias >= z(logThreshold)
 }
 
+// hides reports whether the bias could be all that keeps an estimate from a rejection, which takes a z²/2 of about
+// logThreshold.
+func (d *Doubt) hides(s eprocess.Summary, null, logThreshold float64) bool {
+	return d.bias > 0 && s.StdErr > 0 && math.Abs(s.Estimate-null)/s.StdErr+d.bias >= math.Sqrt(2*logThreshold)
+}
+
 // withholds reports whether a verdict that the evidence has reached must wait.
 func (h Hypothesis) withholds(verdict decision.Verdict) bool {
 	d := h.suspicion()
@@ -78,11 +84,36 @@ func (h Hypothesis) withholds(verdict decision.Verdict) bool {
 
 func (h Hypothesis) withheldBy(d *Doubt, verdict decision.Verdict) bool {
 	o, m := Outcome{Verdict: verdict}, h.metric
-	if !o.claims() {
-		return math.IsInf(d.bias, 1)
-	}
 	p, threshold := h.process(), -math.Log(m.family.Level(h.member()))
+	if !o.claims() {
+		return math.IsInf(d.bias, 1) || verdict == decision.Inconclusive && d.hides(p.Summary(), m.design.Test.Null, threshold)
+	}
+	if s := p.Summary(); m.design.Config.Planned() && s.StdErr > 0 && d.inflation == 0 {
+		// A planned e-value levels off near its threshold, so it does not tell how much there is to spare. Nor has it
+		// any slack for the bias that was put down to chance.
+		return !(m.design.evidenceDespite(p, verdict, s.Estimate, (d.bias+leastBias)*s.StdErr) >= threshold)
+	}
 	return !d.bears(m.design.evidenceFor(p, verdict, m.design.rule.Direction(p)), threshold)
+}
+
+// evidenceDespite is the log e-value for a verdict, with the values that it denies moved towards the estimate by a bias.
+func (d *Design) evidenceDespite(p eprocess.Process, verdict decision.Verdict, estimate, bias float64) float64 {
+	against := func(theta float64, side eprocess.Side) float64 {
+		if math.Abs(estimate-theta) <= bias {
+			return math.Inf(-1)
+		}
+		return p.Evidence(theta+math.Copysign(bias, estimate-theta), side)
+	}
+	if verdict == decision.Reject {
+		return against(d.Test.Null, d.Test.Alternative)
+	}
+	return d.withinMargins(verdict, against)
+}
+
+// hopeless reports whether test.futility would end a hypothesis, if its sample is sound.
+func (h Hypothesis) hopeless() bool {
+	d := h.metric.design
+	return d.Futility > 0 && d.Hopeless(h.process(), h.metric.family.LogThreshold(h.member()))
 }
 
 // Withheld returns what keeps an undecided hypothesis from a verdict, or a detector from saying that all is well.
@@ -102,7 +133,7 @@ func (h Hypothesis) Withheld() *Doubt {
 	if !m.design.rule.Crossed(p) {
 		verdict = m.design.rule.Otherwise(p, h.n, -math.Log(m.family.Level(h.member())))
 	}
-	if verdict != decision.Undecided && h.withheldBy(d, verdict) {
+	if verdict != decision.Undecided && h.withheldBy(d, verdict) || verdict == decision.Undecided && h.hopeless() {
 		return d
 	}
 	return nil
@@ -130,7 +161,7 @@ func (h Hypothesis) suspicion() *Doubt {
 	switch {
 	case in.Silent() && h.n > 0:
 		return &Doubt{Cause: NoOutcomes, bias: math.Inf(1), gross: true}
-	case n == nil && in.Unplaced+in.Strangers+in.Maturing == 0:
+	case n == nil && in.Unplaced+in.Strangers+in.Maturing() == 0:
 		return nil
 	case n == nil:
 		return h.missing()
@@ -218,7 +249,7 @@ func (h Hypothesis) missing() *Doubt {
 		lost[side] = g[intake.GapRefused] + g[intake.GapUnknown] + g[intake.GapUnlabeled]
 		all[side] = max(s.kept[side]+lost[side], 1)
 	}
-	changed := (s.gaps[0][intake.GapChanged]+s.gaps[1][intake.GapChanged])/max(total, 1) + in.Maturing
+	changed := (s.gaps[0][intake.GapChanged]+s.gaps[1][intake.GapChanged])/max(total, 1) + in.Maturing()
 	share, size, filtered := lost[0]/all[0]+unplaced, s.kept[0], 0.0
 	mean := (lost[0] + lost[1]) / (all[0] + all[1])
 	if s.sides == 2 {
@@ -227,7 +258,9 @@ func (h Hypothesis) missing() *Doubt {
 		var strangers float64
 		filtered, strangers = h.shortfall(&s, all, total*(in.Unplaced+in.Strangers)/max(float64(in.Counts.Accepted), 1))
 		common := min(a, b) + unplaced
-		share = max(math.Abs(a-b)-chance, 0) + common*common + filtered + strangers
+		// Blanks in both arms are the dropout of any trial, and are taken to lie one standard deviation apart.
+		blank := min(s.gaps[0][intake.GapUnknown]/all[0], s.gaps[1][intake.GapUnknown]/all[1])
+		share = max(math.Abs(a-b)-chance, 0) + common*common - blank*blank*(1-1/s.reach) + filtered + strangers
 		size = s.kept[0] * s.kept[1] / max(total, 1)
 	}
 	d := &Doubt{bias: (share/max(1-mean, grossShare) + changed) * s.reach * math.Sqrt(size), gross: share+changed >= grossShare}
@@ -235,10 +268,10 @@ func (h Hypothesis) missing() *Doubt {
 		return nil
 	}
 	h.blame(d, &s, changed > share, filtered > share/2)
-	if d.Cause == ChangedValues && changed >= unsettledShare && d.Rows[0]+d.Rows[1] >= grossRows {
+	d.gross = d.gross && d.Rows[0]+d.Rows[1]+d.Others >= grossRows
+	if changed >= unsettledShare && (d.Cause == Maturing || d.Cause == ChangedValues && d.Rows[0]+d.Rows[1] >= grossRows) {
 		d.bias, d.gross = math.Inf(1), true // the changes seen so far say nothing of those to come
 	}
-	d.gross = d.gross && d.Rows[0]+d.Rows[1]+d.Others >= grossRows
 	if d.bias <= leastBias {
 		return nil
 	}
@@ -281,7 +314,7 @@ func (h Hypothesis) blame(d *Doubt, s *sample, changed, filtered bool) {
 	others := (in.Unplaced + in.Strangers) * (s.kept[0] + s.kept[1]) / max(float64(in.Counts.Accepted), 1)
 	gap := intake.GapRefused
 	switch d.Cause = RefusedRows; {
-	case changed && in.Maturing > 0:
+	case changed && in.Maturing() > 0:
 		d.Cause = Maturing
 	case changed:
 		d.Cause, gap = ChangedValues, intake.GapChanged

@@ -123,10 +123,11 @@ func (r *valueRange) add(x float64) {
 
 func (r *valueRange) holds(x float64) bool { return r.n > 0 && x >= r.least && x <= r.most }
 
-// setsApart reports whether a value is far from all the others. Prices are not: they are few, or most are 0.
+// setsApart reports whether a value is far from all the others. Prices are not: they are few, or most are 0
+// and the dearest is within reach of the next.
 func (r *valueRange) setsApart(x float64) bool {
-	const distinct, deviations, widest = 4, 4, 10
-	if r.holds(x) || bits.OnesCount64(r.seen) < distinct || x > 0 && r.zeros > r.n/2 {
+	const distinct, deviations, widest, dearest = 4, 4, 10, 20
+	if r.holds(x) || bits.OnesCount64(r.seen) < distinct || x > 0 && x < dearest*r.most && r.zeros > r.n/2 {
 		return false
 	}
 	return math.Abs(x-r.mean) > deviations*math.Sqrt(r.squares/r.n) && math.Abs(x) != 1 || x < 0 && r.least >= 0 && r.most > widest

@@ -99,7 +99,7 @@ func (t *sequentialTest) test(h Hypothesis, guard string, at time.Time) {
 	}
 	if verdict := t.rule.Otherwise(p, n, threshold); verdict != decision.Undecided && !h.withholds(verdict) {
 		h.settle(Outcome{Verdict: verdict}, at)
-	} else if t.design.Futility > 0 && t.design.Hopeless(p, m.family.LogThreshold(h.member())) {
+	} else if h.hopeless() && h.suspicion() == nil {
 		h.settle(Outcome{Verdict: decision.Inconclusive}, at)
 	}
 }

@@ -31,18 +31,25 @@ const (
 
 // evidenceFor is the log e-value on which a verdict rests.
 func (d *Design) evidenceFor(p eprocess.Process, verdict decision.Verdict, direction eprocess.Side) float64 {
-	lo, hi := d.Test.Margins()
 	switch {
 	case verdict == decision.Reject && (d.Unordered || d.rule.Direction(p) == direction):
 		return d.LogE(p)
 	case verdict == decision.Reject:
 		return min(p.Evidence(d.Test.Null, direction), 0)
-	case verdict == decision.Equivalent:
-		return min(p.Evidence(hi, eprocess.Below), p.Evidence(lo, eprocess.Above))
-	case d.Test.Alternative == eprocess.Below:
-		return p.Evidence(lo, eprocess.Above)
 	}
-	return p.Evidence(hi, eprocess.Below)
+	return d.withinMargins(verdict, p.Evidence)
+}
+
+// withinMargins is the log e-value for equivalence or futility, from those against each margin.
+func (d *Design) withinMargins(verdict decision.Verdict, against func(float64, eprocess.Side) float64) float64 {
+	lo, hi := d.Test.Margins()
+	switch {
+	case verdict == decision.Equivalent:
+		return min(against(hi, eprocess.Below), against(lo, eprocess.Above))
+	case d.Test.Alternative == eprocess.Below:
+		return against(lo, eprocess.Above)
+	}
+	return against(hi, eprocess.Below)
 }
 
 // excludes reports whether the evidence rules out every θ that a verdict allows.
@@ -136,7 +143,8 @@ func (h Hypothesis) review(at time.Time) {
 		return
 	}
 	threshold := o.logThreshold(m.family.Level(h.member()))
-	if d := h.suspicion(); d != nil && d.Cause.outlivesVerdict() && !d.bears(h.support()+threshold, threshold) {
+	if d := h.suspicion(); d != nil && d.Cause.outlivesVerdict() && !d.bears(h.support()+threshold, threshold) &&
+		h.withheldBy(d, o.Verdict) {
 		h.withdraw(ByDoubt, at)
 	} else if m.design.excludes(h.process(), o, threshold) {
 		h.withdraw(ByLaterData, at)

@@ -35,17 +35,16 @@ type Metric struct {
 	Unmended, Unplaced, Strangers float64
 	// NotBefore, unless 0, leaves out the rows with an earlier time, in Unix nanoseconds. It is not stored.
 	NotBefore int64
-	// Maturing is the share of a table's outcomes that rose with its last upload, if that is how they changed.
-	Maturing float64
 
 	population *Population
 	slot       int // its number in the population
 	config     *config.Monitor
 	design     *config.Design
 	sink       Sink
-	counted    int64 // units whose outcome is in the evidence
-	mendable   int64 // refused rows whose ids or units are in the ledger
-	limited    *bool // whether the model has a largest outcome, once that is known
+	counted    int64   // units whose outcome is in the evidence
+	mendable   int64   // refused rows whose ids or units are in the ledger
+	rises      float64 // see tableDiff.rises
+	limited    *bool   // whether the model has a largest outcome, once that is known
 	// heard says that some row had an outcome, and strays that rows which could have had one were filtered.
 	heard, strays bool
 	newUploads    bool // Uploads has changed since it was stored
@@ -85,6 +84,15 @@ func (m *Metric) TowardsHorizon(n int64) int64 {
 		n += m.Counts.Withdrawn
 	}
 	return n
+}
+
+// Maturing is the share of a table's outcomes that have risen between uploads, if enough have to show a habit.
+func (m *Metric) Maturing() float64 {
+	const enough = 10
+	if m.rises < enough {
+		return 0
+	}
+	return m.rises / max(float64(m.Entered()), m.rises)
 }
 
 // Silent reports whether windows close with no sign that outcomes can reach them.

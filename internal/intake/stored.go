@@ -45,7 +45,7 @@ func (m *Metric) numbers() []*int64 {
 // AppendState appends what the metric knows apart from its evidence.
 func (m *Metric) AppendState(b []byte, whole bool) []byte {
 	b = codec.AppendBool(codec.AppendBool(appendInts(b, m.numbers()...), m.heard), m.strays)
-	for _, x := range [...]float64{m.Unmended, m.Unplaced, m.Strangers, m.Maturing} {
+	for _, x := range [...]float64{m.Unmended, m.Unplaced, m.Strangers, m.rises} {
 		b = codec.AppendFloat(b, x)
 	}
 	b = codec.AppendInt(b, len(m.Counts.Refused))
@@ -65,7 +65,7 @@ func (m *Metric) AppendState(b []byte, whole bool) []byte {
 func (m *Metric) LoadState(in *codec.Decoder) {
 	decodeInts(in, m.numbers()...)
 	m.heard, m.strays = in.Bool(), in.Bool()
-	m.Unmended, m.Unplaced, m.Strangers, m.Maturing = in.Float(), in.Float(), in.Float(), in.Float()
+	m.Unmended, m.Unplaced, m.Strangers, m.rises = in.Float(), in.Float(), in.Float(), in.Float()
 	if m.loadRefused(in); in.Bool() {
 		if m.Uploads = nil; json.Unmarshal(in.Bytes(), &m.Uploads) != nil {
 			in.Fail()

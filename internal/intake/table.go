@@ -122,7 +122,7 @@ func (f *Feed) applyTable(u *upload, about *Upload) {
 	for _, m := range f.active {
 		m.Counts.Accepted += d.added
 		m.Counts.Corrected, m.Counts.Withdrawn = m.Counts.Corrected+d.corrected, m.Counts.Withdrawn+d.removed
-		m.LastSeen, m.Maturing = f.clock.Last, d.maturing(m.slot)
+		m.LastSeen, m.rises = f.clock.Last, d.rises(m.slot, m.rises)
 		m.Unplaced = float64(u.unplaced)
 		if !about.AsOf.IsZero() {
 			m.Latest = about.AsOf.UnixNano()

@@ -19,12 +19,17 @@ func (d *tableDiff) losesMany() bool {
 	return d.lost >= manyLost && float64(d.lost) >= manyLostShare*float64(d.before) || d.lost > 0 && d.lost == d.before
 }
 
-// maturing is the share of outcomes that rose, if the table grew and nearly all changes were rises. Mistakes go
-// both ways; these are outcomes that were exported before they were final.
-func (d *tableDiff) maturing(slot int) float64 {
-	const enough, nearlyAll = 10, 0.9
-	if rose := float64(d.rose[slot]); d.added > 0 && rose >= enough && rose >= nearlyAll*float64(d.revised[slot]) {
-		return rose / float64(d.before)
+// rises adds this upload's to a count of the outcomes that have risen while the table grew. Mistakes go both ways, so
+// any other change cancels nine rises. What is left are outcomes that were exported before they were final. The
+// table has settled once nobody enters and nothing rises.
+func (d *tableDiff) rises(slot int, earlier float64) float64 {
+	const cancelled = 9
+	net := float64(d.rose[slot] - cancelled*(d.revised[slot]-d.rose[slot]))
+	switch {
+	case d.added > 0:
+		return max(earlier+net, 0)
+	case net > 0:
+		return earlier
 	}
 	return 0
 }

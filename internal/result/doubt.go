@@ -3,6 +3,7 @@ package result
 import (
 	"fmt"
 	"slices"
+	"strconv"
 
 	"github.com/monitord/monitord/config"
 	"github.com/monitord/monitord/internal/base/plain"
@@ -21,14 +22,14 @@ func DoubtText(c *config.Monitor, key intake.Key, d *engine.Doubt) string {
 		return fmt.Sprintf("the counts in %s rise with every row, so they look like running totals, and adding them up "+
 			"would count each observation many times; set `rows: totals`, or send each period's own counts", c.Fields.Count)
 	case engine.MissingCode:
-		code := plain.Exact(d.Value)
+		code := strconv.FormatFloat(d.Value, 'f', -1, 64) // to be pasted, so with no commas
 		return fmt.Sprintf("%s is %s in %s, far from all other values, which looks like a code for a missing value; "+
 			"list it as `missing: [%s]`, or if it is real set `cap`", c.Outcome(), code, plain.Counted(d.Others, "row"), code)
 	case engine.ChangedValues:
 		return fmt.Sprintf("known units came again with changed values (%s), so the values that counted were not final; "+
 			"set `rows: table` if the whole table is sent again, or a `window` if a unit has many events", rows)
 	case engine.Maturing:
-		return "many outcomes rose with the last upload, so they are exported before they are final, which favours the " +
+		return "many outcomes rose from one upload to the next, so they are exported before they are final, which favours the " +
 			"quicker arm; leave them blank until they are, or set fields.entered and a `window`"
 	case engine.FilteredRows:
 		return fmt.Sprintf("`where` filtered more rows of one arm than of the other (%s), which could have made the "+
