@@ -48,8 +48,7 @@ func (w studyWords) arm(arm int) string {
 		return fmt.Sprintf("%s passed on %s at first, but the data since then show that it is worse than %s", label,
 			s.Metric, control)
 	case policy.NoGain:
-		return fmt.Sprintf("%s has ended its test without being shown better on %s", label,
-			plain.List(w.named(config.Primary), "or"))
+		return fmt.Sprintf("%s has ended its test without being shown %s", label, w.aim())
 	case policy.Unsafe:
 		return fmt.Sprintf("%s reached the horizon of %s before harm of %s was ruled out", label, s.Metric,
 			w.margin(s.Metric))
