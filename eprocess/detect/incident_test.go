@@ -183,7 +183,7 @@ func TestTiedValuesHaveTheirTrueLevelAndSize(t *testing.T) {
 		})
 	}
 	replicas := watch(onCall(t, detect.Rank{}, eprocess.Both), 600, values(func(i int) float64 { return 3 - float64(i/500) }))
-	if len(replicas) != 1 || replicas[0].at != 500 || replicas[0].Baseline != 3 || replicas[0].Size != -1 {
+	if len(replicas) != 1 || !between(replicas[0].at, 500, 516) || replicas[0].OnsetN != 501 || replicas[0].Baseline != 3 || replicas[0].Size != -1 {
 		t.Errorf("3 replicas became 2: %v", replicas)
 	}
 }
@@ -278,5 +278,24 @@ func TestAKeysStoredStateIsUnderTwentyKilobytes(t *testing.T) {
 	runtime.KeepAlive(d)
 	if t.Logf("%d bytes stored, %d in memory", len(state), inMemory); len(state) > most || inMemory > mostInMemory {
 		t.Errorf("want at most %d and %d", most, mostInMemory)
+	}
+}
+
+func TestARareEventIsNoIncident(t *testing.T) {
+	const every, keys, week = 25_000, 40, 7 * dayOfObs
+	m, r := newModel(t, detect.Design{FalseAlarmEvery: every}), seeded(1)
+	for _, step := range []float64{1, 1.0 / 300} { // a count, and a rate
+		for _, chance := range []float64{0.001, 0.005, 0.02} {
+			alarms := 0
+			for range keys {
+				alarms += alarmsIn(watch(m, week, values(func(int) float64 { return step * coin(r, chance) })))
+			}
+			if alarms > keys*week/every {
+				t.Errorf("steps of %v with a chance of %v: %d alarms", step, chance, alarms)
+			}
+		}
+	}
+	if reports := watch(m, 101, values(func(i int) float64 { return 50 * float64(i/100) })); len(reports) != 1 {
+		t.Errorf("50 errors after none: %v", reports)
 	}
 }

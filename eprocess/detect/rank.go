@@ -176,6 +176,7 @@ func (r *rank) read(value float64, now moment) row {
 	d := &v.dependence[ofLevel]
 	w.caution = caution{row: uint32(now.n), strictness: r.model.strictness, independent: d.independent()}
 	w.caution.folds = foldsBase + r.model.strictness + foldsShortMemory*d.shortMemory()
+	r.plain.guessGrain(w.caution)
 	const busyMemory = 2000 // rows
 	r.frequent -= r.frequent / (2 * r.rowsADay())
 	if r.busy -= r.busy / busyMemory; r.incident.open {

@@ -203,6 +203,15 @@ func (v *view) setLimits(c caution) {
 	}
 }
 
+// guessGrain takes the first move of a series that has been constant for one step of a count. However long the zeros
+// have lasted, one restart is no incident: it takes several at once, or one that stays.
+func (v *view) guessGrain(c caution) {
+	if distance := math.Abs(v.readings[valueGauge]); v.grain == 0 && distance > 0 {
+		v.grain = min(distance, 1)
+		v.setLimits(c)
+	}
+}
+
 // A departure is a gauge beyond its limit.
 type departure struct {
 	excess float64 // its reading over the limit, or 0 for no departure

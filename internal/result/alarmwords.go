@@ -82,7 +82,7 @@ func (w wording) alarm() string {
 		}
 		return fmt.Sprintf("%s has had no data since %s", subject, w.onset())
 	case detect.Nearing.String():
-		return subject + " is at or near its limit"
+		return subject + " is heading for its limit, or has reached it"
 	case detect.Flat.String():
 		return fmt.Sprintf("%s has not changed since %s", subject, w.onset())
 	case detect.Calm.String():
