@@ -26,9 +26,6 @@ const (
 	MissingCode   Cause = "missing code"
 )
 
-// outlivesVerdict is true of what shows, once it is seen, that the rows before it were misread too.
-func (c Cause) outlivesVerdict() bool { return c == ChangedValues || c == Maturing || c == MissingCode }
-
 // Doubt is the strongest reason to think that the evidence of a hypothesis is biased.
 type Doubt struct {
 	Cause Cause `json:"cause"`
@@ -60,6 +57,12 @@ const (
 	// leastCodes is how often a value must come to be taken for a code.
 	leastCodes = 3
 )
+
+// outlivesVerdict is true of what shows, once it is seen, that the rows before it were misread too.
+func (d *Doubt) outlivesVerdict() bool {
+	c := d.Cause
+	return c == ChangedValues || c == Maturing || c == MissingCode || c == RunningTotals && d.gross
+}
 
 // bears reports whether evidence would still reach a threshold with the worst of the bias taken out.
 func (d *Doubt) bears(logE, logThreshold float64) bool {
@@ -187,7 +190,7 @@ func (h Hypothesis) sides() []int {
 }
 
 // runningTotals allows for a counter that is reset now and then. While there are too few rows to tell, it allows for
-// k totals being added up, which overstates z² by a factor of (2k + 1)/3.
+// k totals being added up, which overstates z² by a factor of up to k, as it does for counters that began long ago.
 func (h Hypothesis) runningTotals() *Doubt {
 	const nearlyAll = 0.9
 	rows := math.Inf(1)
@@ -199,7 +202,7 @@ func (h Hypothesis) runningTotals() *Doubt {
 		rows = min(rows, a.rows)
 	}
 	if rows < totalsRows {
-		return &Doubt{Cause: RunningTotals, inflation: (2*rows + 1) / 3}
+		return &Doubt{Cause: RunningTotals, inflation: rows}
 	}
 	return &Doubt{Cause: RunningTotals, bias: math.Inf(1), gross: true}
 }

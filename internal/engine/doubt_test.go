@@ -129,6 +129,18 @@ func TestRunningTotalsAreNotAddedUp(t *testing.T) {
 	}
 }
 
+// The counters differ from before the first row, which alone can't be told from a whole experiment.
+func TestAVerdictFromRunningTotalsIsWithdrawn(t *testing.T) {
+	r := newRig(t, "name: m, "+rates+", fields: {count: requests}")
+	for row := range 20 {
+		r.send(`{"arm":%q,"requests":%d,"value":%d}`, armName(row%2), 1_000_000+1000*(row/2), 10_000+1000*(row%2)+10*(row/2))
+	}
+	sameJSON(t, verdicts(r.decisions()), []string{"reject", "withdrawn"})
+	if s := r.state(); !strings.Contains(s.Reason, "running totals") {
+		t.Errorf("%s", canonical.JSON(s))
+	}
+}
+
 func TestADetectorSaysWhenItsRowsAreRefused(t *testing.T) {
 	r := newRig(t, "name: m, model: {type: rank}, detect: {}")
 	steady := func(random *rand.Rand, _ int, _ string) string {

@@ -143,7 +143,7 @@ func (h Hypothesis) review(at time.Time) {
 		return
 	}
 	threshold := o.logThreshold(m.family.Level(h.member()))
-	if d := h.suspicion(); d != nil && d.Cause.outlivesVerdict() && !d.bears(h.support()+threshold, threshold) &&
+	if d := h.suspicion(); d != nil && d.outlivesVerdict() && !d.bears(h.support()+threshold, threshold) &&
 		h.withheldBy(d, o.Verdict) {
 		h.withdraw(ByDoubt, at)
 	} else if m.design.excludes(h.process(), o, threshold) {
