@@ -149,7 +149,7 @@ const (
 	probeEvery = 500 * time.Millisecond
 	// A daemon is ready again after this many good probes in a row. A disk that is all but full takes some writes.
 	probesToRecover = 4
-	probeBytes      = 256 << 10
+	probeBytes      = 64 << 10
 )
 
 // storing follows whether writes to the stream succeed.
