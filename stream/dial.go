@@ -136,3 +136,11 @@ func (b *Bus) Explain(err error) error {
 	}
 	return err
 }
+
+// Servers is how many the cluster has that the bus is connected to, as far as it has been told.
+func (b *Bus) Servers() int {
+	if b.Conn().ConnectedClusterName() == "" {
+		return 1
+	}
+	return len(b.Conn().Servers())
+}

@@ -18,7 +18,7 @@ type serveCommand struct {
 	NATSListen string   `name:"nats-listen" xor:"nats" placeholder:"HOST:PORT" help:"Where the embedded NATS listens. Default: 127.0.0.1:4222"`
 	NATS       string   `name:"nats" xor:"nats" placeholder:"URL" help:"An outside NATS with JetStream, in place of the embedded one. Daemons that share it form a cluster."`
 	Partitions int      `placeholder:"N" help:"With --nats: into how many parts the monitors are divided among workers. A higher number than the cluster has adds partitions. Default: as it is, or 1"`
-	Replicas   int      `default:"1" placeholder:"N" help:"With --nats: how many NATS servers keep each stream. Give 3 on a NATS cluster."`
+	Replicas   int      `placeholder:"N" help:"With --nats: how many NATS servers keep each stream. Default: as it is, or 3 where NATS has that many servers, or 1"`
 	AcceptLoss []string `placeholder:"CODE" help:"Carry on after the break in a stream whose error gave this code."`
 	loggingFlags
 }
@@ -39,11 +39,11 @@ func (f loggingFlags) logger(c *console) *slog.Logger {
 
 func (s *serveCommand) Run(ctx context.Context, c *console) error {
 	switch {
-	case s.NATS == "" && (s.Partitions > 1 || s.Replicas != 1):
+	case s.NATS == "" && (s.Partitions > 1 || s.Replicas > 1):
 		return usagef("--partitions and --replicas are for an outside NATS: add --nats")
 	case s.Partitions < 0 || s.Partitions > catalog.MaxPartitions:
 		return usagef("--partitions must be between 1 and %d", catalog.MaxPartitions)
-	case s.Replicas < 1 || s.Replicas > 5:
+	case s.Replicas < 0 || s.Replicas > 5:
 		return usagef("--replicas must be between 1 and 5")
 	case s.NATSListen == "":
 		s.NATSListen = "127.0.0.1:4222"

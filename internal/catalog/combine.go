@@ -41,6 +41,9 @@ func (k Catalog) planCombinations(steps []Step) ([]Step, error) {
 			return part.Fingerprint() != d.Parts[slices.Index(parts, part)].Fingerprint()
 		})
 		if changed < 0 {
+			if err := checkRecounts(m, steps); err != nil {
+				return nil, err
+			}
 			continue
 		}
 		if m.HasData {
@@ -59,4 +62,15 @@ func (k Catalog) planCombinations(steps []Step) ([]Step, error) {
 		}
 	}
 	return steps, nil
+}
+
+// checkRecounts refuses a part's new run from the retained rows, which its combination has counted already.
+func checkRecounts(combination *Run, steps []Step) error {
+	for _, s := range steps {
+		if s.Effect == "restarted" && s.ReadFrom != 0 && combination.HasData && slices.Contains(combination.Config.Combine, s.Config.Name) {
+			return &conflictError{s.Config.Name, fmt.Sprintf(
+				"would give %q the retained rows a second time; archive that first, or leave out `start`", combination.Config.Name)}
+		}
+	}
+	return nil
 }

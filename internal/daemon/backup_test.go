@@ -60,8 +60,11 @@ func TestAClustersBackupRunsInOneDaemon(t *testing.T) {
 	nodes := testenv.Must(stream.StartLocalCluster(patient(t), t.TempDir(), 0, slog.New(slog.DiscardHandler)))
 	defer nodes.Close()
 	options := testOptions(t, spread)
-	options.NATSURL, options.Partitions, options.Replicas = nodes.URLs(), 2, 3
+	options.NATSURL, options.Partitions = nodes.URLs(), 2
 	d := start(t, options)
+	if got := testenv.Must(natsClient(t, nodes.URLs()).Stream(patient(t), stream.Observations)).CachedInfo().Config.Replicas; got != 3 {
+		t.Errorf("on three servers, a stream has %d replicas by default", got)
+	}
 	send(t, d, 0, 40, 20)
 	settle(t, d)
 	var archive bytes.Buffer

@@ -84,7 +84,7 @@ func (d *Daemon) natsOptions() (options []nats.Option) {
 
 func (d *Daemon) prepareStreams(ctx context.Context) error {
 	retention := d.Config().Retention
-	limits := stream.Limits{Replicas: d.options.Replicas, Partitions: d.founded, ObservationBytes: retention.Bytes()}
+	limits := stream.Limits{Replicas: d.replicas, Partitions: d.founded, ObservationBytes: retention.Bytes()}
 	if !retention.KeepAll {
 		limits.OutputBytes = retention.Bytes() / outputShare
 	}

@@ -24,7 +24,11 @@ func (d *Daemon) learn(count int) {
 	}
 }
 
-// countPartitions goes by the streams, so that a cluster's backup runs wherever it is restored.
+// safeReplicas is the fewest with which a stream outlasts the loss of a server.
+const safeReplicas = 3
+
+// countPartitions goes by the streams, so that a cluster's backup runs wherever it is restored. It also chooses the
+// replicas of new streams.
 func (d *Daemon) countPartitions(ctx context.Context) error {
 	return patiently(ctx, func(ctx context.Context) (err error) {
 		var seeded int
@@ -34,6 +38,10 @@ func (d *Daemon) countPartitions(ctx context.Context) error {
 			}
 		}
 		if err == nil {
+			d.replicas = max(d.options.Replicas, 1)
+			if d.options.Replicas == 0 && d.founded == 0 && d.bus.Servers() >= safeReplicas {
+				d.replicas = safeReplicas
+			}
 			d.founded = cmp.Or(d.founded, max(d.options.Partitions, 1))
 			d.learn(max(d.founded, seeded))
 		}

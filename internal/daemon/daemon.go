@@ -79,6 +79,7 @@ type Daemon struct {
 	url    string
 
 	held    [catalog.MaxPartitions]atomic.Pointer[partition] // by index; nil where another worker has it
+	replicas int
 	founded int                                              // the partitions that the cluster began with
 	count   atomic.Int32                                     // those that this process knows of
 	storing storing
@@ -101,7 +102,6 @@ func Start(ctx context.Context, options Options) (*Daemon, error) {
 
 func newDaemon(options Options) *Daemon {
 	options.Listen, options.NATSListen = cmp.Or(options.Listen, anyPort), cmp.Or(options.NATSListen, anyPort)
-	options.Replicas = max(options.Replicas, 1)
 	d := &Daemon{
 		options: options, log: cmp.Or(options.Log, slog.New(slog.DiscardHandler)), started: time.Now().UTC(),
 	}
@@ -170,7 +170,7 @@ func (d *Daemon) takePartitions(ctx context.Context) (err error) {
 	}
 	name := rand.Text()
 	err = patiently(ctx, func(ctx context.Context) (err error) {
-		d.leases, err = d.bus.Leases(ctx, name, d.options.Replicas)
+		d.leases, err = d.bus.Leases(ctx, name, d.replicas)
 		return err
 	})
 	if err != nil {

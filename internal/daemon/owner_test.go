@@ -154,3 +154,34 @@ func TestANewMonitorCanStartFromTheRetainedRows(t *testing.T) {
 		t.Errorf("its audit log begins with %+v", entry)
 	}
 }
+
+func TestNoRetainedRowReachesACombinationTwice(t *testing.T) {
+	t.Parallel()
+	const parts = "monitors:\n  - {name: m, source: s, start: retained, model: {type: gaussian, sd: 1}}\n" + otherMonitor
+	const yaml = parts + "  - {name: both, combine: [m, other], model: {type: gaussian, sd: 1}}\n"
+	d := start(t, testOptions(t, yaml))
+	ingestOnes(t, d, 3)
+	if err := d.Change(t.Context(), catalog.Change{Action: catalog.Restart, Name: "m", Monitors: parse(parts).Monitors}); !errors.Is(err, catalog.ErrConflict) {
+		t.Fatal(err)
+	}
+	testenv.OK(reload(t, d, "monitors: [{name: unrelated, source: s, model: {type: t}}]"))
+	ingestOnes(t, d, 2)
+	testenv.OK(reload(t, d, yaml))
+	if both := status(t, d, "both"); both.Accepted != 5 || both.Gap != nil {
+		t.Errorf("the combination has %d rows, and the gap %v", both.Accepted, both.Gap)
+	}
+}
+
+func TestAMetricThatMissedTheUnitsOfItsStudyHasAGap(t *testing.T) {
+	t.Parallel()
+	const yaml = plainMonitor + changingData
+	d := start(t, testOptions(t, yaml))
+	testenv.OK(reload(t, d, yaml[:strings.Index(yaml, "      - {name: crashed")]))
+	testenv.OK(d.Ingest(t.Context(), "u", "", users(0)))
+	testenv.OK(reload(t, d, yaml))
+	testenv.OK(d.Ingest(t.Context(), "u", "", users(1)))
+	bought, crashed := status(t, d, d.Config().Monitors[2].Name), status(t, d, d.Config().Monitors[3].Name)
+	if bought.Accepted != 12 || bought.Duplicates != 0 || crashed.Accepted != 6 || crashed.Gap == nil {
+		t.Errorf("one metric has %+v, and the other %+v with the gap %v", bought.Counts, crashed.Counts, crashed.Gap)
+	}
+}

@@ -115,3 +115,14 @@ func TestPastTheBudgetOnlyNewKeysOfTheGreedyAreRefused(t *testing.T) {
 		t.Error("keys that expired gave nothing back")
 	}
 }
+
+func TestKeysGoOnExpiringAfterTheClockJumpsAhead(t *testing.T) {
+	r := newRig(t, "name: m, by: [k], expire: 1h, model: {type: t}")
+	r.send(`{"k":0,"value":1}`)
+	if r.Tick(epoch.AddDate(50, 0, 0)); r.Monitors()[0].ExpiredKeys != 0 {
+		t.Error("the jump expired a key")
+	}
+	if r.wait(2 * time.Hour); r.Monitors()[0].ExpiredKeys != 1 {
+		t.Error("nothing expires once the clock is put right")
+	}
+}
