@@ -2,7 +2,7 @@ package config
 
 // Memory is the budget from which the monitors' keys are given room.
 type Memory struct {
-	MaxMegabytes int64 `json:"max_megabytes,omitzero" doc:"Keys may take a quarter of this, and rows for more keys are refused. Default: what the machine or its cgroup has."`
+	MaxMegabytes int64 `json:"max_megabytes,omitzero" doc:"Keys may take about a fifth of this, and rows for more keys are refused. Default: what the machine or its cgroup has."`
 }
 
 func (m *Memory) check(p problems) {

@@ -78,11 +78,11 @@ type Daemon struct {
 	leases *stream.Leases // nil with the embedded NATS
 	url    string
 
-	held    [catalog.MaxPartitions]atomic.Pointer[partition] // by index; nil where another worker has it
+	held     [catalog.MaxPartitions]atomic.Pointer[partition] // by index; nil where another worker has it
 	replicas int
-	founded int                                              // the partitions that the cluster began with
-	count   atomic.Int32                                     // those that this process knows of
-	storing storing
+	founded  int          // the partitions that the cluster began with
+	count    atomic.Int32 // those that this process knows of
+	storing  storing
 
 	sources        source.Set
 	checkedSources sync.Map // source → when it was last seen to have a monitor

@@ -10,9 +10,13 @@ import (
 	"github.com/monitord/monitord/config"
 )
 
-// keyShare is the part of the memory that keys may take. A snapshot holds their state twice more, once for the engine
-// and once for the database, and the rest is for NATS, the ledger and garbage.
-const keyShare = 4
+const (
+	// baseMemory is set aside for NATS, the ledger and requests, unless that leaves under a quarter.
+	baseMemory = 192 << 20
+	// keyShare is the part of the rest that keys may take. A commit can hold their state three times more: as the
+	// engine encodes it, as bbolt copies it when its file grows, and in bbolt's pages. TestAFloodOfKeys checks this.
+	keyShare = 5
+)
 
 // unknownMemory stands in where the system doesn't say how much it has.
 const unknownMemory = 4 << 30
@@ -29,7 +33,8 @@ var machineMemory = sync.OnceValue(func() int64 {
 
 // keyMemory is the bytes that the keys of all partitions may take. By default one worker can hold them all.
 func keyMemory(c *config.Config) int64 {
-	return cmp.Or(c.Memory.MaxMegabytes<<20, machineMemory()) / keyShare
+	total := cmp.Or(c.Memory.MaxMegabytes<<20, machineMemory())
+	return max(total-baseMemory, total/4) / keyShare
 }
 
 // LimitMemory makes the garbage collector work harder as the process nears what it is allowed. Call it before Start.

@@ -278,7 +278,7 @@ func (s *simulation) commit(o *owner) error {
 		return o.store.Commit(batch)
 	}
 	if s.bug == stateLeftOut && s.chance(5, "bug") {
-		o.engine.AppendChanges(nil)
+		o.engine.Changes(nil)
 	} else if s.bug == outputLeftOut && s.chance(5, "bug") {
 		o.engine.Drain()
 	}

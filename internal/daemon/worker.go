@@ -44,7 +44,7 @@ type worker struct {
 
 	committing sync.Mutex
 	committed  stream.Position
-	changes    []byte // reused by commit
+	changes    [][]byte // reused by commit
 	// confirm, if set, must pass before what was read from filtered lanes since a position is committed.
 	confirm func(since stream.Position) error
 	// refused, if set, is told of the refusals of each commit.
@@ -213,7 +213,7 @@ func (w *worker) begin() (*store.Batch, engine.Output, error) {
 	if w.store.SnapshotDue() || w.rewritten {
 		snapshot, w.changes, w.rewritten = w.engine.Snapshot(), nil, false
 	} else {
-		w.changes = w.engine.AppendChanges(w.changes[:0])
+		w.changes = w.engine.Changes(w.changes)
 	}
 	batch := w.store.Begin(store.Checkpoint{Sequence: w.At.Seq})
 	batch.SetValue(progressValue, canonical.JSON(w.progress))
@@ -222,7 +222,7 @@ func (w *worker) begin() (*store.Batch, engine.Output, error) {
 	if snapshot != nil {
 		batch.ReplaceState(snapshot...)
 	} else {
-		batch.AppendState(w.changes)
+		batch.AppendState(w.changes...)
 	}
 	return batch, w.engine.Drain(), nil
 }

@@ -59,10 +59,10 @@ func BenchmarkKeys(b *testing.B) {
 							rand.IntN(keys), armName(rand.IntN(2)), rand.IntN(2))
 					}
 				}
-				var chunk []byte
+				var chunks [][]byte
 				for i := 0; b.Loop(); i++ {
 					if r.Observe(intake.Message{Source: "m", Time: epoch, Body: messages[i%len(messages)]}); i%200 == 0 {
-						chunk = r.AppendChanges(chunk[:0])
+						chunks = r.Changes(chunks)
 						r.Drain()
 					}
 				}
@@ -110,11 +110,11 @@ func BenchmarkUnits(b *testing.B) {
 				messages[i/100] = fmt.Appendf(messages[i/100], `{"id":%d,"user":%d,"arm":%q,"event":%q,"at":%d,"value":%d}`+"\n",
 					i, user, armName(user*7919>>5&1), event, 1_700_000_000+i, value)
 			}
-			var chunk []byte
+			var chunks [][]byte
 			b.ResetTimer()
 			for i, body := range messages {
 				if r.Observe(intake.Message{Source: "m", Time: epoch, Body: body}); i%200 == 0 {
-					chunk = r.AppendChanges(chunk[:0])
+					chunks = r.Changes(chunks)
 					r.Drain()
 				}
 			}

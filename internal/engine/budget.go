@@ -6,7 +6,7 @@ package engine
 const (
 	groupBytes    = 352 // a group, its places in the tables, and a key of ordinary length
 	sampleBytes   = 224 // a hypothesis whose state is a few sums
-	armsBytes     = 640 // the same for two arms
+	armsBytes     = 768 // the same for two arms
 	detectorBytes = 2048
 )
 

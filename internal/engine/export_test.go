@@ -1,5 +1,9 @@
 package engine
 
+import (
+	"slices"
+)
+
 const ManyKeys = manyKeys
 
 func (e *Engine) Options() Options { return e.options }
@@ -13,4 +17,9 @@ func (e *Engine) AlphaHere(name string) float64 {
 		return s.metrics[0].design.alpha
 	}
 	return 0
+}
+
+// AppendChanges is Changes as one chunk.
+func (e *Engine) AppendChanges(b []byte) []byte {
+	return append(b, slices.Concat(e.Changes(nil)...)...)
 }

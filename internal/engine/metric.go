@@ -32,7 +32,7 @@ type Metric struct {
 	sweptAt        time.Duration // on the watch clock
 	silenceSweptAt time.Duration // not stored
 
-	// What has changed since the last AppendChanges.
+	// What has changed since the last call of Changes.
 	changed []*group
 	expired []string
 }

@@ -114,10 +114,10 @@ func TestKnownKeyAllocatesNothing(t *testing.T) {
 		r := rigOf(t, engine.Options{}, parse(t, "name: m, by: [k], "+twoArms+", model: "+model))
 		m := intake.Message{Source: "m", Time: epoch, Body: []byte(`[{"k":"x","arm":"a","value":1},{"k":"x","arm":"b","value":1},` +
 			`{"k":"x","arm":"b","value":0},{"k":"x","arm":"a","value":0}]`)}
-		var chunk []byte
+		var chunks [][]byte
 		if allocations := testing.AllocsPerRun(1000, func() {
 			r.Observe(m)
-			chunk = r.AppendChanges(chunk[:0])
+			chunks = r.Changes(chunks)
 		}); allocations > 0 || r.status().Accepted != 4004 {
 			t.Errorf("%s: %v allocations a message", model, allocations)
 		}

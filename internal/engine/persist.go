@@ -24,16 +24,39 @@ const (
 	format1Engine, format1Definition, format1Progress, format1Group = 'E', 'D', 'P', 'G'
 )
 
-// snapshotChunkBytes is about the size of each chunk of a snapshot.
-const snapshotChunkBytes = 1 << 20
+// chunkBytes is about the size of each chunk.
+const chunkBytes = 1 << 20
 
-// usualGroupBytes is room for a key of a compact model. It spares a large chunk most of its copies as it grows.
-const usualGroupBytes = 128
+// chunker cuts stored state between keys. One growing buffer would take several times the state's size.
+type chunker struct {
+	full, spare [][]byte
+}
 
-// AppendChanges appends one chunk: everything that has changed since the last call, or since Snapshot.
-func (e *Engine) AppendChanges(b []byte) []byte {
+// start returns an empty buffer.
+func (c *chunker) start() (b []byte) {
+	if len(c.spare) > 0 {
+		b, c.spare = c.spare[0][:0], c.spare[1:]
+	} else if len(c.full) > 0 {
+		b = make([]byte, 0, chunkBytes+chunkBytes/8)
+	}
+	return b
+}
+
+// appendGroup begins another chunk if b is full.
+func (c *chunker) appendGroup(b []byte, m *Metric, g *group) []byte {
+	if len(b) >= chunkBytes {
+		c.full = append(c.full, b)
+		b = codec.AppendBytes(append(c.start(), entrySelect), m.design.Config.Name)
+	}
+	return m.appendGroup(b, g)
+}
+
+// Changes returns as chunks everything that has changed since the last call, or since Snapshot. It reuses the
+// memory of spare.
+func (e *Engine) Changes(spare [][]byte) [][]byte {
 	e.settleFiltered()
-	b = e.appendEngine(b)
+	out := &chunker{full: spare[:0], spare: spare} // each place is taken from spare before it is filled
+	b := e.appendEngine(out.start())
 	for _, s := range e.studies {
 		s.dirty = s.dirty || s.cohort.Changed
 	}
@@ -47,25 +70,24 @@ func (e *Engine) AppendChanges(b []byte) []byte {
 			continue
 		}
 		for _, m := range s.metrics {
-			b = m.appendChanges(m.appendProgress(s.appendPopulation(b, false), false))
+			b = m.appendChanges(out, m.appendProgress(s.appendPopulation(b, false), false))
 		}
 		s.markStored()
 	}
-	return e.appendAdvisers(b, false)
+	return append(out.full, e.appendAdvisers(b, false))
 }
 
-func (m *Metric) appendChanges(b []byte) []byte {
+func (m *Metric) appendChanges(out *chunker, b []byte) []byte {
 	if m.priors.changed {
 		b = m.appendPrior(b)
 	}
 	for _, key := range m.expired {
 		b = codec.AppendBytes(append(b, entryExpired), key)
 	}
-	b = slices.Grow(b, len(m.changed)*usualGroupBytes)
 	if len(m.changed) < len(m.groups)/8 {
-		return m.appendScattered(b)
+		return m.appendScattered(out, b)
 	}
-	return m.appendDirty(b, m.groups) // in the order in which they lie in memory, which is much quicker
+	return m.appendDirty(out, b, m.groups) // in the order in which they lie in memory, which is much quicker
 }
 
 // Snapshot returns the whole state as chunks, which replace all earlier ones.
@@ -74,20 +96,16 @@ func (e *Engine) Snapshot() [][]byte { return e.snapshotOf(e.appendEngine(nil), 
 // snapshotOf returns the state of these studies as chunks, of which the first begins with b.
 func (e *Engine) snapshotOf(b []byte, studies ...*study) [][]byte {
 	e.settleFiltered()
-	var chunks [][]byte
+	var out chunker
 	for _, s := range studies {
 		m := s.metrics[0]
 		b = m.appendPrior(m.appendProgress(s.appendPopulation(s.appendDefinition(b), true), true))
 		for _, g := range m.groups {
-			if len(b) >= snapshotChunkBytes {
-				chunks = append(chunks, b)
-				b = codec.AppendBytes(append(make([]byte, 0, snapshotChunkBytes+4096), entrySelect), m.design.Config.Name)
-			}
-			b = m.appendGroup(b, g)
+			b = out.appendGroup(b, m, g)
 		}
 		s.markStored()
 	}
-	return append(chunks, e.appendAdvisers(b, true))
+	return append(out.full, e.appendAdvisers(b, true))
 }
 
 func (s *study) markStored() {
@@ -130,20 +148,20 @@ func (m *Metric) appendProgress(b []byte, whole bool) []byte {
 	return m.study.intake.AppendState(b, whole)
 }
 
-func (m *Metric) appendScattered(b []byte) []byte {
+func (m *Metric) appendScattered(out *chunker, b []byte) []byte {
 	for some := range slices.Chunk(m.changed, lookahead) {
 		if m.large() {
 			m.study.engine.scratch.warm(some)
 		}
-		b = m.appendDirty(b, some)
+		b = m.appendDirty(out, b, some)
 	}
 	return b
 }
 
-func (m *Metric) appendDirty(b []byte, groups []*group) []byte {
+func (m *Metric) appendDirty(out *chunker, b []byte, groups []*group) []byte {
 	for _, g := range groups {
 		if g.dirty {
-			b = m.appendGroup(b, g)
+			b = out.appendGroup(b, m, g)
 		}
 	}
 	return b

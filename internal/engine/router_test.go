@@ -59,10 +59,10 @@ func BenchmarkExperiments(b *testing.B) {
 	for name, monitors := range map[string][]string{"monitors": experiments(200), "keys": {"name: m, by: [experiment], " + rates}} {
 		b.Run(name, func(b *testing.B) {
 			r := rigOf(b, engine.Options{}, parse(b, monitors...))
-			var chunk []byte
+			var chunks [][]byte
 			for i := 0; b.Loop(); i++ {
 				if r.Observe(intake.Message{Source: "m", Time: epoch, Body: messages[i%len(messages)]}); i%200 == 0 {
-					chunk = r.AppendChanges(chunk[:0])
+					chunks = r.Changes(chunks)
 					r.Drain()
 				}
 			}

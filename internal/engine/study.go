@@ -22,7 +22,7 @@ type study struct {
 	slot   int
 	intake *intake.Metric
 
-	// What has changed since the last AppendChanges.
+	// What has changed since the last call of Changes.
 	redefined, dirty bool
 }
 
