@@ -47,11 +47,15 @@ func later(a, b position) position {
 
 func (a position) append(b []byte) []byte {
 	b = binary.LittleEndian.AppendUint64(b, uint64(a.time))
-	return codec.AppendInt(binary.AppendUvarint(b, uint64(a.tie)), a.serial)
+	return codec.AppendInt(binary.LittleEndian.AppendUint32(b, a.tie), a.serial)
 }
 
 func decodePosition(in *codec.Decoder) position {
-	return position{int64(in.Fixed()), uint32(in.Uvarint()), in.Int64()}
+	b := in.Take(12)
+	if b == nil {
+		return position{}
+	}
+	return position{int64(binary.LittleEndian.Uint64(b)), binary.LittleEndian.Uint32(b[8:]), in.Int64()}
 }
 
 // entry is a place in the roster, and the key, name and record of the unit that took it.

@@ -74,15 +74,18 @@ func (d *Decoder) Take(size uint64) []byte {
 }
 
 func (d *Decoder) Uvarint() uint64 {
+	if b := d.Rest; len(b) > 0 && b[0] < 0x80 { // as most are
+		d.Rest = b[1:]
+		return uint64(b[0])
+	}
 	x, width := binary.Uvarint(d.Rest)
 	d.skip(width)
 	return x
 }
 
 func (d *Decoder) Int64() int64 {
-	x, width := binary.Varint(d.Rest)
-	d.skip(width)
-	return x
+	zigzag := d.Uvarint()
+	return int64(zigzag>>1) ^ -int64(zigzag&1)
 }
 
 func (d *Decoder) Fixed() uint64 {
