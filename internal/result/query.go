@@ -54,7 +54,7 @@ type Query struct {
 	// Direction keeps the rejections and alarms to that side, and Flagged those that can't be trusted as they stand.
 	Direction string `json:"direction,omitzero"`
 	Flagged   bool   `json:"flagged,omitzero"`
-	// Key keeps those with these values, and Search those with each of its words or field=value pairs, in any case.
+	// Key keeps those with these values, and Search those with this text, or with its words and field=value pairs.
 	Key        intake.Key         `json:"key,omitzero"`
 	Search     string             `json:"search,omitzero"`
 	Verdicts   []decision.Verdict `json:"verdicts,omitzero"`

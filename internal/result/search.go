@@ -2,6 +2,7 @@ package result
 
 import (
 	"bytes"
+	"math/bits"
 	"slices"
 	"strings"
 	"unicode"
@@ -10,9 +11,12 @@ import (
 	"github.com/monitord/monitord/stream/row"
 )
 
-// keySearch is what someone has typed to find keys. A key matches if it has every term, in any case.
+// keySearch is what someone has typed to find keys, in any case. A key matches if one value has the whole text, or if
+// it has every term. Mere words must then be spread over its fields, so that "site 1" doesn't find site 21.
 type keySearch struct {
+	whole  []byte
 	terms  []term
+	paired bool // some term names its field
 	folded []byte
 }
 
@@ -23,12 +27,12 @@ type term struct {
 }
 
 func newKeySearch(typed string, fields []string) *keySearch {
-	s := &keySearch{}
+	s := &keySearch{whole: row.Fold(nil, []byte(typed))}
 	for word := range strings.FieldsFuncSeq(typed, func(r rune) bool { return r == ',' || unicode.IsSpace(r) }) {
 		name, value, paired := strings.Cut(word, "=")
 		i := slices.IndexFunc(fields, func(field string) bool { return strings.EqualFold(field, name) })
 		if paired && i >= 0 {
-			s.terms = append(s.terms, term{fields[i], row.Fold(nil, []byte(value))})
+			s.terms, s.paired = append(s.terms, term{fields[i], row.Fold(nil, []byte(value))}), true
 		} else {
 			s.terms = append(s.terms, term{text: row.Fold(nil, []byte(word))})
 		}
@@ -37,19 +41,26 @@ func newKeySearch(typed string, fields []string) *keySearch {
 }
 
 func (s *keySearch) matches(h engine.Hypothesis) bool {
-	for _, t := range s.terms {
-		found := false
-		for field, value := range h.KeyValues() {
-			if t.field == "" || t.field == field {
-				s.folded = row.Fold(s.folded[:0], []byte(value))
-				found = found || t.matches(s.folded)
+	if len(s.whole) == 0 {
+		return true
+	}
+	var found uint64 // a bit for each term
+	fields := 0
+	for field, value := range h.KeyValues() {
+		if s.folded = row.Fold(s.folded[:0], []byte(value)); bytes.Contains(s.folded, s.whole) {
+			return true
+		}
+		var here uint64
+		for i, t := range s.terms {
+			if (t.field == "" || t.field == field) && t.matches(s.folded) {
+				here |= 1 << i
 			}
 		}
-		if !found {
-			return false
+		if found |= here; here != 0 {
+			fields++
 		}
 	}
-	return true
+	return bits.OnesCount64(found) == len(s.terms) && (s.paired || fields > 1)
 }
 
 // matches holds a field to its first word, so that site=1 doesn't find site 10, and city=New York finds its city.

@@ -594,7 +594,7 @@ components:
     text: {name: search, in: query, schema: {type: string}, description: "Keep those with this text in their name, owner or tags."}
     note: {name: note, in: query, schema: {type: string, maxLength: 1024}, description: "Why, for the audit log."}
     key: {name: key.FIELD, in: query, schema: {type: string}, description: "Keep keys with this value of a field, as in key.country=fr. Give one for each field."}
-    search: {name: search, in: query, schema: {type: string}, description: "Keep keys that have each of these words in some value, and each field=value, in any case."}
+    search: {name: search, in: query, schema: {type: string}, description: "Keep keys with this text in any value, or with its words in several, in any case. A word may be field=value."}
     direction: {name: direction, in: query, schema: {type: string, enum: [above, below]}, description: Keep the rejections and alarms to this side.}
     flagged: {name: flagged, in: query, schema: {type: boolean}, description: "Keep those where a guard has fired, or a verdict is withheld or contradicted."}
     verdict: {name: verdict, in: query, explode: false, schema: {type: array, items: {$ref: "#/components/schemas/Verdict"}}}

@@ -73,7 +73,7 @@ func TestAStudysGateSaysTheSameEverywhere(t *testing.T) {
 		}
 	}
 	s.want(400, "ask the gate of its study", "GET /api/v1/monitors/release.slow/gate", "")
-	s.want(200, "keep-control", "GET /decisions", "")
+	s.want(200, "Keep control", "GET /decisions", "")
 	s.want(200, `"problems":[]`, "POST /api/v1/verify", "")
 }
 
