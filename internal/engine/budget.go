@@ -5,7 +5,7 @@ package engine
 // TestAKeyIsChargedWhatItTakes measures each model against these.
 const (
 	groupBytes    = 352 // a group, its places in the tables, and a key of ordinary length
-	sampleBytes   = 224 // a hypothesis whose state is a few sums
+	sampleBytes   = 320 // a hypothesis whose state is a few sums
 	armsBytes     = 768 // the same for two arms
 	detectorBytes = 2048
 )

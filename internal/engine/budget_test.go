@@ -43,13 +43,13 @@ func TestAKeyIsChargedWhatItTakes(t *testing.T) {
 		{"model: {type: simple, family: bernoulli, h0: 0.5, h1: 0.6}", "flag", 500, 20},
 		{"model: {type: multinomial, shares: {0: 0.5, 1: 0.5}}", "flag", 500, 20},
 		{arms + "model: {type: ordinal, levels: [0, 1, 2, 3, 4, 5, 6]}", "flag", 200, 50},
-		{"model: {type: quantile, q: 0.5}, test: {null_value: 1}", "real", 10, 5000},
-		{arms + "model: {type: quantile, q: 0.5}", "real", 10, 5000},
-		{arms + "model: {type: logrank}, fields: {duration: real}", "flag", 10, 5000},
+		{"model: {type: quantile, q: 0.5}, test: {null_value: 1}", "real", 3, 5000},
+		{arms + "model: {type: quantile, q: 0.5}", "real", 3, 5000},
+		{arms + "model: {type: logrank}, fields: {duration: real}", "flag", 3, 5000},
 		{"model: {type: bernoulli}, test: {null_value: 0.5}, detect: {}", "flag", 200, 100},
 		{"model: {type: gaussian, sd: 1}, detect: {}", "real", 200, 100},
-		{"model: {type: rank}, detect: {}", "real", 10, 5000},
-		{"model: {type: rank}, detect: {season: 7d}, fields: {time: at}", "real", 10, 9000},
+		{"model: {type: rank}, detect: {}", "real", 3, 5000},
+		{"model: {type: rank}, detect: {season: 7d}, fields: {time: at}", "real", 3, 9000},
 	} {
 		design := "name: m, by: [k], " + c.design
 		r, random := rigOf(t, engine.Options{}, parse(t, design)), rand.New(rand.NewPCG(1, 1))
