@@ -162,7 +162,7 @@ func countsOf(counts intake.Counts, openWindows int64) string {
 		n    int64
 		what string
 	}{
-		{counts.Duplicates, "dropped as duplicates"}, {counts.Filtered, "left out by where"},
+		{counts.Duplicates, "dropped as duplicates"}, {counts.Filtered, "filtered out"},
 		{total(counts.Refused), "refused (" + tally(counts.Refused) + ")"},
 	} {
 		if part.n > 0 {

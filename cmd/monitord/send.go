@@ -168,6 +168,9 @@ func (s *sendCommand) report(ctx context.Context, c *console, daemon *client.Cli
 			continue
 		}
 		c.notef("%s: %s.", m.Name, countsOf(counts, m.OpenWindows))
+		if counts.Filtered > 0 && counts.Accepted == 0 {
+			c.notef("%s leaves out rows that don't match its where, and rows from before a gate's release began.", m.Name)
+		}
 		if counts.Refused[intake.ReasonRepeatedUnit] > 0 {
 			c.notef("%s keeps the first row of each %s: a repeat changes nothing, even if it is a correction.", m.Name, m.Config.Fields.Unit)
 		}
