@@ -151,7 +151,7 @@ func (r *replica) change(ctx context.Context, at stream.Position, body []byte) e
 	steps, refusal := r.engine.Enact(c)
 	r.outcomes = append(r.outcomes[max(len(r.outcomes)-keptOutcomes, 0):], outcome{c.ID, refusal})
 	if c.Setting == nil || refusal != nil {
-		return nil
+		return nil //nolint:nilerr // a refusal is an outcome, and no failure
 	}
 	if c.Action == catalog.Reload {
 		r.Memory = c.Setting.Memory

@@ -18,7 +18,7 @@ import (
 // Upload returns once the part is stored.
 func (d *Daemon) Upload(ctx context.Context, source string, part upload.Part) error {
 	e := stream.Entry{Source: source, Key: part.Key, Body: part.Body, Upload: canonical.JSON(part.Header)}
-	return d.ingest(ctx, e, part.Header.Sent != nil) // the first partition lists the files of every source
+	return d.ingest(ctx, e, part.Sent != nil) // the first partition lists the files of every source
 }
 
 // filesValue names the stored sentFiles.
