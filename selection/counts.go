@@ -128,10 +128,10 @@ func (c Count) tail(count, rate float64) float64 {
 func (c Count) rateWhere(f func(rate float64) float64) float64 {
 	scale, limit := c.Family.Scale, c.limit()
 	span := scale.span(limit, furthestZ)
-	switch nu := solve(func(nu float64) float64 { return f(scale.From(nu)) }, span.Lo, span.Hi); {
-	case nu == span.Lo:
+	switch nu := solve(func(nu float64) float64 { return f(scale.From(nu)) }, span.Lo, span.Hi); nu {
+	case span.Lo:
 		return scale.From(scale.Range.Lo)
-	case nu == span.Hi:
+	case span.Hi:
 		return scale.From(scale.Range.Hi)
 	default:
 		return scale.From(nu)

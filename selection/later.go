@@ -28,7 +28,8 @@ func (a *Adjuster) Later(stopped eprocess.Process, n int64, alpha float64, now e
 	if a.design.Method == GivenPrior {
 		return a.underPrior(now, w, s)
 	}
-	method, estimate := a.method(), 0.0
+	var estimate float64
+	method := a.method()
 	switch method {
 	case Debiased:
 		estimate = s.Value - laterWeight*s.bias()

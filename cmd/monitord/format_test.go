@@ -95,7 +95,8 @@ func (u upgraded) post(source, key, body string) {
 	r := testenv.Must(http.NewRequestWithContext(u.Context(), http.MethodPost, address, strings.NewReader(body)))
 	r.Header.Set("Authorization", "Bearer "+operator)
 	r.Header.Set("Idempotency-Key", key)
-	answer := testenv.Must(http.DefaultClient.Do(r))
+	answer, err := http.DefaultClient.Do(r)
+	testenv.OK(err)
 	defer answer.Body.Close()
 	if text := string(testenv.Must(io.ReadAll(answer.Body))); !strings.Contains(text, `"counted":true`) {
 		u.Fatalf("%s: %s", source, text)

@@ -77,7 +77,8 @@ func (d *desk) post(status int, text, path, body string, header ...string) {
 	for pair := range slices.Chunk(header, 2) {
 		request.Header.Set(pair[0], pair[1])
 	}
-	answer := testenv.Must(http.DefaultClient.Do(request))
+	answer, err := http.DefaultClient.Do(request)
+	testenv.OK(err)
 	defer answer.Body.Close()
 	if got := testenv.Must(io.ReadAll(answer.Body)); answer.StatusCode != status || !strings.Contains(string(got), text) {
 		d.Fatalf("%s: want %d with %q, got %d with %s", path, status, text, answer.StatusCode, got)

@@ -55,7 +55,7 @@ func (o *outlook) nearing() bool { return o.limit != nil && o.limit.on }
 func (o *outlook) firing() bool { return o.trend.on || o.nearing() }
 
 // speaks reports whether the alarm to describe is the outlook's.
-func (o *outlook) speaks(rankFiring bool) bool { return o.firing() && !(rankFiring && o.behind) }
+func (o *outlook) speaks(rankFiring bool) bool { return o.firing() && (!rankFiring || !o.behind) }
 
 func (o *outlook) change() Change {
 	if o.nearing() {

@@ -84,7 +84,8 @@ func TestACloudEventCountsOnceInEveryModeAndGetsAnEmptyAnswer(t *testing.T) {
 	post := func(body string, header http.Header) {
 		r := testenv.Must(http.NewRequest(http.MethodPost, d.URL()+"/api/v1/sources/s/observations", strings.NewReader(body)))
 		r.Header = header
-		answer := testenv.Must(http.DefaultClient.Do(r))
+		answer, err := http.DefaultClient.Do(r)
+		testenv.OK(err)
 		defer answer.Body.Close()
 		if content := testenv.Must(io.ReadAll(answer.Body)); answer.StatusCode != http.StatusOK || len(content) > 0 {
 			t.Errorf("%s: %s", answer.Status, content)

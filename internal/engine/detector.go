@@ -20,7 +20,7 @@ func (changeDetector) LogE(s State) float64 { return s.(*detect.Detector).Status
 
 func (changeDetector) observe(h Hypothesis, o *intake.Outcome) {
 	s, detector := h.metric.study, h.detector()
-	event := detect.None
+	var event detect.Event
 	if s.Pause.Covers(o.At) || s.Pause.Covers(codec.Time(s.engine.now)) {
 		event = detector.ObservePaused(o.Observation, o.At)
 	} else {

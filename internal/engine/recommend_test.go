@@ -171,11 +171,11 @@ func TestSecondaryMetricsWaitTheirTurn(t *testing.T) {
 		return list
 	}
 	r.visit(seeded(8), 1000, shop{bought: []float64{0.2, 0.2}, crashed: []float64{0.1, 0.5}})
-	if got := fmt.Sprint(verdicts()); got != "[undecided undecided undecided undecided]" {
+	if got := fmt.Sprintf("%v", verdicts()); got != "[undecided undecided undecided undecided]" {
 		t.Errorf("with no primary effect: %s", got)
 	}
 	r.visit(seeded(9), 3000, shop{bought: []float64{0.2, 0.4}, crashed: []float64{0.1, 0.5}})
-	if got := fmt.Sprint(verdicts()); got != "[reject reject undecided undecided]" {
+	if got := fmt.Sprintf("%v", verdicts()); got != "[reject reject undecided undecided]" {
 		t.Errorf("with one: %s", got)
 	}
 }

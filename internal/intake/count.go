@@ -42,7 +42,7 @@ type units struct {
 	marks      []changeMarks
 }
 
-func (u *units) init() {
+func (u *units) startUnits() {
 	u.roster.last, u.known, u.released, u.complete, u.stale = beforeAll, beforeAll, beforeAll, beforeAll, afterAll
 	u.roster.seek(beforeAll)
 	u.rested = -longestRest

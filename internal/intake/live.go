@@ -54,7 +54,7 @@ func (p *Population) reviseLive(r *record, added *input) {
 	entry, exit := followUp(p.factsOf(r))
 	if added == nil || r.withdrawn {
 		for _, at := range [...]position{r.entry, r.exit} {
-			if at.serial != 0 && !(r.inherited && at == r.entry) {
+			if at.serial != 0 && (!r.inherited || at != r.entry) {
 				if p.markChanged(at.serial); p.passed(at) {
 					p.reopen(at, true)
 				}

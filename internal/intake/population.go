@@ -95,7 +95,7 @@ type Population struct {
 func (s *Site) NewPopulation(space uint32, share Share) *Population {
 	p := &Population{share: share, ledger: s.Ledger, space: space, scratch: &s.buffers}
 	p.roster.population, p.upload = p, &p.message
-	p.units.init()
+	p.startUnits()
 	return p
 }
 

@@ -118,7 +118,7 @@ func (p *Population) AppendState(b []byte, whole bool) []byte {
 		b = codec.AppendBytes(b, label)
 	}
 	if b = codec.AppendBool(b, p.keepsUnits()); p.keepsUnits() {
-		b = p.old.append(p.units.append(b))
+		b = p.old.append(p.appendUnits(b))
 	}
 	return b
 }
@@ -140,7 +140,7 @@ func (p *Population) LoadState(in *codec.Decoder) {
 		p.strata.number(in.Bytes())
 	}
 	if p.strata.changed = false; in.Bool() {
-		p.units.load(in)
+		p.loadUnits(in)
 		p.old = loadFormat1(in)
 	}
 }
@@ -159,7 +159,7 @@ func (u *units) positions() [6]*position {
 	return [...]*position{&u.roster.last, &u.roster.cursor, &u.known, &u.released, &u.complete, &u.stale}
 }
 
-func (u *units) append(b []byte) []byte {
+func (u *units) appendUnits(b []byte) []byte {
 	b = codec.AppendBool(codec.AppendBool(appendInts(b, u.numbers()...), u.corrected), u.looked)
 	for _, at := range u.positions() {
 		b = at.append(b)
@@ -177,7 +177,7 @@ func (u *units) append(b []byte) []byte {
 	return b
 }
 
-func (u *units) load(in *codec.Decoder) {
+func (u *units) loadUnits(in *codec.Decoder) {
 	decodeInts(in, u.numbers()...)
 	u.corrected, u.looked = in.Bool(), in.Bool()
 	for _, at := range u.positions() {

@@ -147,7 +147,9 @@ func BenchmarkSlowWebhook(b *testing.B) {
 	defer endpoint.Close()
 	b.Run("one at a time", func(b *testing.B) {
 		for b.Loop() {
-			testenv.Must(endpoint.Client().Post(endpoint.URL, "application/json", nil)).Body.Close()
+			answer, err := endpoint.Client().Post(endpoint.URL, "application/json", nil)
+			testenv.OK(err)
+			answer.Body.Close()
 		}
 		b.ReportMetric(float64(b.N)/b.Elapsed().Seconds(), "decisions/s")
 	})

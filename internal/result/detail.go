@@ -30,7 +30,7 @@ type Detail struct {
 	// Series is the latest part of what a detector watches, if it keeps that.
 	Series []SeriesPoint `json:"series,omitzero"`
 	// Parts are those of a combination, and Heterogeneity the log e-value against their having one θ.
-	Parts         []Part  `json:"parts,omitempty"`
+	Parts         []Part  `json:"combined,omitempty"`
 	Heterogeneity float64 `json:"heterogeneity_log_e,omitzero"`
 	// Posterior is the capped e-posterior, over the values that it doesn't all but rule out.
 	Posterior []Density `json:"posterior,omitzero"`

@@ -123,7 +123,8 @@ func TestAReleaseIsJudgedOnItsOwnTraffic(t *testing.T) {
 			began, answer := time.Now(), api.Gate{Verdict: api.Undecided}
 			for answer.Verdict == api.Undecided && time.Since(began) < patience() {
 				time.Sleep(step / 20)
-				response := testenv.Must(http.Post(fmt.Sprintf("%s/api/v1/monitors/s%d/gate?release=v2", d.URL(), i), "", nil))
+				response, err := http.Post(fmt.Sprintf("%s/api/v1/monitors/s%d/gate?release=v2", d.URL(), i), "", nil)
+				testenv.OK(err)
 				testenv.OK(json.UnmarshalRead(response.Body, &answer))
 				response.Body.Close()
 			}

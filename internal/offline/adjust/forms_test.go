@@ -158,7 +158,10 @@ func TestTweedieForCounts(t *testing.T) {
 				rows[i], truths[i], oracles[i] = draw()
 			}
 			for _, w := range adjusted(t, header+"\n"+strings.Join(rows, "\n"), Options{Rule: Rule{Top: 150}, Method: Tweedie}).Winners {
-				squared := func(estimate float64) float64 { return math.Pow(estimate-truths[w.Line-2], 2) }
+				squared := func(estimate float64) float64 {
+					miss := estimate - truths[w.Line-2]
+					return miss * miss
+				}
 				plain, tweedie, best = plain+squared(w.Estimate), tweedie+squared(w.Adjusted.Estimate), best+squared(oracles[w.Line-2])
 			}
 		}

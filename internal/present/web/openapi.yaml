@@ -1049,7 +1049,7 @@ components:
               value: {type: number}
               expected: {$ref: "#/components/schemas/Number"}
               band: {$ref: "#/components/schemas/Interval"}
-        parts:
+        combined:
           type: array
           description: What each monitor of a combination shows by itself.
           items:

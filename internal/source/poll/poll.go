@@ -126,7 +126,7 @@ func (p *poller) run(ctx context.Context, after time.Time, emit func(Step) error
 		}
 		after = step.Time
 	}
-	return nil
+	return nil //nolint:nilerr // being cancelled is how a poll ends
 }
 
 // persist tries a step until it is read or ctx ends. It gives up only on a fault that is shown to be the step's
