@@ -57,7 +57,8 @@ func Compile(definition catalog.Definition, partitions int) (*Design, error) {
 		live: c.Live(), Timed: c.Fields.Time != "" || c.Fields.Entered != "", fingerprint: c.Fingerprint(),
 	}
 	d.totals, d.periods = c.Rows == config.Totals, c.Rows == config.Events && c.Fields.Count != "" && c.Fields.Unit == ""
-	d.numbers = c.Fields.Count == "" && len(d.Outcomes) == 0 && !d.Binary && c.Detect == nil && c.Window == nil && c.Cap == nil
+	d.numbers = c.Fields.Count == "" && len(d.Outcomes) == 0 && !d.Binary && c.Detect == nil && c.Cap == nil &&
+		(c.Window == nil || c.Window.Aggregate != config.AggregateSum && c.Window.Aggregate != config.AggregateCount)
 	if err := d.chooseEvaluator(definition.Parts); err != nil {
 		return nil, err
 	}

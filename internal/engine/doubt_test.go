@@ -63,6 +63,7 @@ func TestABiasedSampleGivesNoVerdict(t *testing.T) {
 		{twoArms + ", model: {type: mean}", "missing: [999]", coded(999, score)},
 		{twoArms + ", model: {type: mean}", "missing: [9999]", coded(9999, score)},
 		{twoArms + ", model: {type: mean}", "missing: [999]", coded(999, func(r *rand.Rand) float64 { return float64(flip(r, 0.3) * r.IntN(20)) })},
+		{twoArms + ", model: {type: mean}", "missing: [999]", coded(999, func(r *rand.Rand) float64 { return min(30+score(r), 99) })},
 		{twoArms + ", model: {type: mean}", "missing: [-99]", coded(-99, score)},
 		{twoArms + ", model: {type: mean}", "missing: [-1]", coded(-1, func(r *rand.Rand) float64 { return 100 * r.ExpFloat64() })},
 		{"model: {type: bernoulli}, test: {null_value: 0.3}", "refused rows", spoilt(`"value":"crash"`)},

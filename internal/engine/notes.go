@@ -74,7 +74,8 @@ func (m *Metric) note(g *group, o *intake.Outcome) {
 		m.values.add(o.Value)
 	case !m.values.holds(o.Value):
 		n := m.notesOf(g)
-		if n.code != o.Value && (n.codes < 2 || m.values.holds(n.code)) {
+		// The top of a scale, such as 99, must not keep a true code from being counted.
+		if n.code != o.Value && (n.codes < 2 || !m.values.setsApart(n.code)) {
 			n.code, n.codes = o.Value, 0
 		}
 		if n.code == o.Value {
