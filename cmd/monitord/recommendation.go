@@ -49,6 +49,9 @@ func (c *console) printStudy(s result.Study) error {
 		if err := c.printTable(header, effectRows(r.Treatments, scales)); err != nil {
 			return err
 		}
+		if err := c.printDoubts(r); err != nil {
+			return err
+		}
 		misleads := func(t result.Treatment) bool { return slices.ContainsFunc(t.Metrics, meansMislead) }
 		if slices.ContainsFunc(r.Treatments, misleads) {
 			if err := c.sayf("The arms' own means mix unlike periods or strata. The estimates compare like with like."); err != nil {
@@ -65,6 +68,23 @@ func (c *console) printStudy(s result.Study) error {
 		if total(m.Refused)+m.Duplicates+m.OpenWindows > 0 {
 			if err := c.sayf("%s: %s.", m.Name, countsOf(m.Counts, m.OpenWindows)); err != nil {
 				return err
+			}
+		}
+	}
+	return nil
+}
+
+// printDoubts gives the reasons against a metric's figures that the answer itself has not given.
+func (c *console) printDoubts(r result.Record) error {
+	said := map[string]bool{}
+	for _, t := range r.Treatments {
+		for _, e := range t.Metrics {
+			reason := strings.TrimSuffix(e.Reason, ".")
+			if line := e.Metric + ": " + reason; reason != result.NoData && !strings.Contains(r.Reason, reason) && !said[line] {
+				said[line] = true
+				if err := c.sayf("%s.", printable(line)); err != nil {
+					return err
+				}
 			}
 		}
 	}
