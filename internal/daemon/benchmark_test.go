@@ -25,6 +25,7 @@ import (
 
 	"github.com/monitord/monitord/internal/base/testenv"
 	"github.com/monitord/monitord/internal/present/web"
+	"github.com/monitord/monitord/internal/result"
 	"github.com/monitord/monitord/stream"
 )
 
@@ -329,6 +330,48 @@ func BenchmarkLatency(b *testing.B) {
 	slices.Sort(delays)
 	b.ReportMetric(0, "ns/op")
 	b.ReportMetric(rows/gap.Seconds(), "load-obs/s")
+	b.ReportMetric(delays[len(delays)/2], "p50-ms")
+	b.ReportMetric(delays[len(delays)*99/100], "p99-ms")
+}
+
+// BenchmarkCountingUnderSearches times the way from stored to counted, while eight clients search and sort a million keys.
+func BenchmarkCountingUnderSearches(b *testing.B) {
+	const keys, clients, probes = 1_000_000, 8, 300
+	d := start(b, testOptions(b, benchConfig("")))
+	for first := 0; first < keys; first += 10_000 {
+		var body []byte
+		for key := first; key < first+10_000; key++ {
+			body = fmt.Appendf(body, `{"key":"k%d","value":0.1}`+"\n", key)
+		}
+		testenv.OK(d.Ingest(b.Context(), "s", "", body))
+	}
+	settle(b, d)
+	if got := status(b, d, "m").Hypotheses; got != keys {
+		b.Fatalf("there are %d keys", got)
+	}
+	for client := range clients {
+		q := result.Query{Monitor: "m", Order: result.ByEvidence, Descending: true, Limit: 50}
+		if client%2 == 1 {
+			q = result.Query{Monitor: "m", Search: "k99999", Order: result.ByKey, Limit: 50}
+		}
+		defer spawn(func(ctx context.Context) {
+			for ctx.Err() == nil {
+				_, _ = d.Query(ctx, q) // it fails only once it is cancelled
+			}
+		})()
+	}
+	var delays []float64
+	for b.Loop() {
+		for range probes {
+			testenv.OK(d.Ingest(b.Context(), "s", "", []byte(`{"key":"k1","value":0}`)))
+			stored := time.Now()
+			testenv.OK(d.Sync(b.Context()))
+			delays = append(delays, time.Since(stored).Seconds()*1000)
+			time.Sleep(10 * time.Millisecond)
+		}
+	}
+	slices.Sort(delays)
+	b.ReportMetric(0, "ns/op")
 	b.ReportMetric(delays[len(delays)/2], "p50-ms")
 	b.ReportMetric(delays[len(delays)*99/100], "p99-ms")
 }

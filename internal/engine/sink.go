@@ -78,7 +78,9 @@ func (m sink) Log(r intake.Revision) {
 	}
 	if r := r.Receipt; r != nil {
 		entry.Change, entry.Action, entry.Hash = r.Upload, catalog.Upload, r.Hash
-		entry.Note = r.String()
+		if entry.Note = r.String(); s.Config.Blinded && s.Config.Live() {
+			entry.Note = r.Name
+		}
 	}
 	s.engine.output.Audit = append(s.engine.output.Audit, entry)
 }

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"maps"
+	"slices"
 	"time"
 
 	"github.com/monitord/monitord/decision"
@@ -66,7 +67,10 @@ func (s *Status) Add(other Status) {
 func (s *Status) Blind() {
 	s.Verdicts, s.Answer = nil, decision.Undecided
 	if s.Config.Live() { // every row that is no entry is an event or a censoring
-		s.Accepted, s.Pending, s.LatestTime = s.Entered, 0, time.Time{}
+		s.Accepted, s.Pending, s.LatestTime, s.Uploads = s.Entered, 0, time.Time{}, slices.Clone(s.Uploads)
+		for i := range s.Uploads {
+			s.Uploads[i] = s.Uploads[i].Uncounted()
+		}
 	}
 }
 

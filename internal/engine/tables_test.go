@@ -370,3 +370,20 @@ func TestSurvivorsNeedADate(t *testing.T) {
 	r.send(`{"patient":1,"arm":"a","entered":"2030-01-01","value":"censored"}`)
 	r.refused(intake.ReasonMissing, "last contact")
 }
+
+func TestABlindedReceiptCountsNoEvents(t *testing.T) {
+	seen := func(events int) string {
+		monitors := parse(t, "name: m, "+twoArms+", model: {type: logrank}, fields: {unit: patient}")
+		monitors[0].Blinded = true
+		r := rigOf(t, engine.Options{}, monitors)
+		var lines []string
+		for i := range 10 + events {
+			lines = append(lines, fmt.Sprintf(`{"patient":%d,"arm":"a","value":%q}`, i%10, []string{"entry", "event"}[i/10]))
+		}
+		r.upload(lines)
+		s := r.status()
+		s.Blind()
+		return string(canonical.JSON(s)) + string(canonical.JSON(r.Drain().Audit))
+	}
+	sameJSON(t, seen(2), seen(5))
+}

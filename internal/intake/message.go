@@ -108,3 +108,9 @@ func MergeReceipts(a, b []Receipt) []Receipt {
 	}
 	return a
 }
+
+// Uncounted leaves out how many rows were taken, which in live survival tells how many have had an event.
+func (r Receipt) Uncounted() Receipt {
+	r.Added, r.Changed, r.Removed, r.Unchanged, r.Pending = 0, 0, 0, 0, 0
+	return r
+}
