@@ -38,6 +38,9 @@ func Explanations(c *config.Monitor, r Record) (lines []string) {
 		lines = append(lines, fmt.Sprintf("E-value %s: the evidence against the null. By chance it reaches %s in at most %s of tests.",
 			plain.Evidence(r.LogE), plain.Evidence(-math.Log(r.Alpha)), plain.Percent(r.Alpha)))
 	}
+	if a := r.Adjusted; a != nil && a.Estimate != nil && a.Interval.side(*c.Test.NullValue) == "" {
+		lines = append(lines, "The interval that allows for selection is about the size of the effect. It is no second test, and may include the null.")
+	}
 	switch risk := r.Risk; {
 	case risk == nil || risk.Bound == nil || r.Withheld || r.Verdict == decision.Withdrawn:
 	case risk.Action.Name != "":
