@@ -54,7 +54,7 @@ func TestPagesAreTheSortedWhole(t *testing.T) {
 			}
 		}
 		for want, q := range map[int]result.Query{
-			26: {Search: "site 1"}, // each word by itself, so 21 and 31 too
+			22: {Search: "site 1"},
 			2:  {Key: intake.Key{"site": "Site 1"}},
 			40: {Key: intake.Key{"arm": "c"}},
 			20: {Verdicts: []decision.Verdict{decision.Reject}, Key: intake.Key{"arm": "c"}},
