@@ -7,8 +7,6 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/mitchellh/go-wordwrap"
-
 	"github.com/monitord/monitord/internal/api"
 	"github.com/monitord/monitord/internal/api/client"
 	"github.com/monitord/monitord/internal/base/plain"
@@ -58,9 +56,7 @@ func (c *console) printOverview(o api.Overview) error {
 			continue
 		}
 		text += "\n" + printable(s.Name+": "+badgeText(s))
-		for line := range strings.Lines(wordwrap.WrapString(printable(s.Reason), 98)) {
-			text += "\n  " + strings.TrimSpace(line)
-		}
+		text += wrappedBelow(s.Reason)
 		text += "\n"
 	}
 	if err := c.sayf("%s", text); err != nil {

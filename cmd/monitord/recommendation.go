@@ -7,8 +7,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/mitchellh/go-wordwrap"
-
 	"github.com/monitord/monitord/config"
 	"github.com/monitord/monitord/decision"
 	"github.com/monitord/monitord/internal/base/plain"
@@ -27,9 +25,7 @@ func (c *console) printAnswer(r result.Record) error {
 		headline += ", so the gate says " + r.Gate.String() + ","
 	}
 	text := printable(fmt.Sprintf("%s: %s at n = %s.", title(r), headline, plain.Count(r.N)))
-	for line := range strings.Lines(wordwrap.WrapString(printable(r.Reason), 98)) {
-		text += "\n  " + strings.TrimSpace(line)
-	}
+	text += wrappedBelow(r.Reason)
 	return c.sayf("%s", text)
 }
 

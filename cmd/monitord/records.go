@@ -45,11 +45,17 @@ func (c *console) printDecision(m *config.Monitor, r result.Record) error {
 	}
 	text := printable(fmt.Sprintf("%s: %s at n = %s.", title(r), verdictOf(r), plain.Count(r.N)))
 	for _, paragraph := range append([]string{result.Sentence(m, r)}, result.Explanations(m, r)...) {
-		for line := range strings.Lines(wordwrap.WrapString(printable(paragraph), 98)) {
-			text += "\n  " + strings.TrimSpace(line)
-		}
+		text += wrappedBelow(paragraph)
 	}
 	return c.sayf("%s", text)
+}
+
+// wrappedBelow wraps a paragraph, to follow the line that heads it.
+func wrappedBelow(paragraph string) (text string) {
+	for line := range strings.Lines(wordwrap.WrapString(printable(paragraph), 98)) {
+		text += "\n  " + strings.TrimSpace(line)
+	}
+	return text
 }
 
 func verdictOf(r result.Record) string {

@@ -3,6 +3,7 @@ package engine
 import (
 	"time"
 
+	"github.com/monitord/monitord/decision"
 	"github.com/monitord/monitord/internal/base/codec"
 	"github.com/monitord/monitord/internal/catalog"
 	"github.com/monitord/monitord/internal/intake"
@@ -60,7 +61,9 @@ func (m sink) Forgive(share float64) {
 	}
 }
 
-func (m sink) Decided() bool { return m.verdicts[0] < int64(len(m.groups)*m.design.width) }
+func (m sink) Decided() bool {
+	return m.verdicts[decision.Undecided] < int64(len(m.groups)*m.design.width)
+}
 
 func (m sink) Refuse(message *intake.Message, r *row.Row, f *intake.Fault, key intake.Key) {
 	m.study.engine.refuseRow(message, r, f, m.design.Config.Name, key)

@@ -78,13 +78,8 @@ func (p *Population) reopen(at position, corrected bool) {
 }
 
 // noteKnown lets the count reach a unit that has an outcome.
-func (p *Population) noteKnown(r *record, added *input) {
-	var facts []fact
-	if added != nil && added.enters && len(r.facts) == added.size {
-		facts = []fact{{values: added.values}}
-	} else {
-		facts = p.factsOf(r)
-	}
+func (p *Population) noteKnown(r *record) {
+	facts := p.factsOf(r)
 	for _, m := range p.active {
 		if firstValue(facts, m.slot) == nil {
 			continue
@@ -93,7 +88,7 @@ func (p *Population) noteKnown(r *record, added *input) {
 			if m.sink.Select(r.key) == nil {
 				m.sink.Miss(GapUnknown, r.arm, -1)
 			}
-			p.countUnit(r.key, p.factsOf(r), false)
+			p.countUnit(r.key, facts, false)
 		}
 		return
 	}

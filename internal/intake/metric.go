@@ -179,7 +179,6 @@ type input struct {
 	replaced []byte
 	// partial is set if some metric refused it.
 	partial bool
-	size    int // of its fact, once that is in a record
 	values  []value
 	takers  []*Metric // those that have not refused or filtered it
 }

@@ -98,9 +98,7 @@ func (p *Population) change(r *record, in *input) {
 		p.countNext(r, in)
 		return
 	}
-	before := len(r.facts)
 	r.facts = appendFact(r.facts, &in.head, in.values)
-	in.size = len(r.facts) - before
 	p.revise(r, in)
 }
 
@@ -272,7 +270,7 @@ func (p *Population) revise(r *record, added *input) {
 	}
 	p.save(r)
 	if r.entered() && p.kind == single && (added == nil || moved || len(added.values) > 0) {
-		p.noteKnown(r, added)
+		p.noteKnown(r)
 	}
 }
 
